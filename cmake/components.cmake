@@ -1,0 +1,50 @@
+# Each source folder is one object library; together they make the library.
+
+# Gives a target of this project its language level, include paths and warnings.
+function(perch_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  # Contraction would make results differ between processors. GCC 12 reports false overlaps in
+  # std::string under -Wrestrict.
+  set(flags -ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CONFIG:Release>:-O2>
+      $<$<BOOL:${PERCH_WERROR}>:-Werror>)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+  target_compile_definitions(${target} PRIVATE
+    PERCH_VERSION="${PROJECT_VERSION}" PERCH_HAS_CUDA=$<BOOL:${PERCH_HAS_CUDA}>)
+endfunction()
+
+# perch_component(name [SOURCES ...] [LIBRARIES ...]): the object library perch_<name>, from SOURCES
+# or else every .cpp file below the current folder. LIBRARIES are those it needs at link time.
+function(perch_component name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  if(NOT arg_SOURCES)
+    file(GLOB_RECURSE arg_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
+  add_library(perch_${name} OBJECT ${arg_SOURCES})
+  perch_configure(perch_${name})
+  target_link_libraries(perch_${name} PRIVATE ${arg_LIBRARIES})
+  set_property(GLOBAL APPEND PROPERTY perch_objects $<TARGET_OBJECTS:perch_${name}>)
+  set_property(GLOBAL APPEND PROPERTY perch_libraries ${arg_LIBRARIES})
+endfunction()
+
+# perch_embed(output function file): writes a source file that defines
+# `std::string_view perch::embedded::<function>()`, which returns the bytes of `file`.
+function(perch_embed output function file)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${output} -DFUNCTION=${function}
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${file} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM)
+endfunction()
+
+# perch_internal is for the command and the tests, which also use what the library hides.
+function(perch_assemble_library)
+  get_property(objects GLOBAL PROPERTY perch_objects)
+  get_property(libraries GLOBAL PROPERTY perch_libraries)
+  add_library(perch_internal STATIC ${objects})
+  set_target_properties(perch_internal PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(perch_internal PUBLIC ${libraries})
+endfunction()

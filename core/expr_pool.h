@@ -1,0 +1,88 @@
+#pragma once
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "core/primitive.h"
+#include "core/size.h"
+
+namespace perch {
+
+// How widely a value is the same. Each level includes those before it.
+enum class Variation : std::uint8_t {
+  constant,  // known now
+  shape,     // follows from the shapes of a run
+  uniform,   // follows from uniforms and tables
+  element,   // follows from input data, or from a position within a kernel
+};
+
+// One value of the expression graph. Operands have smaller ids than their users.
+struct ExprNode {
+  Prim prim = Prim::constant;
+  Type type = Type::i64;
+  std::vector<ExprId> args;
+  Word immediate = 0;
+  Shape shape;
+
+  // Filled in by the pool.
+  Variation variation = Variation::constant;
+  std::int32_t loop = -1;   // the open fold that this value changes with
+  std::int32_t owner = -1;  // the graph node that first needed it
+  Word sample = 0;          // its value for the shapes being planned, if a scalar of the shapes
+};
+
+// A condition on uniforms, tables or shapes that the host checks before a run.
+struct Requirement {
+  ExprId condition;
+  std::string message;
+  std::int32_t owner;
+};
+
+// Holds the expressions of one graph at one set of shapes. Equal expressions get one id, and
+// constants are folded as they are made.
+class ExprPool {
+ public:
+  explicit ExprPool(bool share_repeats = true) : share_repeats_(share_repeats) {}
+  ExprPool(const ExprPool&) = delete;
+  ExprPool& operator=(const ExprPool&) = delete;
+
+  // References stay valid as the pool grows.
+  const ExprNode& operator[](ExprId id) const { return nodes_[id]; }
+  [[nodiscard]] ExprId count() const { return static_cast<ExprId>(nodes_.size()); }
+
+  // Adds a node as it is, with no promotion or broadcasting. Ops use core/expr.h instead.
+  ExprId add(ExprNode node);
+  ExprId scalar(Prim prim, Type type, std::vector<ExprId> args, Word immediate = 0);
+  ExprId constant(Type type, Word bits);
+  ExprId integer(std::int64_t value);
+
+  // A size that each run gives anew: an extent, a stride or a length.
+  Size symbol(Prim prim, Word immediate, std::int64_t sample);
+
+  // Notes that the plan holds only for shapes where the bool `condition` is true.
+  void guard(ExprId condition);
+  [[nodiscard]] const std::vector<ExprId>& guards() const { return guards_; }
+
+  void require(ExprId condition, std::string message);
+  [[nodiscard]] const std::vector<Requirement>& requirements() const { return requirements_; }
+
+  void set_owner(std::int32_t owner) { owner_ = owner; }
+  std::int32_t new_loop() { return loops_++; }
+
+ private:
+  [[nodiscard]] ExprId simplified(const ExprNode& node);
+  void derive(ExprNode& node) const;
+
+  bool share_repeats_;
+  std::deque<ExprNode> nodes_;
+  std::unordered_multimap<std::size_t, ExprId> by_hash_;
+  std::vector<ExprId> guards_;
+  std::unordered_set<ExprId> guarded_;
+  std::vector<Requirement> requirements_;
+  std::int32_t owner_ = -1;
+  std::int32_t loops_ = 0;
+};
+
+}  // namespace perch

@@ -1,0 +1,39 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "perch/export.hpp"
+
+namespace perch {
+
+/// Element types. `f16` is for storage: arithmetic on it is done in `f32`.
+enum class Type : std::uint8_t { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
+
+[[nodiscard]] constexpr std::size_t size_of(Type type) noexcept {
+  constexpr std::size_t sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
+  return sizes[static_cast<std::size_t>(type)];
+}
+
+/// The name that pipelines use: "bool", "u8", "f32".
+[[nodiscard]] PERCH_API std::string_view name_of(Type type) noexcept;
+
+template <class T>
+[[nodiscard]] constexpr Type type_of() noexcept {
+  using Plain = std::remove_cv_t<T>;
+  static_assert(std::is_arithmetic_v<Plain> && sizeof(Plain) <= 8, "not an element type of Perch");
+  if constexpr (std::is_same_v<Plain, bool>) {
+    return Type::boolean;
+  } else if constexpr (std::is_floating_point_v<Plain>) {
+    return sizeof(Plain) == 4 ? Type::f32 : Type::f64;
+  } else if constexpr (std::is_signed_v<Plain>) {
+    constexpr Type by_size[] = {Type::i8, Type::i16, Type::i32, Type::i32, Type::i64};
+    return by_size[sizeof(Plain) / 2];
+  } else {
+    constexpr Type by_size[] = {Type::u8, Type::u16, Type::u32, Type::u32, Type::u64};
+    return by_size[sizeof(Plain) / 2];
+  }
+}
+
+}  // namespace perch

@@ -1,0 +1,39 @@
+#pragma once
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/graph.h"
+#include "planner/plan.h"
+
+namespace perch {
+
+// Passes that can be turned off, to measure what each is worth.
+struct Passes {
+  bool share = true;
+  bool hoist = true;
+  bool fuse = true;
+  bool tabulate = true;
+  bool vectorize = true;
+};
+
+struct PlanRequest {
+  // For each input of the graph, or empty. An input with no shape is assumed to be long.
+  std::vector<std::optional<Dims>> shapes;
+  // For each port, or empty: its strides in elements, or none if it is dense.
+  std::vector<Dims> strides;
+  // By the name of a uniform, a table or a value that the plan made; these override the graph's.
+  std::map<std::string, Placement> pins;
+  Passes passes;
+  bool allow_shared = true;  // false under the Thrust launcher
+  bool capturable = false;   // keeps every value that can change out of the arguments
+};
+
+// The class of a run whose longest used input has `elements` elements.
+[[nodiscard]] SizeClass size_class_of(std::int64_t elements);
+
+// Decides everything about a run. Needs no GPU, and gives the same plan each time.
+[[nodiscard]] Plan make_plan(const Graph& graph, const Target& target, const PlanRequest& request);
+
+}  // namespace perch

@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+
+# One program, <folder>_tests, for each folder that holds *_test.cpp files.
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+foreach(source ${test_sources})
+  get_filename_component(folder ${source} DIRECTORY)
+  string(REPLACE "/" "_" target "${folder}_tests")
+  if(NOT TARGET ${target})
+    add_executable(${target})
+    perch_configure(${target})
+    target_compile_options(${target} PRIVATE -O0)
+    target_compile_definitions(${target} PRIVATE PERCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    target_link_libraries(${target} PRIVATE perch_internal GTest::gmock GTest::gtest_main)
+    add_test(NAME ${target} COMMAND ${target})
+  endif()
+  target_sources(${target} PRIVATE ${source})
+endforeach()
