@@ -1,0 +1,2 @@
+find_package(PNG REQUIRED)
+perch_component(io LIBRARIES PNG::PNG)
