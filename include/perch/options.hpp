@@ -1,0 +1,52 @@
+#pragma once
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "perch/view.hpp"
+
+namespace perch {
+
+class Allocator;
+class Registry;
+
+/// How a pipeline is loaded and run. Names are those that the command takes.
+struct Options {
+  /// "auto" (a GPU if there is one), "cpu", "cuda" (the thread's current GPU) or "cuda:N".
+  std::string device = "auto";
+  /// "nvrtc" or "thrust".
+  std::string launcher = "nvrtc";
+  /// For the CPU; 0 uses every core.
+  int threads = 0;
+  /// Plans for this architecture, card or profile file in place of the device's own.
+  std::string arch{};
+  /// Placements by the value's name, such as {"gain", "constant"}. They override the file's.
+  std::map<std::string, std::string> place{};
+  /// Any of "share", "hoist", "fuse", "tabulate" and "vectorize".
+  std::vector<std::string> passes_off{};
+  /// Files to read in place of the pipeline's own, by the table's name.
+  std::map<std::string, std::string> tables{};
+  /// Lets a run that was captured into a CUDA graph see new values: see `Pipeline::update`.
+  bool capturable = false;
+  /// Supplies all device memory, if given.
+  std::shared_ptr<Allocator> allocator{};
+  /// The ops that the pipeline may call; the built-in ones if not given.
+  std::shared_ptr<const Registry> ops{};
+  /// Called on the thread that meets the warning. Without it, warnings are dropped.
+  std::function<void(std::string_view)> on_warning{};
+};
+
+/// What `Pipeline::plan` shows.
+struct PlanQuery {
+  /// "text", "json", "dot", "html", "cuda", "ptx" or "thrust".
+  std::string format = "text";
+  /// Architectures, cards or profile files. If empty, the one that a run would use.
+  std::vector<std::string> archs{};
+  /// By the input's name. An input that has none here, and is not bound, is assumed to be long.
+  std::map<std::string, Dims> shapes{};
+};
+
+}  // namespace perch

@@ -1,0 +1,37 @@
+#pragma once
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/graph.h"
+#include "perch/pipeline.hpp"
+#include "planner/plan.h"
+
+// What the command, the bindings and the tests need besides the installed interface.
+namespace perch {
+
+// Of the options, `tables` and `ops` are the graph's business and are ignored.
+[[nodiscard]] Pipeline make_pipeline(Graph graph, Options options = {});
+
+// With the current values of its uniforms and tables.
+[[nodiscard]] Graph graph_of(const Pipeline& pipeline);
+[[nodiscard]] const Options& options_of(const Pipeline& pipeline);
+
+// The same pipeline, with its current values, under other options. It binds nothing.
+[[nodiscard]] Pipeline with_options(const Pipeline& pipeline, Options options);
+
+// Whether an output depends on the input, so that a run must be given it.
+[[nodiscard]] bool needs_input(const Pipeline& pipeline, std::string_view name);
+
+// One plan for each architecture of the query, whose `format` only picks a GPU's architecture
+// where it names none, the pipeline runs on the CPU and the format is code.
+[[nodiscard]] std::vector<Plan> plans_of(const Pipeline& pipeline, const PlanQuery& query);
+
+// The plan that a run on `inputs` carries out. Their data is not read.
+[[nodiscard]] std::shared_ptr<const Plan> plan_for(Pipeline& pipeline, NamedViews inputs);
+
+// How many plans the pipeline and its copies have made for runs.
+[[nodiscard]] std::size_t plans_made(const Pipeline& pipeline);
+
+}  // namespace perch
