@@ -1,0 +1,43 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+struct CUstream_st;
+
+namespace perch::cuda {
+
+struct DeviceInfo {
+  int index = 0;
+  std::string name;    // "NVIDIA H100 80GB HBM3"
+  int capability = 0;  // 90 for sm_90
+  int multiprocessors = 0;
+  std::int64_t memory_bytes = 0;
+  std::int64_t l2_bytes = 0;
+  std::int64_t shared_bytes = 0;  // the most that one block may ask for
+  double peak_bytes_per_second = 0;
+};
+
+// Loads the driver on first use, and makes no context. Empty if there is no driver or no GPU.
+[[nodiscard]] const std::vector<DeviceInfo>& devices();
+// Why `devices` is empty: "no NVIDIA driver was found".
+[[nodiscard]] std::string why_no_device();
+
+// One CUDA context. Whatever takes one enters it as needed, and leaves the thread as it found it.
+class Context;
+
+// The caller's current context if that is on `device`, or else the device's primary one. With -1,
+// the device is that of the current context, or else the first. Throws if there is no such GPU.
+[[nodiscard]] std::shared_ptr<Context> open_context(int device = -1);
+[[nodiscard]] const DeviceInfo& device_of(const Context& context);
+
+[[nodiscard]] bool is_capturing(const Context& context, CUstream_st* stream);
+void synchronize(const Context& context, CUstream_st* stream);
+
+// The milliseconds that the GPU takes over what `queue` puts into `stream`. Waits for it.
+[[nodiscard]] double time_on_device(const Context& context, CUstream_st* stream,
+                                    const std::function<void()>& queue);
+
+}  // namespace perch::cuda
