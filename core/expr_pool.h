@@ -26,11 +26,16 @@ struct ExprNode {
   Word immediate = 0;
   Shape shape;
 
-  // Filled in by the pool.
+  // Filled in by the pool, which only ever raises the variation that it is given.
   Variation variation = Variation::constant;
-  std::int32_t loop = -1;   // the open fold that this value changes with
+  bool in_loop = false;     // whether it changes with the rounds of a fold
+  bool late = false;        // whether it is a size that is known only during the run
   std::int32_t owner = -1;  // the graph node that first needed it
-  Word sample = 0;          // its value for the shapes being planned, if a scalar of the shapes
+  Word sample = 0;          // if `is_size_formula`: its value for the shapes being planned
+
+  [[nodiscard]] bool is_size_formula() const {
+    return variation <= Variation::shape && shape.empty();
+  }
 };
 
 // A condition on uniforms, tables or shapes that the host checks before a run.
@@ -58,7 +63,7 @@ class ExprPool {
   ExprId constant(Type type, Word bits);
   ExprId integer(std::int64_t value);
 
-  // A size that each run gives anew: an extent, a stride or a length.
+  // A size that each run gives anew: an extent or a stride.
   Size symbol(Prim prim, Word immediate, std::int64_t sample);
 
   // Notes that the plan holds only for shapes where the bool `condition` is true.
@@ -69,10 +74,11 @@ class ExprPool {
   [[nodiscard]] const std::vector<Requirement>& requirements() const { return requirements_; }
 
   void set_owner(std::int32_t owner) { owner_ = owner; }
-  std::int32_t new_loop() { return loops_++; }
 
  private:
   [[nodiscard]] ExprId simplified(const ExprNode& node);
+  [[nodiscard]] ExprId simplified_integer(const ExprNode& node);
+  [[nodiscard]] ExprId simplified_float(const ExprNode& node);
   void derive(ExprNode& node) const;
 
   bool share_repeats_;
@@ -82,7 +88,6 @@ class ExprPool {
   std::unordered_set<ExprId> guarded_;
   std::vector<Requirement> requirements_;
   std::int32_t owner_ = -1;
-  std::int32_t loops_ = 0;
 };
 
 }  // namespace perch

@@ -59,5 +59,9 @@ std::int64_t fix(const Size& size);
 
 // NumPy's broadcasting. Throws if the shapes do not fit.
 [[nodiscard]] Shape broadcast_shapes(const Shape& a, const Shape& b);
+// Whether an axis of extent `own` repeats its one element to reach the broadcast extent `full`.
+[[nodiscard]] inline bool is_stretched(const Size& own, const Size& full) {
+  return own.is(1) || own.sample() != full.sample();
+}
 
 }  // namespace perch
