@@ -1,0 +1,56 @@
+#include <map>
+
+#include "core/text.h"
+#include "planner/explain/explain.h"
+#include "planner/explain/flow.h"
+#include "planner/explain/wording.h"
+
+namespace perch {
+namespace {
+
+// Graphviz also expands entities in a quoted label.
+std::string dot_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char letter : explain::printable(text)) {
+    if (letter == '"' || letter == '\\') escaped += '\\';
+    escaped += letter;
+    if (letter == '&') escaped += "amp;";
+  }
+  return escaped;
+}
+
+// The colours are those of page.css.
+std::string dot_style(std::string_view kind) {
+  if (kind == "kernel" || kind == "algorithm") return R"(fillcolor="#1f2937", fontcolor=white)";
+  const std::map<std::string_view, std::string_view> fills = {
+      {"host", "#e5e7eb"},     {"literal", "#fbcfe8"}, {"args", "#bfdbfe"},
+      {"constant", "#fde68a"}, {"shared", "#bbf7d0"},  {"global", "#ddd6fe"}};
+  const auto fill = fills.find(kind);
+  return fill == fills.end() ? "style=solid" : cat("fillcolor=\"", fill->second, "\"");
+}
+
+std::string dot_graph(const Plan& plan) {
+  const explain::Flow flow = explain::flow_of(plan, explain::summarize(plan));
+  std::string text = cat("digraph plan {\n  label=\"", dot_escaped(plan.name), " on ",
+                         dot_escaped(plan.target.name), "\";\n",
+                         "  labelloc=t;\n  rankdir=LR;\n  fontname=Helvetica;\n"
+                         "  node [shape=box, style=\"rounded,filled\", fontname=Helvetica];\n");
+  for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
+    const explain::Flow::Node& node = flow.nodes[index];
+    text += cat("  n", index, " [label=\"", dot_escaped(node.name));
+    for (const std::string& line : node.lines) text += cat("\\n", dot_escaped(line));
+    text += cat("\", ", dot_style(node.kind), "];\n");
+  }
+  for (const auto& [from, to] : flow.edges) text += cat("  n", from, " -> n", to, ";\n");
+  return text + "}\n";
+}
+
+}  // namespace
+
+std::string plan_dot(std::span<const Plan> plans) {
+  std::string text;
+  for (const Plan& plan : plans) text += dot_graph(plan);
+  return text;
+}
+
+}  // namespace perch

@@ -1,0 +1,138 @@
+#include "planner/explain/plan_json.h"
+
+#include <cmath>
+
+#include "core/text.h"
+#include "planner/explain/wording.h"
+
+namespace perch::explain {
+namespace {
+
+constexpr int json_format = 1;
+
+double to_nanoseconds_precision(double microseconds) {
+  return std::round(microseconds * 1000) / 1000;
+}
+
+Json rejection_json(const Rejection& rejection) {
+  Json json = Json::object();
+  json.set("placement", name_of(rejection.placement)).set("reason", rejection.reason);
+  if (rejection.microseconds >= 0) {
+    json.set("microseconds", to_nanoseconds_precision(rejection.microseconds));
+  }
+  return json;
+}
+
+Json value_json(const Value& value) {
+  Json json = Json::object();
+  json.set("name", value.name).set("op", value.op);
+  if (value.buffer != nullptr && !value.buffer->from.empty()) {
+    json.set("from", value.buffer->from).set("tabulated", value.buffer->tabulated);
+  }
+  if (!value.kernel.empty()) json.set("kernel", value.kernel);
+  json.set("bytes", value.bytes).set("placement", name_of(value.placement));
+  if (value.offset) json.set("offset", *value.offset);
+  json.set("reason", value.reason);
+  Json rejected = Json::array();
+  if (value.operand != nullptr) {
+    json.set("type", value.type).set("changes", name_of(value.buffer->changes));
+    json.set("pattern", name_of(value.operand->pattern)).set("reads", value.operand->reads);
+    for (const Rejection& other : value.operand->rejected) rejected.push(rejection_json(other));
+  }
+  json.set("rejected", std::move(rejected));
+  return json;
+}
+
+Json layout_json(const KernelSummary& summary) {
+  Json layout = Json::object();
+  for (const Space& space : summary.spaces) {
+    Json segments = Json::array();
+    for (const Segment& segment : space.segments) {
+      Json json = Json::object();
+      json.set("name", segment.name).set("kind", segment.kind);
+      json.set("offset", segment.offset).set("bytes", segment.bytes);
+      segments.push(std::move(json));
+    }
+    layout.set(name_of(space.placement), std::move(segments));
+  }
+  return layout;
+}
+
+Json kernel_json(const KernelSummary& summary) {
+  const Kernel& kernel = *summary.kernel;
+  Json json = Json::object();
+  json.set("name", kernel.name).set("ops", kernel.ops);
+  for (const Space& space : summary.spaces) {
+    json.set(cat(name_of(space.placement), "_bytes"), space.used);
+  }
+  json.set("form", name_of(kernel.form)).set("setup", summary.setup);
+  json.set("elements", summary.elements).set("bytes_moved", summary.bytes_moved);
+  json.set("typical_elements", std::int64_t{std::llround(kernel.typical_count)});
+  json.set("microseconds", to_nanoseconds_precision(kernel.microseconds));
+  json.set("threads", kernel.launch.threads);
+  json.set("elements_per_thread", kernel.launch.lanes * kernel.launch.chunks);
+  if (summary.resources != nullptr) {
+    json.set("registers", summary.resources->registers);
+    json.set("spill_bytes", summary.resources->spill_bytes);
+  }
+  json.set("layout", layout_json(summary));
+  return json;
+}
+
+Json buffer_names(const Plan& plan, const std::vector<BufferId>& buffers) {
+  Json names = Json::array();
+  for (const BufferId id : buffers) names.push(plan.buffers[id].name);
+  return names;
+}
+
+Json step_json(const Plan& plan, const Step& step) {
+  Json json = Json::object();
+  if (step.is_kernel) {
+    json.set("kernel", plan.kernels[step.index].name);
+  } else {
+    const Algorithm& algorithm = plan.algorithms[step.index];
+    json.set("algorithm", name_of(algorithm.kind)).set("op", algorithm.op);
+  }
+  json.set("reads", buffer_names(plan, step.reads)).set("writes", buffer_names(plan, step.writes));
+  return json;
+}
+
+}  // namespace
+
+Json json_of(const Plan& plan, const Summary& summary) {
+  Json kernels = Json::array();
+  for (const KernelSummary& kernel : summary.kernels) kernels.push(kernel_json(kernel));
+  Json values = Json::array();
+  for (const Value* value : summary.values()) values.push(value_json(*value));
+  Json steps = Json::array();
+  for (const Step& step : plan.steps) steps.push(step_json(plan, step));
+  const Target& target = plan.target;
+  Json limits = Json::object();
+  limits.set("args_bytes", target.limits.args_bytes);
+  limits.set("constant_bytes", target.limits.constant_bytes);
+  limits.set("shared_bytes", target.limits.shared_bytes);
+
+  Json json = Json::object();
+  json.set("format", json_format).set("arch", target.name).set("pipeline", plan.name);
+  json.set("costs", target.measured ? "measured" : "estimated").set("card", target.card);
+  json.set("buildable", target.buildable).set("size_class", name_of(plan.size_class));
+  json.set("limits", std::move(limits)).set("kernels", std::move(kernels));
+  json.set("values", std::move(values)).set("steps", std::move(steps));
+  json.set("notes", summary.notes).set("warnings", plan.warnings);
+  return json;
+}
+
+}  // namespace perch::explain
+
+namespace perch {
+
+std::string plan_json(std::span<const Plan> plans, std::span<const KernelResources> resources) {
+  std::vector<Json> objects;
+  objects.reserve(plans.size());
+  for (const Plan& plan : plans) {
+    objects.push_back(explain::json_of(plan, explain::summarize(plan, resources)));
+  }
+  return (objects.size() == 1 ? objects.front().text(2) : Json(objects).text(2)) + '\n';
+}
+
+}  // namespace perch

@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "planner/explain/comparison.h"
+#include "planner/explain/explain.h"
+#include "planner/explain/text_layout.h"
+#include "planner/explain/wording.h"
+
+namespace perch::explain {
+namespace {
+
+std::string rejection_text(const Rejection& rejection, const Kernel& kernel) {
+  std::string cost;
+  if (rejection.microseconds >= 0 && kernel.microseconds > 0) {
+    const double factor = std::round(rejection.microseconds / kernel.microseconds * 100) / 100;
+    cost = cat(" (", time_text(rejection.microseconds), factor > 1 ? cat(", ", factor, "x") : "",
+               ")");
+  }
+  return paragraph("        ",
+                   cat("not ", name_of(rejection.placement), cost, ": ", rejection.reason));
+}
+
+// `kernel` is null for the values that stay on the host.
+std::string values_text(const std::vector<Value>& values, const Kernel* kernel) {
+  std::vector<Row> rows;
+  rows.reserve(values.size());
+  for (const Value& value : values) {
+    const bool made = value.buffer != nullptr && !value.buffer->from.empty();
+    rows.push_back({cat("    ", value.name), value.place_text(), value.type,
+                    bytes_text(value.bytes), made ? cat("= ", value.buffer->from) : ""});
+  }
+  const std::vector<std::string> headings = aligned(rows);
+  std::string text;
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const Value& value = values[index];
+    if (index == 0 || value.op != values[index - 1].op) text += paragraph("  for ", value.op);
+    text += headings[index] + paragraph("        ", value.reason);
+    if (value.operand == nullptr || kernel == nullptr) continue;
+    for (const Rejection& other : value.operand->rejected) text += rejection_text(other, *kernel);
+  }
+  return text;
+}
+
+std::string buffers_text(const Plan& plan, std::string_view lead,
+                         const std::vector<BufferId>& buffers) {
+  std::vector<std::string> parts;
+  for (const BufferId id : buffers) {
+    if (id < 0) continue;
+    parts.push_back(cat(plan.buffers[id].name, " ", type_text(plan, plan.buffers[id])));
+  }
+  return parts.empty() ? "" : paragraph(lead, join(parts, ", "));
+}
+
+std::string work_text(const KernelSummary& summary) {
+  const Kernel& kernel = *summary.kernel;
+  const std::int64_t typical = std::llround(kernel.typical_count);
+  std::string text = cat(count_text(summary.elements),
+                         summary.elements == 1 ? " element, " : " elements, ",
+                         bytes_text(summary.bytes_moved), " moved");
+  if (kernel.microseconds <= 0) return text;
+  return cat(text, "; predicted ", time_text(kernel.microseconds),
+             typical == summary.elements ? "" : cat(" for a typical ", count_text(typical)));
+}
+
+std::string launch_text(const KernelSummary& summary) {
+  const Launch& launch = summary.kernel->launch;
+  std::string text = cat(launch.threads, " threads a block");
+  if (launch.lanes * launch.chunks > 1) {
+    text += cat(", ", launch.lanes * launch.chunks, " elements a thread");
+  }
+  if (const KernelResources* resources = summary.resources) {
+    text += cat("; ", resources->registers, " registers, ",
+                resources->spill_bytes > 0 ? cat(bytes_text(resources->spill_bytes), " spilled")
+                                           : "no spills");
+  }
+  return text;
+}
+
+std::string kernel_text(const Plan& plan, const KernelSummary& summary) {
+  const Kernel& kernel = *summary.kernel;
+  std::vector<BufferId> read;
+  std::vector<BufferId> written;
+  for (const Operand& operand : kernel.operands) {
+    if (!operand.placed) (operand.written ? written : read).push_back(operand.buffer);
+  }
+  std::vector<std::string> budgets;
+  for (const Space& space : summary.spaces) {
+    if (space.used == 0 && !plan.target.is_gpu) continue;
+    budgets.push_back(cat(name_of(space.placement), " ", bytes_text(space.used),
+                          plan.target.is_gpu ? cat(" of ", bytes_text(space.limit)) : ""));
+  }
+  std::string text = paragraph(cat("Kernel ", kernel.name, ": "), join(kernel.ops, ", "));
+  if (summary.setup) text += "  runs     only when what it reads has changed\n";
+  text += buffers_text(plan, "  reads    ", read) + buffers_text(plan, "  writes   ", written);
+  text += paragraph("  work     ", work_text(summary));
+  if (plan.target.is_gpu) text += paragraph("  launch   ", launch_text(summary));
+  if (!budgets.empty()) text += paragraph("  uses     ", join(budgets, ", "));
+  if (!summary.values.empty()) text += '\n' + values_text(summary.values, &kernel);
+  return text;
+}
+
+std::string algorithm_text(const Plan& plan, const Algorithm& algorithm) {
+  return paragraph(cat("Device-wide ", name_of(algorithm.kind), ": "), algorithm.op) +
+         buffers_text(plan, "  reads    ", {algorithm.source, algorithm.mask}) +
+         buffers_text(plan, "  writes   ", {algorithm.result});
+}
+
+std::string steps_text(const Plan& plan, const Summary& summary) {
+  std::string text;
+  if (!summary.host_values.empty()) {
+    text += "\nOn the host\n" + values_text(summary.host_values, nullptr);
+  }
+  for (const Step& step : plan.steps) {
+    text += '\n';
+    text += step.is_kernel ? kernel_text(plan, summary.kernels[step.index])
+                           : algorithm_text(plan, plan.algorithms[step.index]);
+  }
+  return text;
+}
+
+// Each remark once. One that holds for only some of the plans names them.
+std::string remarks_text(std::span<const Plan> plans, std::span<const Summary> summaries) {
+  struct Remark {
+    std::string_view kind;
+    std::string text;
+    std::vector<std::string> archs;
+  };
+  std::vector<Remark> remarks;
+  const auto add = [&](std::string_view kind, const std::string& text, const Plan& plan) {
+    auto known = std::find_if(remarks.begin(), remarks.end(),
+                              [&](const Remark& remark) { return remark.text == text; });
+    if (known == remarks.end()) known = remarks.insert(known, {kind, text});
+    known->archs.push_back(plan.target.name);
+  };
+  for (std::size_t index = 0; index < plans.size(); ++index) {
+    for (const std::string& note : summaries[index].notes) add("note", note, plans[index]);
+    for (const std::string& warning : plans[index].warnings) add("warning", warning, plans[index]);
+  }
+  std::string text = remarks.empty() ? "" : "\n";
+  for (const Remark& remark : remarks) {
+    const bool general = remark.archs.size() >= plans.size();
+    text += paragraph(cat(remark.kind, ": "),
+                      general ? remark.text : cat("(", join(remark.archs, ", "), ") ", remark.text));
+  }
+  return text;
+}
+
+}  // namespace
+}  // namespace perch::explain
+
+namespace perch {
+
+std::string plan_text(std::span<const Plan> plans, std::span<const KernelResources> resources) {
+  std::vector<explain::Summary> summaries;
+  summaries.reserve(plans.size());
+  for (const Plan& plan : plans) summaries.push_back(explain::summarize(plan, resources));
+  const Plan& first = plans.front();
+  const std::string title = cat("Plan", first.name.empty() ? "" : " of ", first.name);
+  std::string text;
+  if (plans.size() == 1) {
+    text = explain::paragraph("", cat(title, " for ", first.target.name, " (",
+                                      explain::costs_text(first.target), ")")) +
+           explain::steps_text(first, summaries.front());
+  } else {
+    text = explain::paragraph("", cat(title, "; * marks a difference")) + '\n' +
+           explain::comparison_text(plans, summaries);
+  }
+  return text + explain::remarks_text(plans, summaries);
+}
+
+}  // namespace perch

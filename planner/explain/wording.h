@@ -1,0 +1,30 @@
+#pragma once
+#include <string>
+#include <string_view>
+
+#include "planner/plan.h"
+
+// The phrases that every rendering of a plan shares.
+namespace perch::explain {
+
+[[nodiscard]] std::string_view name_of(Pattern pattern);
+[[nodiscard]] std::string_view name_of(Kernel::Form form);
+[[nodiscard]] std::string_view name_of(Algorithm::Kind kind);
+[[nodiscard]] std::string_view name_of(SizeClass size_class);
+
+// "f32", or "u8[1080, 1920, 3]" for the shapes that were planned.
+[[nodiscard]] std::string type_text(const Plan& plan, const Buffer& buffer);
+
+// "1,000,003".
+[[nodiscard]] std::string count_text(std::int64_t count);
+
+// "2.41 us", "1.3 ms".
+[[nodiscard]] std::string time_text(double microseconds);
+
+// "costs measured on NVIDIA H100".
+[[nodiscard]] std::string costs_text(const Target& target);
+
+// `text` with its control characters escaped, so that it stays on its line.
+[[nodiscard]] std::string printable(std::string_view text);
+
+}  // namespace perch::explain
