@@ -14,8 +14,8 @@ std::string rejection_text(const Rejection& rejection, const Kernel& kernel) {
   std::string cost;
   if (rejection.microseconds >= 0 && kernel.microseconds > 0) {
     const double factor = std::round(rejection.microseconds / kernel.microseconds * 100) / 100;
-    cost = cat(" (", time_text(rejection.microseconds), factor > 1 ? cat(", ", factor, "x") : "",
-               ")");
+    cost =
+        cat(" (", time_text(rejection.microseconds), factor > 1 ? cat(", ", factor, "x") : "", ")");
   }
   return paragraph("        ",
                    cat("not ", name_of(rejection.placement), cost, ": ", rejection.reason));
@@ -55,9 +55,9 @@ std::string buffers_text(const Plan& plan, std::string_view lead,
 std::string work_text(const KernelSummary& summary) {
   const Kernel& kernel = *summary.kernel;
   const std::int64_t typical = std::llround(kernel.typical_count);
-  std::string text = cat(count_text(summary.elements),
-                         summary.elements == 1 ? " element, " : " elements, ",
-                         bytes_text(summary.bytes_moved), " moved");
+  std::string text =
+      cat(count_text(summary.elements), summary.elements == 1 ? " element, " : " elements, ",
+          bytes_text(summary.bytes_moved), " moved");
   if (kernel.microseconds <= 0) return text;
   return cat(text, "; predicted ", time_text(kernel.microseconds),
              typical == summary.elements ? "" : cat(" for a typical ", count_text(typical)));
@@ -140,8 +140,9 @@ std::string remarks_text(std::span<const Plan> plans, std::span<const Summary> s
   std::string text = remarks.empty() ? "" : "\n";
   for (const Remark& remark : remarks) {
     const bool general = remark.archs.size() >= plans.size();
-    text += paragraph(cat(remark.kind, ": "),
-                      general ? remark.text : cat("(", join(remark.archs, ", "), ") ", remark.text));
+    text +=
+        paragraph(cat(remark.kind, ": "),
+                  general ? remark.text : cat("(", join(remark.archs, ", "), ") ", remark.text));
   }
   return text;
 }
