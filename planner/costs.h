@@ -1,0 +1,67 @@
+#pragma once
+
+namespace perch {
+
+// The numbers behind a target's predictions and launches. docs/placement.md defines each one.
+struct Costs {
+  // The card.
+  double multiprocessors = 0;
+  double megahertz = 0;
+  double warp = 0;
+  double gigabytes_per_second = 0;
+  double constant_cache_bytes = 0;
+  double l1_bytes = 0;  // with shared memory, where the two are one
+  double l2_bytes = 0;
+
+  // Arithmetic. All but the first are in f32 additions.
+  double additions_per_cycle = 0;
+  double integer = 0;
+  double f64 = 0;
+  double convert = 0;
+  double divide = 0;
+  double function = 0;
+
+  // Cycles of one SM.
+  double constant_address = 0;  // for each different address in a warp's read
+  double constant_miss = 0;
+  double constant_broadcast = 0;  // for a read of one address by the whole warp
+  double shared_broadcast = 0;
+  double global_broadcast = 0;
+  double shared_bank = 0;  // for each turn that the busiest bank takes
+  double global_line = 0;  // for each different cache line in a warp's read
+  double l1_miss = 0;      // for each thread that misses
+  double l2_miss = 0;
+  double constant_cold = 0;  // waited for each 64 bytes of a first sweep
+  double global_cold = 0;
+  double stage_kilobyte = 0;
+  double block_argument = 0;  // for each byte of arguments, in each block
+
+  // Microseconds.
+  double launch = 0;
+  double args_kilobyte = 0;
+  double upload = 0;
+  double upload_kilobyte = 0;
+  double first_load = 0;  // before a value arrives from global memory
+  double barrier = 0;     // to start staging, and to wait for it
+
+  // Fractions.
+  double persistent = 0;  // of the memory time, added by a persistent grid
+  double crowding = 0;    // likewise, if shared memory took all of L1
+  double rarely = 0;      // of runs, in which such a value has changed
+
+  // Launch tuning.
+  double threads = 0;
+  double thread_bytes = 0;  // to have in flight
+  double unrolled = 0;      // the most additions' worth of work in one turn of a thread
+  double staging_ratio = 0;
+  double staged_threads = 0;
+  double staged_blocks = 0;
+  double staged_thread_bytes = 0;
+  double reduce_threads = 0;
+  double reduce_blocks = 0;
+  double reduce_thread_bytes = 0;
+  double axis_threads = 0;
+  double axis_blocks = 0;
+};
+
+}  // namespace perch

@@ -1,0 +1,121 @@
+#include "planner/launch.h"
+
+#include <algorithm>
+
+#include "planner/costs.h"
+#include "planner/tabulation_cost.h"
+
+namespace perch::planner {
+namespace {
+
+constexpr std::int32_t wide_load_bytes = 16;
+constexpr std::int32_t most_chunks = 8;
+
+std::int32_t allowed_threads(double wanted, const Limits& limits) {
+  return static_cast<std::int32_t>(
+      std::min(static_cast<std::int64_t>(wanted), limits.threads_per_block));
+}
+
+// Doubles the chunks while more bytes in flight are wanted, the unrolled body stays short, and
+// every SM still has tiles to work on.
+Launch flat_launch(const Work& work, double threads, double thread_bytes, const Target& target) {
+  const Costs& costs = *target.costs;
+  Launch launch{.threads = allowed_threads(threads, target.limits), .lanes = work.lanes};
+  while (!work.loops && launch.chunks < most_chunks) {
+    const double elements = 2.0 * launch.chunks * launch.lanes;
+    if (elements * work.loaded_bytes > thread_bytes ||
+        elements * work.operations > costs.unrolled ||
+        elements * launch.threads * costs.multiprocessors > work.count) {
+      break;
+    }
+    launch.chunks *= 2;
+  }
+  return launch;
+}
+
+Launch persistent(Launch launch, double blocks, std::int64_t shared_bytes, const Limits& limits) {
+  launch.blocks_per_sm = static_cast<std::int32_t>(std::min(
+      static_cast<std::int64_t>(blocks), resident_blocks(launch.threads, shared_bytes, limits)));
+  return launch;
+}
+
+void add_body(Work& work, const Kernel& kernel, const Target& target) {
+  double rounds = 1;
+  for (const Instruction& instruction : kernel.body) {
+    if (instruction.prim == Prim::fold_state) {
+      rounds = static_cast<double>(instruction.immediate);
+      work.loops = true;
+    } else if (instruction.prim == Prim::fold) {
+      rounds = 1;
+    } else if (is_elementwise(instruction.prim)) {
+      work.operations += rounds * instruction_cost(instruction.prim, instruction.type, target);
+    }
+  }
+}
+
+}  // namespace
+
+Work work_of(const Kernel& kernel, const Plan& plan, bool vectorize) {
+  Work work{.count = kernel.typical_count,
+            .bytes = kernel.typical_bytes,
+            .flat = kernel.form == Kernel::Form::flat,
+            .accumulates = !kernel.accumulators.empty(),
+            .counts = !kernel.histograms.empty()};
+  add_body(work, kernel, plan.target);
+
+  std::int32_t widest = 0;
+  double loaded = 0;
+  for (const Access& access : kernel.accesses) {
+    if (access.width == 0) continue;
+    const Operand& operand = kernel.operands[access.operand];
+    const auto size = static_cast<std::int32_t>(size_of(plan.buffers[operand.buffer].type));
+    widest = std::max(widest, size);
+    if (!operand.written) loaded += size;
+  }
+  if (widest > 0) {
+    work.lanes = wide_load_bytes / widest;
+    work.loaded_bytes = loaded > 0 ? loaded : widest;
+  }
+  if (!vectorize) work.lanes = 1;
+  return work;
+}
+
+std::int64_t resident_blocks(std::int64_t threads, std::int64_t shared_bytes,
+                             const Limits& limits) {
+  std::int64_t blocks = std::min(limits.blocks_per_sm, limits.threads_per_sm / threads);
+  if (shared_bytes > 0) {
+    blocks = std::min(blocks,
+                      limits.shared_bytes_per_sm / (shared_bytes + limits.shared_reserved_bytes));
+  }
+  return std::max<std::int64_t>(blocks, 1);
+}
+
+Launch choose_launch(const Work& work, std::int64_t shared_bytes, const Target& target) {
+  const Costs& costs = *target.costs;
+  const Limits& limits = target.limits;
+  if (!work.flat) {
+    return persistent({.threads = allowed_threads(costs.axis_threads, limits)}, costs.axis_blocks,
+                      0, limits);
+  }
+  if (work.accumulates) {
+    return persistent(flat_launch(work, costs.reduce_threads, costs.reduce_thread_bytes, target),
+                      costs.reduce_blocks, 0, limits);
+  }
+
+  const Launch plain = flat_launch(work, costs.threads, costs.thread_bytes, target);
+  const double tile_bytes =
+      work.bytes / std::max(work.count, 1.0) * plain.threads * plain.lanes * plain.chunks;
+  const bool cheap_to_stage = static_cast<double>(shared_bytes) * costs.staging_ratio <= tile_bytes;
+  if (!work.counts && cheap_to_stage) return plain;
+
+  // Where few blocks fit, larger ones keep the SM as busy.
+  const std::int64_t block_bytes = shared_bytes + work.static_shared_bytes();
+  double threads = costs.staged_threads;
+  if (static_cast<double>(resident_blocks(1, block_bytes, limits)) < costs.staged_blocks) {
+    threads *= 2;
+  }
+  return persistent(flat_launch(work, threads, costs.staged_thread_bytes, target),
+                    costs.staged_blocks, block_bytes, limits);
+}
+
+}  // namespace perch::planner
