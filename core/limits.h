@@ -12,6 +12,7 @@ inline constexpr std::size_t names = 200'000;  // inputs, uniforms, tables and n
 inline constexpr std::size_t name_bytes = 256;
 inline constexpr std::size_t expression_depth = 200;
 inline constexpr std::size_t includes = 256;
+inline constexpr std::size_t op_parameters = 256;
 inline constexpr std::size_t op_depth = 16;           // ops whose bodies call other such ops
 inline constexpr std::int64_t op_calls = 2'000'000;   // once those bodies are written out
 inline constexpr std::int64_t vector_entries = 4096;  // of a uniform

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/expr.h"
+#include "core/syntax.h"
 
 namespace perch {
 
@@ -36,6 +37,7 @@ struct OpParameter {
   std::string default_value{};  // in the expression language; empty if the call must give it
   double lowest = -std::numeric_limits<double>::infinity();
   double highest = std::numeric_limits<double>::infinity();
+  std::optional<Type> type{};  // that an input must have, or that a uniform or table is given
 };
 
 // One use of an op: its arguments by parameter name, with defaults filled in. The accessors throw
@@ -49,6 +51,9 @@ class Call {
   // The value of an integer or bool scalar that is known when planning: one made of literals and
   // of uniforms that never change. Nothing for any other expression.
   [[nodiscard]] virtual std::optional<std::int64_t> known_integer(const Expr& value) const = 0;
+  // Throws `parameter "name" of "op" <complaint>`, at the argument's place.
+  [[noreturn]] virtual void refuse(std::string_view name, std::string_view complaint,
+                                   std::string help = {}) const;
 
   // False for None.
   [[nodiscard]] bool has(std::string_view name) const;
@@ -72,6 +77,7 @@ struct Op {
   std::vector<OpParameter> parameters;
   std::function<Expr(const Call&)> body;
   std::string accuracy{};  // the error bound, for a result that is not exact
+  SyntaxPtr formula{};     // of the parameters' names: the body of an op from a file or a plug-in
 };
 
 class Registry {

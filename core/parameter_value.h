@@ -21,4 +21,7 @@ void convert_value(const Parameter& parameter, const View& given, void* destinat
 // The array is bool, i64, u64 or f64. `name` is for the error.
 [[nodiscard]] Array parse_value(std::string_view name, std::string_view text);
 
+// For messages: "at least 0", "from 0 to 1".
+[[nodiscard]] std::string range_text(double lowest, double highest);
+
 }  // namespace perch

@@ -25,4 +25,7 @@ struct Syntax {
   Span span;
 };
 
+// Shares `syntax`. A long chain of such nodes is freed without recursion.
+[[nodiscard]] SyntaxPtr make_syntax(Syntax syntax);
+
 }  // namespace perch

@@ -1,5 +1,6 @@
 #pragma once
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -16,12 +17,14 @@ using TableFiles = std::map<std::string, std::string>;
 // registry is `ops` plus the ops that the file defines.
 [[nodiscard]] Graph load_graph(const std::filesystem::path& path,
                                std::shared_ptr<const Registry> ops,
-                               const TableFiles& overrides = {});
+                               const TableFiles& overrides = {},
+ const std::function<void(const std::string&)>& warn = {});
 
 // The same from text. `name` is the file's name in errors; other files are relative to `folder`.
 [[nodiscard]] Graph parse_graph(std::string text, std::string name,
                                 const std::filesystem::path& folder,
                                 std::shared_ptr<const Registry> ops,
-                                const TableFiles& overrides = {});
+                                const TableFiles& overrides = {},
+ const std::function<void(const std::string&)>& warn = {});
 
 }  // namespace perch

@@ -1,0 +1,86 @@
+#include "core/op_binding.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "core/text.h"
+
+namespace perch {
+namespace {
+
+std::vector<std::string> parameter_names_of(const Op& op) {
+  std::vector<std::string> names;
+  names.reserve(op.parameters.size());
+  for (const OpParameter& parameter : op.parameters) names.push_back(parameter.name);
+  return names;
+}
+
+std::string usage_of(const Op& op) {
+  std::vector<std::string> parts = parameter_names_of(op);
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    const std::string& fallback = op.parameters[at].default_value;
+    if (!fallback.empty()) parts[at] += cat("=", fallback);
+  }
+  return cat("it is called as ", op.name, "(", join(parts, ", "), ").");
+}
+
+}  // namespace
+
+const Op& op_named(const Registry& ops, std::string_view name, const Span& span) {
+  if (const Op* op = ops.find(name)) return *op;
+  std::vector<std::string> names;
+  for (const auto& entry : ops.all()) names.push_back(entry.first);
+  fail(span, cat("there is no op named ", quote(name)), suggest(name, names));
+}
+
+std::size_t parameter_named(const Op& op, std::string_view name, const Span& span) {
+  for (std::size_t at = 0; at < op.parameters.size(); ++at) {
+    if (op.parameters[at].name == name) return at;
+  }
+  fail(span, cat("op ", quote(op.name), " has no parameter ", quote(name)),
+       suggest(name, parameter_names_of(op)));
+}
+
+BoundCall bind_call(const Registry& ops, const Syntax& call) {
+  const Op& op = op_named(ops, call.text, {call.span.file, call.span.offset, call.text.size()});
+  BoundCall bound{&op, std::vector(op.parameters.size(), BoundCall::by_default)};
+  const std::size_t positional = call.items.size() - call.keywords.size();
+  if (positional > op.parameters.size()) {
+    fail(call.items[op.parameters.size()]->span,
+         cat("too many arguments for ", quote(op.name), ": it takes ", op.parameters.size(),
+             ", and was given ", positional),
+         usage_of(op));
+  }
+  for (std::size_t item = 0; item < positional; ++item) bound.items[item] = item;
+  for (std::size_t at = 0; at < call.keywords.size(); ++at) {
+    const Span& span = at < call.keyword_spans.size() ? call.keyword_spans[at] : call.span;
+    std::size_t& item = bound.items[parameter_named(op, call.keywords[at], span)];
+    if (item != BoundCall::by_default) {
+      fail(span, cat("parameter ", quote(call.keywords[at]), " is given twice"), usage_of(op));
+    }
+    item = positional + at;
+  }
+  for (std::size_t at = 0; at < op.parameters.size(); ++at) {
+    if (bound.items[at] == BoundCall::by_default && op.parameters[at].default_value.empty()) {
+      fail(call.span,
+           cat("op ", quote(op.name), " needs its parameter ", quote(op.parameters[at].name)),
+           usage_of(op));
+    }
+  }
+  return bound;
+}
+
+const Syntax* builtin_constant(std::string_view name) {
+  using Limits = std::numeric_limits<double>;
+  static const Syntax constants[] = {
+      {.kind = Syntax::Kind::real, .real = std::numbers::pi, .text = "pi"},
+      {.kind = Syntax::Kind::real, .real = Limits::infinity(), .text = "inf"},
+      {.kind = Syntax::Kind::real, .real = Limits::quiet_NaN(), .text = "nan"},
+      {.kind = Syntax::Kind::boolean, .integer = 1, .text = "true"},
+      {.kind = Syntax::Kind::boolean, .integer = 0, .text = "false"}};
+  const Syntax* found = std::find_if(std::begin(constants), std::end(constants),
+                                     [&](const Syntax& constant) { return constant.text == name; });
+  return found == std::end(constants) ? nullptr : found;
+}
+
+}  // namespace perch
