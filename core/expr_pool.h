@@ -73,6 +73,12 @@ class ExprPool {
   void require(ExprId condition, std::string message);
   [[nodiscard]] const std::vector<Requirement>& requirements() const { return requirements_; }
 
+  // Forgets all but the first so many guards and requirements.
+  void keep_checks(std::size_t guards, std::size_t requirements) {
+    for (; guards_.size() > guards; guards_.pop_back()) guarded_.erase(guards_.back());
+    requirements_.resize(requirements);
+  }
+
   void set_owner(std::int32_t owner) { owner_ = owner; }
 
  private:
