@@ -1,0 +1,54 @@
+// What toolkit/ provides, for a build with no CUDA Toolkit: there is no device and no compiler.
+#include "backends/cuda/cuda_executor.h"
+#include "backends/cuda/nvrtc.h"
+
+namespace perch::cuda {
+namespace {
+
+[[noreturn]] void fail_without_toolkit() {
+  fail_machine(why_no_device(), "install the CUDA Toolkit 13 or later, and build Perch again");
+}
+
+}  // namespace
+
+const std::vector<DeviceInfo>& devices() {
+  static const std::vector<DeviceInfo> none;
+  return none;
+}
+
+std::string why_no_device() { return "Perch was built without CUDA"; }
+PointerInfo locate(const void*) { return {}; }
+bool has_compiler() { return false; }
+
+void load_compiler() { fail_without_toolkit(); }
+std::string cache_key(const CompileRequest&) { fail_without_toolkit(); }
+Binary compile_uncached(const CompileRequest&) { fail_without_toolkit(); }
+std::shared_ptr<Context> open_context(int) { fail_without_toolkit(); }
+
+// The rest take a context, which nobody can have.
+// NOLINTBEGIN(performance-unnecessary-value-param)
+const DeviceInfo& device_of(const Context&) { fail_without_toolkit(); }
+bool is_capturing(const Context&, CUstream_st*) { fail_without_toolkit(); }
+void synchronize(const Context&, CUstream_st*) { fail_without_toolkit(); }
+double time_on_device(const Context&, CUstream_st*, const std::function<void()>&) {
+  fail_without_toolkit();
+}
+std::shared_ptr<DeviceMemory> allocate(std::shared_ptr<Context>, std::size_t, CUstream_st*,
+                                       const Allocator&) {
+  fail_without_toolkit();
+}
+void copy_to_device(const Context&, void*, const void*, std::size_t, CUstream_st*) {
+  fail_without_toolkit();
+}
+void copy_to_host(const Context&, void*, const void*, std::size_t, CUstream_st*) {
+  fail_without_toolkit();
+}
+void copy_on_device(const Context&, void*, const void*, std::size_t, CUstream_st*) {
+  fail_without_toolkit();
+}
+std::unique_ptr<Executor> make_executor(std::shared_ptr<const Plan>, ExecutorOptions) {
+  fail_without_toolkit();
+}
+// NOLINTEND(performance-unnecessary-value-param)
+
+}  // namespace perch::cuda

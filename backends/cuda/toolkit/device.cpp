@@ -1,0 +1,102 @@
+#include "backends/cuda/device.h"
+
+#include <algorithm>
+
+#include "backends/cuda/toolkit/context.h"
+#include "core/source.h"
+#include "core/text.h"
+
+namespace perch::cuda {
+namespace {
+
+DeviceInfo query_device(int index) {
+  CUdevice device = 0;
+  require(driver().cuDeviceGet(&device, index), "find a GPU");
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    driver().cuDeviceGetAttribute(&value, which, device);
+    return value;
+  };
+  char name[256] = {};
+  driver().cuDeviceGetName(name, sizeof name - 1, device);
+  std::size_t memory = 0;
+  driver().cuDeviceTotalMem(&memory, device);
+  const double transfers = 2e3 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+  return {.index = index,
+          .name = name,
+          .capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+          .multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          .memory_bytes = static_cast<std::int64_t>(memory),
+          .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+          .shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          .peak_bytes_per_second =
+              transfers * attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8};
+}
+
+std::vector<DeviceInfo> query_devices() {
+  int count = 0;
+  if (driver().failure.empty()) driver().cuDeviceGetCount(&count);
+  std::vector<DeviceInfo> found(count);
+  for (int index = 0; index < count; ++index) found[index] = query_device(index);
+  return found;
+}
+
+}  // namespace
+
+const std::vector<DeviceInfo>& devices() {
+  static const std::vector<DeviceInfo> found = query_devices();
+  return found;
+}
+
+std::string why_no_device() {
+  return std::string(driver().failure.empty() ? "the driver lists no GPU" : driver().failure);
+}
+
+std::shared_ptr<Context> open_context(int device) {
+  if (devices().empty()) fail_machine(cat("cannot use a GPU: ", why_no_device()));
+  const int count = static_cast<int>(devices().size());
+  if (device >= count) {
+    fail(cat("there is no device cuda:", device), cat("the last one is cuda:", count - 1));
+  }
+  CUcontext handle = nullptr;
+  CUdevice current = -1;
+  driver().cuCtxGetCurrent(&handle);
+  if (handle != nullptr) driver().cuCtxGetDevice(&current);
+  if (device < 0) device = std::max(current, 0);
+  if (device != current) {
+    // Never released, as with the CUDA runtime: the last release would destroy it, with any memory
+    // that the program has there.
+    require(driver().cuDevicePrimaryCtxRetain(&handle, device), "create a CUDA context");
+  }
+  return std::make_shared<Context>(handle, devices()[device]);
+}
+
+const DeviceInfo& device_of(const Context& context) { return context.device(); }
+
+bool is_capturing(const Context& context, CUstream_st* stream) {
+  if (stream == nullptr || stream == CU_STREAM_LEGACY) return false;
+  const ContextScope scope(context);
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  require(driver().cuStreamIsCapturing(stream, &status), "use the stream");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+void synchronize(const Context& context, CUstream_st* stream) {
+  const HousekeepingScope scope(context);
+  require(driver().cuStreamSynchronize(stream), "finish the work on the GPU");
+}
+
+double time_on_device(const Context& context, CUstream_st* stream,
+                      const std::function<void()>& queue) {
+  const ContextScope scope(context);
+  Event start(context, CU_EVENT_DEFAULT);
+  Event end(context, CU_EVENT_DEFAULT);
+  end.create();
+  start.record(stream);
+  queue();
+  end.record(stream);
+  return end.milliseconds_since(start);
+}
+
+}  // namespace perch::cuda

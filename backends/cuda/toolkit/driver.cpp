@@ -1,0 +1,52 @@
+#include "backends/cuda/toolkit/driver.h"
+
+#include <dlfcn.h>
+
+#include "core/source.h"
+#include "core/text.h"
+
+namespace perch::cuda {
+namespace {
+
+const char* describe_status(const Driver& api, CUresult status) {
+  const char* text = nullptr;
+  api.cuGetErrorString(status, &text);
+  return text != nullptr ? text : "an unknown error of the driver";
+}
+
+Driver load_driver() {
+  Driver api;
+  void* library = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (library == nullptr) return {.failure = "no NVIDIA driver was found"};
+
+  bool complete = true;
+#define PERCH_NAME_OF(name) #name
+#define PERCH_LOAD(name)                                                                \
+  api.name = reinterpret_cast<decltype(api.name)>(dlsym(library, PERCH_NAME_OF(name))); \
+  complete = complete && api.name != nullptr;
+  PERCH_DRIVER_FUNCTIONS(PERCH_LOAD)
+#undef PERCH_LOAD
+#undef PERCH_NAME_OF
+
+  int version = 0;
+  if (complete) api.cuDriverGetVersion(&version);
+  if (version / 1000 < CUDA_VERSION / 1000) {
+    return {.failure = "the NVIDIA driver is older than the CUDA that Perch was built with"};
+  }
+  const CUresult status = api.cuInit(0);
+  if (status != CUDA_SUCCESS) api.failure = describe_status(api, status);
+  return api;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver api = load_driver();
+  return api;
+}
+
+void fail_driver(CUresult status, std::string_view action) {
+  fail_machine(cat("cannot ", action, ": ", describe_status(driver(), status)));
+}
+
+}  // namespace perch::cuda
