@@ -5,7 +5,8 @@ function(perch_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   set_target_properties(${target} PROPERTIES
-    CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
+    CXX_EXTENSIONS OFF UNITY_BUILD ${PERCH_UNITY} UNITY_BUILD_BATCH_SIZE 0
+    POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   # Contraction would make results differ between processors. GCC 12 reports false overlaps in
   # std::string under -Wrestrict.
@@ -38,13 +39,4 @@ function(perch_embed output function file)
     COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${output} -DFUNCTION=${function}
             -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
     DEPENDS ${file} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM)
-endfunction()
-
-# perch_internal is for the command and the tests, which also use what the library hides.
-function(perch_assemble_library)
-  get_property(objects GLOBAL PROPERTY perch_objects)
-  get_property(libraries GLOBAL PROPERTY perch_libraries)
-  add_library(perch_internal STATIC ${objects})
-  set_target_properties(perch_internal PROPERTIES LINKER_LANGUAGE CXX)
-  target_link_libraries(perch_internal PUBLIC ${libraries})
 endfunction()

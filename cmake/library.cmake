@@ -1,0 +1,29 @@
+# The shared and the static library, from one set of objects.
+include(GNUInstallDirs)
+
+get_property(perch_objects GLOBAL PROPERTY perch_objects)
+get_property(perch_libraries GLOBAL PROPERTY perch_libraries)
+
+function(perch_library target kind export_name)
+  add_library(${target} ${kind} ${perch_objects})
+  add_library(perch::${export_name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME perch EXPORT_NAME ${export_name} LINKER_LANGUAGE CXX)
+  target_compile_features(${target} INTERFACE cxx_std_20)
+  target_include_directories(${target} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endfunction()
+
+# perch::perch. Until version 1, each minor version may change the binary interface.
+perch_library(perch_shared SHARED perch)
+set(perch_exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(perch_shared PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LINK_DEPENDS ${perch_exports})
+target_link_libraries(perch_shared PRIVATE ${perch_libraries})
+target_link_options(perch_shared PRIVATE LINKER:--version-script=${perch_exports})
+
+# perch::static. The command and the tests link it too, as they use what the shared library hides.
+perch_library(perch_internal STATIC static)
+target_link_libraries(perch_internal PUBLIC ${perch_libraries})

@@ -1,0 +1,17 @@
+#include <cstdio>
+#include <perch/perch.hpp>
+#include <vector>
+
+int main(int argc, char** argv) {
+  const std::vector<std::int16_t> samples{100, 200, 600};
+  try {
+    auto pipeline = perch::Pipeline::load(argv[argc - 1]);
+    pipeline.set("gain", 2.0);
+    auto results = pipeline.run({{"raw", perch::view(samples)}});
+    std::printf("%g\n", results["average"].item<double>());
+  } catch (const perch::Error& error) {
+    std::printf("caught: %s\n", error.what());
+  } catch (...) {
+    return 1;
+  }
+}

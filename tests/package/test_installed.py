@@ -1,0 +1,65 @@
+"""What `cmake --install` and the Debian package give."""
+
+import re
+import shutil
+
+import pytest
+from outside import BUILD, PIPELINE, ROOT, check_consumer, configure_consumer, run
+
+ONLY_PERCH = [
+    f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON"
+    for name in ("CUDAToolkit", "tomlplusplus", "nlohmann_json", "CLI11")
+]
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def test_shared_library_needs_nothing_else(prefix, tmp_path):
+    no_png = "-DCMAKE_DISABLE_FIND_PACKAGE_PNG=ON"
+    build = check_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", no_png, *ONLY_PERCH)
+    assert "libperch.so" in run("readelf", "-d", build / "consumer")
+
+
+def test_static_library(prefix, tmp_path):
+    static = "-DCOMPONENTS=static"
+    build = check_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", static, *ONLY_PERCH)
+    assert not re.search("perch|toml|cuda|nvrtc", run("readelf", "-d", build / "consumer"))
+
+
+def test_shared_library_exports_only_its_interface(prefix):
+    (library,) = prefix.rglob("libperch.so")
+    symbols = run("nm", "-D", "-C", "--defined-only", library).splitlines()
+    assert any("perch::Pipeline::load" in symbol for symbol in symbols)
+    assert [symbol for symbol in symbols if "perch" not in symbol or "make_plan" in symbol] == []
+    assert not re.search("toml|cuda|nvrtc", run("readelf", "-d", library))
+
+
+def test_package_files_do_not_point_into_the_checkout(prefix):
+    files = list(prefix.rglob("*.cmake"))
+    assert files
+    assert [path.name for path in files if str(ROOT) in path.read_text()] == []
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="not a Debian system")
+def test_debian_package(tmp_path):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    (package,) = tmp_path.glob("perch_*.deb")
+    depends = run("dpkg-deb", "--field", package, "Depends")
+    assert "libpng" in depends
+    assert not re.search("toml|cuda", depends)
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    check_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={tmp_path / 'root/usr'}", *ONLY_PERCH)
+    assert "gain" in run(tmp_path / "root/usr/bin/perch", "plan", PIPELINE, "--arch", "sm_90")
+
+
+def test_subdirectory_adds_the_library_alone(tmp_path):
+    build = configure_consumer(tmp_path, f"-DSOURCE_FOLDER={ROOT}")
+    targets = run("ninja", "-C", build, "-t", "targets", "all")
+    assert "libperch.so" in targets
+    assert not re.search(r"core_tests|perch_command", targets)
+    assert "CMAKE_BUILD_TYPE:STRING=\n" in (build / "CMakeCache.txt").read_text()
