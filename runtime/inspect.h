@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -31,7 +32,13 @@ namespace perch {
 // The plan that a run on `inputs` carries out. Their data is not read.
 [[nodiscard]] std::shared_ptr<const Plan> plan_for(Pipeline& pipeline, NamedViews inputs);
 
-// How many plans the pipeline and its copies have made for runs.
+// How many plans the pipeline and its copies have made for runs, and how many kernels they have
+// compiled because no cache held them.
 [[nodiscard]] std::size_t plans_made(const Pipeline& pipeline);
+[[nodiscard]] std::int64_t kernels_compiled(const Pipeline& pipeline);
+
+// Makes later runs on a GPU wait for each step, and report its time.
+using Profiler = std::function<void(const Plan& plan, const Step& step, double milliseconds)>;
+void set_profiler(Pipeline& pipeline, Profiler profiler);
 
 }  // namespace perch

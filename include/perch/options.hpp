@@ -8,10 +8,21 @@
 
 #include "perch/view.hpp"
 
+struct CUstream_st;
+
 namespace perch {
 
-class Allocator;
 class Registry;
+
+/// A `cudaStream_t`. Null is CUDA's default stream; the CPU ignores it.
+using Stream = CUstream_st*;
+
+/// A source of device memory, ordered in a stream as `cudaMallocAsync` is. `allocate` gives memory
+/// aligned to 16 bytes, and throws or returns null when it has none.
+struct Allocator {
+  std::function<void*(std::size_t bytes, Stream stream)> allocate;
+  std::function<void(void* data, std::size_t bytes, Stream stream)> deallocate;
+};
 
 /// How a pipeline is loaded and run. Names are those that the command takes.
 struct Options {
@@ -31,8 +42,8 @@ struct Options {
   std::map<std::string, std::string> tables{};
   /// Lets a run that was captured into a CUDA graph see new values: see `Pipeline::update`.
   bool capturable = false;
-  /// Supplies all device memory, if given.
-  std::shared_ptr<Allocator> allocator{};
+  /// Supplies device memory in place of Perch's own pool, if given.
+  Allocator allocator{};
   /// The ops that the pipeline may call; the built-in ones if not given.
   std::shared_ptr<const Registry> ops{};
   /// Called on the thread that meets the warning. Without it, warnings are dropped.

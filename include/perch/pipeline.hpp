@@ -11,16 +11,11 @@
 #include "perch/options.hpp"
 #include "perch/results.hpp"
 
-struct CUstream_st;
-
 namespace perch {
 
 namespace detail {
 class Engine;
 }
-
-/// A `cudaStream_t`. Null is CUDA's default stream; the CPU ignores it.
-using Stream = CUstream_st*;
 
 struct NamedView {
   std::string_view name;
