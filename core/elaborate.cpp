@@ -1,10 +1,12 @@
 #include "core/elaborate.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/elaborate_formula.h"
 #include "core/elaborate_shapes.h"
 #include "core/graph_index.h"
+#include "core/parameter_value.h"
 #include "core/text.h"
 
 namespace perch {
@@ -17,41 +19,43 @@ class Elaborator {
         index_(graph),
         shapes_(graph, input_shapes),
         pool_(pool),
-        evaluator_(*graph.ops, pool, [this](std::string_view name) {
-          // A default can name an op's own table, and none of the user's names.
-          return name.find('.') == std::string_view::npos ? std::nullopt : look_up(name);
-        }),
+        evaluator_(*graph.ops, pool,
+                   [this](std::string_view name) {
+                     // A default can name an op's own table, and none of the user's names.
+                     return name.find('.') == std::string_view::npos ? std::nullopt : look_up(name);
+                   }),
         values_(index_.definitions().size()) {}
 
   void run(TypedGraph& typed) {
-    // Every parameter comes before the nodes: companions and ops' own tables are used unnamed.
-    build_all(true, Definition::Kind::input);
-    build_all(true, Definition::Kind::parameter);
-    build_all(false, Definition::Kind::parameter);
-    build_all(true, Definition::Kind::node);
+    // Companions and the tables of ops are used without being named, so they come first.
+    build_if([](const Definition& definition) {
+      return definition.kind == Definition::Kind::parameter
+                 ? definition.uses.empty()
+                 : definition.kind == Definition::Kind::input && definition.live;
+    });
+    build_if([](const Definition& definition) { return definition.live; });
     typed.frozen.assign(evaluator_.frozen().begin(), evaluator_.frozen().end());
 
     // The rest is built for its errors alone: it must not narrow the runs that the plan serves.
     const std::size_t guards = pool_.guards().size();
     const std::size_t requirements = pool_.requirements().size();
-    build_all(false, Definition::Kind::input);
-    build_all(false, Definition::Kind::node);
+    build_if([](const Definition&) { return true; });
     pool_.keep_checks(guards, requirements);
     collect(typed);
   }
 
  private:
-  void build_all(bool live, Definition::Kind kind) {
+  void build_if(bool (*is_due)(const Definition&)) {
     for (const std::size_t at : index_.order()) {
       const Definition& definition = index_.definitions()[at];
-      if (definition.live != live || definition.kind != kind) continue;
+      if (values_[at] || !is_due(definition)) continue;
       try {
         values_[at] = build(definition);
       } catch (const Error& error) {
         refuse(at, error);
       }
+      pool_.set_owner(-1);
     }
-    pool_.set_owner(-1);
   }
 
   Expr build(const Definition& definition) {
@@ -61,13 +65,15 @@ class Elaborator {
     }
     if (definition.kind == Definition::Kind::node) {
       pool_.set_owner(static_cast<std::int32_t>(at));
-      return evaluator_.evaluate_array(*definition.formula, [&](std::string_view name) { return look_up(name); });
+      return evaluator_.evaluate_array(*definition.formula,
+                                       [&](std::string_view name) { return look_up(name); });
     }
     const Parameter& declared = graph_.parameters[at];
     if (definition.formula != nullptr) return table_from_formula(declared);
     const Array& value = declared.value;
     const Expr leaf = parameter(pool_, at, value.type(), value.shape(), declared.untyped);
-    if (leaf.rank() == 0 && (declared.changes == Changes::never || declared.pin == Placement::literal)) {
+    if (leaf.rank() == 0 &&
+        (declared.changes == Changes::never || declared.pin == Placement::literal)) {
       evaluator_.reveal(leaf, at, load_word(value.view().data, value.type(), 0));
     }
     return leaf;
@@ -86,7 +92,12 @@ class Elaborator {
                                     ", but its expression has the shape ", sample_of(found)));
     }
     entries = cast(entries, table.formula_type);
-    return {pool_, entries.id()};
+    if (table.lowest > -HUGE_VAL || table.highest < HUGE_VAL) {
+      const Expr above = entries >= table.lowest;
+      require(above & (entries <= table.highest), cat("table ", quote(table.name), " must be ",
+                                                      range_text(table.lowest, table.highest)));
+    }
+    return entries;
   }
 
   [[nodiscard]] std::optional<Argument> look_up(std::string_view name) const {
@@ -95,7 +106,8 @@ class Elaborator {
     Argument argument = argument_of(values_[*at]);
     for (const std::size_t companion : index_.definitions()[*at].companions) {
       if (!values_[companion]) continue;
-      argument.companions.emplace(index_.definitions()[companion].name.substr(name.size() + 1), values_[companion]);
+      argument.companions.emplace(index_.definitions()[companion].name.substr(name.size() + 1),
+                                  values_[companion]);
     }
     return argument;
   }
@@ -103,12 +115,17 @@ class Elaborator {
   // Throws `error` again with what only the graph knows: whose it is, and what was assumed.
   [[noreturn]] void refuse(std::size_t at, const Error& error) const {
     const Definition& definition = index_.definitions()[at];
-    const Error::Place place = error.place().file.empty() ? place_of(*definition.span) : error.place();
-    const std::string message = place.file.empty() ? cat("in ", quote(definition.name), ": ", error.message()) : error.message();
+    const Error::Place place =
+        error.place().file.empty() ? place_of(*definition.span) : error.place();
+    const std::string message = place.file.empty()
+                                    ? cat("in ", quote(definition.name), ": ", error.message())
+                                    : error.message();
     std::string help = error.help();
-    if (const std::optional<std::size_t> assumed = assumed_input_of(at); assumed && is_about_shapes(message)) {
+    if (const std::optional<std::size_t> assumed = assumed_input_of(at);
+        assumed && is_about_shapes(message)) {
       const std::string& name = graph_.inputs[*assumed].name;
-      help += cat(help.empty() ? "" : " ", "The shape of ", quote(name), " is not known, so ", shapes_.dims(*assumed),
+      help += cat(help.empty() ? "" : " ", "The shape of ", quote(name), " is not known, so ",
+                  shapes_.dims(*assumed),
                   " was assumed. Declare its `shape` in [inputs], or pass --shape ", name, "=...");
       if (error.help().empty()) help[0] = 't';
     }
@@ -117,7 +134,8 @@ class Elaborator {
 
   // Errors carry no category, and a hint about shapes would mislead on one about a type.
   static bool is_about_shapes(std::string_view message) {
-    constexpr std::string_view words[] = {"shape", "axis", "axes", "ind", "channel", "length", "dimension", "element", "row"};
+    constexpr std::string_view words[] = {"shape",  "axis",      "axes",    "ind", "channel",
+                                          "length", "dimension", "element", "row"};
     return std::any_of(std::begin(words), std::end(words), [&](std::string_view word) {
       return message.find(word) != std::string_view::npos;
     });
@@ -146,7 +164,8 @@ class Elaborator {
         typed.inputs.push_back(values_[at]);
         typed.live_inputs.push_back(definition.live);
         if (definition.live && shapes_.is_assumed(at)) {
-          typed.notes.push_back(cat("assumed the shape ", shapes_.dims(at), " for input ", quote(definition.name)));
+          typed.notes.push_back(
+              cat("assumed the shape ", shapes_.dims(at), " for input ", quote(definition.name)));
         }
       }
     }

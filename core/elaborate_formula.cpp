@@ -37,21 +37,22 @@ class EvaluatedCall final : public Call {
     return evaluator_.known_integer(value);
   }
 
-  [[noreturn]] void refuse(std::string_view name, std::string_view complaint,
-                           std::string help) const override {
+ private:
+  [[nodiscard]] Error refusal(std::string_view name, std::string_view complaint,
+                              std::string help) const override {
     const std::size_t item = bound_.items[parameter_named(*bound_.op, name, syntax_.span)];
-    fail(item == BoundCall::by_default ? syntax_.span : syntax_.items[item]->span,
-         sentence(name, complaint), std::move(help));
+    const Span& span = item == BoundCall::by_default ? syntax_.span : syntax_.items[item]->span;
+    return {Error::Kind::input, place_of(span), sentence(name, complaint), std::move(help)};
   }
 
- private:
   [[nodiscard]] std::string sentence(std::string_view name, std::string_view complaint) const {
     return cat("parameter ", quote(name), " of ", quote(bound_.op->name), " ", complaint);
   }
 
   void give_type(const OpParameter& parameter, Type type, Argument& given) const {
     const Expr value = (*this)[parameter.name];
-    const bool adapts = value.untyped() || (parameter.role != OpParameter::Role::input && is_float(type));
+    const bool adapts =
+        value.untyped() || (parameter.role != OpParameter::Role::input && is_float(type));
     if (value.type() != type && (!adapts || (is_float(value.type()) && !is_float(type)))) {
       refuse(parameter.name, cat("must be ", type, ", not ", value.type()),
              cat("convert it with ", type, "(...)."));
@@ -157,7 +158,8 @@ Expr FormulaEvaluator::evaluate_body(const Op& op, const Call& call, const Span&
         if (parameter.name != name) continue;
         const Argument& given = call.argument(name);
         // A body that wraps a list in a list, and passes it on, must not nest them without bound.
-        if (given.kind != Argument::Kind::list || parameter.role == OpParameter::Role::option) return given;
+        if (given.kind != Argument::Kind::list || parameter.role == OpParameter::Role::option)
+          return given;
         return argument_of(call[name]);
       }
       return std::nullopt;
@@ -165,7 +167,9 @@ Expr FormulaEvaluator::evaluate_body(const Op& op, const Call& call, const Span&
   } catch (const Error& error) {
     // The fault is usually in what the call passed, so that is the place shown.
     const Error::Place& within = error.place();
-    const std::string line = within.file.empty() ? "" : cat(" (", within.file, ":", within.line, ":", within.column, ")");
+    const std::string line =
+        within.file.empty() ? ""
+                            : cat(" (", within.file, ":", within.line, ":", within.column, ")");
     fail(call_span, cat("in op ", quote(op.name), line, ": ", error.message()), error.help());
   }
 }
@@ -196,7 +200,8 @@ std::optional<std::int64_t> FormulaEvaluator::known_integer(const Expr& value) {
       const auto operand = [&](std::size_t at) {
         return words.at(node.args[std::min(at, node.args.size() - 1)]);
       };
-      word = evaluate(node.prim, node.type, pool_[node.args.back()].type, operand(0), operand(1), operand(2));
+      word = evaluate(node.prim, node.type, pool_[node.args.back()].type, operand(0), operand(1),
+                      operand(2));
     } else {
       word = revealed_.at(id).value;
       frozen_.insert(revealed_.at(id).parameter);

@@ -16,7 +16,8 @@ constexpr std::int64_t most_fixed_channels = 4;
 std::string declared_shape_text(const std::vector<DeclaredAxis>& shape) {
   std::vector<std::string> axes;
   axes.reserve(shape.size());
-  for (const DeclaredAxis& axis : shape) axes.push_back(axis.name.empty() ? cat(axis.extent) : axis.name);
+  for (const DeclaredAxis& axis : shape)
+    axes.push_back(axis.name.empty() ? cat(axis.extent) : axis.name);
   return cat("(", join(axes, ", "), shape.size() == 1 ? ",)" : ")");
 }
 
@@ -73,7 +74,8 @@ void InputShapes::take_given(std::size_t input, const Dims& dims) {
     if (axis.name.empty()) continue;
     const NamedAxis& named = axes_.emplace(axis.name, NamedAxis{dims[at], input}).first->second;
     if (named.extent != dims[at]) {
-      refuse(cat(", and ", axis.name, " is ", named.extent, " in ", quote(graph_.inputs[named.input].name)));
+      refuse(cat(", and ", axis.name, " is ", named.extent, " in ",
+                 quote(graph_.inputs[named.input].name)));
     }
   }
 }
@@ -97,8 +99,10 @@ void InputShapes::assume_declared(std::size_t input, bool is_long) {
   for (const DeclaredAxis& axis : *shape) {
     room /= static_cast<double>(std::max<std::int64_t>(known_extent(axis), 1));
   }
-  const double share = std::pow(room, 1.0 / static_cast<double>(std::max<std::size_t>(open_axes(input), 1)));
-  std::int64_t extent = std::max<std::int64_t>(std::llround(share / assumed_axis_step), 1) * assumed_axis_step;
+  const double share =
+      std::pow(room, 1.0 / static_cast<double>(std::max<std::size_t>(open_axes(input), 1)));
+  std::int64_t extent =
+      std::max<std::int64_t>(std::llround(share / assumed_axis_step), 1) * assumed_axis_step;
   if (!is_long) extent = std::min(extent, assumed_short_axis);
 
   for (const DeclaredAxis& axis : *shape) {

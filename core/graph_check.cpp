@@ -69,8 +69,9 @@ class CallChecker {
       const std::vector<std::size_t> cycle = sorted.add(at);
       if (cycle.empty()) continue;
       std::vector<std::string_view> names(cycle.size());
-      std::transform(cycle.begin(), cycle.end(), names.begin(),
-                     [&](std::size_t member) -> std::string_view { return bodies_[member].op->name; });
+      std::transform(
+          cycle.begin(), cycle.end(), names.begin(),
+          [&](std::size_t member) -> std::string_view { return bodies_[member].op->name; });
       fail(bodies_[cycle[0]].op->formula->span,
            cat("op ", quote(names[0]), " calls itself, in the cycle ", cycle_text(names)));
     }
@@ -100,6 +101,20 @@ class CallChecker {
   std::int64_t total_calls_ = 0;
 };
 
+void check_table_uses(const GraphIndex& index) {
+  for (const Definition& table : index.definitions()) {
+    if (table.kind != Definition::Kind::parameter) continue;
+    for (const std::size_t at : table.uses) {
+      const Definition& used = index.definitions()[at];
+      if (used.kind == Definition::Kind::parameter) continue;
+      fail(table.formula->span,
+           cat("the table ", quote(table.name), " cannot use ", quote(used.name)),
+           "a table's expression sees i, uniforms and other tables. Make it a node: a node's "
+           "result can be looked up like any table.");
+    }
+  }
+}
+
 }  // namespace
 
 void check_graph(const Graph& graph) {
@@ -112,7 +127,7 @@ void check_graph(const Graph& graph) {
     if (parameter.formula) calls.check(*parameter.formula);
   }
   for (const Node& node : graph.nodes) calls.check(*node.formula);
-  const GraphIndex index(graph);
+  check_table_uses(GraphIndex(graph));
   if (graph.outputs.empty()) fail("the pipeline has no outputs");
   std::set<std::string_view> outputs;
   for (const Output& output : graph.outputs) {

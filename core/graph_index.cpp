@@ -25,7 +25,8 @@ std::vector<std::size_t> DependencySort::add(std::size_t root) {
       continue;
     }
     const std::size_t used = uses[next_use.back()++];
-    if (states_[used] == State::open) return {std::find(path.begin(), path.end(), used), path.end()};
+    if (states_[used] == State::open)
+      return {std::find(path.begin(), path.end(), used), path.end()};
     if (states_[used] == State::done) continue;
     states_[used] = State::open;
     path.push_back(used);
@@ -99,11 +100,6 @@ void GraphIndex::find_uses(Definition& definition) {
       if (builtin_constant(syntax.text) == nullptr) refuse_unknown(syntax.text, syntax.span);
       return;
     }
-    if (is_table && definitions_[*used].kind != Definition::Kind::parameter) {
-      fail(syntax.span, cat("the table ", quote(definition.name), " cannot use ", quote(syntax.text)),
-           "a table's expression sees i, uniforms and other tables. Make it a node: a node's "
-           "result can be looked up like any table.");
-    }
     definition.uses.push_back(*used);
   });
 }
@@ -114,7 +110,8 @@ void GraphIndex::refuse_unknown(std::string_view name, const Span& span) const {
   for (const Definition& definition : definitions_) {
     if (definition.name.find('.') != std::string_view::npos) continue;
     names.emplace_back(definition.name);
-    const std::string_view rest = definition.name.substr(std::min(name.size(), definition.name.size()));
+    const std::string_view rest =
+        definition.name.substr(std::min(name.size(), definition.name.size()));
     if (definition.name.starts_with(name) && !is_identifier(cat("_", rest.substr(0, 1)))) {
       help = cat("to use ", quote(definition.name), " in an expression, put it in backquotes: `",
                  definition.name, "`.");
@@ -128,9 +125,9 @@ void GraphIndex::refuse_unknown(std::string_view name, const Span& span) const {
 }
 
 void GraphIndex::sort() {
-  DependencySort sorted(definitions_.size(), [&](std::size_t at) -> const std::vector<std::size_t>& {
-    return definitions_[at].uses;
-  });
+  DependencySort sorted(
+      definitions_.size(),
+      [&](std::size_t at) -> const std::vector<std::size_t>& { return definitions_[at].uses; });
   const auto add = [&](std::size_t root) {
     const std::vector<std::size_t> cycle = sorted.add(root);
     if (cycle.empty()) return;

@@ -86,7 +86,11 @@ Expr array_of(const Argument& argument) {
 }
 
 void Call::refuse(std::string_view name, std::string_view complaint, std::string help) const {
-  fail(cat("parameter ", quote(name), " ", complaint), std::move(help));
+  throw refusal(name, complaint, std::move(help));
+}
+
+Error Call::refusal(std::string_view name, std::string_view complaint, std::string help) const {
+  return {Error::Kind::input, cat("parameter ", quote(name), " ", complaint), std::move(help)};
 }
 
 bool Call::has(std::string_view name) const { return argument(name).kind != Argument::Kind::none; }

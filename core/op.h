@@ -52,8 +52,8 @@ class Call {
   // of uniforms that never change. Nothing for any other expression.
   [[nodiscard]] virtual std::optional<std::int64_t> known_integer(const Expr& value) const = 0;
   // Throws `parameter "name" of "op" <complaint>`, at the argument's place.
-  [[noreturn]] virtual void refuse(std::string_view name, std::string_view complaint,
-                                   std::string help = {}) const;
+  [[noreturn]] void refuse(std::string_view name, std::string_view complaint,
+                           std::string help = {}) const;
 
   // False for None.
   [[nodiscard]] bool has(std::string_view name) const;
@@ -67,6 +67,10 @@ class Call {
   // The text given, which must be one of `choices`.
   [[nodiscard]] std::string choice(std::string_view name,
                                    const std::vector<std::string>& choices) const;
+
+ private:
+  [[nodiscard]] virtual Error refusal(std::string_view name, std::string_view complaint,
+                                      std::string help) const;
 };
 
 // An op, declared once for every back end, for `perch ops` and for the reference.
@@ -78,6 +82,7 @@ struct Op {
   std::function<Expr(const Call&)> body;
   std::string accuracy{};  // the error bound, for a result that is not exact
   SyntaxPtr formula{};     // of the parameters' names: the body of an op from a file or a plug-in
+  std::size_t positional = SIZE_MAX;  // how many parameters can be given without their names
 };
 
 class Registry {

@@ -51,6 +51,12 @@ BoundCall bind_call(const Registry& ops, const Syntax& call) {
              ", and was given ", positional),
          usage_of(op));
   }
+  if (positional > op.positional) {
+    fail(call.items[op.positional]->span,
+         cat("this argument of ", quote(op.name), " must be given by name"),
+         cat("write ", op.parameters[op.positional].name,
+             "=..., for example. The keys of a TOML table have no order."));
+  }
   for (std::size_t item = 0; item < positional; ++item) bound.items[item] = item;
   for (std::size_t at = 0; at < call.keywords.size(); ++at) {
     const Span& span = at < call.keyword_spans.size() ? call.keyword_spans[at] : call.span;

@@ -12,7 +12,9 @@
 namespace perch {
 namespace {
 
-double real_of_word(Word word, Type type) { return from_word<double>(convert(word, type, Type::f64)); }
+double real_of_word(Word word, Type type) {
+  return from_word<double>(convert(word, type, Type::f64));
+}
 
 std::string parameter_title(const Parameter& parameter) {
   return cat(parameter.is_table ? "table " : "uniform ", quote(parameter.name));
@@ -20,7 +22,8 @@ std::string parameter_title(const Parameter& parameter) {
 
 std::string word_text(Word word, Type type) {
   if (is_float(type)) return cat(real_of_word(word, type));
-  return type == Type::u64 ? cat(word) : cat(from_word<std::int64_t>(convert(word, type, Type::i64)));
+  return type == Type::u64 ? cat(word)
+                           : cat(from_word<std::int64_t>(convert(word, type, Type::i64)));
 }
 
 // Whether `word` keeps its value in `to`, but for a float's rounding.
@@ -39,7 +42,8 @@ void check_entry(const Parameter& parameter, Word word, Type from, Type to) {
     if (is_integer(to) && real != std::trunc(real)) {
       fail(parameter.span,
            cat(parameter_title(parameter), " is an integer, and cannot be ", word_text(word, from)),
-           parameter.untyped ? "declare it with a decimal point, as in 2.0, to make it a float." : "");
+           parameter.untyped ? "declare it with a decimal point, as in 2.0, to make it a float."
+                             : "");
     }
     fail(parameter.span, cat(word_text(word, from), " does not fit ", parameter_title(parameter),
                              ", which is ", to));
@@ -50,9 +54,9 @@ void check_entry(const Parameter& parameter, Word word, Type from, Type to) {
     return is_float(to) ? real_of_word(convert(to_word(value), Type::f64, to), to) : value;
   };
   if (stored(real) >= stored(parameter.lowest) && stored(real) <= stored(parameter.highest)) return;
-  fail(parameter.span, cat(parameter_title(parameter), " must be ",
-                           range_text(parameter.lowest, parameter.highest), ", not ",
-                           word_text(word, from)));
+  fail(parameter.span,
+       cat(parameter_title(parameter), " must be ", range_text(parameter.lowest, parameter.highest),
+           ", not ", word_text(word, from)));
 }
 
 // Element `at` in C order.
@@ -93,7 +97,8 @@ void check_same_shape(const Parameter& parameter, const Dims& given) {
            : dims.size() == 1 ? cat(dims[0], dims[0] == 1 ? " number" : " numbers")
                               : cat("an array of shape ", dims);
   };
-  fail(parameter.span, cat(parameter_title(parameter), " takes ", text(shape), ", not ", text(given)));
+  fail(parameter.span,
+       cat(parameter_title(parameter), " takes ", text(shape), ", not ", text(given)));
 }
 
 // Collects the numbers of nested lists in C order. False if it is ragged, or holds anything else.
@@ -107,11 +112,14 @@ bool gather_numbers(const Syntax& syntax, const Dims& shape, std::size_t axis,
   }
   const bool negative = syntax.kind == Syntax::Kind::call && syntax.text == "negative";
   const bool positive = syntax.kind == Syntax::Kind::call && syntax.text == "positive";
-  const Syntax* number = (negative || positive) && syntax.items.size() == 1 ? syntax.items[0].get() : &syntax;
+  const Syntax* number =
+      (negative || positive) && syntax.items.size() == 1 ? syntax.items[0].get() : &syntax;
   if (number->kind == Syntax::Kind::name) number = builtin_constant(lower_case(number->text));
   if (number == nullptr || number->kind > Syntax::Kind::boolean) return false;
   if (negative && number->kind != Syntax::Kind::real) return false;
-  numbers.push_back({.kind = number->kind, .integer = number->integer, .real = negative ? -number->real : number->real});
+  numbers.push_back({.kind = number->kind,
+                     .integer = number->integer,
+                     .real = negative ? -number->real : number->real});
   return true;
 }
 
@@ -124,15 +132,19 @@ Array array_of_numbers(const Syntax& root) {
   std::vector<Syntax> numbers;
   if (!gather_numbers(root, shape, 0, numbers)) return {};
   const auto any = [&](Syntax::Kind kind) {
-    return std::any_of(numbers.begin(), numbers.end(), [&](const Syntax& number) { return number.kind == kind; });
+    return std::any_of(numbers.begin(), numbers.end(),
+                       [&](const Syntax& number) { return number.kind == kind; });
   };
-  const Type type = any(Syntax::Kind::real) ? Type::f64 : any(Syntax::Kind::integer) ? Type::i64 : Type::boolean;
+  const Type type = any(Syntax::Kind::real)      ? Type::f64
+                    : any(Syntax::Kind::integer) ? Type::i64
+                                                 : Type::boolean;
   Array array(type, shape);
   for (std::int64_t at = 0; at < std::ssize(numbers); ++at) {
     const Syntax& number = numbers[at];
     store_word(array.view().data, type, at,
-               number.kind == Syntax::Kind::real ? to_word(number.real)
-                                                 : convert(to_word(number.integer), Type::i64, type));
+               number.kind == Syntax::Kind::real
+                   ? to_word(number.real)
+                   : convert(to_word(number.integer), Type::i64, type));
   }
   return array;
 }

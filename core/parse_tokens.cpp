@@ -114,6 +114,11 @@ std::size_t skip_blanks_and_comments(std::string_view text, std::size_t at) {
 
 }  // namespace
 
+std::string real_literal(double value) {
+  const std::string text = number_text(value);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
 bool is_identifier(std::string_view name) {
   return !name.empty() && !is_decimal_digit(name[0]) && word_length(name) == name.size() &&
          !is_expression_keyword(name);
@@ -127,7 +132,8 @@ Token read_token(const PlacedText& source, std::size_t at) {
   };
   if (rest.empty()) return token_of(Token::Kind::end, 0);
 
-  if (is_decimal_digit(rest[0]) || (rest[0] == '.' && rest.size() > 1 && is_decimal_digit(rest[1]))) {
+  if (is_decimal_digit(rest[0]) ||
+      (rest[0] == '.' && rest.size() > 1 && is_decimal_digit(rest[1]))) {
     Token token = token_of(Token::Kind::integer, number_length(rest));
     read_number_token(token, source.span_of(token.begin, token.end));
     return token;
@@ -138,7 +144,8 @@ Token read_token(const PlacedText& source, std::size_t at) {
   }
   if (rest[0] == '"' || rest[0] == '\'' || rest[0] == '`') {
     const std::size_t close = rest.find(rest[0], 1);
-    if (close == std::string_view::npos) fail(source.span_of(at, at + 1), "this quote is not closed");
+    if (close == std::string_view::npos)
+      fail(source.span_of(at, at + 1), "this quote is not closed");
     Token token = token_of(rest[0] == '`' ? Token::Kind::name : Token::Kind::text, close + 1);
     token.text = rest.substr(1, close - 1);
     return token;

@@ -18,13 +18,13 @@ using TableFiles = std::map<std::string, std::string>;
 [[nodiscard]] Graph load_graph(const std::filesystem::path& path,
                                std::shared_ptr<const Registry> ops,
                                const TableFiles& overrides = {},
- const std::function<void(const std::string&)>& warn = {});
+                               const std::function<void(const std::string&)>& warn = {});
 
 // The same from text. `name` is the file's name in errors; other files are relative to `folder`.
 [[nodiscard]] Graph parse_graph(std::string text, std::string name,
                                 const std::filesystem::path& folder,
                                 std::shared_ptr<const Registry> ops,
                                 const TableFiles& overrides = {},
- const std::function<void(const std::string&)>& warn = {});
+                                const std::function<void(const std::string&)>& warn = {});
 
 }  // namespace perch

@@ -47,7 +47,7 @@ struct TomlValue {
 [[nodiscard]] TomlValue parse_toml(std::string text, std::string name);
 [[nodiscard]] TomlValue load_toml(const std::filesystem::path& path);
 
-// The bytes of a TOML file, for `parse_toml`. Throws if it is missing or too large.
+// The bytes of a TOML file, for `parse_toml`. It stops a little past the limit of their size.
 [[nodiscard]] std::string read_toml_text(const std::filesystem::path& path);
 
 }  // namespace perch

@@ -13,7 +13,8 @@ void release(Node* node) {
     const auto item = std::move(pending.back());
     pending.pop_back();
     // While `pending` holds its items too, deleting `item` cannot go on to delete them.
-    if (item.use_count() == 1) pending.insert(pending.end(), item->items.begin(), item->items.end());
+    if (item.use_count() == 1)
+      pending.insert(pending.end(), item->items.begin(), item->items.end());
   }
 }
 
