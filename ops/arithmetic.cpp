@@ -1,0 +1,86 @@
+#include "ops/support/declare.h"
+#include "ops/support/values.h"
+
+namespace perch::ops {
+namespace {
+
+Expr sign_of(const Expr& x) {
+  if (x.type() == Type::boolean) fail("a bool has no sign", "cast it first: i8(x)");
+  if (is_integer(x.type())) return is_signed_integer(x.type()) ? clamp(x, -1, 1) : minimum(x, 1);
+  const Expr magnitude = apply(Prim::abs, {x});
+  return where(magnitude > 0, apply(Prim::copysign, {1.0, x}), magnitude);
+}
+
+Expr truncated_remainder(const Expr& x, const Expr& y) {
+  if (is_float(common_type({x, y}))) return apply(Prim::fmod, {x, y});
+  const Expr floored = x % y;
+  return where(not_equal(floored, 0) & ((x < 0) ^ (y < 0)), floored - y, floored);
+}
+
+Elementwise::Binary skipping_nan(Prim for_floats, Prim for_integers) {
+  return [=](const Expr& x, const Expr& y) {
+    return apply(is_float(common_type({x, y})) ? for_floats : for_integers, {x, y});
+  };
+}
+
+Expr clipped(const Call& call) {
+  Expr x = call["x"];
+  if (call.has("lo")) x = maximum(x, call["lo"]);
+  return call.has("hi") ? minimum(x, call["hi"]) : x;
+}
+
+}  // namespace
+
+void add_arithmetic(Registry& registry) {
+  Elementwise declare(registry, group::arithmetic);
+  declare.binary("add", "`x + y`. Integers wrap.", Prim::add);
+  declare.binary("subtract", "`x - y`.", Prim::sub);
+  declare.binary("multiply", "`x * y`.", Prim::mul);
+  declare.binary("divide", "`x / y`, as a float.", Prim::div);
+  declare.binary("floor_divide", "`x // y`, rounded down. An integer divided by 0 gives 0.",
+                 Prim::floor_div);
+  declare.binary("remainder", "`x % y`, with the sign of `y`. An integer modulo 0 gives 0.",
+                 Prim::mod);
+  declare.binary("fmod", "The remainder with the sign of `x`.", truncated_remainder);
+  declare.binary("power", "`x ** y`. An integer to a negative power is `1 / x ** -y`, truncated.",
+                 Prim::pow, ulp(4, 2));
+  declare.unary("negative", "`-x`.", Prim::neg);
+  declare.unary("positive", "`+x`.", [](const Expr& x) { return x; });
+  declare.unary("abs", "The magnitude.", Prim::abs);
+  declare.unary("sign", "-1, 0 or 1; NaN for NaN.", sign_of);
+  declare.unary("square", "`x * x`.", [](const Expr& x) { return x * x; });
+  declare.binary("copysign", "The magnitude of `x` with the sign of `y`.", Prim::copysign);
+  declare.binary("minimum", "The smaller one; NaN if either is.", Prim::min);
+  declare.binary("maximum", "The larger one; NaN if either is.", Prim::max);
+  declare.binary("fmin", "The smaller one, ignoring a NaN.", skipping_nan(Prim::fmin, Prim::min));
+  declare.binary("fmax", "The larger one, ignoring a NaN.", skipping_nan(Prim::fmax, Prim::max));
+  alias(registry, "absolute", "abs");
+  alias(registry, "mod", "remainder");
+  alias(registry, "pow", "power");
+
+  registry.add({"fma",
+                group::arithmetic,
+                "`x * y + z` as a float, rounded once.",
+                {param::input("x", "A factor."), param::input("y", "The other factor."),
+                 param::input("z", "The term added.")},
+                [](const Call& call) {
+                  return apply(Prim::fma, {call["x"], call["y"], call["z"]});
+                }});
+  registry.add({"clip",
+                group::arithmetic,
+                "`x` limited to the range from `lo` to `hi`. NaN stays NaN.",
+                {param::input("x", "The values."), param::uniform("lo", "The lower limit.", "None"),
+                 param::uniform("hi", "The upper limit.", "None")},
+                clipped});
+  registry.add({"affine",
+                group::arithmetic,
+                "`x * scale + offset`.",
+                {param::input("x", "The values."), param::uniform("scale", "The factor.", "1.0"),
+                 param::uniform("offset", "Added after scaling.", "0.0")},
+                [](const Call& call) {
+                  const Expr scaled = call["x"] * call["scale"];
+                  return scaled + call["offset"];
+                }});
+}
+
+}  // namespace perch::ops

@@ -1,0 +1,11 @@
+#pragma once
+#include <memory>
+
+#include "core/op.h"
+
+namespace perch {
+
+// Every op that ships with Perch. Built on first use, and shared.
+[[nodiscard]] std::shared_ptr<const Registry> builtin_ops();
+
+}  // namespace perch

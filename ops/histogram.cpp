@@ -1,0 +1,155 @@
+#include <algorithm>
+
+#include "ops/support/axes.h"
+#include "ops/support/curve.h"
+#include "ops/support/declare.h"
+#include "ops/support/values.h"
+
+namespace perch::ops {
+namespace {
+
+constexpr std::int64_t most_bins = std::int64_t{1} << 24;
+constexpr std::int64_t most_bins_estimated_in_f32 = std::int64_t{1} << 19;
+constexpr std::int64_t values_in_16_bits = std::int64_t{1} << 16;
+
+Expr over_all(const Expr& x, Statistic statistic, const Expr& mask = {}) {
+  return reduce(x, {statistic, static_cast<std::uint8_t>((1U << x.rank()) - 1)}, mask);
+}
+
+// Equal bins, with the very edges that NumPy's histogram makes.
+struct EvenBins {
+  std::int64_t count = 0;
+  Expr lo;  // f64
+  Expr hi;
+  Expr edges;
+};
+
+EvenBins even_bins(const Call& call, const Expr& x) {
+  const std::int64_t count = call.integer("bins");
+  if (count < 1 || count > most_bins) {
+    fail(cat("\"bins\" must be from 1 to ", most_bins, ", not ", count));
+  }
+  const bool of_floats = is_float(x.type());
+  const auto bound = [&](const char* name, Statistic otherwise) {
+    if (!call.has(name)) return over_all(x, otherwise, of_floats ? is_finite(x) : Expr());
+    if (call[name].rank() != 0) fail(cat(quote(name), " must be one number"));
+    return call[name];
+  };
+  Expr lo = bound("lo", Statistic::min);
+  Expr hi = bound("hi", Statistic::max);
+  const Type spaced_in = is_float(common_type({lo, hi})) ? common_float({lo, hi}) : Type::f64;
+  const Type edge_type = of_floats ? common_float({x, lo, hi}) : Type::f64;
+  lo = cast(lo, spaced_in);
+  hi = cast(hi, spaced_in);
+
+  const Expr is_valid = (lo <= hi) & is_finite(hi - lo);
+  require(is_valid, "a histogram's range must be finite, with lo no higher than hi");
+  if (!is_valid.is_uniform()) {
+    // With no data the range is 0 to 1. Any other bad range becomes NaN, which counts nothing.
+    lo = where(is_valid, lo, call.has("lo") || call.has("hi") ? not_a_number : 0.0);
+    hi = where(is_valid, hi, 1);
+  }
+  const Expr margin = where(equal(lo, hi), typed(x, 0.5, spaced_in), 0);
+  lo = lo - margin;
+  hi = hi + margin;
+
+  const Expr k = iota(x.pool(), {count + 1}, 0);
+  const Expr step = (hi - lo) / count;
+  const Expr spaced = cast(k, spaced_in) * step + lo;
+  const Expr edges = cast(where(k < count, spaced, hi), edge_type);
+  const Expr starts = narrow(edges, 0, 0, count);
+  require(starts < narrow(edges, 0, 1, count),
+          cat("the histogram's range is too narrow for ", count, " bins in ", edge_type));
+  return {count, cast(lo, Type::f64), cast(hi, Type::f64), edges};
+}
+
+// Arithmetic finds the nearest edge, and one lookup tells which side of it the value is on.
+Expr count_even(const Expr& x, const EvenBins& bins) {
+  // The last bin holds its right edge, so the bin past it starts just above.
+  const Expr k = iota(x.pool(), {bins.count + 1}, 0);
+  Expr starts = where(k < bins.count, bins.edges, next_up(bins.edges));
+  // A small integer passes an edge when it reaches its ceiling, and f32 holds both exactly.
+  if (!is_float(x.type()) && size_of(x.type()) <= 2) {
+    starts = cast(apply(Prim::ceil, {starts}), Type::f32);
+  }
+  const Type type = bins.count > most_bins_estimated_in_f32 ? Type::f64 : starts.type();
+  const Expr scale = bins.count / (bins.hi - bins.lo);
+  const Expr origin = cast(bins.lo, type);
+  const Expr offset = cast(multiply_add(cast(origin, Type::f64) - bins.lo, scale, 0.5), type);
+  const Expr shifted = cast(x, type) - origin;
+  const Expr estimate = multiply_add(shifted, cast(scale, type), offset);
+  const Expr nearest = clamp(cast(estimate, Type::i32), 0, bins.count);
+  const Expr is_past = gather(starts, {nearest}) <= cast(x, starts.type());
+  return count_bins(where(is_past, nearest, nearest - 1), bins.count);
+}
+
+Expr count_uneven(const Call& call, const Expr& values) {
+  if (call.has("lo") || call.has("hi")) fail("lo and hi do not go with a list of edges");
+  const Type type = is_float(values.type()) ? common_float({values, call["bins"]}) : Type::f64;
+  const Expr x = cast(values, type);
+  const Curve edges(call, "bins", type);
+  if (edges.size() < 2) fail("a list of edges needs at least two");
+  require(is_rising(edges.table()), "a histogram's edges must be in rising order, with no NaN");
+  const std::int64_t count = edges.size() - 1;
+  const Expr bin = count_leading(edges, [&](const Expr& edge) { return edge <= x; }) - 1;
+  return count_bins(where(equal(x, edges[count]), count - 1, bin), count);
+}
+
+Expr histogram_counts(const Call& call) {
+  const Expr x = call["x"];
+  return call["bins"].rank() == 0 ? count_even(x, even_bins(call, x)) : count_uneven(call, x);
+}
+
+Expr value_counts(const Call& call) {
+  const Expr x = call["x"];
+  if (is_float(x.type())) {
+    fail(cat("bincount counts integers, not ", x.type()), "use histogram, or cast with i32(x)");
+  }
+  const auto counted = [&](std::int64_t bins) {
+    // Narrowing a wide value must not bring it into range.
+    const Expr bin = size_of(x.type()) < 8 ? x : where((x >= 0) & (x < bins), x, bins);
+    return count_bins(cast(bin, Type::i32), bins);
+  };
+  const std::int64_t least = call.integer("minlength");
+  if (call.has("length")) return counted(std::max(least, call.integer("length")));
+  const bool is_narrow = size_of(x.type()) <= 2;
+  const std::int64_t most = x.type() == Type::boolean ? 2
+                            : is_narrow               ? highest_of(x.type()) + 1
+                                                      : values_in_16_bits;
+  if (least >= most) return counted(least);
+  const Expr counts = counted(most);
+  const Expr value = iota(x.pool(), {most}, 0);
+  const Expr highest = over_all(where(counts > 0, value, least - 1), Statistic::max);
+  return compress(counts, value <= maximum(highest, least - 1));
+}
+
+}  // namespace
+
+void add_histogram(Registry& registry) {
+  const auto parameters = [](const char* bins_doc) {
+    return std::vector{
+        param::input("x", "The values, of any shape."), param::option("bins", bins_doc, "10"),
+        param::uniform("lo", "The first edge; None is the smallest finite value.", "None"),
+        param::uniform("hi", "The last edge; None is the largest finite value.", "None")};
+  };
+  registry.add({"histogram", group::ordering,
+                "How many values fall in each bin, as i64. A bin holds its left edge, and the last "
+                "one its right edge too. NaN and values outside are skipped.",
+                parameters("How many equal bins; or a table of edges."), histogram_counts});
+  registry.add({"histogram_bin_edges", group::ordering,
+                "The `bins + 1` edges that `histogram` uses.", parameters("How many equal bins."),
+                [](const Call& call) { return even_bins(call, call["x"]).edges; }});
+  registry.add(
+      {"bincount",
+       group::ordering,
+       "How often each integer from 0 up occurs, as i64. Negative values are skipped. Without "
+       "`length`, the result ends at the largest value, for which the run waits, and values from "
+       "65,536 or `minlength` up, whichever is larger, are skipped.",
+       {param::input("x", "Integers, of any shape."),
+        param::option("minlength", "The least length of the result.", "0", 0, most_bins),
+        param::option("length", "Fixes the length; values beyond are skipped.", "None", 1,
+                      most_bins)},
+       value_counts});
+}
+
+}  // namespace perch::ops

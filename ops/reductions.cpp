@@ -1,0 +1,174 @@
+#include "ops/support/axes.h"
+#include "ops/support/declare.h"
+#include "ops/support/values.h"
+
+namespace perch::ops {
+namespace {
+
+constexpr const char* sum_accuracy = "1e-12 of the sum of magnitudes, before the final rounding";
+
+// One call's array, axes and mask.
+class Reducer {
+ public:
+  Reducer(const Call& call, bool skips_nan)
+      : x_(call["x"]),
+        axes_(listed_axes(call, "axis", x_.rank())),
+        keeps_axes_(call.flag("keepdims")),
+        skips_nan_(skips_nan && is_float(x_.type())) {
+    if (call.has("where")) mask_ = broadcast_to(as_bool(call["where"]), x_.shape());
+    if (skips_nan_) mask_ = mask_ ? mask_ & ~is_nan(x_) : ~is_nan(x_);
+  }
+
+  [[nodiscard]] const Expr& x() const { return x_; }
+  [[nodiscard]] bool skips_nan() const { return skips_nan_; }
+
+  Expr operator()(const Expr& values, Statistic statistic, std::int32_t ddof = 0) const {
+    std::uint8_t bits = 0;
+    for (const std::size_t axis : axes_) bits |= 1U << axis;
+    const Expr result = reduce(values, {statistic, bits, ddof}, mask_);
+    return keeps_axes_ ? with_unit_axes(result, axes_) : result;
+  }
+
+  // How many elements count, when NaN is skipped.
+  [[nodiscard]] Expr count() const { return (*this)(mask_, Statistic::sum); }
+
+  void require_elements(std::string_view op) const {
+    Size count = 1;
+    for (const std::size_t axis : axes_) count = count * x_.shape()[axis];
+    require(number(x_.pool(), count) > 0, cat(op, " of an empty array has no value"));
+  }
+
+ private:
+  Expr x_;
+  Axes axes_;
+  Expr mask_;
+  bool keeps_axes_;
+  bool skips_nan_;
+};
+
+std::vector<OpParameter> reduction_parameters(bool has_ddof) {
+  std::vector<OpParameter> parameters{
+      param::input("x", "The values."),
+      param::option("axis", "An axis or a list; None is all.", "None")};
+  if (has_ddof) {
+    parameters.push_back(param::option("ddof", "The divisor is the count less this.", "0", 0, 1e6));
+  }
+  parameters.push_back(param::option("keepdims", "Whether reduced axes stay, as 1.", "False"));
+  parameters.push_back(param::input("where", "Only elements where this is true count.", "None"));
+  return parameters;
+}
+
+bool is_spread(Statistic statistic) {
+  return statistic == Statistic::var || statistic == Statistic::std;
+}
+
+Expr statistic_of(const Call& call, const std::string& op, Statistic statistic, bool skips_nan) {
+  const Reducer reducer(call, skips_nan);
+  const auto ddof = static_cast<std::int32_t>(is_spread(statistic) ? call.integer("ddof") : 0);
+  const bool is_extreme = statistic >= Statistic::min;
+  if (is_extreme) reducer.require_elements(op);
+  const Expr result = reducer(reducer.x(), statistic, ddof);
+  if (!reducer.skips_nan() || (!is_extreme && ddof == 0)) return result;
+  const Arg nothing = statistic >= Statistic::argmin ? Arg(-1) : Arg(not_a_number);
+  return where(reducer.count() > ddof, result, nothing);
+}
+
+Expr dot_product(const Call& call) {
+  const Expr x = call["x"];
+  const Expr y = call["y"];
+  if (x.rank() == 0 || y.rank() == 0) return x * y;
+  const std::size_t shared_in_y = y.rank() == 1 ? 0 : y.rank() - 2;
+  if (!same(x.shape().back(), y.shape()[shared_in_y])) {
+    fail(cat("dot cannot multiply shapes ", sample_of(x.shape()), " and ", sample_of(y.shape())));
+  }
+  // The products have the axes of x, then the other axes of y.
+  const std::size_t shared = x.rank() - 1;
+  Shape shape = x.shape();
+  Axes axes_of_y;
+  for (std::size_t axis = 0; axis < y.rank(); ++axis) {
+    axes_of_y.push_back(axis == shared_in_y ? shared : shape.size());
+    if (axis != shared_in_y) shape.push_back(y.shape()[axis]);
+  }
+  const Expr left = spread(x, other_axes({}, x.rank()), shape);
+  const Expr products = left * spread(y, axes_of_y, shape);
+  return cast(reduce(products, {Statistic::sum, static_cast<std::uint8_t>(1U << shared)}),
+              products.type());
+}
+
+struct Declared {
+  const char* name;
+  Statistic statistic;
+  const char* doc;
+  const char* with_only_nan;
+  const char* accuracy = "";
+};
+
+constexpr Declared statistics[] = {
+    {"sum", Statistic::sum, "The sum. Floats accumulate in f64, and integers in 64 bits.", "0",
+     sum_accuracy},
+    {"prod", Statistic::prod, "The product. Floats accumulate in f64, and integers in 64 bits.",
+     "1", "one rounding in f64 for each factor"},
+    {"mean", Statistic::mean, "The mean. That of integers is f64, and that of nothing is NaN.",
+     "NaN", sum_accuracy},
+    {"var", Statistic::var, "The variance.", "NaN", "that of two passes in f64"},
+    {"std", Statistic::std, "The standard deviation.", "NaN", "that of two passes in f64"},
+    {"min", Statistic::min,
+     "The smallest element; NaN if any is. An empty array is an error. If `where` or `compress` "
+     "leaves nothing, it is the type's highest value.",
+     "NaN"},
+    {"max", Statistic::max,
+     "The largest element; NaN if any is. An empty array is an error. If `where` or `compress` "
+     "leaves nothing, it is the type's lowest value.",
+     "NaN"},
+    {"argmin", Statistic::argmin, "The index of the first smallest element, or of the first NaN.",
+     "-1"},
+    {"argmax", Statistic::argmax, "The index of the first largest element, or of the first NaN.",
+     "-1"},
+};
+
+}  // namespace
+
+void add_reductions(Registry& registry) {
+  for (const Declared& declared : statistics) {
+    for (const bool skips_nan : {false, true}) {
+      const std::string name = cat(skips_nan ? "nan" : "", declared.name);
+      const Statistic statistic = declared.statistic;
+      registry.add(
+          {name, group::reductions,
+           skips_nan ? cat("`", declared.name, "`, skipping NaN. It is ", declared.with_only_nan,
+                           " if all are NaN.")
+                     : declared.doc,
+           reduction_parameters(is_spread(statistic)),
+           [=](const Call& call) { return statistic_of(call, name, statistic, skips_nan); },
+           declared.accuracy});
+    }
+  }
+
+  const auto declare = [&](const char* name, const char* doc, Expr (*body)(const Reducer&)) {
+    registry.add({name, group::reductions, doc, reduction_parameters(false),
+                  [body](const Call& call) { return body(Reducer(call, false)); }});
+  };
+  declare("any", "Whether any element is true.", [](const Reducer& reducer) {
+    return reducer(cast(as_bool(reducer.x()), Type::i32), Statistic::max) > 0;
+  });
+  declare("all", "Whether every element is true.", [](const Reducer& reducer) {
+    return reducer(cast(as_bool(reducer.x()), Type::i32), Statistic::min) > 0;
+  });
+  declare("count_nonzero", "How many elements are not 0.",
+          [](const Reducer& reducer) { return reducer(as_bool(reducer.x()), Statistic::sum); });
+  declare("ptp", "The largest element less the smallest.", [](const Reducer& reducer) {
+    reducer.require_elements("ptp");
+    const Expr largest = reducer(reducer.x(), Statistic::max);
+    return largest - reducer(reducer.x(), Statistic::min);
+  });
+
+  registry.add({"dot",
+                group::reductions,
+                "The sum of products over the last axis of `x` and the last but one, or only, axis "
+                "of `y`. The products are never stored.",
+                {param::input("x", "The left factor."), param::input("y", "The right factor.")},
+                dot_product,
+                "that of `sum(x * y)`"});
+}
+
+}  // namespace perch::ops

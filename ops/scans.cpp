@@ -1,0 +1,72 @@
+#include "ops/support/axes.h"
+#include "ops/support/declare.h"
+#include "ops/support/values.h"
+
+namespace perch::ops {
+namespace {
+
+Type running_type(Type type) {
+  if (is_float(type)) return type == Type::f64 ? Type::f64 : Type::f32;
+  return type == Type::boolean || is_signed_integer(type) ? Type::i64 : Type::u64;
+}
+
+Expr running_sums(const Call& call, const Expr& values) {
+  const auto [x, axis] = along_axis(call, cast(values, running_type(values.type())));
+  const std::size_t last = x.rank() - 1;
+  return move_axis(scan_rows(move_axis(x, axis, last)), last, axis);
+}
+
+Expr selected(const Call& call) {
+  const Expr given = call["x"];
+  const auto [x, axis] = along_axis(call, given);
+  Expr keep = as_bool(call["condition"]);
+  if (!call.has("axis") && keep.rank() > 1 && same(keep.shape(), given.shape())) {
+    keep = flatten(keep);
+  }
+  if (!same(keep.shape(), {x.shape()[axis]})) {
+    fail(cat("a condition of shape ", sample_of(keep.shape()), " cannot select from shape ",
+             sample_of(given.shape())),
+         "it needs one value for each element, or with axis=, for each position along that axis");
+  }
+  if (is_empty(x.shape()[axis])) return x;
+  if (x.rank() == 1) return compress(x, keep);
+
+  const Expr kept = compress(iota(x.pool(), keep.shape(), 0), keep);
+  Shape shape = x.shape();
+  shape[axis] = kept.shape()[0];
+  std::vector<Expr> indices = coordinates(x.pool(), shape);
+  indices[axis] = spread(kept, {axis}, shape);
+  return remap(x, indices, shape);
+}
+
+}  // namespace
+
+void add_scans(Registry& registry) {
+  const OpParameter values = param::input("x", "The values.");
+  const OpParameter axis = param::option("axis", "The axis; None flattens `x` first.", "None");
+  const char* accuracy = "that of `sum`";
+  registry.add({"cumsum",
+                group::ordering,
+                "Running sums. Floats accumulate in f64, and integers in 64 bits.",
+                {values, axis},
+                [](const Call& call) { return running_sums(call, call["x"]); },
+                accuracy});
+  registry.add({"nancumsum",
+                group::ordering,
+                "`cumsum`, with NaN taken as 0.",
+                {values, axis},
+                [](const Call& call) {
+                  const Expr x = call["x"];
+                  return running_sums(call, is_float(x.type()) ? where(is_nan(x), 0, x) : x);
+                },
+                accuracy});
+  registry.add(
+      {"compress",
+       group::ordering,
+       "The elements where a condition is true, in order. The run waits to learn how many "
+       "there are.",
+       {param::input("condition", "As long as the axis, or of the shape of `x`."), values, axis},
+       selected});
+}
+
+}  // namespace perch::ops

@@ -1,0 +1,95 @@
+#include "ops/support/curve.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "ops/support/axes.h"
+#include "ops/support/declare.h"
+#include "ops/support/values.h"
+
+namespace perch::ops {
+namespace {
+
+constexpr std::int64_t most_entries = std::int64_t{1} << 30;  // so that a search stays in i32
+constexpr std::int64_t whole_numbers_in_f32 = std::int64_t{1} << 24;
+
+}  // namespace
+
+Expr entry(const Expr& table, const std::vector<Expr>& indices, Type type) {
+  // An untyped table is converted once, on the host; a typed one is placed as it is.
+  return cast(gather(table.untyped() ? cast(table, type) : table, indices), type);
+}
+
+Curve::Curve(const Call& call, std::string_view name, Type type, const Expr& row)
+    : table_(call[name]), type_(type) {
+  if (table_.rank() != 1 && !(row && table_.rank() == 2)) {
+    fail(cat(quote(name), " must have one axis, but its shape is ", sample_of(table_.shape())),
+         table_.rank() == 2 ? "where the op has row=, that picks one row for each element" : "");
+  }
+  size_ = fix(table_.shape().back());
+  if (is_empty(element_count(table_.shape()))) fail(cat(quote(name), " is empty"));
+  if (size_ > most_entries) fail(cat(quote(name), " has more than ", most_entries, " entries"));
+  if (table_.rank() == 2) row_ = clamp_index(row, table_.shape()[0]);
+}
+
+Expr Curve::operator[](const Arg& index) const {
+  const Expr position = index.in(table_.pool());
+  return row_ ? entry(table_, {row_, position}, type_) : entry(table_, {position}, type_);
+}
+
+OpParameter row_parameter() {
+  return param::input(
+      "row", "For a table of one curve a row: each element's row, such as `index(x, 1)`. Clamped.",
+      "None");
+}
+
+Expr row_of(const Call& call, const std::vector<Expr>& tables) {
+  if (!call.has("row")) return {};
+  const Expr row = call["row"];
+  if (is_float(row.type())) fail(cat("\"row\" must be an integer, not ", row.type()));
+  if (std::none_of(tables.begin(), tables.end(), [](const Expr& t) { return t.rank() == 2; })) {
+    fail(cat("\"row\" needs a table of two axes, one curve a row, but its shape is ",
+             sample_of(tables.back().shape())));
+  }
+  return row.type() == Type::boolean ? cast(row, Type::i32) : row;
+}
+
+Expr is_rising(const Expr& table) {
+  const std::size_t last = table.rank() - 1;
+  const Size pairs = maximum(table.shape()[last] - 1, 0);
+  if (pairs.is(0)) return truth(table.pool(), true);
+  return narrow(table, last, 0, pairs) <= narrow(table, last, 1, pairs);
+}
+
+Expr count_leading(const Curve& curve, const std::function<Expr(const Expr&)>& test) {
+  const auto size = static_cast<std::uint64_t>(curve.size());
+  const Expr none = broadcast_to(typed(curve.table(), 0, Type::i32), test(curve[0]).shape());
+  return fold(std::bit_width(size), none, [&](const Expr& count, const Expr& round) {
+    const Expr tried = minimum(count + (std::bit_floor(size) >> round), size);
+    return where(test(curve[tried - 1]), tried, count);
+  });
+}
+
+Cell locate(const Expr& x, const Expr& lo, const Expr& hi, std::int64_t knots, Type type) {
+  const Type exact = knots > whole_numbers_in_f32 ? Type::f64 : type;
+  const Expr start = cast(lo, exact);
+  const Expr span = cast(hi, exact) - start;
+  require((span > 0) & is_finite(span), "a table's domain must be finite, with lo below hi");
+
+  // Rounding the scale down would leave `hi` just short of the last knot.
+  const std::int64_t cells = std::max<std::int64_t>(knots - 1, 1);
+  const Expr rounded = cells / span;
+  const Expr scale = where(span * rounded < cells, next_up(rounded), rounded);
+
+  const Expr position = clamp((cast(x, exact) - start) * scale, 0, knots - 1);
+  const Expr lower = cast(position, Type::i32);
+  const Expr fraction = position - cast(lower, exact);
+  return {lower, where(fraction > 0, lower + 1, lower), cast(fraction, type)};
+}
+
+Expr blend(const Cell& cell, const Expr& lower, const Expr& upper) {
+  // An infinite entry stays infinite, as in NumPy's interp, where its slope would make it NaN.
+  return multiply_add(cell.fraction, where(is_finite(lower), upper - lower, 0), lower);
+}
+
+}  // namespace perch::ops

@@ -1,0 +1,150 @@
+#include "ops/reference.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "ops/support/declare.h"
+
+namespace perch {
+namespace {
+
+struct Section {
+  std::string heading;
+  std::vector<const Op*> members;
+};
+
+// The built-in groups in reading order, then those of users.
+std::vector<Section> sections_of(const Registry& registry) {
+  std::vector<Section> sections;
+  sections.reserve(std::size(ops::group::all));
+  for (const char* heading : ops::group::all) sections.push_back({heading, {}});
+  for (const auto& [name, op] : registry.all()) {
+    const std::string heading = op.group.empty() ? "Other" : op.group;
+    auto section = std::find_if(sections.begin(), sections.end(),
+                                [&](const Section& known) { return known.heading == heading; });
+    if (section == sections.end()) section = sections.insert(section, {heading, {}});
+    section->members.push_back(&op);
+  }
+  std::erase_if(sections, [](const Section& section) { return section.members.empty(); });
+  return sections;
+}
+
+std::string_view role_name(OpParameter::Role role) {
+  constexpr std::string_view names[] = {"input", "table", "uniform", "option"};
+  return names[static_cast<std::size_t>(role)];
+}
+
+std::string meaning_of(const OpParameter& parameter) {
+  const bool has_lowest = std::isfinite(parameter.lowest);
+  const bool has_highest = std::isfinite(parameter.highest);
+  if (has_lowest && has_highest) {
+    return cat(parameter.doc, " From ", parameter.lowest, " to ", parameter.highest, ".");
+  }
+  if (has_lowest) return cat(parameter.doc, " At least ", parameter.lowest, ".");
+  if (has_highest) return cat(parameter.doc, " At most ", parameter.highest, ".");
+  return parameter.doc;
+}
+
+std::string padded(std::string text, std::size_t width) {
+  text.resize(std::max(width, text.size() + 1), ' ');
+  return text;
+}
+
+std::string first_sentence(const std::string& doc) {
+  const std::size_t stop = doc.find(". ");
+  return stop == std::string::npos ? doc : doc.substr(0, stop + 1);
+}
+
+std::string table_row(const std::vector<std::string>& cells) {
+  std::string row = "|";
+  for (const std::string& cell : cells) {
+    row += ' ';
+    for (const char letter : cell) row += letter == '|' ? "\\|" : std::string(1, letter);
+    row += " |";
+  }
+  return row + '\n';
+}
+
+// An op whose parameters are all plain operands needs no more than a row.
+bool fits_a_row(const Op& op) {
+  return std::all_of(op.parameters.begin(), op.parameters.end(), [](const OpParameter& parameter) {
+    return parameter.role == OpParameter::Role::input && parameter.default_value.empty();
+  });
+}
+
+std::string markdown_of(const Section& section) {
+  std::string rows;
+  std::string entries;
+  for (const Op* op : section.members) {
+    const std::string signature = cat("`", op_signature(*op), "`");
+    const std::string doc =
+        op->accuracy.empty() ? op->doc : cat(op->doc, " Error: ", op->accuracy, ".");
+    if (fits_a_row(*op) || ops::is_alias(*op)) {
+      rows += table_row({signature, doc});
+      continue;
+    }
+    entries += cat("\n### ", op->name, "\n\n", signature, "\n\n", doc,
+                   "\n\n| parameter | kind | meaning |\n|---|---|---|\n");
+    for (const OpParameter& parameter : op->parameters) {
+      entries += table_row({cat("`", parameter.name, "`"), std::string(role_name(parameter.role)),
+                            meaning_of(parameter)});
+    }
+  }
+  return cat("\n## ", section.heading, "\n", rows.empty() ? "" : "\n| op | result |\n|---|---|\n",
+             rows, entries);
+}
+
+constexpr std::string_view markdown_preface = R"(# Ops
+
+Generated from the ops' declarations by `perch ops --markdown > docs/ops.md`. `perch ops NAME` shows
+one op. An op with NumPy's name has NumPy's meaning, unless its entry says otherwise.
+
+An *input* is any array, and broadcasts. A *table* is an array that is looked up. A *uniform* is
+usually one number, and may change between runs without recompiling. An *option* shapes the
+computation, so it is a literal or a uniform that never changes.
+
+An op that states no error gives the same bits on every device. Errors in ULP count from the
+correctly rounded result, on any device, without `fast_math`.
+)";
+
+}  // namespace
+
+std::string op_signature(const Op& op) {
+  std::vector<std::string> parameters;
+  parameters.reserve(op.parameters.size());
+  for (const OpParameter& parameter : op.parameters) {
+    parameters.push_back(
+        cat(parameter.name, parameter.default_value.empty() ? "" : "=", parameter.default_value));
+  }
+  return cat(op.name, "(", join(parameters, ", "), ")");
+}
+
+std::string op_text(const Op& op) {
+  std::string text = cat(op_signature(op), "\n\n", op.doc, "\n\n");
+  for (const OpParameter& parameter : op.parameters) {
+    text += cat("  ", padded(parameter.name, 14), padded(std::string(role_name(parameter.role)), 9),
+                meaning_of(parameter), "\n");
+  }
+  if (!op.accuracy.empty()) text += cat("\nError: ", op.accuracy, ".\n");
+  return text;
+}
+
+std::string ops_text(const Registry& registry) {
+  std::string text;
+  for (const Section& section : sections_of(registry)) {
+    text += cat(text.empty() ? "" : "\n", section.heading, "\n");
+    for (const Op* op : section.members) {
+      text += cat("  ", padded(op->name, 21), first_sentence(op->doc), "\n");
+    }
+  }
+  return text;
+}
+
+std::string ops_markdown(const Registry& registry) {
+  std::string text(markdown_preface);
+  for (const Section& section : sections_of(registry)) text += markdown_of(section);
+  return text;
+}
+
+}  // namespace perch

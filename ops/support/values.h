@@ -1,0 +1,23 @@
+#pragma once
+#include "core/op.h"
+
+// Small elementwise pieces that several ops are built from.
+namespace perch::ops {
+
+// A number of the given type, in the pool of `near`.
+[[nodiscard]] Expr typed(const Expr& near, const Arg& value, Type type);
+
+[[nodiscard]] Expr as_bool(const Expr& x);
+[[nodiscard]] Expr is_nan(const Expr& x);
+[[nodiscard]] Expr is_finite(const Expr& x);
+
+// NaN stays NaN.
+[[nodiscard]] Expr clamp(const Expr& x, const Arg& lo, const Arg& hi);
+
+// The smallest f32 or f64 above the finite `x`.
+[[nodiscard]] Expr next_up(const Expr& x);
+
+// `a * b + c`, rounded once.
+[[nodiscard]] Expr multiply_add(const Arg& a, const Arg& b, const Arg& c);
+
+}  // namespace perch::ops
