@@ -1,23 +1,17 @@
 #pragma once
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/graph.h"
+#include "io/file_spec.h"
+#include "io/read_options.h"
 #include "perch/array.hpp"
 
 namespace perch {
 
 class OutputFile;
-
-struct ReadOptions {
-  // The declared type. Without one a file keeps its own, and text or normalized values are f32.
-  std::optional<Type> type;
-  bool normalize = false;  // maps the whole range of an integer type to 0..1
-  std::function<void(const std::string&)> warn;
-};
 
 // A `spec` is a path, which for a CSV file may be followed by columns and settings:
 // "log.csv:volts", "log.csv:ch*:decimal=comma". Errors name the file.
@@ -41,10 +35,17 @@ struct NamedArray {
   std::vector<std::string> text{};
 };
 
-// Writes in the format that the file's name gives. Only a CSV file takes several arrays.
-void write_arrays(OutputFile& file, const std::vector<NamedArray>& arrays);
+// Parses the name of a file to write, and settles its format: by its `format` setting or its
+// extension, and CSV for a device or a pipe.
+[[nodiscard]] FileSpec parse_output_spec(std::string_view spec);
 
-// Replaces the file at `path` in one step, or leaves it as it was.
-void write_array(const std::string& path, const NamedArray& array);
+// Fails unless the format can hold the arrays. Only a CSV file takes several.
+void check_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays);
+
+// Writes arrays that passed `check_arrays`. The caller commits the file.
+void write_arrays(OutputFile& file, const FileSpec& spec, const std::vector<NamedArray>& arrays);
+
+// Replaces a file in one step, or leaves it as it was.
+void write_array(std::string_view spec, const NamedArray& array);
 
 }  // namespace perch

@@ -1,0 +1,14 @@
+#pragma once
+#include <string>
+
+#include "io/read_options.h"
+#include "perch/array.hpp"
+
+namespace perch {
+
+// Gives the host array that came from `path` its declared type: where both types are floats, or
+// where every value keeps its worth. Otherwise it names the first value that would change.
+[[nodiscard]] Array to_declared_type(const Array& stored, const ReadOptions& options,
+                                     const std::string& path);
+
+}  // namespace perch

@@ -1,0 +1,117 @@
+#include "io/file_spec.h"
+
+#include <sys/stat.h>
+
+#include <charconv>
+#include <utility>
+#include <vector>
+
+#include "core/text.h"
+#include "io/file_error.h"
+
+namespace perch {
+namespace {
+
+template <class Value>
+using Choices = std::initializer_list<std::pair<std::string_view, Value>>;
+
+template <class Value>
+Value chosen(const std::string& path, const std::string& key, const std::string& value,
+             Choices<Value> choices) {
+  std::vector<std::string> names;
+  for (const auto& [name, choice] : choices) {
+    if (name == value) return choice;
+    if (name.size() > 1) names.emplace_back(name);
+  }
+  fail_in(path, cat(key, " cannot be ", quote(value)), suggest(value, names));
+}
+
+int row_count(const std::string& path, const std::string& key, const std::string& value) {
+  if (value == "yes" || value == "true") return 1;
+  if (value == "no" || value == "false") return 0;
+  int count = -1;
+  const char* const end = value.data() + value.size();
+  if (std::from_chars(value.data(), end, count).ptr != end || count < 0) {
+    fail_in(path, cat(key, " must be a number of rows, not ", quote(value)));
+  }
+  return count;
+}
+
+// False if `setting` is none, and so belongs to the path or the columns.
+bool apply_setting(std::string_view setting, const std::string& path, FileSpec& spec) {
+  const std::size_t equals = setting.find('=');
+  if (equals == std::string_view::npos) return false;
+  const std::string key = lower_case(setting.substr(0, equals));
+  const std::string value = lower_case(setting.substr(equals + 1));
+  if (key == "format") {
+    using enum FileFormat;
+    spec.format = chosen<FileFormat>(path, key, value,
+                                     {{"npy", npy}, {"csv", csv}, {"png", png}, {"cube", cube}});
+  } else if (key == "delimiter") {
+    spec.csv.delimiter = chosen<char>(path, key, value,
+                                      {{"comma", ','},
+                                       {",", ','},
+                                       {"semicolon", ';'},
+                                       {";", ';'},
+                                       {"tab", '\t'},
+                                       {"space", ' '},
+                                       {"bar", '|'},
+                                       {"|", '|'}});
+  } else if (key == "decimal") {
+    spec.csv.decimal =
+        chosen<char>(path, key, value, {{"point", '.'}, {".", '.'}, {"comma", ','}, {",", ','}});
+  } else if (key == "skip" || key == "header" || key == "footer") {
+    (key == "skip"     ? spec.csv.skip
+     : key == "header" ? spec.csv.header
+                       : spec.csv.footer) = row_count(path, key, value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+std::optional<FileFormat> format_of_extension(std::string_view path) {
+  const std::string lower = lower_case(path);
+  if (lower.ends_with(".npy")) return FileFormat::npy;
+  if (lower.ends_with(".png")) return FileFormat::png;
+  if (lower.ends_with(".cube")) return FileFormat::cube;
+  if (lower.ends_with(".csv") || lower.ends_with(".tsv") || lower.ends_with(".txt")) {
+    return FileFormat::csv;
+  }
+  return std::nullopt;
+}
+
+bool is_file(std::string_view path) {
+  struct stat status {};
+  return path == "-" ||
+         (::stat(std::string(path).c_str(), &status) == 0 && !S_ISDIR(status.st_mode));
+}
+
+std::size_t path_length(std::string_view spec) {
+  if (is_file(spec)) return spec.size();
+  std::size_t by_extension = spec.size();
+  for (std::size_t at = spec.find(':'); at < spec.size(); at = spec.find(':', at + 1)) {
+    if (is_file(spec.substr(0, at))) return at;
+    if (by_extension == spec.size() && format_of_extension(spec.substr(0, at))) by_extension = at;
+  }
+  return by_extension;
+}
+
+}  // namespace
+
+FileSpec parse_file_spec(std::string_view spec) {
+  FileSpec result;
+  const std::string path(spec.substr(0, path_length(spec)));
+  while (!is_file(spec)) {
+    const std::size_t colon = spec.rfind(':');
+    if (colon == std::string_view::npos || !apply_setting(spec.substr(colon + 1), path, result))
+      break;
+    spec = spec.substr(0, colon);
+  }
+  result.path = spec.substr(0, path.size());
+  if (spec.size() > path.size()) result.columns = spec.substr(path.size() + 1);
+  if (!result.format) result.format = format_of_extension(result.path);
+  return result;
+}
+
+}  // namespace perch

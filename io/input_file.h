@@ -1,0 +1,37 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace perch {
+
+// A file, a pipe or bytes in memory, read from start to end.
+class InputFile {
+ public:
+  // "-" is standard input.
+  explicit InputFile(std::string path);
+  InputFile(std::string name, std::string bytes);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  // Bytes not yet read; unknown for a pipe.
+  [[nodiscard]] std::optional<std::int64_t> remaining() const;
+  // The next `bytes`, or fewer at the end, without consuming them.
+  [[nodiscard]] std::string_view peek(std::size_t bytes);
+  // Gives fewer than `bytes` only at the end.
+  [[nodiscard]] std::size_t read(void* destination, std::size_t bytes);
+  [[nodiscard]] std::string read_rest();
+
+ private:
+  std::size_t read_unbuffered(char* destination, std::size_t bytes);
+
+  std::string path_;
+  int descriptor_ = -1;
+  std::optional<std::int64_t> unread_;  // beyond `ahead_`
+  std::string ahead_;
+};
+
+}  // namespace perch

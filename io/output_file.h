@@ -1,0 +1,44 @@
+#pragma once
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace perch {
+
+// Writes a file so that its name never holds a part of it: the bytes go to a temporary file, and
+// `commit` renames that. Without a commit, the old file stays. A device, a pipe or "-" (standard
+// output) cannot be replaced, and is written directly.
+class OutputFile {
+ public:
+  // Fails at once if the file cannot be made.
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  // The absolute path that a commit replaces, with links followed; empty if written directly.
+  [[nodiscard]] const std::string& target() const { return target_; }
+
+  void write(std::string_view bytes);
+  void commit();
+  // Does all that a full disk can stop, for every file, before it replaces the first.
+  static void commit(std::span<OutputFile* const> files);
+
+ private:
+  void create_temporary();
+  void finish();
+
+  std::string path_;
+  std::string target_;
+  std::string temporary_;  // empty while the file has no name
+  int descriptor_ = -1;
+};
+
+[[nodiscard]] bool is_standard_output(std::string_view path);
+
+// Whether `path` is a device or a pipe, rather than a file to replace.
+[[nodiscard]] bool is_written_directly(const std::string& path);
+
+}  // namespace perch

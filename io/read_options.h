@@ -1,0 +1,23 @@
+#pragma once
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "perch/type.hpp"
+
+namespace perch {
+
+struct ReadOptions {
+  // The declared type. Without one a file keeps its own, and text or normalized values are f32.
+  std::optional<Type> type;
+  bool normalize = false;  // maps the whole range of an integer type to 0..1
+  std::function<void(const std::string&)> warn;
+};
+
+// Passes "path: message" to the callback, if there is one.
+inline void warn_about(const ReadOptions& options, const std::string& path,
+                       const std::string& message) {
+  if (options.warn) options.warn(path + ": " + message);
+}
+
+}  // namespace perch
