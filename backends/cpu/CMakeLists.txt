@@ -1,0 +1,27 @@
+# Only the headers of these two are used, so they add nothing to link or to ship.
+find_path(PERCH_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
+find_path(PERCH_EIGEN_INCLUDE unsupported/Eigen/CXX11/ThreadPool PATH_SUFFIXES eigen3 REQUIRED)
+find_package(Threads REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+perch_component(backends_cpu SOURCES ${sources} LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(perch_backends_cpu SYSTEM PRIVATE ${PERCH_EIGEN_INCLUDE})
+
+# The loops, once for each instruction set. They are always optimised, so that no inline function
+# is left out of line for the linker to pick for a processor that lacks its instructions.
+function(perch_simd_kit name)
+  perch_component(simd_${name} SOURCES simd/kit.cpp)
+  target_include_directories(perch_simd_${name} SYSTEM PRIVATE ${PERCH_HIGHWAY_INCLUDE})
+  target_compile_definitions(perch_simd_${name} PRIVATE
+    PERCH_KIT=${name} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+  target_compile_options(perch_simd_${name} PRIVATE
+    -O2 -fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasing
+    "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0>" ${ARGN})
+endfunction()
+
+perch_simd_kit(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  perch_simd_kit(sse4 -march=x86-64-v2)
+  perch_simd_kit(avx2 -march=x86-64-v3)
+  perch_simd_kit(avx512 -march=x86-64-v4 -mprefer-vector-width=512)
+endif()

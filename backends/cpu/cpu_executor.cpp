@@ -1,0 +1,104 @@
+#include "backends/cpu/cpu_executor.h"
+
+#include <utility>
+
+#include "backends/cpu/algorithms.h"
+#include "backends/cpu/compact.h"
+#include "backends/cpu/kernel_runner.h"
+
+namespace perch::cpu {
+namespace {
+
+class CpuExecutor final : public Executor {
+ public:
+  CpuExecutor(std::shared_ptr<const Plan> plan, int threads)
+      : plan_(std::move(plan)),
+        team_(threads),
+        addresses_(plan_->buffers.size()),
+        memory_(plan_->buffers.size()),
+        versions_(plan_->buffers.size()),
+        stamps_(plan_->steps.size()) {
+    for (const Kernel& kernel : plan_->kernels) {
+      runners_.push_back(std::make_unique<KernelRunner>(kernel, *available_kits().back()));
+    }
+  }
+
+  void run(HostState& host, std::span<void* const> ports, CUstream_st*) override {
+    for (std::size_t id = 0; id < addresses_.size(); ++id) {
+      const Buffer& buffer = plan_->buffers[id];
+      if (buffer.origin == Buffer::Origin::input || buffer.origin == Buffer::Origin::output) {
+        addresses_[id] = ports[buffer.index];
+      }
+    }
+    run_steps(host, false);
+  }
+
+  void update(HostState& host, CUstream_st*) override { run_steps(host, true); }
+
+ private:
+  void run_steps(HostState& host, bool only_setup) {
+    for (std::size_t id = 0; id < addresses_.size(); ++id) {
+      if (plan_->buffers[id].on_host()) addresses_[id] = const_cast<void*>(host.data(id));
+    }
+    for (std::size_t index = 0; index < stamps_.size(); ++index) {
+      const Step& step = plan_->steps[index];
+      const std::uint64_t stamp = step.setup ? stamp_of(step, host) : 0;
+      if (step.setup ? stamp == stamps_[index] : only_setup) continue;
+      for (const BufferId id : step.writes) prepare_to_write(id, host);
+      if (step.is_kernel) {
+        runners_[step.index]->run(host, addresses_, team_);
+      } else {
+        run_algorithm(plan_->algorithms[step.index], host);
+      }
+      stamps_[index] = stamp;
+    }
+  }
+
+  // Versions only rise, so their sum differs whenever one of them does.
+  [[nodiscard]] std::uint64_t stamp_of(const Step& step, const HostState& host) const {
+    std::uint64_t stamp = 1 + host.sizes_version();
+    for (const BufferId id : step.reads) {
+      stamp += plan_->buffers[id].on_host() ? host.version(id) : versions_[id];
+    }
+    return stamp;
+  }
+
+  void prepare_to_write(BufferId id, const HostState& host) {
+    const Buffer& buffer = plan_->buffers[id];
+    ++versions_[id];
+    if (buffer.origin != Buffer::Origin::device) return;
+    addresses_[id] = memory_[id].reserve(host.size(buffer.count) * size_of(buffer.type));
+  }
+
+  void run_algorithm(const Algorithm& algorithm, HostState& host) {
+    const Rows rows{addresses_[algorithm.source], addresses_[algorithm.result],
+                    plan_->buffers[algorithm.source].type,
+                    algorithm.rows == no_register ? 1 : host.size(algorithm.rows),
+                    host.size(algorithm.row_length)};
+    switch (algorithm.kind) {
+      case Algorithm::Kind::scan: return scan_each(rows, team_);
+      case Algorithm::Kind::sort: return sort_each(rows, scratch_, team_);
+      case Algorithm::Kind::compress:
+        const auto* mask = static_cast<const std::uint8_t*>(addresses_[algorithm.mask]);
+        host.set_length(algorithm.result,
+                        compact(rows.result, rows.source, mask, size_of(rows.type), rows.length));
+    }
+  }
+
+  std::shared_ptr<const Plan> plan_;
+  Team team_;
+  std::vector<std::unique_ptr<KernelRunner>> runners_;
+  std::vector<void*> addresses_;
+  std::vector<Memory> memory_;
+  Memory scratch_;
+  std::vector<std::uint64_t> versions_;  // of the buffers that steps write
+  std::vector<std::uint64_t> stamps_;    // what each setup step last read
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_executor(std::shared_ptr<const Plan> plan, int threads) {
+  return std::make_unique<CpuExecutor>(std::move(plan), threads);
+}
+
+}  // namespace perch::cpu

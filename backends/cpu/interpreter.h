@@ -1,0 +1,44 @@
+#pragma once
+#include <vector>
+
+#include "backends/cpu/binding.h"
+#include "backends/cpu/routine.h"
+
+namespace perch::cpu {
+
+// One thread's registers for one kernel, and the loop that fills them a block at a time.
+class Interpreter {
+ public:
+  Interpreter(const Kernel& kernel, const Routine& routine, const Binding& binding, const Kit& kit);
+
+  // Call once a run, before its first block, and only if there are elements.
+  void begin_run();
+  // Computes the `n` elements from `first`, at most a block of them.
+  void compute(std::int64_t first, std::size_t n);
+  // That block's elements in one of the kernel's registers. `spare` may be used to hold them.
+  [[nodiscard]] const void* elements(Register id, Block& spare) const;
+  // Writes that block's stores. They may overwrite what `elements` gave.
+  void store();
+
+ private:
+  void perform(const std::vector<Action>& actions);
+  void splat(const Action& action, Word word);
+  void read(const Action& action);
+  void count_along(const Action& action);
+  void assign_state(const Action& action, Register state, Register source);
+  void pad(std::byte* elements, std::size_t bytes) const;
+  void store_group(const StoreGroup& group);
+  void write(std::byte* destination, const void* source, std::size_t bytes) const;
+
+  const Kernel& kernel_;
+  const Routine& routine_;
+  const Binding& binding_;
+  const Kit& kit_;
+  Memory registers_;
+  Memory staging_;
+  std::vector<Value> values_;
+  std::int64_t first_ = 0;
+  std::size_t n_ = 0;
+};
+
+}  // namespace perch::cpu

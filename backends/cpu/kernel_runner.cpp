@@ -1,0 +1,172 @@
+#include "backends/cpu/kernel_runner.h"
+
+#include "backends/cpu/interpreter.h"
+#include "backends/cpu/reducer.h"
+#include "backends/cpu/tally.h"
+
+namespace perch::cpu {
+
+struct alignas(cache_line) KernelRunner::Worker {
+  explicit Worker(const KernelRunner& runner)
+      : interpreter(runner.kernel_, runner.routine_, runner.binding_, runner.kit_) {
+    const Kernel& kernel = runner.kernel_;
+    const bool flat = kernel.form == Kernel::Form::flat;
+    for (const Accumulator& accumulator : kernel.accumulators) {
+      reducers.emplace_back(accumulator, runner.kit_, !flat);
+    }
+    for (const Histogram& histogram : kernel.histograms) tallies.emplace_back(histogram);
+    // The spare ones keep other workers' partials off these cache lines.
+    partials.resize(reducers.size() * most_rows + 2);
+  }
+
+  static constexpr std::int64_t most_rows = 32;  // in one block
+
+  Interpreter interpreter;
+  std::vector<Reducer> reducers;
+  std::vector<Tally> tallies;
+  std::vector<Partial> partials;
+  bool started = false;
+};
+
+KernelRunner::KernelRunner(const Kernel& kernel, const Kit& kit)
+    : kernel_(kernel), kit_(kit), routine_(make_routine(kernel, kit)), binding_(kernel) {}
+
+KernelRunner::~KernelRunner() = default;
+
+std::size_t KernelRunner::seats_for(const Team& team, std::int64_t count) const {
+  std::int64_t bins = 1;
+  for (const Histogram& histogram : kernel_.histograms) bins += histogram.bins;
+  // A thread must count enough to repay clearing and merging its own bins.
+  return team.threads_for(std::min(cut_.tasks(), count / bins), count * routine_.cost);
+}
+
+void KernelRunner::run(const HostState& host, std::span<void* const> addresses, Team& team) {
+  binding_.pack(host, addresses);
+  const std::int64_t count = binding_.size(kernel_.count);
+  const bool flat = kernel_.form == Kernel::Form::flat;
+  cut_ = make_partition(kernel_.form, count, flat ? 1 : binding_.size(kernel_.result_count));
+  binding_.lay_out(cut_.across);
+
+  const std::size_t seats = seats_for(team, count);
+  while (workers_.size() < seats) workers_.push_back(std::make_unique<Worker>(*this));
+  for (const auto& worker : workers_) worker->started = false;
+  if (cut_.segments > 1) {
+    partials_.resize(kernel_.accumulators.size() * cut_.results * cut_.segments);
+  }
+  team.run(seats, cut_.tasks(),
+           [&](std::size_t seat, std::int64_t task) { perform(*workers_[seat], task); });
+  if (cut_.segments > 1) merge_segments();
+  merge_histograms();
+}
+
+void KernelRunner::perform(Worker& worker, std::int64_t index) {
+  if (!worker.started && cut_.length > 0) {
+    worker.started = true;
+    worker.interpreter.begin_run();
+    for (Tally& tally : worker.tallies) tally.clear();
+  }
+  const std::int64_t first = index / cut_.segments * cut_.tile;
+  const std::int64_t segment = index % cut_.segments;
+  const std::int64_t begin = segment * cut_.segment;
+  const Task task{first, std::min(first + cut_.tile, cut_.results), segment, begin,
+                  std::min(begin + cut_.segment, cut_.length)};
+  if (cut_.across) return run_across(worker, task);
+  run_along(worker, task);
+  if (binding_.streams) kit_.finish_streams();
+}
+
+// A block holds part of one result's elements, or all those of several.
+void KernelRunner::run_along(Worker& worker, const Task& task) {
+  constexpr auto block = static_cast<std::int64_t>(block_length);
+  const std::int64_t rows_a_block = std::clamp<std::int64_t>(
+      block / std::max<std::int64_t>(cut_.length, 1), 1, Worker::most_rows);
+  for (std::int64_t result = task.first_result; result < task.end_result; result += rows_a_block) {
+    const std::size_t rows = std::min(rows_a_block, task.end_result - result);
+    std::fill_n(worker.partials.begin(), worker.reducers.size() * rows, Partial{});
+    for (std::int64_t at = task.begin; at < task.end; at += block) {
+      const std::size_t length = std::min(block, task.end - at);
+      worker.interpreter.compute(result * cut_.length + at, length * rows);
+      for (std::size_t k = 0; k < worker.reducers.size(); ++k) {
+        worker.reducers[k].add_runs(worker.interpreter, length, at,
+                                    {&worker.partials[k * rows], rows});
+      }
+      for (Tally& tally : worker.tallies) tally.add(worker.interpreter, length);
+      worker.interpreter.store();
+    }
+    for (std::size_t k = 0; k < worker.reducers.size(); ++k) {
+      for (std::size_t row = 0; row < rows; ++row) {
+        deliver(k, result + row, task.segment, worker.partials[k * rows + row]);
+      }
+    }
+  }
+}
+
+// A block holds one element of each result of the tile, or several if that is all the results.
+void KernelRunner::run_across(Worker& worker, const Task& task) {
+  const std::int64_t width = task.end_result - task.first_result;
+  const std::int64_t depth = cut_.tiles == 1 ? static_cast<std::int64_t>(block_length) / width : 1;
+  for (Reducer& reducer : worker.reducers) reducer.clear_lanes(width * depth);
+  for (std::int64_t at = task.begin; at < task.end; at += depth) {
+    const std::size_t n = std::min(depth, task.end - at) * width;
+    worker.interpreter.compute(at * cut_.results + task.first_result, n);
+    for (Reducer& reducer : worker.reducers) reducer.add_to_lanes(worker.interpreter, n, at);
+  }
+  for (std::size_t k = 0; k < worker.reducers.size(); ++k) {
+    const Method method = method_of(kernel_.accumulators[k]);
+    for (std::int64_t column = 0; column < width; ++column) {
+      Partial partial = worker.reducers[k].lane(column, 0);
+      for (std::int64_t row = 1; row < depth; ++row) {
+        merge(method, partial, worker.reducers[k].lane(row * width + column, row));
+      }
+      deliver(k, task.first_result + column, task.segment, partial);
+    }
+  }
+}
+
+Partial* KernelRunner::partials_of(std::size_t accumulator, std::int64_t result) {
+  return &partials_[(accumulator * cut_.results + result) * cut_.segments];
+}
+
+void KernelRunner::deliver(std::size_t accumulator, std::int64_t result, std::int64_t segment,
+                           const Partial& partial) {
+  if (cut_.segments == 1) return write_results(accumulator, result, partial);
+  partials_of(accumulator, result)[segment] = partial;
+}
+
+void KernelRunner::write_results(std::size_t accumulator, std::int64_t result,
+                                 const Partial& all) const {
+  const Accumulator& source = kernel_.accumulators[accumulator];
+  for (const Accumulator::Result& wanted : source.results) {
+    const Type type = binding_.type(wanted.operand);
+    store_word(binding_.operands[wanted.operand], type, result, finish(source, wanted, all, type));
+  }
+}
+
+// In pairs, which loses fewer digits than in turn.
+void KernelRunner::merge_segments() {
+  for (std::size_t k = 0; k < kernel_.accumulators.size(); ++k) {
+    const Method method = method_of(kernel_.accumulators[k]);
+    for (std::int64_t result = 0; result < cut_.results; ++result) {
+      Partial* partials = partials_of(k, result);
+      for (std::int64_t gap = 1; gap < cut_.segments; gap *= 2) {
+        for (std::int64_t at = 0; at + gap < cut_.segments; at += 2 * gap) {
+          merge(method, partials[at], partials[at + gap]);
+        }
+      }
+      write_results(k, result, partials[0]);
+    }
+  }
+}
+
+void KernelRunner::merge_histograms() {
+  for (std::size_t k = 0; k < kernel_.histograms.size(); ++k) {
+    const Histogram& histogram = kernel_.histograms[k];
+    auto* totals = reinterpret_cast<std::int64_t*>(binding_.operands[histogram.operand]);
+    std::fill_n(totals, histogram.bins, 0);
+    for (const auto& worker : workers_) {
+      if (worker->started) worker->tallies[k].add_to(totals);
+    }
+  }
+}
+
+}  // namespace perch::cpu

@@ -1,0 +1,50 @@
+#pragma once
+#include <memory>
+#include <vector>
+
+#include "backends/cpu/binding.h"
+#include "backends/cpu/partial.h"
+#include "backends/cpu/partition.h"
+#include "backends/cpu/routine.h"
+#include "backends/cpu/team.h"
+
+namespace perch::cpu {
+
+// Runs one kernel: shares its tasks among threads, and merges what they accumulated.
+class KernelRunner {
+ public:
+  KernelRunner(const Kernel& kernel, const Kit& kit);
+  ~KernelRunner();
+
+  // `addresses` has one entry for each buffer of the plan.
+  void run(const HostState& host, std::span<void* const> addresses, Team& team);
+
+ private:
+  struct Worker;
+  struct Task {
+    std::int64_t first_result, end_result;
+    std::int64_t segment;
+    std::int64_t begin, end;  // among each result's elements
+  };
+
+  [[nodiscard]] std::size_t seats_for(const Team& team, std::int64_t count) const;
+  void perform(Worker& worker, std::int64_t task);
+  void run_along(Worker& worker, const Task& task);
+  void run_across(Worker& worker, const Task& task);
+  void deliver(std::size_t accumulator, std::int64_t result, std::int64_t segment,
+               const Partial& partial);
+  void write_results(std::size_t accumulator, std::int64_t result, const Partial& all) const;
+  [[nodiscard]] Partial* partials_of(std::size_t accumulator, std::int64_t result);
+  void merge_segments();
+  void merge_histograms();
+
+  const Kernel& kernel_;
+  const Kit& kit_;
+  Routine routine_;
+  Binding binding_;
+  Partition cut_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<Partial> partials_;  // of each segment, if there are several
+};
+
+}  // namespace perch::cpu

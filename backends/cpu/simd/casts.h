@@ -1,0 +1,77 @@
+#pragma once
+#include <bit>
+#include <limits>
+
+#include "backends/cpu/simd/keys.h"
+#include "backends/cpu/simd/map.h"
+
+namespace perch::cpu::PERCH_KIT {
+
+// A choice made with bits. Compilers keep a branch around floating-point work in `?:`.
+template <class T>
+T blend(bool condition, T a, T b) {
+  using Bits = KeyOf<T>;
+  const Bits mask = -Bits{condition};
+  return std::bit_cast<T>(
+      static_cast<Bits>((std::bit_cast<Bits>(a) & mask) | (std::bit_cast<Bits>(b) & ~mask)));
+}
+
+// clang-format off
+template <class T> T same(T a) { return a; }
+template <class T> bool nonzero(T a) { return a != 0; }
+// clang-format on
+
+template <class To, class From>
+To saturated(From x) {
+  using Limits = std::numeric_limits<To>;
+  using Wide = std::conditional_t<sizeof(To) < 4, std::int32_t, To>;
+  constexpr auto lowest = static_cast<From>(Limits::min());
+  constexpr From beyond = static_cast<From>(Limits::max() / 2 + 1) * 2;
+  constexpr auto highest = std::bit_cast<From>(std::bit_cast<KeyOf<From>>(beyond) - 1);
+  From inside = blend<From>(x == x, x, 0);
+  inside = blend(inside < lowest, lowest, inside);
+  inside = blend(inside > highest, highest, inside);
+  const auto whole = static_cast<Wide>(inside);
+  if constexpr (static_cast<To>(highest) == Limits::max()) return static_cast<To>(whole);
+  return blend<Wide>(x >= beyond, Limits::max(), whole);
+}
+
+inline float from_half(std::uint16_t half) {
+  const std::uint32_t bits = (half & 0x7FFFU) << 13U;
+  const float subnormal = static_cast<float>(half & 0x3FF) * 0x1p-24F;
+  std::uint32_t size = bits + blend(bits >= 0x0F800000U, 0x70000000U, 0x38000000U);
+  size = blend(bits < 0x00800000U, std::bit_cast<std::uint32_t>(subnormal), size);
+  return std::bit_cast<float>(size | (half & 0x8000U) << 16U);
+}
+
+inline std::uint16_t to_half(float x) {
+  const std::uint32_t size = std::bit_cast<std::uint32_t>(x) & 0x7FFFFFFFU;
+  // Adding a half leaves a subnormal's bits, rounded, at the end of the sum.
+  const auto subnormal = std::bit_cast<std::uint32_t>(std::bit_cast<float>(size) + 0.5F) & 0x7FFU;
+  std::uint32_t half = (size - 0x38000000U + 0xFFFU + ((size >> 13U) & 1U)) >> 13U;
+  half = blend(size < 0x38800000U, subnormal, half);
+  half = blend(size >= 0x47800000U, blend(size > 0x7F800000U, 0x7E00U, 0x7C00U), half);
+  return half | ((std::bit_cast<std::uint32_t>(x) >> 16U) & 0x8000U);
+}
+
+inline Loop find_cast_loop(Type to, Type from) {
+  if (from == Type::f16 && to == Type::f32) return map<from_half, float, std::uint16_t>;
+  if (from == Type::f32 && to == Type::f16) return map<to_half, std::uint16_t, float>;
+  if (from == Type::f16 || to == Type::f16) return nullptr;
+  return visit_number(from, [&]<class From>(From) -> Loop {
+    if (to == Type::boolean) return map<nonzero<From>, u8, From>;
+    return visit_number(to, [&]<class To>(To) -> Loop {
+      if constexpr (std::is_floating_point_v<To>) {
+        return map<same<From>, To, From>;
+      } else if constexpr (std::is_floating_point_v<From>) {
+        return map<saturated<To, From>, To, From>;
+      } else if constexpr (sizeof(To) > sizeof(From)) {
+        return map<same<From>, KeyOf<To>, From>;
+      } else {
+        return map<same<KeyOf<From>>, KeyOf<To>, KeyOf<From>>;
+      }
+    });
+  });
+}
+
+}  // namespace perch::cpu::PERCH_KIT

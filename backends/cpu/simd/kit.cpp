@@ -1,0 +1,46 @@
+// Compiled once for each instruction set, which PERCH_KIT names.
+#include "backends/cpu/simd/kit.h"
+
+#include "backends/cpu/simd/arithmetic.h"
+#include "backends/cpu/simd/casts.h"
+#include "backends/cpu/simd/movement.h"
+#include "backends/cpu/simd/reductions.h"
+#include "backends/cpu/simd/sleef_calls.h"
+
+#define PERCH_SPELL(name) #name
+#define PERCH_NAME_OF(name) PERCH_SPELL(name)
+
+namespace perch::cpu::PERCH_KIT {
+namespace {
+
+Loop find_loop(Prim prim, Type type, Type operand) {
+  if (prim == Prim::load) return find_gather_loop(type, operand);
+  if (prim == Prim::cast) return find_cast_loop(type, operand);
+  return find_arithmetic_loop(prim, operand);
+}
+
+}  // namespace
+
+extern constinit const Kit kit{
+    .name = PERCH_NAME_OF(PERCH_KIT),
+    .find_loop = find_loop,
+    .call_sleef = call_sleef,
+    .vector_bytes = vector_bytes,
+    .sleef_prefix = sleef_prefix,
+    .sleef_suffix = sleef_suffix,
+    .fill = fill,
+    .count = count,
+    .pick = pick,
+    .interleave = interleave,
+    .stream = stream,
+    .finish_streams = finish_streams,
+    .sum = sum,
+    .deviations = deviations,
+    .integer_sum = integer_sum,
+    .key_range = key_range,
+    .add_to_sums = add_to_sums,
+    .add_to_moments = add_to_moments,
+    .add_to_extremes = add_to_extremes,
+};
+
+}  // namespace perch::cpu::PERCH_KIT

@@ -1,0 +1,47 @@
+#pragma once
+#include <cstdint>
+#include <type_traits>
+
+#include "backends/cpu/simd/kit.h"
+
+// Turns a function of single elements into a Loop, for the compiler to vectorise.
+namespace perch::cpu::PERCH_KIT {
+
+using u8 = std::uint8_t;
+
+template <auto function, class Out, class A, class B = A, class C = B>
+[[gnu::flatten]] void map(void* result, const Value& first, const Value& second, const Value& third,
+                          std::size_t n, const Operation&) {
+  auto* out = static_cast<Out*>(result);
+  const auto* a = static_cast<const A*>(first.data);
+  const auto* b = static_cast<const B*>(second.data);
+  const auto* c = static_cast<const C*>(third.data);
+  const std::size_t a_step = first.step;
+  const std::size_t b_step = second.step;
+  const std::size_t c_step = third.step;
+  for (const Out* end = out + n; out != end; out += group_length) {
+#pragma omp simd
+    for (std::size_t i = 0; i < group_length; ++i) {
+      if constexpr (std::is_invocable_v<decltype(function), A>) {
+        out[i] = static_cast<Out>(function(a[i]));
+      } else if constexpr (std::is_invocable_v<decltype(function), A, B>) {
+        out[i] = static_cast<Out>(function(a[i], b[i]));
+      } else {
+        out[i] = static_cast<Out>(function(a[i], b[i], c[i]));
+      }
+    }
+    a += a_step;
+    b += b_step;
+    c += c_step;
+  }
+}
+
+// As `visit_type`, with bool as u8.
+template <class Visitor>
+decltype(auto) visit_number(Type type, Visitor&& visit) {
+  return visit_type(type, [&]<class T>(T) {
+    return visit(std::conditional_t<std::is_same_v<T, bool>, u8, T>{});
+  });
+}
+
+}  // namespace perch::cpu::PERCH_KIT

@@ -1,0 +1,26 @@
+#pragma once
+#include <vector>
+
+#include "backends/cpu/interpreter.h"
+
+namespace perch::cpu {
+
+// One thread's counts for one histogram.
+class Tally {
+ public:
+  explicit Tally(const Histogram& histogram);
+
+  void clear();
+  void add(const Interpreter& block, std::size_t n);
+  void add_to(std::int64_t* totals) const;
+
+ private:
+  const Histogram& histogram_;
+  // Neighbours count in different copies, so that they do not wait for each other when they fall
+  // in one bin. Each copy ends with a bin for what is out of range.
+  std::size_t copies_;
+  std::vector<std::int64_t> counts_;
+  Memory spare_;
+};
+
+}  // namespace perch::cpu

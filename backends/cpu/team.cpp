@@ -1,0 +1,135 @@
+#include "backends/cpu/team.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <tuple>
+#include <unsupported/Eigen/CXX11/ThreadPool>
+
+namespace perch::cpu {
+namespace {
+
+constexpr std::size_t most_threads = 1024;
+constexpr double additions_for_a_thread = 1 << 20;  // about 100 microseconds
+
+std::size_t usable_cores() {
+#if defined(__linux__)
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return std::max(std::thread::hardware_concurrency(), 1U);
+}
+
+// Pools last as long as the process. A forked child has none of their threads, so it starts its
+// own; and there is no lock here, which it might have inherited closed.
+struct Pool {
+  Pool(std::size_t helpers, Pool* older) : threads(static_cast<int>(helpers)), next(older) {}
+
+  Eigen::ThreadPool threads;
+  pid_t process = getpid();
+  Pool* next;
+};
+
+Pool& pool_of(std::size_t helpers) {
+  static std::atomic<Pool*> newest = nullptr;
+  while (true) {
+    Pool* first = newest.load();
+    for (Pool* pool = first; pool != nullptr; pool = pool->next) {
+      if (pool->process == getpid() && pool->threads.NumThreads() == static_cast<int>(helpers)) {
+        return *pool;
+      }
+    }
+    auto fresh = std::make_unique<Pool>(helpers, first);
+    if (newest.compare_exchange_strong(first, fresh.get())) return *fresh.release();
+  }
+}
+
+}  // namespace
+
+// A job never waits for a helper that has not begun: one that comes late finds no seat, and leaves.
+class Team::Crew {
+ public:
+  explicit Crew(std::size_t helpers) : pool_(pool_of(helpers)) {}
+  ~Crew() {
+    std::unique_lock lock(mutex_);
+    idle_.wait(lock, [&] { return invited_ == 0; });
+  }
+
+  [[nodiscard]] bool is_of_this_process() const { return pool_.process == getpid(); }
+
+  void run(std::size_t seats, std::int64_t tasks, const void* work, Call call) {
+    std::unique_lock lock(mutex_);
+    work_ = work;
+    call_ = call;
+    tasks_ = tasks;
+    next_task_ = 0;
+    seats_ = seats;
+    next_seat_ = 0;
+    take_seat(lock);
+    seats_ = next_seat_;
+    idle_.wait(lock, [&] { return working_ == 0; });
+  }
+
+ private:
+  // Each thread wakes two more, so that none spends long on it.
+  void take_seat(std::unique_lock<std::mutex>& lock) {
+    const std::size_t seat = next_seat_++;
+    const std::size_t empty = seats_ - next_seat_;
+    const std::size_t guests = std::min<std::size_t>(empty - std::min(empty, invited_), 2);
+    invited_ += guests;
+    ++working_;
+    lock.unlock();
+    for (std::size_t guest = 0; guest < guests; ++guest) pool_.threads.Schedule([this] { help(); });
+    for (std::int64_t task = next_task_++; task < tasks_; task = next_task_++) {
+      call_(work_, seat, task);
+    }
+    lock.lock();
+    --working_;
+  }
+
+  void help() {
+    std::unique_lock lock(mutex_);
+    --invited_;
+    if (next_seat_ < seats_) take_seat(lock);
+    if (working_ == 0) idle_.notify_all();
+  }
+
+  Pool& pool_;
+  std::mutex mutex_;
+  std::condition_variable idle_;
+  std::size_t seats_ = 0;
+  std::size_t next_seat_ = 0;
+  std::size_t invited_ = 0;
+  std::size_t working_ = 0;
+  const void* work_ = nullptr;
+  Call call_ = nullptr;
+  std::int64_t tasks_ = 0;
+  std::atomic<std::int64_t> next_task_ = 0;
+};
+
+Team::Team(int threads) : size_(std::min(threads > 0 ? threads : usable_cores(), most_threads)) {}
+
+Team::~Team() { forget_crew_of_parent(); }
+
+// After a fork its lock may be held, and its guests will never come, so it cannot be destroyed.
+void Team::forget_crew_of_parent() {
+  if (crew_ && !crew_->is_of_this_process()) std::ignore = crew_.release();
+}
+
+std::size_t Team::threads_for(std::int64_t tasks, double additions) const {
+  const double useful = std::min(static_cast<double>(tasks), additions / additions_for_a_thread);
+  return static_cast<std::size_t>(std::clamp(useful, 1.0, static_cast<double>(size_)));
+}
+
+void Team::share(std::size_t seats, std::int64_t tasks, const void* work, Call call) {
+  forget_crew_of_parent();
+  if (!crew_) crew_ = std::make_unique<Crew>(size_ - 1);
+  crew_->run(seats, tasks, work, call);
+}
+
+}  // namespace perch::cpu
