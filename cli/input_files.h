@@ -1,0 +1,28 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include "io/array_file.h"
+#include "perch/pipeline.hpp"
+
+namespace perch::cli {
+
+// An input of the pipeline, and the file that it comes from.
+struct InputSource {
+  Input input;
+  std::string spec;
+  bool from_flag = false;  // rather than from the pipeline's own `file`
+};
+
+// From the values of --in and the pipeline's own files. An input that no output needs is left out,
+// unless --in names it. Reads nothing.
+[[nodiscard]] std::vector<InputSource> find_inputs(const Pipeline& pipeline,
+                                                   std::span<const std::string> flags);
+
+// In the input's declared type. Warnings go to standard error.
+[[nodiscard]] NamedArray read_input(const InputSource& source);
+
+// For `Pipeline::run`. They point into `arrays`.
+[[nodiscard]] std::vector<NamedView> views_of(const std::vector<NamedArray>& arrays);
+
+}  // namespace perch::cli

@@ -1,0 +1,128 @@
+#include "cli/output_files.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/flag_values.h"
+#include "core/text.h"
+#include "io/csv/reader.h"
+#include "io/file_error.h"
+#include "runtime/inspect.h"
+
+namespace perch::cli {
+namespace {
+
+std::optional<std::vector<std::string>> column_of_inputs(const std::vector<InputSource>& sources,
+                                                         const std::string& name) {
+  for (const InputSource& source : sources) {
+    const FileSpec spec = parse_file_spec(source.spec);
+    std::error_code error;
+    // A pipe can be read only once.
+    if (spec.format.value_or(FileFormat::csv) != FileFormat::csv ||
+        !std::filesystem::is_regular_file(spec.path, error)) {
+      continue;
+    }
+    InputFile file(spec.path);
+    if (auto cells = csv::read_text_column(file, spec, name)) return cells;
+  }
+  return std::nullopt;
+}
+
+NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSource>& sources,
+                          const std::string& name, bool takes_text) {
+  const std::vector<std::string> outputs = pipeline.output_names();
+  if (std::count(outputs.begin(), outputs.end(), name) > 0) return {name};
+  for (const InputSource& source : sources) {
+    if (source.input.name == name) return {name};
+  }
+  // Writing a column in place of the node with its name would be a silent wrong answer.
+  for (const Node& node : graph_of(pipeline).nodes) {
+    if (node.name != name) continue;
+    fail(node.span, cat(quote(name), " is a node, but not an output"),
+         "add it to the pipeline's outputs.");
+  }
+  if (auto cells = takes_text ? column_of_inputs(sources, name) : std::nullopt) {
+    return {.name = name, .text = std::move(*cells)};
+  }
+  fail(cat("the pipeline has no output ", quote(name),
+           takes_text ? ", and no input's CSV file has such a column" : ""),
+       suggest(name, outputs));
+}
+
+// A result takes the column names of the inputs that have its shape, if those agree.
+std::vector<std::string> labels_for(const Array& result, const std::vector<NamedArray>& inputs) {
+  std::vector<std::string> labels;
+  for (const NamedArray& input : inputs) {
+    if (input.labels.empty() || input.values.shape().size() != 2 || result.shape().size() != 2 ||
+        input.values.shape()[1] != result.shape()[1]) {
+      continue;
+    }
+    if (!labels.empty() && labels != input.labels) return {};
+    labels = input.labels;
+  }
+  return labels;
+}
+
+}  // namespace
+
+OutputFiles::OutputFiles(const Pipeline& pipeline, const std::vector<InputSource>& sources,
+                         std::span<const std::string> flags) {
+  for (const std::string& flag : flags) {
+    const Assignment assignment = parse_assignment("--out", flag);
+    if (assignment.value.empty()) fail(cat("--out gives no file for ", quote(assignment.name)));
+    Destination destination{parse_output_spec(assignment.value)};
+    const std::vector<std::string> names = split_lists({&assignment.name, 1});
+    for (const std::string& name : names) {
+      destination.arrays.push_back(array_to_write(pipeline, sources, name, names.size() > 1));
+    }
+    destination.file = std::make_unique<OutputFile>(destination.spec.path);
+    for (const Destination& other : destinations_) {
+      if (other.file->target().empty() || other.file->target() != destination.file->target())
+        continue;
+      fail_in(destination.spec.path, "--out names this file twice",
+              "for several results in one CSV file, write --out a,b=FILE.");
+    }
+    destinations_.push_back(std::move(destination));
+  }
+}
+
+bool OutputFiles::holds(const std::string& name) const {
+  for (const Destination& destination : destinations_) {
+    for (const NamedArray& array : destination.arrays) {
+      if (array.name == name) return true;
+    }
+  }
+  return false;
+}
+
+bool OutputFiles::uses_standard_output() const {
+  return std::any_of(destinations_.begin(), destinations_.end(),
+                     [](const Destination& each) { return is_standard_output(each.spec.path); });
+}
+
+void OutputFiles::write(const Results& results, const std::vector<NamedArray>& inputs) {
+  for (Destination& destination : destinations_) {
+    for (NamedArray& array : destination.arrays) {
+      for (const NamedArray& input : inputs) {
+        if (input.name == array.name) array.values = input.values;
+      }
+      for (const Results::Entry& result : results) {
+        if (result.name == array.name) array.values = result.array.to_host();
+      }
+      array.labels = labels_for(array.values, inputs);
+    }
+    check_arrays(destination.spec, destination.arrays);
+  }
+  for (Destination& destination : destinations_) {
+    write_arrays(*destination.file, destination.spec, destination.arrays);
+  }
+}
+
+void OutputFiles::commit() {
+  std::vector<OutputFile*> files;
+  files.reserve(destinations_.size());
+  for (const Destination& destination : destinations_) files.push_back(destination.file.get());
+  OutputFile::commit(files);
+}
+
+}  // namespace perch::cli

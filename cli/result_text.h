@@ -1,0 +1,16 @@
+#pragma once
+#include <span>
+#include <string>
+
+#include "perch/results.hpp"
+
+namespace perch::cli {
+
+// For a person: "average = 0.5". The middle of a long array is left out, as NumPy does.
+[[nodiscard]] std::string results_text(std::span<const Results::Entry> results);
+
+// One object with every element, in nested lists. JSON has no numbers for NaN and the infinities,
+// so those are the strings "NaN", "Infinity" and "-Infinity".
+[[nodiscard]] std::string results_json(std::span<const Results::Entry> results);
+
+}  // namespace perch::cli
