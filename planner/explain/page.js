@@ -1,6 +1,7 @@
 "use strict";
 
 const plans = JSON.parse(document.getElementById("plans").textContent);
+let redrawEdges;
 
 // Children that are strings become text nodes, so users' names are never read as markup.
 function element(tag, className, ...children) {
@@ -60,8 +61,7 @@ function graphView(graph) {
   for (const layer of layersOf(graph)) {
     view.append(element("div", "layer", layer.map((index) => boxes[index])));
   }
-  const redraw = () => drawEdges(view.firstChild, boxes, graph.edges);
-  new ResizeObserver(redraw).observe(view);
+  redrawEdges = () => drawEdges(view.firstChild, boxes, graph.edges);
   return element("div", "frame", view);
 }
 
@@ -153,6 +153,7 @@ function show(plan) {
     hostTable && element("section", "", element("h2", "", "On the host"), hostTable),
     plan.notes.length > 0 && element("h2", "", "Notes"),
     plan.notes.map((text) => element("p", "", text))));
+  redrawEdges();
 }
 
 const buttons = plans.map((plan) => {
@@ -161,4 +162,5 @@ const buttons = plans.map((plan) => {
   return button;
 });
 document.querySelector("nav").append(...buttons);
+addEventListener("resize", () => redrawEdges());
 show(plans.find(({ arch }) => `#${arch}` === location.hash) ?? plans[0]);
