@@ -75,7 +75,10 @@ void Ports::bind(std::string_view name, const View& array) {
   static_cast<void>(layout_of(source, array));
   check_address(label_of_source(source), array, family_.device);
   Binding binding{source, array};
-  if (array.memory == Memory::host) binding.copy = make_resident(family_.device, binding.view);
+  if (array.memory == Memory::host) {
+    binding.copy = resident_copy(family_.device, array);
+    binding.view = binding.copy.view();
+  }
   unbind(name);
   bindings_.push_back(std::move(binding));
 }

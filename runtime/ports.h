@@ -24,7 +24,7 @@ class Ports {
   struct Binding {
     Source source = 0;
     View view;
-    std::shared_ptr<void> copy;  // owns the memory, if the caller's was on the host
+    Array copy;  // in the device's memory, if the caller's array was on the host
   };
   [[nodiscard]] const std::vector<Binding>& bindings() const { return bindings_; }
 
@@ -47,6 +47,7 @@ class Ports {
 
   // The array as a kernel of `source` sees it. Throws if it does not suit the source.
   [[nodiscard]] View layout_of(Source source, const View& array) const;
+  [[nodiscard]] Label label_of_source(Source source) const;
   [[nodiscard]] Source source_named(std::string_view name, Source likely = 0) const;
   [[nodiscard]] std::size_t output_named(std::string_view name, std::size_t likely = 0) const;
 
@@ -61,7 +62,6 @@ class Ports {
   // Whether the array differs from the port's last one in no more than its address.
   [[nodiscard]] bool only_moved(std::size_t port, const View& array);
   [[nodiscard]] View kernel_layout(const View& array) const;
-  [[nodiscard]] Label label_of_source(Source source) const;
   [[nodiscard]] Label label_of_port(std::size_t port) const;
   void check_overlap(const Plan& plan, std::size_t output, std::size_t other) const;
 

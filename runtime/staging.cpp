@@ -45,16 +45,11 @@ void download(const Device& device, const View& array, const void* source, Strea
 
 }  // namespace
 
-std::shared_ptr<void> make_resident(const Device& device, View& array) {
-  if (!device.is_gpu()) {
-    auto copy = std::make_shared<Array>(Array::copy_of(array));
-    array = copy->view();
-    return copy;
-  }
-  std::shared_ptr<cuda::DeviceMemory> memory = upload(device, array, nullptr);
+Array resident_copy(const Device& device, const View& array) {
+  if (!device.is_gpu()) return Array::copy_of(array);
+  const std::shared_ptr<cuda::DeviceMemory> memory = upload(device, array, nullptr);
   cuda::synchronize(*device.context(), nullptr);  // runs may come on any stream
-  array = {memory->data(), array.type, array.shape, {}, Memory::device};
-  return memory;
+  return {View{memory->data(), array.type, array.shape, {}, Memory::device}, memory};
 }
 
 void run_staged(const Device& device, Instance& instance, std::span<const View> arrays,

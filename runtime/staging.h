@@ -11,8 +11,8 @@ namespace perch {
   return array.memory == Memory::host && device.is_gpu();
 }
 
-// Points `array`, a host view, at a dense copy in the device's own memory, and returns its owner.
-[[nodiscard]] std::shared_ptr<void> make_resident(const Device& device, View& array);
+// A dense copy of a host array, in the device's own memory.
+[[nodiscard]] Array resident_copy(const Device& device, const View& array);
 
 // Runs on `arrays`, one for each port, of which some need staging. Waits for those that are
 // outputs.
