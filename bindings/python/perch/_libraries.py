@@ -1,0 +1,100 @@
+"""What a call needs to know of each array library. None is imported until its arrays come up."""
+
+import functools
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+# In the order of the C++ enum Type; the extension passes positions in this list.
+TYPES = [np.dtype(code) for code in "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split()]  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Library:
+    empty: Callable[[Any, tuple[int, ...], int], Any] | None = None
+    """(like, shape, type) gives a new array. Without it, results come through `adopt`."""
+    stream: Callable[[Any], int] | None = None
+    """The current stream for an array's GPU. Without it, a call waits for its results."""
+    adopt: Callable[[Any], Any] = lambda exported: exported
+    """Makes one of the library's arrays from an object with `__dlpack__`."""
+
+
+NUMPY = Library(empty=lambda _, shape, code: np.empty(shape, TYPES[code]), adopt=np.from_dlpack)
+
+
+@functools.cache
+def _torch() -> Library:
+    torch = sys.modules["torch"]
+    types = [getattr(torch, dtype.name, None) for dtype in TYPES]
+    return Library(
+        empty=lambda like, shape, code: like.new_empty(shape, dtype=types[code]),
+        stream=lambda array: torch.cuda.current_stream(array.device).cuda_stream,
+    )
+
+
+@functools.cache
+def _cupy() -> Library:
+    cupy = sys.modules["cupy"]
+
+    def empty(like: Any, shape: tuple[int, ...], code: int) -> Any:
+        with like.device:
+            return cupy.empty(shape, TYPES[code])
+
+    return Library(empty, lambda array: cupy.cuda.get_current_stream(array.device.id).ptr)
+
+
+@functools.cache
+def _jax() -> Library:
+    return Library(adopt=sys.modules["jax"].numpy.from_dlpack)
+
+
+def library_for(kind: type) -> Library | None:
+    """None for a type that is no array, such as a list."""
+    if issubclass(kind, np.ndarray):
+        return NUMPY if kind.__name__ != "MaskedArray" else None
+    if issubclass(kind, np.generic) or not hasattr(kind, "__dlpack__"):
+        return None
+    known = {"torch": _torch, "cupy": _cupy, "jax": _jax, "jaxlib": _jax}
+    for base in kind.__mro__:
+        if make := known.get(base.__module__.partition(".")[0]):
+            return make()
+    return Library()
+
+
+def capsule_of(array: Any, stream: int | None) -> Any:
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:  # a library from before DLPack 1
+        return array.__dlpack__(stream=stream)
+
+
+def plain_array(value: Any, code: int | None) -> Any:
+    """An aligned NumPy array in this machine's byte order, or the reason why there is none."""
+    if type(value).__name__ == "MaskedArray":
+        return "a masked array would lose its mask; pass its filled()"
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        return str(error)
+    dtype = array.dtype.newbyteorder("=")
+    if dtype not in TYPES:
+        given = array.dtype if isinstance(value, np.ndarray) else type(value).__name__
+        return f"Perch takes arrays of real numbers, not {given}"
+    if code is None or hasattr(value, "dtype"):
+        return np.array(array, dtype, order="C")
+    with np.errstate(all="ignore"):
+        converted = array.astype(TYPES[code])
+    if converted.dtype.kind != "f" and not np.array_equal(converted, array):
+        return f"the numbers do not all fit {converted.dtype}"
+    return converted
+
+
+def trimmed(array: Any, shape: tuple[int, ...], dense: bool) -> Any:
+    """The part of an output that a run filled, after `compress`."""
+    if dense:
+        return array.reshape(-1)[: math.prod(shape)].reshape(shape)
+    return array[tuple(map(slice, shape))]

@@ -1,0 +1,187 @@
+"""Loading pipelines, and all that is done with one besides calling it."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+
+import numpy.typing as npt
+
+from perch import _core
+from perch._plan import Plan
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Path = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    device: str
+    launcher: str
+    threads: int
+    arch: Path | None
+    place: Mapping[str, str]
+    passes_off: Iterable[str]
+    tables: Mapping[str, Path]
+    capturable: bool
+
+
+class Description(NamedTuple):
+    """An input, uniform or table. An extent that each call chooses is -1."""
+
+    name: str
+    type: str
+    shape: tuple[int, ...] | None
+    doc: str
+
+
+class Pipeline(_core.Pipeline):
+    """A loaded pipeline. Call it with its inputs by name, and it returns a dict of its outputs.
+
+    A keyword that names a uniform or table lasts that one call. `out` gives arrays to write to:
+    a dict, or one array if there is one output. Results are of the inputs' library, on their
+    device and in their current stream. Threads that share a pipeline take turns; copies do not.
+    """
+
+    __module__ = "perch"
+    _options: dict[str, Any]
+
+    @property
+    def inputs(self) -> dict[str, Description]:
+        return _by_name(self._inputs())
+
+    @property
+    def uniforms(self) -> dict[str, Description]:
+        return _by_name(self._uniforms())
+
+    @property
+    def tables(self) -> dict[str, Description]:
+        return _by_name(self._tables())
+
+    @property
+    def outputs(self) -> list[str]:
+        return self._outputs()
+
+    @property
+    def device(self) -> str:
+        """Where it runs: "cpu" or "cuda:N"."""
+        return self._device()
+
+    def set(self, /, **values: npt.ArrayLike) -> None:
+        """Gives uniforms and tables new values for all later calls; on an error, none of them."""
+        self._set(values)
+
+    def get(self, name: str) -> npt.NDArray[Any]:
+        """A copy of the current value of a uniform or table."""
+        return self._get(name)
+
+    def load_table(self, name: str, path: Path) -> None:
+        """Sets a table from a .npy, CSV or .cube file."""
+        self._load_table(name, path)
+
+    def bind(self, /, **arrays: Any) -> None:
+        """Gives inputs once. A host array is copied now; a GPU array is read by each call."""
+        for name, array in arrays.items():
+            self._bind(name, array)
+
+    def unbind(self, name: str) -> None:
+        self._unbind(name)
+
+    def update(self, stream: int = 0) -> None:
+        """Queues the values set since the last call, for its replay from a CUDA graph."""
+        self._update(stream)
+
+    def plan(
+        self,
+        arch: Path | Iterable[Path] = (),
+        shapes: Mapping[str, int | Sequence[int]] | None = None,
+    ) -> Plan:
+        """Plans for one or several architectures, by default this one's own. Needs no GPU."""
+        archs = [os.fspath(name) for name in _listed(arch)]
+        extents = {
+            name: [operator.index(extent) for extent in _listed(shape)]
+            for name, shape in (shapes or {}).items()
+        }
+        as_it_is_now = self.copy()
+        return Plan(lambda format: as_it_is_now._plan(format, archs, extents))
+
+    def copy(self) -> Pipeline:
+        """An independent pipeline with the same values, which shares plans and compiled code."""
+        return _made(self._options, self)
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> Pipeline:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self._bytes(), self._options, self._bound_copies())
+
+    def __repr__(self) -> str:
+        return f"<perch.Pipeline ({', '.join(self.inputs)}) -> ({', '.join(self.outputs)})>"
+
+
+def load(path: Path, **options: Unpack[Options]) -> Pipeline:
+    """Reads a pipeline file.
+
+    device: "auto" (a GPU if there is one), "cpu", "cuda" or "cuda:N".
+    launcher: "nvrtc" or "thrust".
+    threads: for the CPU; 0 uses every core.
+    arch: plan for this architecture, card or profile file in place of the device's own.
+    place: placements by name, such as {"gain": "constant"}.
+    passes_off: any of "share", "hoist", "fuse", "tabulate" and "vectorize".
+    tables: files to read in place of the pipeline's own, by the table's name.
+    capturable: lets a call that was captured into a CUDA graph see new values.
+    """
+    plain = _plain(options)
+    return _made(plain, _core_options(plain), path)
+
+
+def loads(text: str, folder: Path = "", **options: Unpack[Options]) -> Pipeline:
+    """As `load`, from text. The files that it names are relative to `folder`."""
+    plain = _plain(options)
+    return _made(plain, _core_options(plain), text, folder)
+
+
+def _unpickle(graph: bytes, options: dict[str, Any], bound: dict[str, Any]) -> Pipeline:
+    pipeline = _made(options, graph, _core_options(options))
+    pipeline.bind(**bound)
+    return pipeline
+
+
+def _made(options: dict[str, Any], *source: Any) -> Pipeline:
+    pipeline = Pipeline(*source)
+    pipeline._options = options
+    return pipeline
+
+
+def _plain(options: Options) -> dict[str, Any]:
+    """The options in built-in types, which pickle and which later changes do not reach."""
+    for name in options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"no option {name!r}; there are {', '.join(Options.__annotations__)}")
+    return {
+        **options,
+        "device": str(options.get("device", "auto")),
+        "arch": os.fspath(options.get("arch") or ""),
+        "place": dict(options.get("place") or {}),
+        "passes_off": _listed(options.get("passes_off") or ()),
+        "tables": {name: os.fspath(path) for name, path in (options.get("tables") or {}).items()},
+    }
+
+
+def _core_options(options: dict[str, Any]) -> _core.Options:
+    result = _core.Options()
+    for name, value in options.items():
+        setattr(result, name, value)
+    return result
+
+
+def _listed(items: Any) -> list[Any]:
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+
+
+def _by_name(rows: list[_core.Row]) -> dict[str, Description]:
+    return {row[0]: Description(*row) for row in rows}

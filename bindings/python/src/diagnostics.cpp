@@ -1,0 +1,53 @@
+#include "bindings/python/src/diagnostics.h"
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "perch/error.hpp"
+
+namespace perch::python {
+namespace {
+
+namespace nb = nanobind;
+
+thread_local std::vector<std::string> held_warnings;
+
+// Messages quote users' files, which need not be UTF-8.
+nb::object lenient_text(std::string_view text) {
+  return nb::steal(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
+}
+
+nb::object diagnostic(const char* name) { return nb::module_::import_("perch._errors").attr(name); }
+
+}  // namespace
+
+void translate_errors() {
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      const nb::object type = diagnostic("Error");
+      const nb::object raised = type(lenient_text(error.what()));
+      raised.attr("kind") = error.kind() == Error::Kind::input ? "input" : "machine";
+      raised.attr("file") = lenient_text(error.place().file);
+      raised.attr("line") = error.place().line;
+      raised.attr("column") = error.place().column;
+      PyErr_SetObject(type.ptr(), raised.ptr());
+    }
+  });
+}
+
+void hold_warning(std::string_view message) { held_warnings.emplace_back(message); }
+
+void issue_warnings() {
+  if (held_warnings.empty()) return;
+  for (const std::string& message : std::exchange(held_warnings, {})) {
+    diagnostic("warn")(lenient_text(message));
+  }
+}
+
+}  // namespace perch::python

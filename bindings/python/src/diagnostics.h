@@ -1,0 +1,14 @@
+#pragma once
+#include <string_view>
+
+// Errors and warnings, as Python's own.
+namespace perch::python {
+
+// From now on, an Error that leaves the module becomes perch.Error.
+void translate_errors();
+
+// A warning waits with its thread, which may hold a lock and not the GIL, until `issue_warnings`.
+void hold_warning(std::string_view message);
+void issue_warnings();
+
+}  // namespace perch::python

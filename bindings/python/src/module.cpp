@@ -1,0 +1,125 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/python/src/diagnostics.h"
+#include "bindings/python/src/graph_bytes.h"
+#include "bindings/python/src/python_pipeline.h"
+#include "ops/builtin.h"
+#include "runtime/inspect.h"
+
+// perch._core. perch/_core.pyi declares it, and perch/_pipeline.py makes it pleasant.
+namespace perch::python {
+namespace {
+
+using Shapes = std::map<std::string, std::vector<std::int64_t>>;
+
+// Does `work` without the GIL, then issues the warnings that came of it.
+template <class Work>
+auto unlocked(Work work) {
+  auto result = [&] {
+    const nb::gil_scoped_release release;
+    return work();
+  }();
+  issue_warnings();
+  return result;
+}
+
+nb::list list_of(const std::vector<Description>& descriptions) {
+  nb::list list;
+  for (const auto& [name, type, shape, doc] : descriptions) {
+    list.append(nb::make_tuple(name, std::string(name_of(type)),
+                               shape ? nb::object(tuple_of(*shape)) : nb::none(), doc));
+  }
+  return list;
+}
+
+void declare_options(nb::module_& module) {
+  nb::class_<Options>(module, "Options")
+      .def("__init__",
+           [](Options* self) {
+             new (self) Options{.ops = builtin_ops(), .on_warning = hold_warning};
+           })
+      .def_rw("device", &Options::device)
+      .def_rw("launcher", &Options::launcher)
+      .def_rw("threads", &Options::threads)
+      .def_rw("arch", &Options::arch)
+      .def_rw("place", &Options::place)
+      .def_rw("passes_off", &Options::passes_off)
+      .def_rw("tables", &Options::tables)
+      .def_rw("capturable", &Options::capturable);
+}
+
+void declare_loading(nb::class_<PythonPipeline>& type) {
+  using Path = std::filesystem::path;
+  type.def(nb::init<const PythonPipeline&>())
+      .def("__init__",
+           [](PythonPipeline* self, const Options& options, const Path& path) {
+             new (self) PythonPipeline(unlocked([&] { return Pipeline::load(path, options); }));
+           })
+      .def("__init__",
+           [](PythonPipeline* self, const Options& options, const std::string& text,
+              const Path& folder) {
+             new (self)
+                 PythonPipeline(unlocked([&] { return Pipeline::parse(text, options, folder); }));
+           })
+      .def("__init__",
+           [](PythonPipeline* self, const nb::bytes& bytes, const Options& options) {
+             Graph graph = graph_from_bytes({bytes.c_str(), bytes.size()}, *options.ops);
+             new (self) PythonPipeline(make_pipeline(std::move(graph), options));
+           })
+      .def("_bytes", [](const PythonPipeline& self) {
+        const auto pipeline = self.turn();
+        const std::string bytes = graph_to_bytes(graph_of(*pipeline), *options_of(*pipeline).ops);
+        return nb::bytes(bytes.data(), bytes.size());
+      });
+}
+
+void declare_running(nb::class_<PythonPipeline>& type) {
+  type.def("__call__", &PythonPipeline::call)
+      .def("_set", &PythonPipeline::set)
+      .def("_bind", &PythonPipeline::bind)
+      .def("_unbind", &PythonPipeline::unbind)
+      .def("_bound_copies", &PythonPipeline::bound_copies)
+      .def("_get", [](const PythonPipeline& self,
+                      const std::string& name) { return numpy_array_of(self.turn()->get(name)); })
+      .def("_load_table",
+           [](PythonPipeline& self, const std::string& name, const std::filesystem::path& path) {
+             self.turn()->load_table(name, path);
+             issue_warnings();
+           })
+      .def("_update", [](PythonPipeline& self, const nb::int_& stream) {
+        self.turn()->update(static_cast<Stream>(PyLong_AsVoidPtr(stream.ptr())));
+      });
+}
+
+void declare_inspecting(nb::class_<PythonPipeline>& type) {
+  type.def("_inputs", [](const PythonPipeline& self) { return list_of(self.turn()->inputs()); })
+      .def("_uniforms", [](const PythonPipeline& self) { return list_of(self.turn()->uniforms()); })
+      .def("_tables", [](const PythonPipeline& self) { return list_of(self.turn()->tables()); })
+      .def("_outputs", [](const PythonPipeline& self) { return self.turn()->output_names(); })
+      .def("_device", [](const PythonPipeline& self) { return self.turn()->device(); })
+      .def("_plan", [](const PythonPipeline& self, std::string format,
+                       std::vector<std::string> archs, const Shapes& shapes) {
+        PlanQuery query{std::move(format), std::move(archs)};
+        for (const auto& [name, shape] : shapes) query.shapes.emplace(name, Dims(shape));
+        const auto pipeline = self.turn();
+        return unlocked([&] { return pipeline->plan(query); });
+      });
+}
+
+}  // namespace
+}  // namespace perch::python
+
+NB_MODULE(_core, module) {
+  using namespace perch::python;
+  nanobind::set_leak_warnings(false);  // the library never prints
+  translate_errors();
+  module.attr("version") = PERCH_VERSION;
+  declare_options(module);
+  nanobind::class_<PythonPipeline> type(module, "Pipeline");
+  declare_loading(type);
+  declare_running(type);
+  declare_inspecting(type);
+}

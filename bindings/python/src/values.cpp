@@ -1,0 +1,47 @@
+#include "bindings/python/src/values.h"
+
+#include "core/text.h"
+
+namespace perch::python {
+
+std::string_view text_of(nb::handle string) {
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(string.ptr(), &size);
+  if (text == nullptr) nb::raise_python_error();
+  return {text, static_cast<std::size_t>(size)};
+}
+
+std::optional<Type> declared_type(const Graph& graph, std::string_view name) {
+  for (const Input& input : graph.inputs) {
+    if (input.name == name) return input.type;
+  }
+  return std::nullopt;
+}
+
+ValueChanges::~ValueChanges() {
+  for (; !saved_.empty(); saved_.pop_back()) {
+    detail::Engine::of(pipeline_).parameters().restore(std::move(saved_.back()));
+  }
+}
+
+void ValueChanges::set(std::string_view name, const View& value) {
+  detail::Engine& engine = detail::Engine::of(pipeline_);
+  saved_.push_back(engine.parameters().save(engine.slot_named(name)));
+  pipeline_.set(name, value);
+}
+
+bool ValueChanges::set_number(std::string_view name, nb::handle value) {
+  const auto set_to = [&](auto number) {
+    set(name, view(&number, {}));
+    return true;
+  };
+  if (PyFloat_Check(value.ptr())) return set_to(PyFloat_AsDouble(value.ptr()));
+  if (PyBool_Check(value.ptr())) return set_to(value.is(Py_True));
+  if (!PyLong_Check(value.ptr())) return false;
+  if (std::int64_t number = 0; nb::try_cast(value, number)) return set_to(number);
+  if (std::uint64_t number = 0; nb::try_cast(value, number)) return set_to(number);
+  if (double number = 0; nb::try_cast(value, number)) return set_to(number);
+  fail(cat("the value for ", quote(name), " is too large for any type"));
+}
+
+}  // namespace perch::python
