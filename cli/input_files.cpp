@@ -22,14 +22,13 @@ void check_input_name(const Graph& graph, const std::string& name) {
   fail(cat("the pipeline has no input ", quote(name)), suggest(name, names));
 }
 
-// A CSV file cannot tell one column from a matrix of one column, so the declared shape does.
+// A CSV file cannot tell one column or row from a matrix with one, so the declared shape does.
 Array with_declared_rank(const LabelledArray& read, const Input& input) {
   View view = read.values.view();
-  if (read.labels.size() != 1 || !input.shape || input.shape->size() == view.shape.size()) {
-    return read.values;
-  }
-  if (input.shape->size() == 2) view.shape = {view.size(), 1};
-  if (input.shape->size() == 1) view.shape = {view.size()};
+  const std::int64_t columns = std::ssize(read.labels);
+  if (columns == 0 || !input.shape || input.shape->size() == view.shape.size()) return read.values;
+  if (input.shape->size() == 2) view.shape = {view.size() / columns, columns};
+  if (input.shape->size() == 1 && columns == 1) view.shape = {view.size()};
   if (input.shape->empty() && view.size() == 1) view.shape = {};
   return Array::copy_of(view);
 }

@@ -5,27 +5,12 @@
 #include <map>
 
 #include "core/text.h"
-#include "io/csv/columns.h"
-#include "io/csv/delimiter.h"
+#include "io/csv/sample.h"
 #include "io/file_error.h"
-#include "io/number_syntax.h"
 #include "io/text_file.h"
 
 namespace perch::csv {
 namespace {
-
-std::string_view after_lines(std::string_view text, int lines) {
-  for (; lines > 0 && !text.empty(); --lines) {
-    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
-  }
-  return text;
-}
-
-std::vector<std::string> cell_texts(const Row& row) {
-  std::vector<std::string> texts;
-  for (const std::string_view cell : row.cells) texts.push_back(cell_text(cell));
-  return texts;
-}
 
 // "V", "kPa", "[deg C]", "°C", "m/s": but not "oops", which is more likely a bad value.
 bool looks_like_unit(std::string_view cell) {
@@ -43,7 +28,9 @@ class LayoutFinder {
       : source_(source), spec_(spec), options_(options) {}
 
   Layout find() {
-    split_rows();
+    Sample sample = take_sample(source_, spec_, options_);
+    layout_.delimiter = sample.delimiter;
+    rows_ = std::move(sample.rows);
     if (rows_.empty()) fail_in(source_->name, "the file is empty: it has no header and no rows");
     measure_columns();
     if (spec_.csv.header) {
@@ -52,12 +39,14 @@ class LayoutFinder {
     } else {
       find_first_data();
       check_rows_above();
+      skip_dashes();
     }
     choose_names();
     find_decimals();
     const SampleRow& last = rows_[std::min(first_data_, rows_.size() - 1)];
-    layout_.data = text_.substr(last.text.data() - text_.data() +
-                                (first_data_ < rows_.size() ? 0 : last.text.size()));
+    layout_.data = std::string_view(source_->text)
+                       .substr(span_in(source_, last.text).offset +
+                               (first_data_ < rows_.size() ? 0 : last.text.size()));
     return layout_;
   }
 
@@ -66,72 +55,38 @@ class LayoutFinder {
   [[nodiscard]] int line_of(const Row& row) const {
     return place_of(span_in(source_, row.text)).line;
   }
-  [[nodiscard]] bool is_wanted(const Row& row) const {
-    return !spec_.columns.empty() && names_any(spec_.columns, cell_texts(row));
-  }
+  [[nodiscard]] bool is_wanted(const SampleRow& row) const { return row.is_named_by(spec_); }
   void warn(const std::string& message) const { warn_about(options_, source_->name, message); }
 
-  void split_rows() {
-    text_ = after_lines(source_->text, spec_.csv.skip.value_or(0));
-    char& delimiter = layout_.delimiter = spec_.csv.delimiter;
-    const std::string first =
-        lower_case(text_.substr(0, std::min<std::size_t>(text_.find('\n'), 9)));
-    if (first.size() == 5 && first.starts_with("sep=")) {  // Excel's hint
-      if (delimiter == 0) delimiter = text_[4];
-      text_ = after_lines(text_, 1);
+  // Of the rows that hold numbers, and of the header above them.
+  [[nodiscard]] std::size_t commonest_width() const {
+    std::map<std::size_t, std::size_t> votes;
+    for (std::size_t at = 0; at < rows_.size(); ++at) {
+      const std::size_t cells = rows_[at].cells.size();
+      const bool heads = at + 1 < rows_.size() && rows_[at + 1].cells.size() == cells &&
+                         rows_[at + 1].count(CellKind::number) > 0;
+      if (heads || rows_[at].count(CellKind::number) > 0) ++votes[cells];
     }
-    const bool given = delimiter != 0;
-    if (!given) delimiter = detect_delimiter(text_, spec_.csv.decimal);
-    rows_ = sample_rows(text_, delimiter);
-    if (!given && delimiter == ',' && spec_.csv.decimal == 0) settle_lone_commas();
-  }
-
-  // Lines such as "1,5" are two columns, or one with a decimal comma.
-  void settle_lone_commas() {
-    const auto first = std::find_if(rows_.begin(), rows_.end(), [](const SampleRow& row) {
-      return row.count(CellKind::number) == row.cells.size();
-    });
-    const SampleRow* example = nullptr;
-    bool padded = false;
-    for (auto row = first; row != rows_.end(); ++row) {
-      if (row->cells.size() == 1) continue;
-      if (!plain_number(without_blanks(row->text), ',') || row->filled_width() != 2 ||
-          row->cells[0].empty() || row->cells[0].find('.') != std::string_view::npos) {
-        return;
-      }
-      if (example == nullptr) example = &*row;
-      padded = padded || (row->cells[1].size() > 1 && row->cells[1][0] == '0');
-    }
-    if (example == nullptr || (first != rows_.begin() && first[-1].cells.size() > 1)) return;
-    const std::string question =
-        cat(quote_briefly(example->text), " may be two columns, or one with a decimal comma");
-    const std::string help = "add :delimiter=comma or :decimal=comma to the file's name.";
-    if (first == rows_.begin() || first->after_gap) {
-      if (padded) fail(span_in(source_, example->text), question, help);
-      return;
-    }
-    if (!is_wanted(first[-1]))
-      warn(cat(question, "; it is read as one, like the header. To choose, ", help));
-    layout_.delimiter = no_delimiter;
-    rows_ = sample_rows(text_, no_delimiter);
-  }
-
-  // The commonest width of the rows that hold numbers, and what each column mostly holds in those.
-  void measure_columns() {
-    std::map<std::size_t, std::size_t> rows_of_width;
     std::size_t common = rows_.back().cells.size();
-    for (const SampleRow& row : rows_) {
-      if (row.count(CellKind::number) == 0) continue;
-      const std::size_t votes = ++rows_of_width[row.cells.size()];
-      if (votes >= rows_of_width[common]) common = row.cells.size();
+    std::size_t most = 0;
+    for (const auto& [cells, count] : votes) {
+      if (count >= most) common = cells;
+      most = std::max(most, count);
     }
+    return common;
+  }
+
+  // What each column mostly holds. Empty columns at the end are dropped.
+  void measure_columns() {
+    const std::size_t common = commonest_width();
     std::vector<std::array<int, 5>> tallies(common);
     std::size_t filled = 1;
     for (const SampleRow& row : rows_) {
       if (row.cells.size() != common) continue;
       filled = std::max(filled, row.filled_width());
-      if (row.count(CellKind::number) == 0 && row.count(CellKind::word) == row.filled_width())
+      if (row.count(CellKind::number) == 0 && row.count(CellKind::word) == row.filled_width()) {
         continue;
+      }
       if (&row == rows_.data() && rows_.size() > 1 && row.count(CellKind::word) > 0) continue;
       for (std::size_t column = 0; column < common; ++column) {
         ++tallies[column][static_cast<int>(row.kinds[column])];
@@ -159,8 +114,9 @@ class LayoutFinder {
       if (kind == usual || kind == CellKind::number) ++fitting;
       if (kind != usual && kind >= CellKind::stamp) ++misfits;
     }
-    if (misfits == 0)
+    if (misfits == 0) {
       return fitting > 0 || row.count(CellKind::word) < width() ? Role::data : Role::names;
+    }
     if (fitting > 0 || row.count(CellKind::word) == 0) return Role::mixed;
     // A spreadsheet pads a title to the table's width.
     return width() > 1 && row.filled_width() == 1 ? Role::other : Role::names;
@@ -190,6 +146,12 @@ class LayoutFinder {
       const SampleRow& row = rows_[at];
       const Role role = at == 0 && is_counted_header(row) ? Role::names : role_of(row);
       const bool named = !headers_.empty() && is_wanted(rows_[headers_.back()]);
+      // A spreadsheet writes the empty row under a title as "".
+      if (row.filled_width() == 0 && !named && at + 1 < rows_.size() &&
+          role_of(rows_[at + 1]) == Role::names) {
+        headers_.clear();
+        continue;
+      }
       if (role == Role::data) break;
       if (role == Role::names || (role == Role::mixed && !named && is_wanted(row))) {
         if (row.after_gap && !named) headers_.clear();
@@ -199,11 +161,20 @@ class LayoutFinder {
     first_data_ = at;
     // Whatever lies between the header and the first clean row is data, and reported if it is bad.
     if (!headers_.empty()) first_data_ = headers_.back() + 1;
-    if (first_data_ < rows_.size() &&
-        rows_[first_data_].text.find_first_not_of("-=+|:,; \t") == std::string_view::npos &&
-        rows_[first_data_].text.find("---") != std::string_view::npos) {
-      ++first_data_;  // a rule under the names
+  }
+
+  // Dashes under the names are a rule, or say that the columns have no units.
+  void skip_dashes() {
+    if (headers_.empty() || first_data_ == rows_.size()) return;
+    const SampleRow& row = rows_[first_data_];
+    if (row.filled_width() == 0 || row.text.find_first_not_of("-=+|:,; \t\"") < row.text.size())
+      return;
+    if (row.count(CellKind::missing) > 0) {
+      warn(cat("the dashes on line ", line_of(row),
+               " are taken as units; if they are missing values, add :header=", headers_.size(),
+               " to the file's name"));
     }
+    ++first_data_;
   }
 
   // Makes sure that no row of data passes for a title or a header.
@@ -218,8 +189,9 @@ class LayoutFinder {
            "this row mixes numbers and text, so it may be names or data",
            cat("add :header=yes or :header=no to the file's name, or ", skip, " to pass over it."));
     }
-    if (adjacent && (above.count(CellKind::number) > 0 ||
-                     (above.filled_width() > 1 && layout_.delimiter != ' '))) {
+    const std::size_t numbers = above.count(CellKind::number);
+    if ((numbers > 0 && numbers == above.filled_width()) ||
+        (adjacent && (numbers > 0 || (above.filled_width() > 1 && layout_.delimiter != ' ')))) {
       fail(span_in(source_, above.text),
            cat("the rows below have ", width(), " cells, but this one has ", above.cells.size()),
            cat("if it is a title, add ", skip,
@@ -229,17 +201,24 @@ class LayoutFinder {
              " to say so"));
   }
 
-  // With one column of numbers, a second row of names may just be a bad first value.
+  // A second row of names may just be bad data, above all where only one column holds numbers.
   void check_second_header() {
-    const std::vector<CellKind>& kinds = layout_.kinds;
-    if (std::count(kinds.begin(), kinds.end(), CellKind::number) > 1) return;
     const SampleRow& last = rows_[headers_.back()];
-    const std::size_t column =
-        std::find(kinds.begin(), kinds.end(), CellKind::number) - kinds.begin();
-    if (is_wanted(last) || (column < width() && looks_like_unit(last.cells[column]))) return;
-    if (column == width() || is_wanted(rows_[headers_[headers_.size() - 2]])) {
-      first_data_ = headers_[column == width() ? 1 : headers_.size() - 1];
-      headers_.resize(column == width() ? 1 : headers_.size() - 1);
+    std::vector<std::string_view> cells;
+    for (std::size_t column = 0; column < width(); ++column) {
+      if (layout_.kinds[column] == CellKind::number) cells.push_back(last.cells[column]);
+    }
+    if (cells.empty()) {
+      first_data_ = headers_[1];
+      headers_.resize(1);
+      return;
+    }
+    if (is_wanted(last) || std::all_of(cells.begin(), cells.end(), looks_like_unit)) return;
+    if (cells.size() == 1 &&
+        (is_wanted(rows_[headers_[headers_.size() - 2]]) ||
+         kind_of(cells[0].substr(cells[0].rfind(' ') + 1)) == CellKind::number)) {
+      first_data_ = headers_.back();
+      headers_.pop_back();
       return;
     }
     warn(cat("line ", line_of(last), ", ", quote_briefly(last.text),
@@ -256,14 +235,14 @@ class LayoutFinder {
           row.cells.size() - row.count(CellKind::empty) + (is_wanted(row) ? width() : 0);
       if (merit > best || (merit == best && width() == 1 && !looks_like_unit(row.cells[0]))) {
         best = merit;
-        names = cell_texts(row);
+        names = row.texts();
       }
     }
     // NumPy writes its header as a comment.
-    if (Row row; headers_.empty() && first_data_ < rows_.size() &&
-                 RowReader(rows_[first_data_].comment, layout_.delimiter).next(row) &&
-                 row.cells.size() == width()) {
-      names = cell_texts(row);
+    if (SampleRow row; headers_.empty() && first_data_ < rows_.size() &&
+                       RowReader(rows_[first_data_].comment, layout_.delimiter).next(row) &&
+                       row.cells.size() == width()) {
+      names = row.texts();
     }
     names.resize(width());
   }
@@ -274,8 +253,9 @@ class LayoutFinder {
     for (std::size_t at = first_data_; at < rows_.size(); ++at) {
       for (std::size_t column = 0; column < std::min(width(), rows_[at].cells.size()); ++column) {
         char& mark = layout_.decimals[column];
-        if (mark == 0 && layout_.kinds[column] == CellKind::number)
+        if (mark == 0 && layout_.kinds[column] == CellKind::number) {
           mark = decimal_mark_of(rows_[at].cells[column]);
+        }
         if (of_file == 0) of_file = mark;
       }
     }
@@ -285,7 +265,7 @@ class LayoutFinder {
   const std::shared_ptr<const SourceFile>& source_;
   const FileSpec& spec_;
   const ReadOptions& options_;
-  std::string_view text_;
+
   std::vector<SampleRow> rows_;
   std::vector<std::size_t> headers_;  // positions in `rows_`
   std::size_t first_data_ = 0;

@@ -50,6 +50,9 @@ class TableReader {
       }
     });
     filled.shape[0] = stored / std::ssize(selection.columns);
+    // A lone row with no names is a list of values, as it is to numpy.loadtxt.
+    if (filled.shape[0] == 1 && spec_.columns.empty() && layout_.names.back().empty())
+      filled.shape = {stored};
     if (filled.shape != shape) result.values = Array::copy_of(filled);
     for (const std::size_t column : selection.columns)
       result.labels.push_back(layout_.names[column]);
@@ -159,6 +162,7 @@ class TableReader {
             options_, cat(source_->name, ":", line_of(row.text)),
             "a row of totals is left out; add :footer=0 to the file's name to read it");
       }
+      if (width() > 1 && row.cells.size() == 1 && row.cells[0].empty()) continue;
       check_row(row);
       visit(row);
     }

@@ -114,7 +114,9 @@ CellKind kind_of(std::string_view cell) {
   const auto first = std::find_if(cell.begin(), cell.end(), [](char letter) {
     return is_letter(letter) || is_digit(letter) || static_cast<unsigned char>(letter) >= 0xC3;
   });
-  const bool stamp = (first != cell.end() && is_digit(*first)) || starts_with_error_code(cell);
+  const bool wide_digit = cell >= "\uFF10" && cell < "\uFF1A";
+  const bool stamp =
+      (first != cell.end() && is_digit(*first)) || wide_digit || starts_with_error_code(cell);
   return stamp ? CellKind::stamp : CellKind::word;
 }
 
