@@ -1,0 +1,73 @@
+#include "runtime/measure/probe.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "io/pipeline_file.h"
+#include "ops/builtin.h"
+#include "planner/explain/wording.h"
+#include "runtime/measure/workbench.h"
+
+namespace perch::measure {
+namespace {
+
+std::string probe_read(Pattern pattern, const std::string& x, const std::string& value) {
+  switch (pattern) {
+    case Pattern::uniform: return cat(x, " * ", value);
+    case Pattern::swept: return cat("poly(", x, ", ", value, ")");
+    case Pattern::warp_uniform: return cat("maximum(", value, "[:, None], ", x, ")");
+    case Pattern::sequential: return cat("maximum(", value, ", ", x, ")");
+    case Pattern::divergent: break;
+  }
+  return cat("lut1d(", x, ", ", value, ")");
+}
+
+}  // namespace
+
+Graph probe_graph(const Probe& probe) {
+  const bool scalars = probe.pattern == Pattern::uniform;
+  const auto count = scalars ? static_cast<std::size_t>(probe.entries[0]) : probe.entries.size();
+  std::string values;
+  std::string nodes;
+  std::string last = probe.source;
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::string name = cat("t", index);
+    values += cat(name, scalars ? " = { value = 0.999" : " = { values = [0.0, 1.0]",
+                  ", type = \"f32\", changes = \"", name_of(probe.changes), "\" }\n");
+    for (int repeat = 0; repeat < probe.repeats; ++repeat)
+      last = probe_read(probe.pattern, last, name);
+    nodes += cat("n", index, " = \"", last, "\"\n");
+    last = cat("n", index);
+  }
+  Graph graph = parse_graph(cat("[pipeline]\noutputs = [\"y\"]\n[inputs]\nx = \"f32\"\n",
+                                scalars ? "[uniforms]\n" : "[tables]\n", values, "[nodes]\n", nodes,
+                                "y = \"f32(", last, ")\"\n"),
+                            "probe", {}, builtin_ops());
+  for (std::size_t index = 0; !scalars && index < count; ++index) {
+    graph.parameters[index].value = random_array(Type::f32, {probe.entries[index]}, 0, index + 1);
+  }
+  return graph;
+}
+
+Dims probe_shape(const Probe& probe) {
+  if (probe.pattern != Pattern::warp_uniform && probe.pattern != Pattern::sequential) {
+    return {probe.length};
+  }
+  constexpr std::int64_t shortest_row = 32;
+  const std::int64_t entries = probe.entries[0];
+  const std::int64_t other = probe.length / entries;
+  if (probe.pattern == Pattern::warp_uniform) return {entries, std::max(other, shortest_row)};
+  return {std::max<std::int64_t>(other, 2), entries};
+}
+
+std::string probe_label(const Probe& probe) {
+  std::vector<std::string> entries;
+  entries.reserve(probe.entries.size());
+  for (const std::int64_t count : probe.entries) entries.push_back(cat(count));
+  return cat(explain::name_of(probe.pattern), " ", join(entries, "+"),
+             probe.repeats > 1 ? cat(" x", probe.repeats) : "",
+             probe.source == "x" ? "" : cat(" of ", probe.source), ", n=", probe.length, ", ",
+             name_of(probe.changes));
+}
+
+}  // namespace perch::measure
