@@ -8,6 +8,9 @@ namespace perch::cli {
 [[nodiscard]] Command plan_command();
 [[nodiscard]] Command ops_command();
 [[nodiscard]] Command devices_command();
+[[nodiscard]] Command place_command();
+[[nodiscard]] Command bench_command();
+[[nodiscard]] Command calibrate_command();
 [[nodiscard]] Command cache_command();
 
 }  // namespace perch::cli

@@ -35,7 +35,8 @@ Array with_declared_rank(const LabelledArray& read, const Input& input) {
 
 }  // namespace
 
-std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const std::string> flags) {
+std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const std::string> flags,
+                                     bool files_needed) {
   const Graph graph = graph_of(pipeline);
   const std::map<std::string, std::string> given = parse_assignments("--in", flags);
   for (const auto& [name, spec] : given) {
@@ -47,7 +48,7 @@ std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const s
     if (const auto found = given.find(input.name); found != given.end()) {
       sources.push_back({input, found->second, true});
     } else if (needs_input(pipeline, input.name)) {
-      if (input.file.empty()) {
+      if (files_needed && input.file.empty()) {
         fail(input.span, cat("the input ", quote(input.name), " has no file"),
              cat("give it one with --in ", input.name, "=FILE."));
       }

@@ -15,9 +15,10 @@ struct InputSource {
 };
 
 // From the values of --in and the pipeline's own files. An input that no output needs is left out,
-// unless --in names it. Reads nothing.
+// unless --in names it. Reads nothing. Unless `files_needed`, a `spec` may be empty.
 [[nodiscard]] std::vector<InputSource> find_inputs(const Pipeline& pipeline,
-                                                   std::span<const std::string> flags);
+                                                   std::span<const std::string> flags,
+                                                   bool files_needed = true);
 
 // In the input's declared type. Warnings go to standard error.
 [[nodiscard]] NamedArray read_input(const InputSource& source);

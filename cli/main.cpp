@@ -13,7 +13,8 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     const Command commands[] = {
-        run_command(), plan_command(), ops_command(), devices_command(), cache_command(),
+        run_command(),   plan_command(),  ops_command(),       devices_command(),
+        place_command(), bench_command(), calibrate_command(), cache_command(),
     };
     const Command* command = parse_command_line(commands, argc, argv);
     return command == nullptr ? 0 : command->run();
