@@ -26,10 +26,10 @@ std::size_t delimiter_score(const std::vector<SampleRow>& rows, char delimiter) 
   return score;
 }
 
-std::vector<SampleRow> sample_rows(std::string_view text, char delimiter) {
+std::vector<SampleRow> sample_rows(std::string_view text, char delimiter,
+                                   std::size_t enough_numbers = 1000) {
   constexpr std::size_t most_rows = 500;
   constexpr std::size_t enough_rows = 8;
-  constexpr std::size_t enough_numbers = 1000;
   std::vector<SampleRow> rows;
   std::size_t numbers = 0;
   RowReader reader(text, delimiter);
@@ -46,7 +46,7 @@ std::vector<SampleRow> sample_rows(std::string_view text, char delimiter) {
 // With a `decimal` of ',', a comma can separate only quoted numbers.
 char detect_delimiter(std::string_view text, char decimal) {
   // Every delimiter is judged on the same whole lines.
-  constexpr std::size_t enough_bytes = 1 << 15;
+  constexpr std::size_t enough_bytes = 1 << 14;
   constexpr int enough_lines = 4;
   const std::vector<SampleRow> lines = sample_rows(text, no_delimiter);
   if (lines.empty()) return ',';
@@ -67,7 +67,7 @@ char detect_delimiter(std::string_view text, char decimal) {
   std::size_t best_score = 0;
   for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
     if (text.find(delimiter) > text.size() || (delimiter == ',' && !comma_separates)) continue;
-    const std::size_t score = delimiter_score(sample_rows(text, delimiter), delimiter);
+    const std::size_t score = delimiter_score(sample_rows(text, delimiter, SIZE_MAX), delimiter);
     if (score > best_score) {
       best = delimiter;
       best_score = score;

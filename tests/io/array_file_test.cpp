@@ -178,6 +178,12 @@ TEST_F(ArrayFile, ADecimalCommaFarDownIsStillFound) {
   EXPECT_THAT(Doubles(values.end() - 4, values.end()), ElementsAre(1234, 2, 3, 0.5));
 }
 
+TEST_F(ArrayFile, ManyDecimalCommasDoNotOutvoteTheSemicolons) {
+  std::string text = "a;b;c;d;e;f;g;h\n";
+  for (int row = 0; row < 400; ++row) text += "0,5;1,5;2,5;3,5;4,5;5,5;6,5;7,5\n";
+  EXPECT_EQ(csv(text, ":h"), Doubles(400, 7.5));
+}
+
 TEST_F(ArrayFile, BadCsvIsRefusedAtItsPlace) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"", "t.csv: error: the file is empty"},
@@ -213,7 +219,12 @@ TEST_F(ArrayFile, CsvIntegersAreExact) {
 
 TEST_F(ArrayFile, TheLocaleChangesNothing) {
   const std::string before = std::setlocale(LC_ALL, nullptr);
-  if (std::setlocale(LC_ALL, "de_DE.UTF-8") == nullptr) GTEST_SKIP() << "no de_DE.UTF-8 locale";
+  const std::string compile = cat("localedef -i de_DE -f ISO-8859-1 '", folder.string(), "/comma'");
+  if (std::system(compile.c_str()) != 0) GTEST_SKIP() << "localedef cannot make a German locale";
+  setenv("LOCPATH", folder.c_str(), 1);
+  ASSERT_NE(std::setlocale(LC_ALL, "comma"), nullptr);
+  unsetenv("LOCPATH");
+  ASSERT_STREQ(std::localeconv()->decimal_point, ",");
   const std::string path = folder / "out.csv";
   write_array(path, {"v", read(save("t.csv", "0.25\n0.75\n"))});
   std::setlocale(LC_ALL, before.c_str());

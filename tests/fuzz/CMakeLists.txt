@@ -1,0 +1,34 @@
+# libFuzzer targets. tests/fuzz/run builds and runs them.
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  message(FATAL_ERROR "PERCH_FUZZ needs Clang: configure with -DCMAKE_CXX_COMPILER=clang++")
+endif()
+
+add_custom_target(fuzzers)
+
+function(perch_instrument target)
+  perch_configure(${target})
+  target_compile_options(${target} PRIVATE -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
+    -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+endfunction()
+
+# perch_fuzzers(library NAMES ... SOURCES ...): the program NAME_fuzz, from NAME_fuzz.cpp, for each
+# name. They share an instrumented library of the sources that match the patterns.
+function(perch_fuzzers library)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "NAMES;SOURCES")
+  list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  add_library(${library} STATIC ${sources})
+  perch_instrument(${library})
+  foreach(name ${arg_NAMES})
+    add_executable(${name}_fuzz ${name}_fuzz.cpp)
+    perch_instrument(${name}_fuzz)
+    target_link_libraries(${name}_fuzz PRIVATE ${library})
+    target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer,address,undefined)
+    add_dependencies(fuzzers ${name}_fuzz)
+  endforeach()
+endfunction()
+
+perch_fuzzers(fuzzed_readers NAMES npy csv cube
+  SOURCES core/array.cpp core/source.cpp core/text.cpp core/types.cpp core/view.cpp
+          io/conversion.cpp io/csv/*.cpp io/cube.cpp io/element_text.cpp io/file_*.cpp
+          io/input_file.cpp io/npy*.cpp io/number_syntax.cpp io/output_file.cpp io/text_file.cpp)
