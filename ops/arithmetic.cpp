@@ -11,18 +11,6 @@ Expr sign_of(const Expr& x) {
   return where(magnitude > 0, apply(Prim::copysign, {1.0, x}), magnitude);
 }
 
-Expr truncated_remainder(const Expr& x, const Expr& y) {
-  if (is_float(common_type({x, y}))) return apply(Prim::fmod, {x, y});
-  const Expr floored = x % y;
-  return where(not_equal(floored, 0) & ((x < 0) ^ (y < 0)), floored - y, floored);
-}
-
-Elementwise::Binary skipping_nan(Prim for_floats, Prim for_integers) {
-  return [=](const Expr& x, const Expr& y) {
-    return apply(is_float(common_type({x, y})) ? for_floats : for_integers, {x, y});
-  };
-}
-
 Expr clipped(const Call& call) {
   Expr x = call["x"];
   if (call.has("lo")) x = maximum(x, call["lo"]);
@@ -41,8 +29,10 @@ void add_arithmetic(Registry& registry) {
                  Prim::floor_div);
   declare.binary("remainder", "`x % y`, with the sign of `y`. An integer modulo 0 gives 0.",
                  Prim::mod);
-  declare.binary("fmod", "The remainder with the sign of `x`.", truncated_remainder);
-  declare.binary("power", "`x ** y`. An integer to a negative power is `1 / x ** -y`, truncated.",
+  declare.binary("fmod", "The remainder with the sign of `x`.", Prim::fmod);
+  declare.binary("power",
+                 "`x ** y`. For integers, a literal `y` cannot be negative, and any other "
+                 "negative `y` gives `1 / x ** -y`, truncated.",
                  Prim::pow, ulp(4, 2));
   declare.unary("negative", "`-x`.", Prim::neg);
   declare.unary("positive", "`+x`.", [](const Expr& x) { return x; });
@@ -52,8 +42,8 @@ void add_arithmetic(Registry& registry) {
   declare.binary("copysign", "The magnitude of `x` with the sign of `y`.", Prim::copysign);
   declare.binary("minimum", "The smaller one; NaN if either is.", Prim::min);
   declare.binary("maximum", "The larger one; NaN if either is.", Prim::max);
-  declare.binary("fmin", "The smaller one, ignoring a NaN.", skipping_nan(Prim::fmin, Prim::min));
-  declare.binary("fmax", "The larger one, ignoring a NaN.", skipping_nan(Prim::fmax, Prim::max));
+  declare.binary("fmin", "The smaller one, ignoring a NaN.", Prim::fmin);
+  declare.binary("fmax", "The larger one, ignoring a NaN.", Prim::fmax);
   alias(registry, "absolute", "abs");
   alias(registry, "mod", "remainder");
   alias(registry, "pow", "power");

@@ -71,33 +71,33 @@ Expr insertion_points(const Call& call) {
 }  // namespace
 
 void add_breakpoints(Registry& registry) {
-  registry.add(
-      {"interp",
-       group::lookups,
-       "Linear interpolation between uneven breakpoints. NaN gives NaN. It computes in the "
-       "promoted "
-       "float type of `x`, `xs` and `ys`.",
-       {param::input("x", "The positions."),
-        param::table("xs", "The breakpoints, in rising order."),
-        param::table("ys", "The value at each breakpoint."),
-        param::uniform("left", "The result below the first breakpoint; None clamps.", "None"),
-        param::uniform("right", "The result above the last breakpoint; None clamps.", "None"),
-        row_parameter()},
-       interpolated});
-  registry.add({"digitize",
-                group::lookups,
-                "The number of the bin that each value falls in, as i64.",
-                {param::input("x", "The values."),
-                 param::table("bins", "The edges, in rising or falling order."),
-                 param::option("right", "Whether a bin holds its right edge.", "False")},
-                bin_numbers});
-  registry.add({"searchsorted",
-                group::lookups,
-                "Where each value would go in a sorted table, as i64.",
-                {param::table("table", "In rising order, with any NaN last."),
-                 param::input("x", "The values."),
-                 param::option("side", "\"left\" or \"right\" of equal entries.", "\"left\"")},
-                insertion_points});
+  define(registry,
+         {"interp",
+          group::lookups,
+          "Linear interpolation between uneven breakpoints. NaN gives NaN. It computes in the "
+          "promoted "
+          "float type of `x`, `xs` and `ys`.",
+          {param::input("x", "The positions."),
+           param::table("xs", "The breakpoints, in rising order."),
+           param::table("ys", "The value at each breakpoint."),
+           param::uniform("left", "The result below the first breakpoint; None clamps.", "None"),
+           param::uniform("right", "The result above the last breakpoint; None clamps.", "None"),
+           row_parameter()},
+          interpolated});
+  define(registry, {"digitize",
+                    group::lookups,
+                    "The number of the bin that each value falls in, as i64.",
+                    {param::input("x", "The values."),
+                     param::table("bins", "The edges, in rising or falling order."),
+                     param::option("right", "Whether a bin holds its right edge.", "False")},
+                    bin_numbers});
+  define(registry, {"searchsorted",
+                    group::lookups,
+                    "Where each value would go in a sorted table, as i64.",
+                    {param::table("table", "In rising order, with any NaN last."),
+                     param::input("x", "The values."),
+                     param::option("side", "\"left\" or \"right\" of equal entries.", "\"left\"")},
+                    insertion_points});
 }
 
 }  // namespace perch::ops

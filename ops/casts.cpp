@@ -3,10 +3,6 @@
 namespace perch::ops {
 namespace {
 
-Elementwise::Unary whole_number(Prim prim) {
-  return [prim](const Expr& x) { return is_float(x.type()) ? apply(prim, {x}) : x; };
-}
-
 Expr round_to_decimals(const Call& call) {
   const Expr x = call["x"];
   const std::int64_t decimals = call.integer("decimals");
@@ -36,9 +32,9 @@ void add_casts(Registry& registry) {
     declare.unary(cat(type), cat("`x` as ", type, ". ", cast_rule(type)),
                   [type](const Expr& x) { return cast(x, type); });
   }
-  declare.unary("floor", "Rounds down.", whole_number(Prim::floor));
-  declare.unary("ceil", "Rounds up.", whole_number(Prim::ceil));
-  declare.unary("trunc", "Rounds towards 0.", whole_number(Prim::trunc));
+  declare.unary("floor", "Rounds down.", Prim::floor);
+  declare.unary("ceil", "Rounds up.", Prim::ceil);
+  declare.unary("trunc", "Rounds towards 0.", Prim::trunc);
   declare.unary("rint", "The nearest whole number, as a float; halves go to even.", Prim::rint);
   registry.add(
       {"round",

@@ -25,14 +25,14 @@ Expr filtered(const Call& call) {
 }  // namespace
 
 void add_fir(Registry& registry) {
-  registry.add(
-      {"fir",
-       group::lookups,
-       "A causal filter: element `i` is the sum of `taps[k] * x[i - k]`, with zeros before "
-       "the start. It computes in the promoted float type of `x` and the taps.",
-       {param::input("x", "The signal."), param::table("taps", "The impulse response."),
-        param::option("axis", "The axis of time.", "-1")},
-       filtered});
+  define(registry,
+         {"fir",
+          group::lookups,
+          "A causal filter: element `i` is the sum of `taps[k] * x[i - k]`, with zeros before "
+          "the start. It computes in the promoted float type of `x` and the taps.",
+          {param::input("x", "The signal."), param::table("taps", "The impulse response."),
+           param::option("axis", "The axis of time.", "-1")},
+          filtered});
 }
 
 }  // namespace perch::ops

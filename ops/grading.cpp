@@ -58,14 +58,15 @@ Expr graded(const Call& call) {
 
 void add_grading(Registry& registry) {
   const OpParameter pixels = param::input("x", "RGB or RGBA along the last axis.");
-  registry.add(
-      {"color_matrix",
-       group::colour,
-       "Multiplies each colour by a matrix, and adds an offset. Alpha passes through.",
-       {pixels, param::uniform("matrix", "3 by 3, one row for each channel of the result."),
-        param::uniform("offset", "One number, or three.", "0")},
-       mixed_channels});
-  registry.add(
+  define(registry,
+         {"color_matrix",
+          group::colour,
+          "Multiplies each colour by a matrix, and adds an offset. Alpha passes through.",
+          {pixels, param::uniform("matrix", "3 by 3, one row for each channel of the result."),
+           param::uniform("offset", "One number, or three.", "0")},
+          mixed_channels});
+  define(
+      registry,
       {"cdl",
        group::colour,
        "An ASC colour decision list. It is `(x * slope + offset) ** power`, then saturation about "

@@ -132,14 +132,17 @@ void add_histogram(Registry& registry) {
         param::uniform("lo", "The first edge; None is the smallest finite value.", "None"),
         param::uniform("hi", "The last edge; None is the largest finite value.", "None")};
   };
-  registry.add({"histogram", group::ordering,
-                "How many values fall in each bin, as i64. A bin holds its left edge, and the last "
-                "one its right edge too. NaN and values outside are skipped.",
-                parameters("How many equal bins; or a table of edges."), histogram_counts});
-  registry.add({"histogram_bin_edges", group::ordering,
-                "The `bins + 1` edges that `histogram` uses.", parameters("How many equal bins."),
-                [](const Call& call) { return even_bins(call, call["x"]).edges; }});
-  registry.add(
+  define(registry,
+         {"histogram", group::ordering,
+          "How many values fall in each bin, as i64. A bin holds its left edge, and the last "
+          "one its right edge too. NaN and values outside are skipped.",
+          parameters("How many equal bins; or a table of edges."), histogram_counts});
+  define(registry,
+         {"histogram_bin_edges", group::ordering, "The `bins + 1` edges that `histogram` uses.",
+          parameters("How many equal bins."),
+          [](const Call& call) { return even_bins(call, call["x"]).edges; }});
+  define(
+      registry,
       {"bincount",
        group::ordering,
        "How often each integer from 0 up occurs, as i64. Negative values are skipped. Without "

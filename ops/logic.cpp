@@ -62,13 +62,14 @@ void add_logic(Registry& registry) {
                 [](const Call& call) {
                   return apply(Prim::select, {as_bool(call["condition"]), call["x"], call["y"]});
                 }});
-  registry.add({"nan_to_num",
-                group::logic,
-                "`x` with NaN and infinities replaced.",
-                {param::input("x", "The values."), param::uniform("nan", "Replaces NaN.", "0.0"),
-                 param::uniform("posinf", "Replaces inf; None is the largest float.", "None"),
-                 param::uniform("neginf", "Replaces -inf; None is the lowest float.", "None")},
-                finite_instead});
+  define(registry,
+         {"nan_to_num",
+          group::logic,
+          "`x` with NaN and infinities replaced.",
+          {param::input("x", "The values."), param::uniform("nan", "Replaces NaN.", "0.0"),
+           param::uniform("posinf", "Replaces inf; None is the largest float.", "None"),
+           param::uniform("neginf", "Replaces -inf; None is the lowest float.", "None")},
+          finite_instead});
 }
 
 }  // namespace perch::ops

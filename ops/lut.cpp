@@ -127,7 +127,8 @@ Expr lookup_3d(const Call& call) {
 void add_lut(Registry& registry) {
   const OpParameter lo = param::uniform("lo", "The position of the first entry.", "0");
   const OpParameter hi = param::uniform("hi", "The position of the last entry.", "1");
-  registry.add(
+  define(
+      registry,
       {"lut1d",
        group::lookups,
        "Linear interpolation in evenly spaced entries. Positions clamp to the ends, and NaN gives "
@@ -139,7 +140,8 @@ void add_lut(Registry& registry) {
             "columns, alpha passes through. A `.cube` file brings its own domain."),
         lo, hi, row_parameter()},
        lookup_1d});
-  registry.add(
+  define(
+      registry,
       {"lut3d",
        group::colour,
        "Looks colours up in a 3-D table. They clamp to its domain, a NaN in any channel gives NaN "

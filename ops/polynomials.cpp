@@ -44,14 +44,16 @@ Expr piecewise_polynomial(const Call& call) {
 }  // namespace
 
 void add_polynomials(Registry& registry) {
-  registry.add({"poly",
-                group::lookups,
-                "A polynomial, by Horner's rule. It computes in the promoted float type of `x` and "
-                "the coefficients.",
-                {param::input("x", "The positions."),
-                 param::table("coefficients", "The constant term first."), row_parameter()},
-                polynomial});
-  registry.add(
+  define(registry,
+         {"poly",
+          group::lookups,
+          "A polynomial, by Horner's rule. It computes in the promoted float type of `x` and "
+          "the coefficients.",
+          {param::input("x", "The positions."),
+           param::table("coefficients", "The constant term first."), row_parameter()},
+          polynomial});
+  define(
+      registry,
       {"piecewise_poly",
        group::lookups,
        "One polynomial for each range of `x`. A piece holds its lower break, and the outer pieces "

@@ -133,20 +133,20 @@ void add_reductions(Registry& registry) {
     for (const bool skips_nan : {false, true}) {
       const std::string name = cat(skips_nan ? "nan" : "", declared.name);
       const Statistic statistic = declared.statistic;
-      registry.add(
-          {name, group::reductions,
-           skips_nan ? cat("`", declared.name, "`, skipping NaN. It is ", declared.with_only_nan,
-                           " if all are NaN.")
-                     : declared.doc,
-           reduction_parameters(is_spread(statistic)),
-           [=](const Call& call) { return statistic_of(call, name, statistic, skips_nan); },
-           declared.accuracy});
+      define(registry,
+             {name, group::reductions,
+              skips_nan ? cat("`", declared.name, "`, skipping NaN. It is ", declared.with_only_nan,
+                              " if all are NaN.")
+                        : declared.doc,
+              reduction_parameters(is_spread(statistic)),
+              [=](const Call& call) { return statistic_of(call, name, statistic, skips_nan); },
+              declared.accuracy});
     }
   }
 
   const auto declare = [&](const char* name, const char* doc, Expr (*body)(const Reducer&)) {
-    registry.add({name, group::reductions, doc, reduction_parameters(false),
-                  [body](const Call& call) { return body(Reducer(call, false)); }});
+    define(registry, {name, group::reductions, doc, reduction_parameters(false),
+                      [body](const Call& call) { return body(Reducer(call, false)); }});
   };
   declare("any", "Whether any element is true.", [](const Reducer& reducer) {
     return reducer(cast(as_bool(reducer.x()), Type::i32), Statistic::max) > 0;
@@ -162,13 +162,14 @@ void add_reductions(Registry& registry) {
     return largest - reducer(reducer.x(), Statistic::min);
   });
 
-  registry.add({"dot",
-                group::reductions,
-                "The sum of products over the last axis of `x` and the last but one, or only, axis "
-                "of `y`. The products are never stored.",
-                {param::input("x", "The left factor."), param::input("y", "The right factor.")},
-                dot_product,
-                "that of `sum(x * y)`"});
+  define(registry,
+         {"dot",
+          group::reductions,
+          "The sum of products over the last axis of `x` and the last but one, or only, axis "
+          "of `y`. The products are never stored.",
+          {param::input("x", "The left factor."), param::input("y", "The right factor.")},
+          dot_product,
+          "that of `sum(x * y)`"});
 }
 
 }  // namespace perch::ops

@@ -45,28 +45,28 @@ void add_scans(Registry& registry) {
   const OpParameter values = param::input("x", "The values.");
   const OpParameter axis = param::option("axis", "The axis; None flattens `x` first.", "None");
   const char* accuracy = "that of `sum`";
-  registry.add({"cumsum",
-                group::ordering,
-                "Running sums. Floats accumulate in f64, and integers in 64 bits.",
-                {values, axis},
-                [](const Call& call) { return running_sums(call, call["x"]); },
-                accuracy});
-  registry.add({"nancumsum",
-                group::ordering,
-                "`cumsum`, with NaN taken as 0.",
-                {values, axis},
-                [](const Call& call) {
-                  const Expr x = call["x"];
-                  return running_sums(call, is_float(x.type()) ? where(is_nan(x), 0, x) : x);
-                },
-                accuracy});
-  registry.add(
-      {"compress",
-       group::ordering,
-       "The elements where a condition is true, in order. The run waits to learn how many "
-       "there are.",
-       {param::input("condition", "As long as the axis, or of the shape of `x`."), values, axis},
-       selected});
+  define(registry, {"cumsum",
+                    group::ordering,
+                    "Running sums. Floats accumulate in f64, and integers in 64 bits.",
+                    {values, axis},
+                    [](const Call& call) { return running_sums(call, call["x"]); },
+                    accuracy});
+  define(registry, {"nancumsum",
+                    group::ordering,
+                    "`cumsum`, with NaN taken as 0.",
+                    {values, axis},
+                    [](const Call& call) {
+                      const Expr x = call["x"];
+                      return running_sums(call, is_float(x.type()) ? where(is_nan(x), 0, x) : x);
+                    },
+                    accuracy});
+  define(registry,
+         {"compress",
+          group::ordering,
+          "The elements where a condition is true, in order. The run waits to learn how many "
+          "there are.",
+          {param::input("condition", "As long as the axis, or of the shape of `x`."), values, axis},
+          selected});
 }
 
 }  // namespace perch::ops

@@ -48,12 +48,6 @@ Expr flipped(const Call& call) {
   return remap(x, indices, x.shape());
 }
 
-std::vector<Expr> parts_of(const Call& call) {
-  std::vector<Expr> parts = call.arrays("arrays");
-  if (parts.empty()) fail("\"arrays\" must list at least one array");
-  return parts;
-}
-
 Shape joined_shape(const std::vector<Expr>& parts, std::size_t axis) {
   Shape shape = parts[0].shape();
   Size total = 0;
@@ -70,7 +64,7 @@ Shape joined_shape(const std::vector<Expr>& parts, std::size_t axis) {
 }
 
 Expr concatenated(const Call& call) {
-  std::vector<Expr> parts = parts_of(call);
+  std::vector<Expr> parts = call.arrays("arrays");
   if (!call.has("axis")) std::transform(parts.begin(), parts.end(), parts.begin(), flatten);
   const std::size_t axis = along_axis(call, parts[0]).axis;
   const Type type = common_type(parts);
@@ -110,63 +104,66 @@ Expr differences(const Call& call) {
 void add_shapes(Registry& registry) {
   const OpParameter array = param::input("x", "The array.");
   const OpParameter arrays = param::input("arrays", "A list of arrays.");
-  registry.add({"reshape",
-                group::shapes,
-                "The same elements, in C order, in another shape.",
-                {array, param::option("shape", "The extents. One may be -1, for what is left.")},
-                reshaped});
-  registry.add({"ravel",
-                group::shapes,
-                "The elements in C order, along one axis.",
-                {array},
-                [](const Call& call) { return flatten(call["x"]); }});
-  registry.add({"transpose",
-                group::shapes,
-                "The axes in another order.",
-                {array, param::option("axes", "The new order; None reverses it.", "None")},
-                transposed});
-  registry.add({"flip",
-                group::shapes,
-                "The elements in reverse order.",
-                {array, param::option("axis", "An axis or a list; None is all.", "None")},
-                flipped});
-  registry.add({"stack",
-                group::shapes,
-                "Joins arrays of one shape along a new axis.",
-                {arrays, param::option("axis", "Where the new axis goes; -1 interleaves.", "0")},
-                [](const Call& call) {
-                  const std::vector<Expr> parts = parts_of(call);
-                  std::size_t rank = 0;
-                  for (const Expr& part : parts) rank = std::max(rank, part.rank());
-                  return stack(parts, checked_axis(call.integer("axis"), rank + 1));
-                }});
-  registry.add({"concatenate",
-                group::shapes,
-                "Joins arrays along an axis that they have.",
-                {arrays, param::option("axis", "The axis; None flattens them first.", "0")},
-                concatenated});
-  registry.add({"diff",
-                group::shapes,
-                "Each element less the one before it.",
-                {array, param::option("n", "How many times.", "1", 0, 16),
-                 param::option("axis", "The axis.", "-1")},
-                differences});
-  registry.add({"index",
-                group::shapes,
-                "Each element's coordinate along an axis, as i64.",
-                {array, param::option("axis", "The axis.", "0")},
-                [](const Call& call) {
-                  const Shape shape = call["x"].shape();
-                  return iota(call.pool(), shape, checked_axis(call.integer("axis"), shape.size()));
-                }});
-  registry.add({"size",
-                group::shapes,
-                "An extent, as an untyped number. It may be used in `reshape` and in slices.",
-                {array, param::option("axis", "The axis; None counts all elements.", "None")},
-                [](const Call& call) {
-                  const Along along = along_axis(call, call["x"]);
-                  return number(call.pool(), along.array.shape()[along.axis]);
-                }});
+  define(registry,
+         {"reshape",
+          group::shapes,
+          "The same elements, in C order, in another shape.",
+          {array, param::option("shape", "The extents. One may be -1, for what is left.")},
+          reshaped});
+  define(registry, {"ravel",
+                    group::shapes,
+                    "The elements in C order, along one axis.",
+                    {array},
+                    [](const Call& call) { return flatten(call["x"]); }});
+  define(registry, {"transpose",
+                    group::shapes,
+                    "The axes in another order.",
+                    {array, param::option("axes", "The new order; None reverses it.", "None")},
+                    transposed});
+  define(registry, {"flip",
+                    group::shapes,
+                    "The elements in reverse order.",
+                    {array, param::option("axis", "An axis or a list; None is all.", "None")},
+                    flipped});
+  define(registry,
+         {"stack",
+          group::shapes,
+          "Joins arrays of one shape along a new axis.",
+          {arrays, param::option("axis", "Where the new axis goes; -1 interleaves.", "0")},
+          [](const Call& call) {
+            const std::vector<Expr> parts = call.arrays("arrays");
+            std::size_t rank = 0;
+            for (const Expr& part : parts) rank = std::max(rank, part.rank());
+            return stack(parts, checked_axis(call.integer("axis"), rank + 1));
+          }});
+  define(registry, {"concatenate",
+                    group::shapes,
+                    "Joins arrays along an axis that they have.",
+                    {arrays, param::option("axis", "The axis; None flattens them first.", "0")},
+                    concatenated});
+  define(registry, {"diff",
+                    group::shapes,
+                    "Each element less the one before it.",
+                    {array, param::option("n", "How many times.", "1", 0, 16),
+                     param::option("axis", "The axis.", "-1")},
+                    differences});
+  define(registry, {"index",
+                    group::shapes,
+                    "Each element's coordinate along an axis, as i64.",
+                    {array, param::option("axis", "The axis.", "0")},
+                    [](const Call& call) {
+                      const Shape shape = call["x"].shape();
+                      return iota(call.pool(), shape,
+                                  checked_axis(call.integer("axis"), shape.size()));
+                    }});
+  define(registry, {"size",
+                    group::shapes,
+                    "An extent, as an untyped number. It may be used in `reshape` and in slices.",
+                    {array, param::option("axis", "The axis; None counts all elements.", "None")},
+                    [](const Call& call) {
+                      const Along along = along_axis(call, call["x"]);
+                      return number(call.pool(), along.array.shape()[along.axis]);
+                    }});
 }
 
 }  // namespace perch::ops

@@ -120,33 +120,33 @@ void add_sorting(Registry& registry) {
   const OpParameter axis = param::option("axis", "An axis or a list; None is all.", "None");
   const OpParameter keepdims =
       param::option("keepdims", "Whether reduced axes stay, as 1.", "False");
-  registry.add({"sort",
-                group::ordering,
-                "The elements in rising order, with NaN last.",
-                {values, param::option("axis", "The axis; None flattens `x` first.", "-1")},
-                sorted});
+  define(registry, {"sort",
+                    group::ordering,
+                    "The elements in rising order, with NaN last.",
+                    {values, param::option("axis", "The axis; None flattens `x` first.", "-1")},
+                    sorted});
 
   for (const bool skips_nan : {false, true}) {
     const char* prefix = skips_nan ? "nan" : "";
     const char* ending =
         skips_nan ? ", skipping NaN." : ". It is NaN if any element is, or if there is none.";
-    registry.add({cat(prefix, "median"),
-                  group::ordering,
-                  cat("The middle element, or the mean of the middle two", ending),
-                  {values, axis, keepdims},
-                  [skips_nan](const Call& call) {
-                    return quantiles(call, number(call.pool(), 0.5), midway, skips_nan);
-                  }});
+    define(registry, {cat(prefix, "median"),
+                      group::ordering,
+                      cat("The middle element, or the mean of the middle two", ending),
+                      {values, axis, keepdims},
+                      [skips_nan](const Call& call) {
+                        return quantiles(call, number(call.pool(), 0.5), midway, skips_nan);
+                      }});
     for (const int whole : {1, 100}) {
-      registry.add(
-          {cat(prefix, whole == 1 ? "quantile" : "percentile"),
-           group::ordering,
-           cat("The value below which ", whole == 1 ? "the share `q`" : "`q` percent",
-               " of the elements lie, interpolated linearly", ending),
-           {values, param::uniform("q", "One number, or a list.", "", 0, whole), axis, keepdims},
-           [skips_nan, whole](const Call& call) {
-             return quantiles(call, call["q"] / whole, on_the_line, skips_nan);
-           }});
+      define(registry,
+             {cat(prefix, whole == 1 ? "quantile" : "percentile"),
+              group::ordering,
+              cat("The value below which ", whole == 1 ? "the share `q`" : "`q` percent",
+                  " of the elements lie, interpolated linearly", ending),
+              {values, param::uniform("q", "One number, or a list.", "", 0, whole), axis, keepdims},
+              [skips_nan, whole](const Call& call) {
+                return quantiles(call, call["q"] / whole, on_the_line, skips_nan);
+              }});
     }
   }
 }

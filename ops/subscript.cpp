@@ -83,7 +83,7 @@ Expr from_either_end(ExprPool& pool, const Size& index, const Size& extent, std:
   require((position >= 0) & (position < extent),
           cat("index ", index.sample(), " is out of range for axis ", axis,
               extent.is_fixed() ? cat(", whose size is ", extent.sample()) : ""));
-  return position;
+  return is_late(extent) ? maximum(minimum(position, extent - 1), 0) : position;
 }
 
 // Builds the view or the lookup that a key stands for.
@@ -121,9 +121,6 @@ class Indexer {
       indices.push_back(source.index ? in_place(source.index) : stepped(source, positions));
     }
     if (!looks_up_) return remap(x_, indices, shape_);
-    require((number(x_.pool(), element_count(x_.shape())) > 0) |
-                equal(number(x_.pool(), element_count(shape_)), 0),
-            "cannot look anything up in an empty array");
     indices[0] = broadcast_to(indices[0], shape_);
     return gather(x_, indices);
   }

@@ -11,20 +11,6 @@ bool lists(const Axes& axes, std::size_t axis) {
   return std::find(axes.begin(), axes.end(), axis) != axes.end();
 }
 
-bool waits_for_the_run(const ExprPool& pool, ExprId size) {
-  std::vector<ExprId> pending{size};
-  std::unordered_set<ExprId> seen;
-  while (!pending.empty()) {
-    const ExprNode& node = pool[pending.back()];
-    pending.pop_back();
-    if (node.prim == Prim::length) return true;
-    for (const ExprId operand : node.args) {
-      if (seen.insert(operand).second) pending.push_back(operand);
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 std::size_t checked_axis(std::int64_t axis, std::size_t rank) {
@@ -65,14 +51,15 @@ Along along_axis(const Call& call, const Expr& x) {
 std::optional<Size> as_size(const Call& call, const Expr& value) {
   if (!is_integer(value.type()) || value.rank() != 0) return std::nullopt;
   if (const auto known = call.known_integer(value)) return Size(*known);
-  if (value.node().variation != Variation::shape) return std::nullopt;
+  if (!value.node().is_size_formula()) return std::nullopt;
   return Size(value.pool(), cast(value, Type::i64).id());
 }
 
-bool is_empty(const Size& size) {
-  if (!size.is_fixed() && waits_for_the_run(*size.pool(), size.id(*size.pool()))) return false;
-  return !less(0, size);
+bool is_late(const Size& size) {
+  return !size.is_fixed() && (*size.pool())[size.id(*size.pool())].late;
 }
+
+bool is_empty(const Size& size) { return !is_late(size) && !less(0, size); }
 
 std::vector<Expr> coordinates(ExprPool& pool, const Shape& shape) {
   if (shape.size() > max_rank) {

@@ -23,7 +23,9 @@ struct Along {
 
 // An integer that is known when planning, or that follows from shapes alone.
 [[nodiscard]] std::optional<Size> as_size(const Call& call, const Expr& value);
-// Whether `size` is 0, guarded. False for one that only the run will tell.
+// Whether only the run will tell `size`, as with the length that `compress` gives.
+[[nodiscard]] bool is_late(const Size& size);
+// Whether `size` is 0, guarded. False for a late one.
 [[nodiscard]] bool is_empty(const Size& size);
 
 // Throws past the largest rank.

@@ -1,11 +1,32 @@
 #include "ops/support/declare.h"
 
+#include <algorithm>
+
 namespace perch::ops {
 namespace {
 
 constexpr std::string_view alias_opening = "Another name for `";
 
+bool is_untyped(const Argument& argument) {
+  return argument.kind == Argument::Kind::expr
+             ? argument.expr.untyped()
+             : std::all_of(argument.items.begin(), argument.items.end(), is_untyped);
+}
+
 }  // namespace
+
+void define(Registry& registry, Op op) {
+  std::vector<std::string> operands;
+  for (const OpParameter& parameter : op.parameters) operands.push_back(parameter.name);
+  op.body = [body = std::move(op.body), operands = std::move(operands)](const Call& call) {
+    const Expr result = body(call);
+    const bool untyped =
+        std::all_of(operands.begin(), operands.end(),
+                    [&](const std::string& name) { return is_untyped(call.argument(name)); });
+    return untyped ? Expr(call.pool(), result.id(), true) : result;
+  };
+  registry.add(std::move(op));
+}
 
 OpParameter param::input(const char* name, const char* doc, const char* default_value) {
   return {name, OpParameter::Role::input, doc, default_value};

@@ -36,6 +36,9 @@ namespace param {
                                  double lowest = -infinity, double highest = infinity);
 }  // namespace param
 
+// Adds `op`, so that its result is untyped when all the arrays passed to it are.
+void define(Registry& registry, Op op);
+
 // Declares elementwise ops of `x`, or of `x` and `y`, in one group.
 class Elementwise {
  public:
