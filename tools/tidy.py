@@ -7,6 +7,7 @@ parse those once a folder. Sources that the build leaves out are read one by one
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -18,10 +19,15 @@ TIDY = [
     "--quiet",
     f"--config-file={ROOT / '.clang-tidy'}",
     f"--header-filter=^{re.escape(str(ROOT))}/([^.b]|b[^u])",  # not .venv or build
-    "--extra-arg=-Wno-unknown-warning-option",
-    "--extra-arg=-Wno-ignored-optimization-argument",
 ]
 PLAIN_FLAGS = ["-std=c++20", f"-I{ROOT}", f"-I{ROOT / 'include'}"]
+
+
+def clang_flags(command: str) -> list[str]:
+    """The flags of a compiler's command that bear on what the code means, and its warnings."""
+    words = shlex.split(command.replace(" -isystem ", " -isystem"))
+    kept = ("-D", "-I", "-isystem", "-std", "-m", "-W", "-fopenmp")
+    return [word for word in words if word.startswith(kept)] + ["-Wno-unknown-warning-option"]
 
 
 def sources_of(unit: Path) -> set[Path]:
@@ -39,8 +45,9 @@ def commands(build: Path, prefixes: list[str]) -> list[list[str]]:
         sources = sources_of(Path(entry["file"])) & left
         if sources:
             left -= sources
-            units.append((sum(path.stat().st_size for path in sources), entry["file"]))
-    built = [[*TIDY, "-p", str(build), unit] for _, unit in sorted(units, reverse=True)]
+            size = sum(path.stat().st_size for path in sources)
+            units.append((size, [*TIDY, entry["file"], "--", *clang_flags(entry["command"])]))
+    built = [command for _, command in sorted(units, reverse=True)]
     # Files under toolkit/ are left out of the build only where CUDA's headers are missing.
     others = [path for path in sorted(left) if "toolkit" not in path.relative_to(ROOT).parts]
     return built + [[*TIDY, str(path), "--", *PLAIN_FLAGS] for path in others]
