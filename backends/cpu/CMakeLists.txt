@@ -1,7 +1,7 @@
 # Only the headers of these two are used, so they add nothing to link or to ship.
 find_path(PERCH_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
 find_path(PERCH_EIGEN_INCLUDE unsupported/Eigen/CXX11/ThreadPool PATH_SUFFIXES eigen3 REQUIRED)
-find_package(Threads REQUIRED)
+find_package(Threads REQUIRED GLOBAL)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 perch_component(backends_cpu SOURCES ${sources} LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
