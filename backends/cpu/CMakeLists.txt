@@ -16,7 +16,7 @@ function(perch_simd_kit name)
     PERCH_KIT=${name} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
   target_compile_options(perch_simd_${name} PRIVATE
     -O2 -fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasing
-    "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0>" ${ARGN})
+    "$<$<CXX_COMPILER_ID:GNU>:-fpeel-loops;-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0>" ${ARGN})
 endfunction()
 
 perch_simd_kit(portable)

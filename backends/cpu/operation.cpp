@@ -30,12 +30,13 @@ void* find_in_sleef(const Kit& kit, Prim prim, Type type) {
   return dlsym(library, name.c_str());
 }
 
-// SLEEF overflows early in these functions.
+// SLEEF overflows early in these functions, or loses the sign of a result that underflows.
 double sleef_limit(Prim prim, Type type) {
   const bool single = type == Type::f32;
   switch (prim) {
     case Prim::sinh:
     case Prim::cosh: return single ? 88 : 709;
+    case Prim::tan:
     case Prim::asinh:
     case Prim::acosh:
     case Prim::log1p: return single ? 1e18 : 1e150;

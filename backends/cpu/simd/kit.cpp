@@ -3,6 +3,7 @@
 
 #include "backends/cpu/simd/arithmetic.h"
 #include "backends/cpu/simd/casts.h"
+#include "backends/cpu/simd/functions.h"
 #include "backends/cpu/simd/movement.h"
 #include "backends/cpu/simd/reductions.h"
 #include "backends/cpu/simd/sleef_calls.h"
@@ -16,6 +17,7 @@ namespace {
 Loop find_loop(Prim prim, Type type, Type operand) {
   if (prim == Prim::load) return find_gather_loop(type, operand);
   if (prim == Prim::cast) return find_cast_loop(type, operand);
+  if (is_approximate(prim)) return find_function_loop(prim, type);
   return find_arithmetic_loop(prim, operand);
 }
 

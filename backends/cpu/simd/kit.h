@@ -30,7 +30,7 @@ struct Operation {
   Type type = Type::f32;
   Type operand = Type::f32;  // of the last operand
   void* function = nullptr;  // SLEEF's, for `call_sleef`
-  double limit = 0;          // if not 0, the magnitude beyond which `function` is not valid
+  double limit = 0;          // if not 0, `function` is not trusted beyond it, nor where it gives 0
   std::int64_t offset = 0;   // what a gather adds to each address
 };
 

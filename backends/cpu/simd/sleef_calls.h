@@ -47,7 +47,7 @@ void apply_sleef(void* result, const Value& a, const Value& b, const Value&, std
     std::memcpy(out, &y, vector_bytes);
     if (operation.limit == 0) continue;
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      if (!(std::fabs(x[lane]) > operation.limit)) continue;
+      if (y[lane] != 0 && !(std::fabs(x[lane]) > operation.limit)) continue;
       const Word word = to_word<T>(x[lane]);
       out[lane] = from_word<T>(evaluate(operation.prim, operation.type, operation.type, word));
     }
