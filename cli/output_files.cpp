@@ -1,32 +1,14 @@
 #include "cli/output_files.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "cli/flag_values.h"
 #include "core/text.h"
-#include "io/csv/reader.h"
 #include "io/file_error.h"
 #include "runtime/inspect.h"
 
 namespace perch::cli {
 namespace {
-
-std::optional<std::vector<std::string>> column_of_inputs(const std::vector<InputSource>& sources,
-                                                         const std::string& name) {
-  for (const InputSource& source : sources) {
-    const FileSpec spec = parse_file_spec(source.spec);
-    std::error_code error;
-    // A pipe can be read only once.
-    if (spec.format.value_or(FileFormat::csv) != FileFormat::csv ||
-        !std::filesystem::is_regular_file(spec.path, error)) {
-      continue;
-    }
-    InputFile file(spec.path);
-    if (auto cells = csv::read_text_column(file, spec, name)) return cells;
-  }
-  return std::nullopt;
-}
 
 NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSource>& sources,
                           const std::string& name, bool takes_text) {
@@ -41,8 +23,9 @@ NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSourc
     fail(node.span, cat(quote(name), " is a node, but not an output"),
          "add it to the pipeline's outputs.");
   }
-  if (auto cells = takes_text ? column_of_inputs(sources, name) : std::nullopt) {
-    return {.name = name, .text = std::move(*cells)};
+  for (const InputSource& source : sources) {
+    auto cells = takes_text ? read_text_column(source.spec, name) : std::nullopt;
+    if (cells) return {.name = name, .text = std::move(*cells)};
   }
   fail(cat("the pipeline has no output ", quote(name),
            takes_text ? ", and no input's CSV file has such a column" : ""),

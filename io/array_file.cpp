@@ -75,9 +75,18 @@ LabelledArray read_labelled(std::string_view spec, const ReadOptions& options) {
   return {contents.table.values, std::move(contents.labels)};
 }
 
+std::optional<std::vector<std::string>> read_text_column(std::string_view spec,
+                                                         const std::string& name) {
+  const FileSpec parsed = parse_file_spec(spec);
+  if (is_device_or_pipe(parsed.path)) return std::nullopt;
+  InputFile file(parsed.path);
+  if (format_to_read(file, parsed) != FileFormat::csv) return std::nullopt;
+  return csv::read_text_column(file, parsed, name);
+}
+
 FileSpec parse_output_spec(std::string_view spec) {
   FileSpec result = parse_file_spec(spec);
-  if (!result.format && is_written_directly(result.path)) result.format = FileFormat::csv;
+  if (!result.format && is_device_or_pipe(result.path)) result.format = FileFormat::csv;
   if (!result.format) {
     fail_in(result.path, "the file's name does not say which format to write",
             "end it in .npy, .csv, .tsv, .png or .cube, or add a setting such as :format=npy.");

@@ -27,6 +27,11 @@ struct LabelledArray {
 
 [[nodiscard]] LabelledArray read_labelled(std::string_view spec, const ReadOptions& options = {});
 
+// A column of a CSV file as it is written, for the rows that `read_array` gives. Nothing if there
+// is no such column, or the file is of another kind or is a pipe, which can be read only once.
+[[nodiscard]] std::optional<std::vector<std::string>> read_text_column(std::string_view spec,
+                                                                       const std::string& name);
+
 // Something to write: numbers on the host or, for a CSV file, one column of `text`.
 struct NamedArray {
   std::string name;

@@ -90,7 +90,7 @@ std::optional<std::string> plain_number(std::string_view text, char decimal) {
     if (word == "true" || word == "false") return word == "true" ? "1" : "0";
   }
   std::string plain = take_prefix(text, "-") || take_prefix(text, "\u2212") ? "-" : "";
-  if (plain.empty()) take_prefix(text, "+");
+  if (plain.empty() && take_prefix(text, "+")) plain = "+";
   std::size_t digits = leading_digits(text);
   const bool may_be_grouped = digits >= 1 && digits <= 3 && text[0] != '0';
   while (true) {

@@ -45,7 +45,7 @@ bool is_standard_output(std::string_view path) {
   return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1";
 }
 
-bool is_written_directly(const std::string& path) {
+bool is_device_or_pipe(const std::string& path) {
   // These may lead to a regular file, but to one that the shell has opened for us.
   if (is_standard_output(path) || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
       path.starts_with("/proc/self/fd/")) {
@@ -56,7 +56,7 @@ bool is_written_directly(const std::string& path) {
 }
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
-  if (is_written_directly(path_)) {
+  if (is_device_or_pipe(path_)) {
     descriptor_ = is_standard_output(path_)
                       ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                       : ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);

@@ -39,6 +39,6 @@ class OutputFile {
 [[nodiscard]] bool is_standard_output(std::string_view path);
 
 // Whether `path` is a device or a pipe, rather than a file to replace.
-[[nodiscard]] bool is_written_directly(const std::string& path);
+[[nodiscard]] bool is_device_or_pipe(const std::string& path);
 
 }  // namespace perch

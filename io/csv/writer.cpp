@@ -12,6 +12,8 @@
 namespace perch::csv {
 namespace {
 
+constexpr std::int64_t most_written_columns = 1 << 24;
+
 std::int64_t rows_in(const NamedArray& array) {
   if (!array.values) return std::ssize(array.text);
   return array.values.shape().empty() ? 1 : array.values.shape()[0];
@@ -43,7 +45,8 @@ void append_text_cell(std::string& line, std::string_view text) {
 
 void check_arrays(const std::string& path, const std::vector<NamedArray>& arrays) {
   for (const NamedArray& array : arrays) {
-    if (array.values.shape().size() > 2 || columns_in(array) == 0) {
+    if (array.values.shape().size() > 2 || columns_in(array) == 0 ||
+        columns_in(array) > most_written_columns) {
       fail_in(path,
               cat(quote(array.name), " has the shape ", array.values.shape(),
                   ", which a CSV file cannot hold"),
