@@ -1,0 +1,20 @@
+#pragma once
+#include "backends/cuda/codegen/kernel_names.h"
+#include "backends/cuda/codegen/writer.h"
+
+namespace perch::cuda {
+
+// Writes what every launcher of kernel `k` shares:
+//
+//   struct k_Args, k_Constants          the planned blocks, and `__constant__ k_constants`
+//   struct k_Position                   an element's flat index, and coordinates if they are used
+//   k_position(args, flat)              the position of an element; `k_advance` steps to the next
+//   struct k_In, k_Out                  one element's values of the streams, and its other results
+//   k_body(args, at, in) -> k_Out       the computation, which stores nothing
+//   k_scatter(args, at, out)            stores the results that are in no stream
+//   k_element(args, at) -> k_Out        reads, computes and stores one element
+//
+// `out.termA_T`, `out.maskA_T` and `out.binH_T` are term T of accumulator A or histogram H.
+void write_element_code(Writer& out, const KernelNames& names);
+
+}  // namespace perch::cuda

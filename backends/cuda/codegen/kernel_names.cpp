@@ -1,0 +1,120 @@
+#include "backends/cuda/codegen/kernel_names.h"
+
+#include <algorithm>
+#include <set>
+
+#include "backends/cuda/codegen/statements.h"
+
+namespace perch::cuda {
+
+KernelNames::KernelNames(const Plan& of_plan, const Kernel& of_kernel)
+    : plan(of_plan), kernel(of_kernel) {
+  std::set<std::string> taken;
+  for (const Operand& operand : kernel.operands) {
+    const std::string name = identifier(plan.buffers[operand.buffer].name);
+    members_.push_back(taken.insert(name).second ? name : cat(name, members_.size()));
+  }
+  find_streams();
+}
+
+void KernelNames::find_streams() {
+  // Every stream holds registers for a whole tile; past this many, the body reads by address.
+  constexpr std::size_t most_read_streams = 12;
+  for (const Access& access : kernel.accesses) {
+    access_streams_.push_back(-1);
+    const Operand& operand = kernel.operands[access.operand];
+    if (kernel.form != Kernel::Form::flat || access.width == 0 ||
+        operand.placement != Placement::global)
+      continue;
+    std::string base = pointer(access.operand);
+    const std::optional<std::int64_t> offset = plan.fixed_size(access.offset);
+    if (offset != access.channel)
+      base += " + " + (offset ? cat(*offset - access.channel) : size(access.offset));
+    auto stream = std::find_if(streams_.begin(), streams_.end(), [&](const Stream& known) {
+      return known.base == base && known.width == access.width;
+    });
+    if (stream == streams_.end()) {
+      if (!operand.written && streams_.size() >= most_read_streams) continue;
+      stream =
+          streams_.insert(stream, {cat(members_[access.operand], "s", streams_.size()), base,
+                                   buffer(access.operand).type, access.width, operand.written});
+    }
+    access_streams_.back() = stream - streams_.begin();
+  }
+}
+
+const Stream* KernelNames::stream_of(std::size_t access) const {
+  return access_streams_[access] < 0 ? nullptr : &streams_[access_streams_[access]];
+}
+
+bool KernelNames::uses_coordinates() const {
+  return std::any_of(kernel.accesses.begin(), kernel.accesses.end(),
+                     [](const Access& a) { return a.width == 0; }) ||
+         std::any_of(kernel.body.begin(), kernel.body.end(),
+                     [](const Instruction& step) { return step.prim == Prim::coordinate; });
+}
+
+std::string KernelNames::member(const Field& field) const {
+  if (field.kind == Field::Kind::pointer) return members_[field.index];
+  if (field.kind == Field::Kind::scratch) return "scratch";
+  // By position, since the registers of the size program vary with its guards.
+  return field.index == kernel.count ? "count" : cat("size", &field - kernel.fields.data());
+}
+
+std::string KernelNames::in_block(Placement space, const std::string& member) const {
+  return cat(space == Placement::args ? "args" : kernel.name + "_constants", ".", member);
+}
+
+std::string KernelNames::field_text(Field::Kind kind, std::int32_t index) const {
+  for (const Field& field : kernel.fields) {
+    if (field.kind == kind && (kind == Field::Kind::scratch || field.index == index)) {
+      return in_block(field.space, member(field));
+    }
+  }
+  fail_machine(cat("the plan of ", kernel.name, " lacks a field that its code needs"));
+}
+
+std::string KernelNames::pointer(std::int32_t operand) const {
+  return field_text(Field::Kind::pointer, operand);
+}
+
+std::string KernelNames::scratch() const { return field_text(Field::Kind::scratch, 0); }
+
+std::string KernelNames::size(SizeId id) const {
+  const std::optional<std::int64_t> fixed = plan.fixed_size(id);
+  return fixed ? literal(Type::i64, to_word(*fixed)) : field_text(Field::Kind::size, id);
+}
+
+std::string KernelNames::element(std::int32_t operand, const std::string& address) const {
+  const Operand& held = kernel.operands[operand];
+  if (held.placement == Placement::shared) {
+    return cat("reinterpret_cast<const ", stored_type(buffer(operand).type), "*>(perch_shared + ",
+               held.offset, ")[", address, "] /* ", members_[operand], " */");
+  }
+  if (held.placement != Placement::global) {
+    const std::string value = in_block(held.placement, members_[operand]);
+    return buffer(operand).shape.empty() ? value : cat(value, "[", address, "]");
+  }
+  // An output may overwrite data, so only placed values go through the read-only path.
+  return held.placed ? cat("__ldg(&", pointer(operand), "[", address, "])")
+                     : cat(pointer(operand), "[", address, "]");
+}
+
+std::string KernelNames::address(const Access& access) const {
+  const auto narrowed = [&](SizeId id) {
+    return kernel.index_type == Type::i32 ? cat("i32(", size(id), ")") : size(id);
+  };
+  std::vector<std::string> terms;
+  if (plan.fixed_size(access.offset) != 0) terms.push_back(narrowed(access.offset));
+  if (access.width > 0)
+    terms.push_back(access.width == 1 ? "at.flat" : cat("at.flat * ", access.width));
+  for (std::size_t axis = 0; access.width == 0 && axis < access.strides.size(); ++axis) {
+    const std::optional<std::int64_t> stride = plan.fixed_size(access.strides[axis]);
+    if (stride == 0) continue;
+    terms.push_back(
+        cat("at.axis", axis, stride == 1 ? "" : " * " + narrowed(access.strides[axis])));
+  }
+  return terms.empty() ? "0" : join(terms, " + ");
+}
+
+}  // namespace perch::cuda

@@ -1,0 +1,57 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include "planner/plan.h"
+
+namespace perch::cuda {
+
+// An array that a flat kernel walks through in step with its elements. The launcher moves these,
+// and the body sees only one element's values.
+struct Stream {
+  std::string member;  // in the body's `in` or `out`
+  std::string base;    // the address of its first element
+  Type type = Type::f32;
+  std::int32_t width = 1;
+  bool written = false;
+};
+
+// What generated code calls the parts of one kernel, where `args` is its argument struct.
+class KernelNames {
+ public:
+  KernelNames(const Plan& of_plan, const Kernel& of_kernel);
+
+  const Plan& plan;
+  const Kernel& kernel;
+
+  [[nodiscard]] const Buffer& buffer(std::int32_t operand) const {
+    return plan.buffers[kernel.operands[operand].buffer];
+  }
+  // The name within the argument or constant struct.
+  [[nodiscard]] const std::string& member(std::int32_t operand) const { return members_[operand]; }
+  [[nodiscard]] std::string member(const Field& field) const;
+
+  // These are expressions.
+  [[nodiscard]] std::string pointer(std::int32_t operand) const;
+  [[nodiscard]] std::string size(SizeId id) const;
+  [[nodiscard]] std::string scratch() const;
+  [[nodiscard]] std::string element(std::int32_t operand, const std::string& address) const;
+  // For the element whose position is `at`.
+  [[nodiscard]] std::string address(const Access& access) const;
+
+  [[nodiscard]] const std::vector<Stream>& streams() const { return streams_; }
+  // The stream that serves an access, if one does.
+  [[nodiscard]] const Stream* stream_of(std::size_t access) const;
+  [[nodiscard]] bool uses_coordinates() const;
+
+ private:
+  [[nodiscard]] std::string in_block(Placement space, const std::string& member) const;
+  [[nodiscard]] std::string field_text(Field::Kind kind, std::int32_t index) const;
+  void find_streams();
+
+  std::vector<std::string> members_;
+  std::vector<Stream> streams_;
+  std::vector<std::ptrdiff_t> access_streams_;
+};
+
+}  // namespace perch::cuda

@@ -1,0 +1,115 @@
+// How the threads of a block move data and work together. A generated file takes only the
+// paragraphs that it needs: see arithmetic.cuh.
+#pragma once
+#include "backends/cuda/codegen/prelude/partials.cuh"
+
+template <int bytes>
+struct perch_Unit;
+// clang-format off
+template <> struct perch_Unit<1> { using Word = u8;  using Vector = u8; };
+template <> struct perch_Unit<2> { using Word = u16; using Vector = u16; };
+template <> struct perch_Unit<4> { using Word = u32; using Vector = u32; };
+template <> struct perch_Unit<8> { using Word = u32; using Vector = uint2; };
+template <> struct perch_Unit<16> { using Word = u32; using Vector = uint4; };
+// clang-format on
+
+// `chunks` runs of `length` neighbouring elements, `pitch` elements apart, held in registers. They
+// move up to 16 bytes at a time, or one by one where the memory is not aligned for that.
+template <class T, int chunks, int length, int pitch>
+struct perch_Chunks {
+  static constexpr int bytes = length * sizeof(T);
+  static constexpr int unit = (bytes & -bytes) < 16 ? (bytes & -bytes) : 16;
+  using Vector = typename perch_Unit<unit>::Vector;
+  using Word = typename perch_Unit<unit>::Word;
+  using Bits = typename perch_Unit<sizeof(T)>::Word;
+  static constexpr int per_word = sizeof(T) < sizeof(Word) ? sizeof(Word) / sizeof(T) : 1;
+  Word words[chunks][bytes / sizeof(Word)];
+  __device__ __forceinline__ T get(int chunk, int at) const {
+    if constexpr (sizeof(T) == 8) {
+      return perch_bits_as<T>(u64(words[chunk][2 * at + 1]) << 32 | words[chunk][2 * at]);
+    } else {
+      return perch_bits_as<T>(Bits(words[chunk][at / per_word] >> at % per_word * 8 * sizeof(T)));
+    }
+  }
+  // Elements of a chunk are set in rising order.
+  __device__ __forceinline__ void set(int chunk, int at, T value) {
+    if constexpr (sizeof(T) == 8) {
+      words[chunk][2 * at] = u32(perch_bits_as<u64>(value));
+      words[chunk][2 * at + 1] = u32(perch_bits_as<u64>(value) >> 32);
+    } else {
+      Word& word = words[chunk][at / per_word];
+      const Word bits = Word(perch_bits_as<Bits>(value)) << at % per_word * 8 * sizeof(T);
+      word = at % per_word == 0 ? bits : word | bits;
+    }
+  }
+  __device__ __forceinline__ void load(const T* array, i64 first) {
+    const T* from = array + first;
+    if (u64(array) % unit == 0) {
+#pragma unroll
+      for (int at = 0; at < chunks * (bytes / unit); ++at) {
+        const int chunk = at / (bytes / unit);
+        const int part = at % (bytes / unit);
+        const Vector vector = reinterpret_cast<const Vector*>(from + chunk * pitch)[part];
+        memcpy(&words[chunk][part * (unit / sizeof(Word))], &vector, unit);
+      }
+    } else {
+#pragma unroll
+      for (int at = 0; at < chunks * length; ++at) {
+        set(at / length, at % length, from[at / length * pitch + at % length]);
+      }
+    }
+  }
+  __device__ __forceinline__ void store(T* array, i64 first) const {
+    T* to = array + first;
+    if (u64(array) % unit == 0) {
+#pragma unroll
+      for (int at = 0; at < chunks * (bytes / unit); ++at) {
+        const int chunk = at / (bytes / unit);
+        const int part = at % (bytes / unit);
+        Vector vector;
+        memcpy(&vector, &words[chunk][part * (unit / sizeof(Word))], unit);
+        __stwb(reinterpret_cast<Vector*>(to + chunk * pitch) + part, vector);
+      }
+    } else {
+#pragma unroll
+      for (int at = 0; at < chunks * length; ++at) {
+        to[at / length * pitch + at % length] = get(at / length, at % length);
+      }
+    }
+  }
+};
+
+extern __shared__ __align__(16) unsigned char perch_shared[];
+
+// Copies a table into the block's shared memory.
+template <int threads, int count, class T>
+__device__ __forceinline__ void perch_stage(int offset, const T* table) {
+  int done = 0;
+  if constexpr (count * sizeof(T) >= 16) {
+    if (u64(table) % 16 == 0) {
+      constexpr int vectors = count * sizeof(T) / 16;
+      uint4* to = reinterpret_cast<uint4*>(perch_shared + offset);
+#pragma unroll 4
+      for (int at = threadIdx.x; at < vectors; at += threads) {
+        to[at] = __ldg(reinterpret_cast<const uint4*>(table) + at);
+      }
+      done = vectors * (16 / sizeof(T));
+    }
+  }
+#pragma unroll 1
+  for (int at = done + threadIdx.x; at < count; at += threads) {
+    reinterpret_cast<T*>(perch_shared + offset)[at] = __ldg(table + at);
+  }
+}
+
+// True in the block that gets here last, which then sees what all the others wrote before.
+__device__ __forceinline__ bool perch_is_last_block(u32* arrivals) {
+  bool last = false;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    last = atomicInc(arrivals, gridDim.x - 1) == gridDim.x - 1;  // wraps to 0 for the next launch
+    __threadfence();
+  }
+  return __syncthreads_or(last) != 0;
+}

@@ -1,0 +1,19 @@
+#pragma once
+#include "backends/cuda/codegen/kernel_names.h"
+#include "backends/cuda/codegen/writer.h"
+
+namespace perch::cuda {
+
+// The type, from prelude/partials.cuh, that threads exchange for an accumulator.
+[[nodiscard]] std::string partial_type(const Accumulator& accumulator);
+// The size of `k_Partials`.
+[[nodiscard]] std::size_t partials_bytes(const Kernel& kernel);
+
+// Writes, for a kernel `k` with accumulators, what every launcher shares:
+//
+//   struct k_Partials                   one partial `aN` for each accumulator, and `merge(other)`
+//   struct k_Running                    a thread's state: `add(out, position)`, and `partials()`
+//   k_store_results(args, at, partials) finishes each statistic into element `at` of its buffer
+void write_reduction_code(Writer& out, const KernelNames& names);
+
+}  // namespace perch::cuda
