@@ -137,6 +137,8 @@ void check_graph(const Graph& graph) {
   }
 }
 
+void check_ops(const Registry& ops) { const CallChecker checked(ops); }
+
 void check_name(std::string_view name, const Span& span) {
   if (name.empty()) fail(span, "a name cannot be empty");
   if (name.size() > limits::name_bytes) {

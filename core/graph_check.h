@@ -9,6 +9,9 @@ namespace perch {
 // call whose arguments do not fit its parameters, a cycle of nodes or of ops. Throws at the first.
 void check_graph(const Graph& graph);
 
+// The part of that which concerns the bodies of ops written as formulas.
+void check_ops(const Registry& ops);
+
 // Throws unless a user may give this name to an input, a uniform, a table or a node.
 void check_name(std::string_view name, const Span& span);
 

@@ -24,9 +24,6 @@ struct PlacedText {
 // For text that is in no file. Its spans have no place.
 [[nodiscard]] SyntaxPtr parse_expression(std::string_view text);
 
-// Text that `parse_expression` reads as this float: "2.0", not "2".
-[[nodiscard]] std::string real_literal(double value);
-
 // Whether an expression can refer to `name` as it stands, without backquotes.
 [[nodiscard]] bool is_identifier(std::string_view name);
 

@@ -114,11 +114,6 @@ std::size_t skip_blanks_and_comments(std::string_view text, std::size_t at) {
 
 }  // namespace
 
-std::string real_literal(double value) {
-  const std::string text = number_text(value);
-  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-}
-
 bool is_identifier(std::string_view name) {
   return !name.empty() && !is_decimal_digit(name[0]) && word_length(name) == name.size() &&
          !is_expression_keyword(name);

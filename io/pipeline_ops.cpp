@@ -7,6 +7,7 @@
 #include "core/graph_check.h"
 #include "core/limits.h"
 #include "core/op_binding.h"
+#include "core/syntax_formula.h"
 #include "core/syntax_walk.h"
 #include "core/text.h"
 
@@ -14,16 +15,6 @@ namespace perch {
 namespace {
 
 constexpr std::int64_t pipeline_format = 1;
-
-// Numbers, or lists of them, in the expression language.
-std::string literal_of_toml(const TomlValue& value) {
-  if (value.kind == TomlValue::Kind::boolean) return value.integer != 0 ? "True" : "False";
-  if (value.kind == TomlValue::Kind::integer) return cat(value.integer);
-  if (value.kind == TomlValue::Kind::real) return real_literal(value.real);
-  std::vector<std::string> items(value.items.size());
-  std::transform(value.items.begin(), value.items.end(), items.begin(), literal_of_toml);
-  return cat("[", join(items, ", "), "]");
-}
 
 class OpSectionReader {
  public:
@@ -81,7 +72,7 @@ class OpSectionReader {
     }
     if (value == nullptr) return;
     static_cast<void>(read_uniform(entry, parameter));  // checks the default
-    parameter.default_value = literal_of_toml(*value);
+    parameter.default_value = literal_text(*read_formula(*value));
   }
 
   void read_op_table(const TomlValue& entry, OpParameter& parameter) {

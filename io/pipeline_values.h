@@ -30,6 +30,9 @@ void read_table_entry(const TomlValue& entry, const OpParameter& declared,
 // Takes the keys `type`, `min`, `max` and `doc` of a table, if `entry` is one, over `declared`.
 [[nodiscard]] OpParameter with_declared_keys(const TomlValue& entry, OpParameter declared);
 
+// A string is an expression; numbers and lists are themselves.
+[[nodiscard]] SyntaxPtr read_formula(const TomlValue& value);
+
 // A number, a bool, or nested lists of them.
 [[nodiscard]] bool holds_only_numbers(const TomlValue& value);
 // The items of a list, or the one value that stands for a list of one.
