@@ -2,9 +2,9 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/pipeline_flags.h"
+#include "core/op_binding.h"
 #include "core/source.h"
-#include "core/text.h"
-#include "ops/builtin.h"
 #include "ops/reference.h"
 
 namespace perch::cli {
@@ -12,17 +12,15 @@ namespace {
 
 struct OpsFlags {
   std::string name;
+  std::vector<std::string> plugins;
   bool markdown = false;
 };
 
 std::string describe_ops(const OpsFlags& flags) {
-  const std::shared_ptr<const Registry> ops = builtin_ops();
+  const std::shared_ptr<const Registry> ops = ops_with(flags.plugins);
   if (flags.name.empty()) return flags.markdown ? ops_markdown(*ops) : ops_text(*ops);
   if (flags.markdown) fail("--markdown prints every op, and takes no name");
-  if (const Op* op = ops->find(flags.name)) return op_text(*op);
-  std::vector<std::string> names;
-  for (const auto& [name, op] : ops->all()) names.push_back(name);
-  fail(cat("there is no op ", quote(flags.name)), suggest(flags.name, names));
+  return op_text(op_named(*ops, flags.name, {}));
 }
 
 }  // namespace
@@ -32,6 +30,7 @@ Command ops_command() {
   return {"ops",
           "List the ops, or describe one",
           {{"NAME", &flags->name, "OP", "The op to describe"},
+           plugin_flag(flags->plugins),
            {"--markdown", &flags->markdown, "", "Print the whole reference as Markdown"}},
           [flags] {
             print(describe_ops(*flags));

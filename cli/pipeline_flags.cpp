@@ -5,8 +5,19 @@
 #include "cli/console.h"
 #include "cli/flag_values.h"
 #include "core/parameter_value.h"
+#include "perch/ops.hpp"
 
 namespace perch::cli {
+
+Flag plugin_flag(std::vector<std::string>& plugins) {
+  return {"--plugin", &plugins, "LIBRARY", "Load more ops from a shared library"};
+}
+
+std::shared_ptr<const Registry> ops_with(const std::vector<std::string>& plugins) {
+  Ops ops;
+  for (const std::string& library : plugins) ops.load_plugin(library);
+  return ops;
+}
 
 std::vector<Flag> PipelineFlags::around(std::vector<Flag> own) {
   own.insert(own.begin(), {"PIPELINE", &path, "FILE", "The pipeline's TOML file", true});
@@ -19,6 +30,7 @@ std::vector<Flag> PipelineFlags::around(std::vector<Flag> own) {
                  {"--off", &passes_off, "PASS",
                   "Turn a pass off: share, hoist, fuse, tabulate or vectorize"},
                  {"--launcher", &options.launcher, "NAME", "nvrtc (the default) or thrust"},
+                 plugin_flag(plugins),
              });
   return own;
 }
@@ -28,6 +40,7 @@ Pipeline PipelineFlags::load() const {
   all.tables = parse_assignments("--table", tables);
   all.place = parse_assignments("--place", places);
   all.passes_off = split_lists(passes_off);
+  all.ops = ops_with(plugins);
   all.on_warning = print_warning;
   Pipeline pipeline = Pipeline::load(path, std::move(all));
   for (const std::string& text : values) {

@@ -7,6 +7,10 @@
 
 namespace perch::cli {
 
+[[nodiscard]] Flag plugin_flag(std::vector<std::string>& plugins);
+// The built-in ops, and those of the plug-ins.
+[[nodiscard]] std::shared_ptr<const Registry> ops_with(const std::vector<std::string>& plugins);
+
 // What every command that loads a pipeline takes.
 struct PipelineFlags {
   std::string path;
@@ -14,6 +18,7 @@ struct PipelineFlags {
   std::vector<std::string> values;
   std::vector<std::string> places;
   std::vector<std::string> passes_off;
+  std::vector<std::string> plugins;
   Options options;  // a command may point further flags into these
 
   // The pipeline's path, then `own`, then the shared flags.

@@ -72,8 +72,7 @@ class Elaborator {
     if (definition.formula != nullptr) return table_from_formula(declared);
     const Array& value = declared.value;
     const Expr leaf = parameter(pool_, at, value.type(), value.shape(), declared.untyped);
-    if (leaf.rank() == 0 &&
-        (declared.changes == Changes::never || declared.pin == Placement::literal)) {
+    if (leaf.rank() == 0 && declared.changes == Changes::never) {
       evaluator_.reveal(leaf, at, load_word(value.view().data, value.type(), 0));
     }
     return leaf;

@@ -180,18 +180,18 @@ void rethrow_named_file(const Span& span, const Error& error) {
 }
 
 SyntaxPtr read_formula(const TomlValue& value) {
-    Syntax syntax{.integer = value.integer, .real = value.real, .span = value.span};
-    switch (value.kind) {
-      case TomlValue::Kind::text: return parse_expression(value.as_placed_text());
-      case TomlValue::Kind::integer: syntax.kind = Syntax::Kind::integer; break;
-      case TomlValue::Kind::real: syntax.kind = Syntax::Kind::real; break;
-      case TomlValue::Kind::boolean: syntax.kind = Syntax::Kind::boolean; break;
-      case TomlValue::Kind::array: syntax.kind = Syntax::Kind::list; break;
-      default: value.refuse("an expression in quotes, a number or a list");
-    }
-    for (const TomlValue& item : value.items) syntax.items.push_back(read_formula(item));
-    return make_syntax(std::move(syntax));
+  Syntax syntax{.integer = value.integer, .real = value.real, .span = value.span};
+  switch (value.kind) {
+    case TomlValue::Kind::text: return parse_expression(value.as_placed_text());
+    case TomlValue::Kind::integer: syntax.kind = Syntax::Kind::integer; break;
+    case TomlValue::Kind::real: syntax.kind = Syntax::Kind::real; break;
+    case TomlValue::Kind::boolean: syntax.kind = Syntax::Kind::boolean; break;
+    case TomlValue::Kind::array: syntax.kind = Syntax::Kind::list; break;
+    default: value.refuse("an expression in quotes, a number or a list");
   }
+  for (const TomlValue& item : value.items) syntax.items.push_back(read_formula(item));
+  return make_syntax(std::move(syntax));
+}
 
 bool holds_only_numbers(const TomlValue& value) {
   if (value.kind != TomlKind::array) return value.is_number() || value.kind == TomlKind::boolean;

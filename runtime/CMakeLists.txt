@@ -1,1 +1,1 @@
-perch_component(runtime)
+perch_component(runtime LIBRARIES ${CMAKE_DL_LIBS})

@@ -34,7 +34,9 @@ Type type_of_untyped(Type given) {
 
 }  // namespace
 
-Builder::Builder(std::string name) : graph_(std::make_unique<Graph>()) { graph_->name = std::move(name); }
+Builder::Builder(std::string name) : graph_(std::make_unique<Graph>()) {
+  graph_->name = std::move(name);
+}
 
 Builder::Builder(const Builder& other) : graph_(std::make_unique<Graph>(*other.graph_)) {}
 
@@ -52,22 +54,27 @@ Formula Builder::input(const std::string& name, Type type) {
 }
 
 Formula Builder::input(const std::string& name, Type type, const std::vector<Axis>& shape) {
-  if (shape.size() > max_rank) fail(cat("input ", quote(name), " can have at most ", max_rank, " axes"));
+  if (shape.size() > max_rank)
+    fail(cat("input ", quote(name), " can have at most ", max_rank, " axes"));
   std::vector<DeclaredAxis> axes;
   for (const Axis& axis : shape) {
     const auto* extent = std::get_if<std::int64_t>(&axis);
-    if (extent != nullptr && *extent < -1) fail(cat("input ", quote(name), " cannot have an extent of ", *extent));
-    axes.push_back(extent != nullptr ? DeclaredAxis{.extent = *extent} : DeclaredAxis{.name = std::get<std::string>(axis)});
+    if (extent != nullptr && *extent < -1)
+      fail(cat("input ", quote(name), " cannot have an extent of ", *extent));
+    axes.push_back(extent != nullptr ? DeclaredAxis{.extent = *extent}
+                                     : DeclaredAxis{.name = std::get<std::string>(axis)});
   }
   Formula formula = input(name, type);
   graph_->inputs.back().shape = std::move(axes);
   return formula;
 }
 
-Formula Builder::add_value(const std::string& name, Role role, const View& values, const ValueOptions& options) {
+Formula Builder::add_value(const std::string& name, Role role, const View& values,
+                           const ValueOptions& options) {
   Parameter parameter = declared_parameter(name, role == Role::table, options);
   parameter.untyped = role == Role::untyped && !options.type;
-  const Type type = parameter.untyped ? type_of_untyped(values.type) : options.type.value_or(values.type);
+  const Type type =
+      parameter.untyped ? type_of_untyped(values.type) : options.type.value_or(values.type);
   // The first value sets the type and shape that the conversion then holds it to.
   parameter.value = Array(type, parameter.is_table ? Dims{} : values.shape);
   parameter.value = converted_value(parameter, values);
@@ -76,10 +83,12 @@ Formula Builder::add_value(const std::string& name, Role role, const View& value
 }
 
 Formula Builder::table(const std::string& name, std::int64_t size,
-                       const std::function<Formula(const Formula&)>& entry, const ValueOptions& options) {
+                       const std::function<Formula(const Formula&)>& entry,
+                       const ValueOptions& options) {
   Parameter table = declared_parameter(name, true, options);
   if (size < 1 || size > limits::table_entries) {
-    fail(cat("table ", quote(name), " must have from 1 to ", limits::table_entries, " entries, not ", size));
+    fail(cat("table ", quote(name), " must have from 1 to ", limits::table_entries,
+             " entries, not ", size));
   }
   table.formula = syntax_of(entry(formula_for_name("i")));
   table.formula_size = size;
@@ -96,7 +105,8 @@ Formula Builder::node(const std::string& name, const Formula& formula) {
 
 Formula Builder::output(const std::string& name, const Formula& formula) {
   // output("y", y) makes an output of what is already named y.
-  const bool is_itself = formula.term().kind == detail::Term::Kind::name && formula.term().text == name;
+  const bool is_itself =
+      formula.term().kind == detail::Term::Kind::name && formula.term().text == name;
   Formula result = is_itself ? formula : node(name, formula);
   graph_->outputs.push_back({name});
   return result;

@@ -25,8 +25,9 @@ const detail::PluginEntry& open_plugin(const std::filesystem::path& library) {
     fail_in(name, "this library is not a Perch plug-in", "define its ops with PERCH_PLUGIN.");
   }
   if (entry->version != detail::plugin_interface) {
-    fail_in(name, cat("the plug-in was built for plug-in interface ", entry->version,
-                      ", but Perch " PERCH_VERSION " has interface ", detail::plugin_interface),
+    fail_in(name,
+            cat("the plug-in was built for plug-in interface ", entry->version,
+                ", but Perch " PERCH_VERSION " has interface ", detail::plugin_interface),
             "build it again with this version's headers.");
   }
   if (entry->layout != detail::PluginEntry{}.layout) {
@@ -48,7 +49,10 @@ void Ops::add_all(const std::vector<OpDefinition>& ops) {
   auto extended = std::make_shared<Registry>(*registry_);
   for (const OpDefinition& definition : ops) {
     if (!definition.body_) fail(cat("op ", quote(definition.name_), " has no body"));
-    Op op{.name = definition.name_, .group = "Plug-ins", .doc = definition.doc_, .formula = syntax_of(*definition.body_)};
+    Op op{.name = definition.name_,
+          .group = "Plug-ins",
+          .doc = definition.doc_,
+          .formula = syntax_of(*definition.body_)};
     for (const auto& [role, name, options] : definition.parameters_) {
       op.parameters.push_back({name, roles[static_cast<std::size_t>(role)], options.doc,
                                options.value ? literal_text(*syntax_of(*options.value)) : "",

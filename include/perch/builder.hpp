@@ -42,10 +42,12 @@ class PERCH_API Builder {
 
   /// A number or a list of numbers is untyped unless `options` has a type. A view has its own.
   template <class Number>
-  requires std::is_arithmetic_v<Number> Formula uniform(const std::string& name, Number value, const ValueOptions& options = {}) {
+  requires std::is_arithmetic_v<Number> Formula uniform(const std::string& name, Number value,
+                                                        const ValueOptions& options = {}) {
     return add_value(name, Role::untyped, view(&value, {}), options);
   }
-  Formula uniform(const std::string& name, std::initializer_list<double> values, const ValueOptions& options = {}) {
+  Formula uniform(const std::string& name, std::initializer_list<double> values,
+                  const ValueOptions& options = {}) {
     return add_value(name, Role::untyped, view(values), options);
   }
   Formula uniform(const std::string& name, const View& values, const ValueOptions& options = {}) {
@@ -58,7 +60,8 @@ class PERCH_API Builder {
   }
   /// `size` entries from a formula of their position, which may use uniforms and other tables.
   Formula table(const std::string& name, std::int64_t size,
-                const std::function<Formula(const Formula& i)>& entry, const ValueOptions& options = {});
+                const std::function<Formula(const Formula& i)>& entry,
+                const ValueOptions& options = {});
 
   /// Names a step, so that plans and errors show it.
   Formula node(const std::string& name, const Formula& formula);
@@ -72,7 +75,8 @@ class PERCH_API Builder {
  private:
   enum class Role { untyped, typed, table };
 
-  Formula add_value(const std::string& name, Role role, const View& values, const ValueOptions& options);
+  Formula add_value(const std::string& name, Role role, const View& values,
+                    const ValueOptions& options);
 
   std::unique_ptr<Graph> graph_;
 };

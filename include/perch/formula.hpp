@@ -42,17 +42,24 @@ class Formula {
   Formula(const char* text) : Formula(Kind::text, text, {}) {}
 
   /// An expression as a pipeline file would have it.
-  [[nodiscard]] static Formula parse(std::string source) { return {Kind::source, std::move(source), {}}; }
-  [[nodiscard]] static Formula list(const std::vector<Formula>& items) { return {Kind::list, {}, items}; }
+  [[nodiscard]] static Formula parse(std::string source) {
+    return {Kind::source, std::move(source), {}};
+  }
+  [[nodiscard]] static Formula list(const std::vector<Formula>& items) {
+    return {Kind::list, {}, items};
+  }
   /// `start:stop:step` and `...`, for subscripts.
-  [[nodiscard]] static Formula slice(const Formula& start = {}, const Formula& stop = {}, const Formula& step = {}) {
+  [[nodiscard]] static Formula slice(const Formula& start = {}, const Formula& stop = {},
+                                     const Formula& step = {}) {
     return {Kind::slice, {}, {start, stop, step}};
   }
   [[nodiscard]] static Formula ellipsis() { return parse("..."); }
 
   /// `t[i]`, and `t[{i, j}]` for several axes.
   Formula operator[](const Formula& index) const { return (*this)[{index}]; }
-  Formula operator[](std::initializer_list<Formula> key) const { return of("subscript", {*this, list(key)}); }
+  Formula operator[](std::initializer_list<Formula> key) const {
+    return of("subscript", {*this, list(key)});
+  }
 
   // clang-format off
   friend Formula operator+(const Formula& a, const Formula& b) { return of("add", {a, b}); }
@@ -104,7 +111,9 @@ class Formula {
   explicit Formula(detail::Term term)
       : term_(new detail::Term(std::move(term)), detail::release<detail::Term>) {}
 
-  static Formula of(const char* op, const std::vector<Formula>& items) { return {Kind::call, op, items}; }
+  static Formula of(const char* op, const std::vector<Formula>& items) {
+    return {Kind::call, op, items};
+  }
 
   template <class Number>
   static detail::Term term_of(Number number) {
@@ -115,7 +124,8 @@ class Formula {
       if (std::is_unsigned_v<Number> && integer < 0) {
         return {Kind::source, "u64(" + std::to_string(integer) + ")"};
       }
-      return {.kind = std::is_same_v<Number, bool> ? Kind::boolean : Kind::integer, .integer = integer};
+      return {.kind = std::is_same_v<Number, bool> ? Kind::boolean : Kind::integer,
+              .integer = integer};
     }
   }
 

@@ -112,9 +112,9 @@ struct PluginEntry {
 /// Begins the one function of a plug-in: `PERCH_PLUGIN(plugin) { plugin.add(op); }`. A plug-in
 /// needs these headers, and does not link to Perch.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define PERCH_PLUGIN(plugin)                                                       \
-  static void perch_define_plugin(::perch::Plugin&);                               \
-  extern "C" PERCH_API const ::perch::detail::PluginEntry perch_plugin_entry{      \
-      .define = perch_define_plugin};                                              \
+#define PERCH_PLUGIN(plugin)                                                  \
+  static void perch_define_plugin(::perch::Plugin&);                          \
+  extern "C" PERCH_API const ::perch::detail::PluginEntry perch_plugin_entry{ \
+      .define = perch_define_plugin};                                         \
   static void perch_define_plugin(::perch::Plugin& plugin)
 // NOLINTEND(bugprone-macro-parentheses)

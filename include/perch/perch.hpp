@@ -1,7 +1,10 @@
 #pragma once
 
 #include "perch/array.hpp"
+#include "perch/builder.hpp"
 #include "perch/error.hpp"
+#include "perch/formula.hpp"
+#include "perch/ops.hpp"
 #include "perch/options.hpp"
 #include "perch/pipeline.hpp"
 #include "perch/results.hpp"

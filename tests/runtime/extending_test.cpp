@@ -1,0 +1,114 @@
+#include <gmock/gmock.h>
+
+#include "perch/perch.hpp"
+#include "tests/support/errors.h"
+
+namespace perch {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(Builder, RunsWhatOperatorsWrote) {
+  const std::vector<float> curve{10, 20, 40};
+  Builder builder;
+  const Formula raw = builder.input("raw", Type::i16, {"n", 2});
+  const Formula gain = builder.uniform("gain", 0.25, {.min = 0});
+  const Formula balance = builder.uniform("balance", {1, 2});
+  const Formula squares =
+      builder.table("squares", 4, [](const Formula& i) { return i * i; }, {.type = Type::u8});
+  const Formula level = builder.node("level", raw * gain * balance);
+  builder.output("level", level);
+  builder.output("looked_up", call("lut1d", level, builder.table("curve", view(curve))));
+  builder.output("squared", squares[raw[{Formula::ellipsis(), 0}]]);
+  builder.output("steps", level[Formula::slice(1)] - Formula::parse("level[:-1]"));
+  builder.output("inside", call("sum", raw > 1 && !(raw == 3), named("axis", 0)));
+  Pipeline pipeline = builder.build({.device = "cpu"});
+
+  const std::int16_t samples[] = {1, 2, 3, 0};
+  const Results results = pipeline.run({{"raw", view(samples, {2, 2})}});
+  EXPECT_THAT(results["level"].to_vector<double>(), ElementsAre(0.25, 1, 0.75, 0));
+  EXPECT_THAT(results["looked_up"].to_vector<double>(), ElementsAre(15, 40, 30, 10));
+  EXPECT_THAT(results["squared"].to_vector<int>(), ElementsAre(1, 9));
+  EXPECT_THAT(results["steps"].to_vector<double>(), ElementsAre(0.5, -1));
+  EXPECT_THAT(results["inside"].to_vector<int>(), ElementsAre(0, 1));
+  EXPECT_THAT(test::error_of([&] { pipeline.set("gain", -1); }), HasSubstr("at least 0"));
+}
+
+TEST(Builder, TakesFormulasThatAreDeepOrReused) {
+  Builder builder;
+  const Formula x = builder.input("x", Type::u64);
+  Formula doubled = x;
+  for (int step = 0; step < 60; ++step) doubled = doubled + doubled;
+  builder.output("y", doubled);
+  const std::vector<std::uint64_t> three{3};
+  EXPECT_EQ(builder.build({.device = "cpu"}).run({{"x", view(three)}})["y"].item<std::uint64_t>(),
+            3ULL << 60U);
+
+  Formula deep = x;
+  for (int step = 0; step < 50'000; ++step) deep = -deep;
+  builder.node("deep", deep);
+}
+
+TEST(Builder, NamesTheNodeAtFault) {
+  Builder builder;
+  builder.output("y", builder.input("x", Type::f32) & 1);
+  EXPECT_THAT(test::error_of([&] { return builder.build({.device = "cpu"}).plan(); }),
+              HasSubstr("in \"y\": bit operators"));
+  EXPECT_THAT(test::error_of([&] { builder.input("out", Type::f32); }), HasSubstr("reserved"));
+  EXPECT_THAT(test::error_of([&] { builder.uniform("k", 0.5, {.type = Type::u8}); }),
+              HasSubstr("is an integer"));
+  builder.uniform("x", 1);
+  EXPECT_THAT(test::error_of([&] { return builder.build(); }), HasSubstr("already taken"));
+}
+
+OpDefinition amplify_op() {
+  OpDefinition op("amplify");
+  const Formula x = op.input("x");
+  op.body(x * sqrt(op.uniform("power", {.value = 4.0, .min = 0})));
+  return op;
+}
+
+constexpr const char* amplifier = R"toml(
+  pipeline.outputs = ["by_default", "y"]
+  inputs.x = "f32"
+  nodes.by_default = "amplify(x)"
+  nodes.y = { op = "amplify", x = "x", power = 9.0 }
+)toml";
+
+TEST(Ops, AnAddedOpIsSetAndHoistedLikeABuiltInOne) {
+  Ops ops;
+  ops.add(amplify_op());
+  Pipeline pipeline = Pipeline::parse(amplifier, {.device = "cpu", .ops = ops});
+  pipeline.set("y.power", 25);
+  const std::vector<float> x{1, 2};
+  const Results results = pipeline.run({{"x", view(x)}});
+  EXPECT_THAT(results["by_default"].to_vector<double>(), ElementsAre(2, 4));
+  EXPECT_THAT(results["y"].to_vector<double>(), ElementsAre(5, 10));
+  EXPECT_THAT(pipeline.plan({.format = "json", .archs = {"sm_90"}}), HasSubstr("sqrt(y.power)"));
+  EXPECT_THAT(test::error_of([&] { pipeline.set("y.power", -1); }), HasSubstr("at least 0"));
+}
+
+TEST(Ops, AddingChangesNoOtherSet) {
+  Ops ops;
+  const Ops earlier = ops;
+  ops.add(amplify_op());
+  EXPECT_THAT(test::error_of([&] { return Pipeline::parse(amplifier, {.ops = earlier}); }),
+              HasSubstr("no op named"));
+  EXPECT_THAT(test::error_of([&] { return Pipeline::parse(amplifier); }), HasSubstr("no op named"));
+  EXPECT_THAT(test::error_of([&] { ops.add(amplify_op()); }), HasSubstr("already an op"));
+}
+
+TEST(Ops, AWrongDefinitionAddsNothing) {
+  Ops ops;
+  OpDefinition op("mine");
+  const Formula x = op.input("x");
+  EXPECT_THAT(test::error_of([&] { ops.add(op); }), HasSubstr("no body"));
+  op.body(call("sqtr", x));
+  EXPECT_THAT(test::error_of([&] { ops.add(op); }), HasSubstr("in op \"mine\": there is no op"));
+  op.body(x);
+  EXPECT_NO_THROW(ops.add(op));
+}
+
+}  // namespace
+}  // namespace perch
