@@ -91,7 +91,11 @@ const Trial& Experiment::fastest() const {
 
 std::string places_text(const Plan& plan) {
   std::vector<Placement> places = all_places(plan);
-  places.erase(std::unique(places.begin(), places.end()), places.end());
+  constexpr std::size_t most_listed = 4;
+  if (places.size() > most_listed) {
+    std::sort(places.begin(), places.end());
+    places.erase(std::unique(places.begin(), places.end()), places.end());
+  }
   std::vector<std::string> names;
   names.reserve(places.size());
   for (const Placement place : places) names.emplace_back(name_of(place));

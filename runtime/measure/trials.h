@@ -35,6 +35,7 @@ struct Experiment {
 };
 
 // Where a plan has its values: "shared", or "args+global", in the order of the kernels' operands.
+// For many values, only which places they use.
 [[nodiscard]] std::string places_text(const Plan& plan);
 
 // A list of the trials, each with its places and its time.

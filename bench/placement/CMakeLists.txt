@@ -1,0 +1,5 @@
+add_executable(perch_placement_grid placement_grid.cpp)
+perch_configure(perch_placement_grid)
+set_target_properties(perch_placement_grid PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(perch_placement_grid PRIVATE perch_internal)
