@@ -69,6 +69,10 @@ const Command* parse_command_line(std::span<const Command> commands, int argc,
   } catch (const CLI::Success&) {
     print(app.help());
     return nullptr;
+  } catch (const CLI::ArgumentMismatch& error) {
+    const std::string_view message = error.what();
+    if (!message.ends_with("missing")) fail(error.what());
+    fail(cat(message.substr(0, message.find(':')), " needs a value"));
   } catch (const CLI::ParseError& error) {
     const std::string command =
         app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";

@@ -110,6 +110,9 @@ class CubeParser {
   void parse_keyword() {
     const std::string_view word = next_word();
     const std::string keyword = lower_case(word);
+    if (keyword.find("\u00A0") < keyword.size()) {
+      fail(span_in(source_, word), "this line has a no-break space where an ordinary one belongs");
+    }
     if (keyword == "lut_1d_size") {
       parse_size(curve_size_, longest_cube_curve);
     } else if (keyword == "lut_3d_size") {

@@ -12,10 +12,12 @@
 namespace perch::csv {
 namespace {
 
+bool is_bracketed(std::string_view cell) { return cell.starts_with('(') || cell.starts_with('['); }
+
 // "V", "kPa", "[deg C]", "°C", "m/s": but not "oops", which is more likely a bad value.
 bool looks_like_unit(std::string_view cell) {
   const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
-  return cell.size() <= 2 || cell.starts_with('(') || cell.starts_with('[') ||
+  return cell.size() <= 2 || is_bracketed(cell) ||
          (cell.size() <= 5 && !std::all_of(cell.begin() + 1, cell.end(), is_lower) &&
           std::any_of(cell.begin(), cell.end(),
                       [](char letter) { return letter < 'A' || letter > 'Z'; }));
@@ -213,10 +215,12 @@ class LayoutFinder {
       headers_.resize(1);
       return;
     }
-    if (is_wanted(last) || std::all_of(cells.begin(), cells.end(), looks_like_unit)) return;
-    if (cells.size() == 1 &&
-        (is_wanted(rows_[headers_[headers_.size() - 2]]) ||
-         kind_of(cells[0].substr(cells[0].rfind(' ') + 1)) == CellKind::number)) {
+    const bool units = std::all_of(cells.begin(), cells.end(), looks_like_unit);
+    if (is_wanted(last) || (units && (cells.size() > 1 || is_bracketed(cells[0])))) return;
+    const SampleRow& above = rows_[headers_[headers_.size() - 2]];
+    const bool under_title = !is_wanted(above) && above.text.find(' ') < above.text.size() &&
+                             kind_of(cells[0].substr(cells[0].rfind(' ') + 1)) != CellKind::number;
+    if (cells.size() == 1 && !units && !under_title) {
       first_data_ = headers_.back();
       headers_.pop_back();
       return;

@@ -161,6 +161,8 @@ TEST_F(ArrayFile, CsvGuessesComeWithAWarning) {
   EXPECT_THAT(warnings, HasSubstr("decimal comma"));
   EXPECT_THAT(csv("n,v\nx,1\ny,2\nTotal,3\n", ":v"), ElementsAre(1, 2));
   EXPECT_THAT(warnings, HasSubstr("t.csv:4: a row of totals"));
+  EXPECT_THAT(csv("Bench run\nvolts\n1\n2\n"), ElementsAre(1, 2));
+  EXPECT_THAT(warnings, HasSubstr("line 2, \"volts\", is taken as a header"));
   EXPECT_THAT(csv("a,b\n-,-\n1,2\n"), ElementsAre(1, 2));
   EXPECT_THAT(warnings, HasSubstr("units"));
   EXPECT_THAT(csv("a,b\n1,2\n#3,4\n5,6\n"), ElementsAre(1, 2, 5, 6));
@@ -192,6 +194,7 @@ TEST_F(ArrayFile, BadCsvIsRefusedAtItsPlace) {
            {"a,b\n1,5,2,5\n3,5,4,5\n", "need quotes"},
            {"a,b\n1,oops\n3,4\n", "t.csv:2:3: error: \"oops\" in column \"b\" is not a number"},
            {"a\n1\noops\n3\n", "t.csv:3:1"},
+           {"a\noops\n2\n3\n", "t.csv:2:1"},
            {"a\nabout 1\n2\n3\n", "t.csv:2:1"},
            {"1.5V\n2\n3\n", "t.csv:1:1"},
            {"a,b\n1,2\n#DIV/0!,4\n5,6\n", "t.csv:3:1"},
