@@ -47,8 +47,11 @@ void download(const Device& device, const View& array, const void* source, Strea
 
 Array resident_copy(const Device& device, const View& array) {
   if (!device.is_gpu()) return Array::copy_of(array);
-  const std::shared_ptr<cuda::DeviceMemory> memory = upload(device, array, nullptr);
-  cuda::synchronize(*device.context(), nullptr);  // runs may come on any stream
+  // Runs may read it in any stream, so it must be ready now. Perch's own memory is freed without
+  // waiting only if it came from the default stream, so it comes from cudaStreamPerThread.
+  Stream stream = device.allocator().allocate ? nullptr : reinterpret_cast<Stream>(0x2);
+  const std::shared_ptr<cuda::DeviceMemory> memory = upload(device, array, stream);
+  cuda::synchronize(*device.context(), stream);
   return {View{memory->data(), array.type, array.shape, {}, Memory::device}, memory};
 }
 
