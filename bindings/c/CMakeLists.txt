@@ -1,0 +1,1 @@
+perch_component(bindings_c)

@@ -1,0 +1,94 @@
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#include "perch/export.hpp"
+
+/* Perch for C, and for other languages. Each function is the member of perch::Pipeline with that
+ * name: see perch/pipeline.hpp. A failure leaves the pipeline usable. */
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct perch_pipeline perch_pipeline;
+
+typedef enum perch_status {
+  PERCH_OK = 0,
+  PERCH_ERROR_MACHINE = 1, /* the device, the compiler, memory or the disk failed */
+  PERCH_ERROR_INPUT = 2    /* the pipeline, an array or an option is wrong */
+} perch_status;
+
+enum perch_type {
+  PERCH_BOOL,
+  PERCH_I8,
+  PERCH_U8,
+  PERCH_I16,
+  PERCH_U16,
+  PERCH_I32,
+  PERCH_U32,
+  PERCH_I64,
+  PERCH_U64,
+  PERCH_F16,
+  PERCH_F32,
+  PERCH_F64
+};
+
+#define PERCH_MAX_RANK 8
+
+typedef struct perch_array {
+  const char* name;
+  void* data;
+  int32_t type; /* a perch_type */
+  int32_t rank;
+  int64_t shape[PERCH_MAX_RANK];
+  const int64_t* strides; /* in elements; NULL for dense, in C order */
+  int32_t on_device;
+} perch_array;
+
+/* NULL stands for all the defaults. */
+typedef struct perch_options {
+  /* Ends with NULL. Each is one of "device=cuda:1", "launcher=thrust", "threads=4", "arch=sm_90",
+   * "capturable=true", "off=PASS", "place.NAME=WHERE", "table.NAME=FILE" and "plugin=FILE". */
+  const char* const* settings;
+  void (*on_warning)(const char* message, void* context);
+  void* context;
+} perch_options;
+
+PERCH_API const char* perch_version(void);
+/* The message of this thread's last failure, valid until its next one. */
+PERCH_API const char* perch_error(void);
+
+PERCH_API perch_status perch_load(const char* path, const perch_options* options,
+                                  perch_pipeline** pipeline);
+/* `folder` may be NULL. */
+PERCH_API perch_status perch_parse(const char* text, const char* folder,
+                                   const perch_options* options, perch_pipeline** pipeline);
+PERCH_API perch_status perch_copy(const perch_pipeline* pipeline, perch_pipeline** copy);
+PERCH_API void perch_free(perch_pipeline* pipeline);
+
+PERCH_API perch_status perch_set(perch_pipeline* pipeline, const perch_array* value);
+PERCH_API perch_status perch_set_number(perch_pipeline* pipeline, const char* name, double value);
+PERCH_API perch_status perch_bind(perch_pipeline* pipeline, const perch_array* array);
+PERCH_API perch_status perch_unbind(perch_pipeline* pipeline, const char* name);
+
+PERCH_API size_t perch_output_count(const perch_pipeline* pipeline);
+/* Fills in the name, type and shape of every output for these inputs, and clears the rest. The
+ * names last as long as the pipeline. */
+PERCH_API perch_status perch_outputs(perch_pipeline* pipeline, const perch_array* inputs,
+                                     size_t input_count, perch_array* outputs, size_t output_count);
+/* `stream` is a cudaStream_t. */
+PERCH_API perch_status perch_run_into(perch_pipeline* pipeline, const perch_array* inputs,
+                                      size_t input_count, const perch_array* outputs,
+                                      size_t output_count, void* stream);
+/* Sets the rank and shape of the output that `output` names. */
+PERCH_API perch_status perch_last_shape(const perch_pipeline* pipeline, perch_array* output);
+PERCH_API perch_status perch_update(perch_pipeline* pipeline, void* stream);
+
+/* Of `inputs`, only names and shapes are read. `format` and `arch` may be NULL. The text is valid
+ * until the pipeline is freed, or planned again. */
+PERCH_API perch_status perch_plan(perch_pipeline* pipeline, const char* format, const char* arch,
+                                  const perch_array* inputs, size_t input_count, const char** text);
+
+#ifdef __cplusplus
+}
+#endif
