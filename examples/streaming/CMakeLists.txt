@@ -1,0 +1,12 @@
+if(NOT PERCH_HAS_CUDA)
+  return()
+endif()
+set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+set(CMAKE_CUDA_ARCHITECTURES 75-virtual)
+enable_language(CUDA)
+
+add_executable(example_streaming streaming.cu)
+target_compile_options(example_streaming PRIVATE -std=c++20)
+target_link_libraries(example_streaming PRIVATE perch::perch)
+add_test(NAME example_streaming COMMAND example_streaming)
+set_tests_properties(example_streaming PROPERTIES SKIP_RETURN_CODE 77)
