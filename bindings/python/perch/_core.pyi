@@ -17,6 +17,7 @@ class Options:
     passes_off: list[str]
     tables: dict[str, str]
     capturable: bool
+    def __init__(self, plugins: list[str], /) -> None: ...
 
 class Pipeline:
     @overload

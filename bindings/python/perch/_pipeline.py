@@ -27,6 +27,7 @@ class Options(TypedDict, total=False):
     passes_off: Iterable[str]
     tables: Mapping[str, Path]
     capturable: bool
+    plugins: Path | Iterable[Path]
 
 
 class Description(NamedTuple):
@@ -135,6 +136,7 @@ def load(path: Path, **options: Unpack[Options]) -> Pipeline:
     passes_off: any of "share", "hoist", "fuse", "tabulate" and "vectorize".
     tables: files to read in place of the pipeline's own, by the table's name.
     capturable: lets a call that was captured into a CUDA graph see new values.
+    plugins: shared libraries that add ops.
     """
     plain = _plain(options)
     return _made(plain, _core_options(plain), path)
@@ -168,14 +170,15 @@ def _plain(options: Options) -> dict[str, Any]:
         "arch": os.fspath(options.get("arch") or ""),
         "place": dict(options.get("place") or {}),
         "passes_off": _listed(options.get("passes_off") or ()),
+        "plugins": [os.path.abspath(path) for path in _listed(options.get("plugins") or ())],
         "tables": {name: os.fspath(path) for name, path in (options.get("tables") or {}).items()},
     }
 
 
 def _core_options(options: dict[str, Any]) -> _core.Options:
-    result = _core.Options()
-    for name, value in options.items():
-        setattr(result, name, value)
+    result = _core.Options(options["plugins"])
+    for name in options.keys() - {"plugins"}:
+        setattr(result, name, options[name])
     return result
 
 

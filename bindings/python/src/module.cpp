@@ -6,7 +6,7 @@
 #include "bindings/python/src/diagnostics.h"
 #include "bindings/python/src/graph_bytes.h"
 #include "bindings/python/src/python_pipeline.h"
-#include "ops/builtin.h"
+#include "perch/ops.hpp"
 #include "runtime/inspect.h"
 
 // perch._core. perch/_core.pyi declares it, and perch/_pipeline.py makes it pleasant.
@@ -38,8 +38,10 @@ nb::list list_of(const std::vector<Description>& descriptions) {
 void declare_options(nb::module_& module) {
   nb::class_<Options>(module, "Options")
       .def("__init__",
-           [](Options* self) {
-             new (self) Options{.ops = builtin_ops(), .on_warning = hold_warning};
+           [](Options* self, const std::vector<std::filesystem::path>& plugins) {
+             Ops ops;
+             for (const auto& plugin : plugins) ops.load_plugin(plugin);
+             new (self) Options{.ops = ops, .on_warning = hold_warning};
            })
       .def_rw("device", &Options::device)
       .def_rw("launcher", &Options::launcher)
