@@ -32,3 +32,9 @@ perch_fuzzers(fuzzed_readers NAMES npy csv cube
   SOURCES core/array.cpp core/source.cpp core/text.cpp core/types.cpp core/view.cpp
           io/conversion.cpp io/csv/*.cpp io/cube.cpp io/element_text.cpp io/file_*.cpp
           io/input_file.cpp io/npy*.cpp io/number_syntax.cpp io/output_file.cpp io/text_file.cpp)
+
+perch_fuzzers(fuzzed_language NAMES expression pipeline
+  SOURCES core/*.cpp ops/*.cpp ops/support/*.cpp io/array_file.cpp io/png_file.cpp
+          io/pipeline_*.cpp io/toml_*.cpp)
+target_sources(fuzzed_language PRIVATE ${PROJECT_BINARY_DIR}/ops/builtin.cpp)
+target_link_libraries(fuzzed_language PRIVATE fuzzed_readers PNG::PNG)
