@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 
 # One program, <folder>_tests, for each folder that holds *_test.cpp files.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+if(NOT PERCH_HAS_CUDA)
+  list(FILTER test_sources EXCLUDE REGEX "^gpu/")
+endif()
 foreach(source ${test_sources})
   get_filename_component(folder ${source} DIRECTORY)
   string(REPLACE "/" "_" target "${folder}_tests")
@@ -15,3 +18,7 @@ foreach(source ${test_sources})
   endif()
   target_sources(${target} PRIVATE ${source})
 endforeach()
+
+if(PERCH_HAS_CUDA)
+  target_link_libraries(gpu_tests PRIVATE CUDA::cudart_static)
+endif()
