@@ -6,6 +6,8 @@
 #include "cli/output_files.h"
 #include "cli/pipeline_flags.h"
 #include "cli/result_text.h"
+#include "cli/step_times.h"
+#include "core/source.h"
 
 namespace perch::cli {
 namespace {
@@ -15,6 +17,7 @@ struct RunFlags {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   bool json = false;
+  bool profile = false;
 };
 
 void print_unwritten(const Results& results, const OutputFiles& files, bool json) {
@@ -32,6 +35,9 @@ void print_unwritten(const Results& results, const OutputFiles& files, bool json
 
 int run_pipeline(const RunFlags& flags) {
   Pipeline pipeline = flags.pipeline.load();
+  if (flags.profile && pipeline.device() == "cpu") {
+    fail("--profile times kernels on a GPU, and this run is on the CPU");
+  }
   const std::vector<InputSource> sources = find_inputs(pipeline, flags.inputs);
   OutputFiles files(pipeline, sources, flags.outputs);
   std::vector<NamedArray> inputs;
@@ -39,6 +45,7 @@ int run_pipeline(const RunFlags& flags) {
   for (const InputSource& source : sources) inputs.push_back(read_input(source));
   const std::vector<NamedView> views = views_of(inputs);
   const Results results = pipeline.run(views);
+  if (flags.profile) print_aside(step_times(pipeline, views));
   files.write(results, inputs);
   files.commit();
   print_unwritten(results, files, flags.json);
@@ -59,6 +66,7 @@ Command run_command() {
           {"--json", &flags->json, "", "Print the other outputs whole, as JSON"},
           {"--device", &options.device, "DEVICE", "auto (the default), cpu, cuda or cuda:N"},
           {"--threads", &options.threads, "N", "CPU threads; the default is every core"},
+          {"--profile", &flags->profile, "", "Time each step on the GPU, against the copy rate"},
       }),
       [flags] { return run_pipeline(*flags); }};
 }
