@@ -17,6 +17,7 @@ endif()
 
 include(cmake/components.cmake)
 include(cmake/cuda.cmake)
+include(cmake/perch_add_pipeline.cmake)
 
 function(perch_add_folders)
   foreach(folder ${ARGN})

@@ -7,7 +7,8 @@ install(TARGETS perch_internal EXPORT perch-static)
 install(EXPORT perch-shared NAMESPACE perch:: DESTINATION ${perch_config_dir})
 install(EXPORT perch-static NAMESPACE perch:: DESTINATION ${perch_config_dir})
 write_basic_package_version_file(perch-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/perch-config.cmake ${PROJECT_BINARY_DIR}/perch-config-version.cmake
+install(FILES cmake/perch-config.cmake cmake/perch_add_pipeline.cmake
+              ${PROJECT_BINARY_DIR}/perch-config-version.cmake
         DESTINATION ${perch_config_dir})
 install(DIRECTORY include/perch TYPE INCLUDE)
 if(TARGET perch_command)

@@ -2,6 +2,7 @@
 # With COMPONENTS static it also defines perch::static, which needs libpng's development files.
 include(CMakeFindDependencyMacro)
 include(${CMAKE_CURRENT_LIST_DIR}/perch-shared.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/perch_add_pipeline.cmake)
 
 foreach(perch_component IN LISTS perch_FIND_COMPONENTS)
   if(perch_component STREQUAL "static")

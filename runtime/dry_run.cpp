@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backends/cuda/codegen/kernel_source.h"
+#include "backends/cuda/thrust/thrust_source.h"
 #include "core/text.h"
 #include "io/profile.h"
 #include "planner/explain/explain.h"
@@ -64,13 +65,14 @@ std::vector<KernelResources> resources_of(const std::vector<Plan>& plans) {
   return all;
 }
 
-std::vector<std::string> code_of(const Family& family, const Plan& plan, Format format) {
+std::vector<std::string> code_of(const Family& family, const Graph& graph, const Plan& plan,
+                                 Format format) {
   std::vector<std::string> parts;
   if (format == Format::cuda) {
     for (const Kernel& kernel : plan.kernels) parts.push_back(cuda::kernel_source(plan, kernel));
     return parts;
   }
-  if (format == Format::thrust) fail("this build has no Thrust launcher");
+  if (format == Format::thrust) return {cuda::thrust_source(plan, graph)};
   if (!plan.target.buildable) {
     fail(cat("the CUDA toolkit no longer compiles for ", plan.target.name),
          "its plan and its CUDA source can still be shown.");
@@ -121,7 +123,7 @@ std::string Pipeline::plan(const PlanQuery& query) const {
   std::vector<std::string> parts;
   parts.reserve(plans.size());
   for (const Plan& plan : plans)
-    parts.push_back(join(code_of(engine.family(), plan, format), "\n"));
+    parts.push_back(join(code_of(engine.family(), planned.graph, plan, format), "\n"));
   return join(parts, "\n");
 }
 

@@ -69,12 +69,13 @@ Dims Instance::output_shape(std::size_t output) const {
 std::unique_ptr<Executor> Instance::make_executor() const {
   const Device& device = family_.device;
   if (!device.is_gpu()) return cpu::make_executor(plan_, family_.options.threads);
-  return cuda::make_executor(
-      plan_, {.context = device.context(),
-              .compiler = family_.compiler,
-              .allocator = device.allocator(),
-              .warn = [&family = family_](const std::string& message) { family.warn(message); },
-              .profile = profiler_});
+  const auto make = family_.uses_thrust ? cuda::make_thrust_executor : cuda::make_executor;
+  return make(plan_,
+              {.context = device.context(),
+               .compiler = family_.compiler,
+               .allocator = device.allocator(),
+               .warn = [&family = family_](const std::string& message) { family.warn(message); },
+               .profile = profiler_});
 }
 
 void Instance::run(std::span<void* const> addresses, Stream stream) {

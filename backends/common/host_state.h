@@ -25,6 +25,7 @@ class HostState {
   // Works out every size from the ports' shapes and strides. False if the plan does not hold for
   // them. Ranks and density are the caller's to match. Dense outputs may be left out.
   [[nodiscard]] bool bind_shapes(std::span<const View> ports);
+  [[nodiscard]] const View& port(std::size_t index) const { return ports_[index]; }
   // Reports how many elements a compress step kept. Throws if later steps do not fit that length.
   void set_length(BufferId buffer, std::int64_t length);
   [[nodiscard]] std::int64_t size(SizeId id) const { return from_word<std::int64_t>(sizes_[id]); }

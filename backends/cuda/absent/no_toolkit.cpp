@@ -49,6 +49,9 @@ void copy_on_device(const Context&, void*, const void*, std::size_t, CUstream_st
 std::unique_ptr<Executor> make_executor(std::shared_ptr<const Plan>, ExecutorOptions) {
   fail_without_toolkit();
 }
+std::unique_ptr<Executor> make_thrust_executor(std::shared_ptr<const Plan>, ExecutorOptions) {
+  fail_without_toolkit();
+}
 // NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace perch::cuda

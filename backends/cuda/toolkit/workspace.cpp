@@ -31,6 +31,13 @@ bool is_mirrored(const Plan& plan, const Operand& operand) {
          (operand.placement == Placement::shared || operand.placement == Placement::global);
 }
 
+std::shared_ptr<DeviceMemory> allocate_lasting(const std::shared_ptr<Context>& context,
+                                               std::size_t bytes, const Allocator& allocator) {
+  auto memory = allocate(context, bytes, context->side_stream(), allocator);
+  if (allocator.allocate) synchronize(*context, context->side_stream());
+  return memory;
+}
+
 Workspace::Workspace(const Plan& plan, std::shared_ptr<Context> context, Allocator allocator)
     : plan_(plan),
       context_(std::move(context)),
@@ -56,10 +63,7 @@ bool Workspace::grow(Block& block, std::size_t bytes, CUstream stream) {
   if (keeps_outgrown_) outgrown_.push_back(block);
   if (block.memory && allocator_.allocate) synchronize(*context_, stream);
   block.memory.reset();
-  // The block outlives the caller's stream and serves others, so it belongs to Perch's own.
-  const CUstream own = context_->side_stream();
-  block.memory = allocate(context_, (bytes + spare + 15) / 16 * 16, own, allocator_);
-  if (allocator_.allocate) synchronize(*context_, own);
+  block.memory = allocate_lasting(context_, (bytes + spare + 15) / 16 * 16, allocator_);
   return true;
 }
 

@@ -49,6 +49,11 @@ class Workspace {
   bool keeps_outgrown_ = false;
 };
 
+// Memory that outlives the caller's stream and serves others, so is taken in Perch's own. Work
+// that uses it must be over before it is dropped.
+[[nodiscard]] std::shared_ptr<DeviceMemory> allocate_lasting(
+    const std::shared_ptr<Context>& context, std::size_t bytes, const Allocator& allocator);
+
 // Whether a kernel reads this operand from a copy, in device memory, of a buffer of the host.
 [[nodiscard]] bool is_mirrored(const Plan& plan, const Operand& operand);
 

@@ -1,0 +1,336 @@
+namespace perch_aot {
+inline namespace v1 {
+
+// What every generated pipeline has in common. One thread uses an object at a time, on one device.
+// Wrong arguments throw std::invalid_argument, and a failure of CUDA std::runtime_error.
+class Runner {
+ public:
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  virtual ~Runner() {
+    if (turns_ != nullptr) cudaEventSynchronize(turns_->last);
+    if (own_turns_.last != nullptr) cudaEventDestroy(own_turns_.last);
+  }
+
+  // Gives a uniform or table new values, as many as it had, for the runs that follow.
+  template <class Number>
+  void set(const std::string& name, const std::vector<Number>& values) {
+    const Parameter& parameter = parameter_named(name);
+    std::string bytes(buffers_[parameter.buffer].host.size(), '\0');
+    const std::size_t count = bytes.size() / parameter.element.bytes;
+    if (values.size() != count) refuse(name, "takes " + std::to_string(count) + " values");
+    for (std::size_t at = 0; at < count; ++at) {
+      const long double value = values[at];
+      if (value < parameter.lowest || value > parameter.highest) refuse(name, "is out of range");
+      if (!store_number(value, parameter.element, &bytes[at * parameter.element.bytes])) {
+        refuse(name, "cannot take that value as " + parameter.element.name());
+      }
+    }
+    set_bytes(parameter.buffer, bytes.data());
+  }
+  template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
+  void set(const std::string& name, Number value) {
+    set(name, std::vector<Number>{value});
+  }
+
+  // The shape that an output needs for these inputs, whose data is not read.
+  Shape shape_for(const std::string& output, const std::vector<Array>& inputs) {
+    take_inputs(inputs);
+    return last_shape(output);
+  }
+  // The shape of an output in the last run, which tells how much `compress` kept.
+  Shape last_shape(const std::string& output) const {
+    Shape shape;
+    for (const int size : ports_[port_named(output, false)].sizes) shape.push_back(sizes_[size]);
+    return shape;
+  }
+
+  // Queues the pipeline in `stream`. It waits only for the length of a `compress`.
+  void run(const std::vector<Array>& inputs, const std::vector<Array>& outputs,
+           cudaStream_t stream = nullptr) {
+    take_inputs(inputs);
+    take_outputs(outputs);
+    run_bound(stream);
+  }
+
+  // For a program that calls a body from its own kernels: does the host's work for `inputs`, after
+  // which a kernel's `..._arguments()` queues its uploads in `stream` and gives its arguments.
+  void prepare(const std::vector<Array>& inputs, cudaStream_t stream = nullptr) {
+    take_inputs(inputs);
+    stream_ = stream;
+    precompute();
+    in_turn([] {});
+  }
+
+ protected:
+  struct Port {
+    std::string name;
+    bool is_input;
+    int buffer;  // -1 for an input that no output needs
+    Element element;
+    std::vector<int> sizes;          // for each axis, its place in `sizes_`
+    std::vector<int> may_overwrite;  // input ports
+    Shape shape = {};
+    Shape strides = {};
+  };
+  struct Parameter {
+    std::string name;
+    int buffer;
+    Element element;
+    double lowest;
+    double highest;
+  };
+
+  Runner(int buffers, int sizes, bool has_constants)
+      : sizes_(sizes), buffers_(buffers + 2), has_constants_(has_constants) {}
+
+  // The generated parts. `compute_sizes` is false if the plan does not hold for the shapes.
+  virtual bool compute_sizes() = 0;
+  virtual void precompute() = 0;
+  virtual void queue_steps() = 0;
+  virtual Turns& shared_turns(unsigned long long context) = 0;
+
+  void declare_host(int buffer, std::size_t bytes) { buffers_[buffer].host.resize(bytes); }
+  void set_bytes(int id, const void* bytes) {
+    Buffer& buffer = buffers_[id];
+    buffer.host.assign(static_cast<const char*>(bytes),
+                       static_cast<const char*>(bytes) + buffer.host.size());
+    ++buffer.version;
+  }
+  void bind_port(int port, const Shape& shape, const Shape& strides) {
+    if (ports_[port].shape != shape || ports_[port].strides != strides) sized_ = false;
+    ports_[port].shape = shape;
+    ports_[port].strides = strides;
+  }
+  void bind_address(int port, void* data) {
+    if (ports_[port].buffer >= 0) buffers_[ports_[port].buffer].address = data;
+  }
+  void resize() {
+    if (sized_ && lengths_.empty()) return;
+    lengths_.clear();
+    sized_ = false;
+    recompute_sizes();
+    sized_ = true;
+  }
+  void run_bound(cudaStream_t stream) {
+    stream_ = stream;
+    precompute();
+    in_turn([&] { queue_steps(); });
+  }
+
+  std::int64_t extent(int port, int axis) const { return ports_[port].shape.at(axis); }
+  std::int64_t stride(int port, int axis) const { return ports_[port].strides.at(axis); }
+  std::int64_t length(int buffer, std::int64_t most) const {
+    return lengths_.count(buffer) != 0 ? lengths_.at(buffer) : most;
+  }
+  void set_length(int buffer, std::int64_t kept) {
+    lengths_[buffer] = kept;
+    recompute_sizes();
+    precompute();
+  }
+
+  // Does `work`, which fills `writes`, unless nothing that it reads has changed since it last did.
+  template <class Work>
+  void when_stale(int job, const std::vector<int>& reads, bool reads_sizes,
+                  const std::vector<int>& writes, Work work) {
+    std::uint64_t stamp = 1 + (reads_sizes ? sizes_version_ : 0);
+    for (const int read : reads) stamp += buffers_[read].version;
+    if (stamps_[job] == stamp) return;
+    stamps_[job] = 0;
+    work();
+    for (const int written : writes) ++buffers_[written].version;
+    stamps_[job] = stamp;
+  }
+
+  template <class T>
+  T* host(int buffer) {
+    return reinterpret_cast<T*>(buffers_[buffer].host.data());
+  }
+  // A buffer in device memory. One of the host is uploaded first if it has changed.
+  template <class T>
+  T* device(int id) {
+    Buffer& buffer = buffers_[id];
+    if (!buffer.host.empty() && buffer.uploaded != buffer.version) {
+      reserve(id, buffer.host.size());
+      // A copy from ordinary memory has read it by the time it returns.
+      require(cudaMemcpyAsync(buffer.address, buffer.host.data(), buffer.host.size(),
+                              cudaMemcpyHostToDevice, stream_));
+      buffer.uploaded = buffer.version;
+    }
+    return static_cast<T*>(buffer.address);
+  }
+  void* reserve(int id, std::size_t bytes) {
+    Buffer& buffer = buffers_[id];
+    if (bytes <= buffer.capacity) return buffer.address;
+    if (buffer.memory) require(cudaStreamSynchronize(stream_));
+    buffer.memory.reset();
+    buffer.capacity = 0;
+    buffer.memory = allocate(bytes);
+    buffer.capacity = bytes;
+    return buffer.address = buffer.memory.get();
+  }
+  virtual std::shared_ptr<void> allocate(std::size_t bytes) {
+    void* memory = nullptr;
+    require(cudaMalloc(&memory, bytes));
+    return {memory, cudaFree};
+  }
+
+  // Room for what one algorithm leaves for the next.
+  template <class T>
+  T* interim(std::int64_t count) {
+    return static_cast<T*>(reserve(static_cast<int>(buffers_.size()) - 2, count * sizeof(T)));
+  }
+  std::int64_t fetch(const std::int64_t* number) const {
+    std::int64_t value = 0;
+    require(cudaMemcpyAsync(&value, number, sizeof value, cudaMemcpyDeviceToHost, stream_));
+    require(cudaStreamSynchronize(stream_));
+    return value;
+  }
+  // CUB's algorithms are called twice: for the size of their workspace, and then with it.
+  template <class Algorithm>
+  void with_workspace(Algorithm algorithm) {
+    std::size_t bytes = 0;
+    require(algorithm(nullptr, bytes));
+    bytes = std::max<std::size_t>(bytes, 1);
+    require(algorithm(reserve(static_cast<int>(buffers_.size()) - 1, bytes), bytes));
+  }
+
+  template <class Block>
+  void send_constants(const Block& symbol, const Block& values) {
+    std::string bytes(reinterpret_cast<const char*>(&values), sizeof values);
+    if (turns_->constants[&symbol] == bytes) return;
+    require(cudaMemcpyToSymbolAsync(static_cast<const void*>(&symbol), &values, sizeof values, 0,
+                                    cudaMemcpyHostToDevice, stream_));
+    turns_->constants[&symbol] = std::move(bytes);
+  }
+
+  std::vector<Port> ports_;
+  std::vector<Parameter> parameters_;
+  std::vector<std::string> built_in_;  // parameters whose values are part of the code
+  std::vector<std::int64_t> sizes_;
+  std::map<int, std::int64_t> lengths_;
+  cudaStream_t stream_ = nullptr;
+
+ private:
+  struct Buffer {
+    std::vector<char> host;
+    std::uint64_t version = 1;
+    std::uint64_t uploaded = 0;
+    void* address = nullptr;
+    std::shared_ptr<void> memory;
+    std::size_t capacity = 0;
+  };
+
+  const Parameter& parameter_named(const std::string& name) const {
+    if (std::count(built_in_.begin(), built_in_.end(), name) != 0) {
+      refuse(name, "is built into the code, or not used by it");
+    }
+    for (const Parameter& parameter : parameters_) {
+      if (parameter.name == name) return parameter;
+    }
+    refuse(name, "is not a uniform or table");
+  }
+
+  int port_named(const std::string& name, bool is_input) const {
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+      if (ports_[port].is_input == is_input && ports_[port].name == name) return port;
+    }
+    refuse(name, is_input ? "is not an input" : "is not an output");
+  }
+
+  // The array for each port that needs one, checked against it.
+  std::map<int, const Array*> match(const std::vector<Array>& arrays, bool are_inputs) const {
+    std::map<int, const Array*> matched;
+    for (const Array& array : arrays) {
+      const int port = port_named(array.name, are_inputs);
+      const Element element = ports_[port].element;
+      if (ports_[port].buffer < 0) continue;
+      if (!(array.element == element)) refuse(array.name, "must be " + element.name());
+      if (array.shape.size() != ports_[port].sizes.size()) {
+        refuse(array.name, "must have " + std::to_string(ports_[port].sizes.size()) + " axes");
+      }
+      for (const std::int64_t extent : array.shape) {
+        if (extent < 0) refuse(array.name, "has a negative extent");
+      }
+      matched[port] = &array;
+    }
+    for (std::size_t at = 0; at < ports_.size(); ++at) {
+      const Port& port = ports_[at];
+      if (port.is_input == are_inputs && port.buffer >= 0 && matched.count(at) == 0) {
+        refuse(port.name, "is missing");
+      }
+    }
+    return matched;
+  }
+
+  void take_inputs(const std::vector<Array>& inputs) {
+    for (const auto& [port, array] : match(inputs, true)) {
+      bind_port(port, array->shape, {});
+      bind_address(port, array->data);
+    }
+    resize();
+  }
+
+  void take_outputs(const std::vector<Array>& outputs) {
+    for (const auto& [port, array] : match(outputs, false)) {
+      if (array->shape != last_shape(array->name)) refuse(array->name, "has the wrong shape");
+      ports_[port].shape = array->shape;
+      bind_address(port, array->data);
+      for (int earlier = 0; earlier < port; ++earlier) refuse_overlap(ports_[port], earlier);
+    }
+  }
+
+  void refuse_overlap(const Port& output, int other) const {
+    const auto span = [&](const Port& port) {
+      const auto begin = reinterpret_cast<std::uintptr_t>(buffers_[port.buffer].address);
+      return std::pair(begin, begin + count_of(port.shape) * port.element.bytes);
+    };
+    if (ports_[other].buffer < 0) return;
+    const auto a = span(output);
+    const auto b = span(ports_[other]);
+    const auto& allowed = output.may_overwrite;
+    if (a == b && std::count(allowed.begin(), allowed.end(), other) != 0) return;
+    if (std::max(a.first, b.first) < std::min(a.second, b.second)) {
+      refuse(output.name, "overlaps \"" + ports_[other].name + '"');
+    }
+  }
+
+  void recompute_sizes() {
+    ++sizes_version_;
+    if (!compute_sizes()) throw std::invalid_argument("the shapes do not fit this pipeline");
+  }
+
+  template <class Queue>
+  void in_turn(Queue queue) {
+    cudaStreamCaptureStatus capture{};
+    require(cudaStreamIsCapturing(stream_, &capture));
+    if (capture != cudaStreamCaptureStatusNone) {
+      throw std::invalid_argument("a CUDA graph cannot capture a run of the Thrust launcher");
+    }
+    if (turns_ == nullptr) {
+      unsigned long long context = 0;
+      require(cudaStreamGetId(cudaStreamLegacy, &context));
+      turns_ = has_constants_ ? &shared_turns(context) : &own_turns_;
+    }
+    const std::lock_guard<std::mutex> lock(turns_->mutex);
+    if (turns_->last == nullptr) {
+      require(cudaEventCreateWithFlags(&turns_->last, cudaEventDisableTiming));
+    }
+    require(cudaStreamWaitEvent(stream_, turns_->last));
+    const std::shared_ptr<void> record(nullptr,
+                                       [&](void*) { cudaEventRecord(turns_->last, stream_); });
+    queue();
+    require(cudaGetLastError());
+  }
+
+  std::vector<Buffer> buffers_;  // the plan's, then `interim`, then the workspace
+  std::map<int, std::uint64_t> stamps_;
+  std::uint64_t sizes_version_ = 0;
+  bool sized_ = false;
+  bool has_constants_;
+  Turns own_turns_;
+  Turns* turns_ = nullptr;
+};
+
+}  // namespace v1
+}  // namespace perch_aot

@@ -1,0 +1,249 @@
+"""Both launchers and the kernel cache, through the command."""
+
+import os
+import shutil
+import subprocess
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+PERCH = os.environ.get("PERCH_COMMAND", ROOT / "build/perch")
+DATA = Path(os.environ.get("PERCH_DATA_DIR", ROOT / "../shared/data"))
+PIPELINES = ROOT / "configs/pipelines"
+LAUNCHERS = ["nvrtc", "thrust"]
+
+
+def read_toml(path):
+    return tomllib.loads(path.read_text(encoding="utf-8"))
+
+
+def brings_its_inputs(path):
+    inputs = read_toml(path).get("inputs", {})
+    return bool(inputs) and all(isinstance(one, dict) and "file" in one for one in inputs.values())
+
+
+SHIPPED = sorted(path for path in PIPELINES.glob("*.toml") if brings_its_inputs(path))
+
+
+def perch(*words, cache=None):
+    env = os.environ | ({"PERCH_CACHE_DIR": str(cache)} if cache else {})
+    done = subprocess.run([PERCH, *map(str, words)], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def run(path, folder, *flags, cache=None):
+    """Every output of a pipeline, by name."""
+    folder.mkdir(exist_ok=True)
+    files = {name: folder / f"{name}.npy" for name in read_toml(path)["pipeline"]["outputs"]}
+    outs = [f"--out={name}={file}" for name, file in files.items()]
+    perch("run", path, *flags, *outs, cache=cache)
+    return {name: np.load(file) for name, file in files.items()}
+
+
+def on_gpu(launcher):
+    return ["--device=cuda", f"--launcher={launcher}"]
+
+
+def in_parallel(work, items):
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, items))
+
+
+def small_pipeline(folder, formula, x, more=""):
+    np.save(folder / "x.npy", x)
+    path = folder / "small.toml"
+    path.write_text(
+        f'pipeline.outputs = ["y"]\ninputs.x = {{ type = "{x.dtype}", file = "x.npy" }}\n'
+        f'nodes.y = "{formula}"\n{more}',
+        encoding="utf-8",
+    )
+    return path
+
+
+def entries(cache):
+    """Tells a rewritten entry from one that was only read."""
+    return {file.name: file.stat().st_ino for file in cache.iterdir()}
+
+
+@pytest.fixture(scope="module")
+def gpu():
+    if "cuda:0" not in perch("devices").stdout:
+        assert os.environ.get("PERCH_REQUIRE_GPU") != "1", "no GPU"
+        pytest.skip("no GPU")
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def data():
+    if not DATA.exists():
+        pytest.skip(f"no public data at {DATA}")
+    return DATA
+
+
+def test_nvcc_builds_emitted_files_and_a_kernel_that_calls_their_body(tmp_path):
+    if shutil.which("nvcc") is None:
+        pytest.skip("no nvcc")
+
+    def build(name):
+        source = tmp_path / f"{name}.cu"
+        emitted = perch("plan", PIPELINES / f"{name}.toml", "--emit=thrust", "--arch=sm_90").stdout
+        caller = (
+            f"using namespace {name}_pipeline;\n"
+            "__global__ void mine(k0_Args args) { k0_element(args, k0_position(args, 0)); }\n"
+            "void launch(Pipeline& pipeline) { mine<<<1, 1>>>(pipeline.k0_arguments()); }\n"
+        )
+        source.write_text(emitted + caller, encoding="utf-8")
+        command = ["nvcc", "-std=c++17", "-arch=sm_90", "-c", source, "-o", f"{source}.o"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    for done in in_parallel(build, ["ecg", "equalise"]):
+        assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_shipped_pipelines_agree_under_both_launchers(gpu, cache, tmp_path):
+    def compare(path):
+        direct, thrust = (
+            run(path, tmp_path / f"{path.stem}-{name}", *on_gpu(name), cache=cache)
+            for name in LAUNCHERS
+        )
+        for name, values in direct.items():
+            where = f"{name} of {path.name}"
+            if values.dtype.kind == "f":
+                tolerance = 4 * np.finfo(values.dtype).eps + 1e-12
+                np.testing.assert_allclose(thrust[name], values, tolerance, err_msg=where)
+            else:
+                np.testing.assert_array_equal(thrust[name], values, where)
+
+    assert len(in_parallel(compare, SHIPPED)) >= 6
+
+
+def test_each_kind_of_thrust_step_agrees_with_numpy(gpu, cache, tmp_path):
+    random = np.random.default_rng(1)
+    x = random.integers(-100, 100, (300, 70)).astype(np.float64)
+    cases = [
+        ("x[::2, 1:] * 2", x, x[::2, 1:] * 2),
+        ("x + 1", x[:0], x[:0]),
+        ("sum(x)", x[:0], 0),
+        ("var(x + 1e9)", x, x.var()),
+        ("argmin(x)", x, x.argmin()),
+        ("max(x, where=x < 50)", x, 49),
+        ("mean(x, axis=0)", x, x.mean(axis=0)),
+        ("argmax(x, axis=1)", x, x.argmax(axis=1)),
+        ("sum(x[:, :3], axis=1)", x, x[:, :3].sum(axis=1)),
+        ("cumsum(x, axis=1)", x, x.cumsum(axis=1)),
+        ("sort(x, axis=1)", x, np.sort(x)),
+        ("median(x)", x, np.median(x)),
+        ("compress(x > 0, x) * 2", x[0], x[0][x[0] > 0] * 2),
+        ("histogram(x, bins=7, lo=-70, hi=70)", x, np.histogram(x, 7, (-70, 70))[0]),
+    ]
+
+    def check(number):
+        formula, given, expected = cases[number]
+        folder = tmp_path / str(number)
+        folder.mkdir()
+        path = small_pipeline(folder, formula, given)
+        y = run(path, folder, *on_gpu("thrust"), cache=cache)["y"]
+        np.testing.assert_allclose(y, expected, 1e-9, err_msg=formula)
+
+    in_parallel(check, range(len(cases)))
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_an_ecg_agrees_with_numpy_and_the_cpu(gpu, data, cache, tmp_path, launcher):
+    recording = data / "sensors/ecg_208.npy"
+    path, given = PIPELINES / "ecg.toml", f"--in=raw={recording}"
+    results = run(path, tmp_path, given, *on_gpu(launcher), cache=cache)
+    on_cpu = run(path, tmp_path, given, "--device=cpu")
+    millivolts = (np.load(recording).astype(np.float32) - 1024) / 200
+    exact = {
+        "millivolts": millivolts,
+        "lowest": millivolts.min(),
+        "highest": millivolts.max(),
+        "counts": np.histogram(millivolts, 64, (-4, 4))[0],
+    }
+    close = {"average": millivolts.mean(dtype="f8"), "deviation": millivolts.std(dtype="f8")}
+    for name, expected in (exact | close).items():
+        tolerance = 2e-7 if name in close else 0
+        np.testing.assert_allclose(results[name], expected, tolerance, err_msg=name)
+        np.testing.assert_allclose(results[name], on_cpu[name], tolerance, err_msg=name)
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_toned_photograph_agrees_with_numpy_and_the_cpu(gpu, data, cache, tmp_path, launcher):
+    photo = data / "images/astronaut.png"
+
+    def toned(*flags):
+        path, out = PIPELINES / "tone_curve.toml", tmp_path / "toned.png"
+        perch("run", path, f"--in=photo={photo}", f"--out=toned={out}", *flags, cache=cache)
+        return np.asarray(Image.open(out), dtype=int)
+
+    coded = np.asarray(Image.open(photo)) / 255
+    light = np.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
+    film = np.clip(light * (2.51 * light + 0.03) / (light * (2.43 * light + 0.59) + 0.14), 0, 1)
+    expected = 255 * np.where(film <= 0.0031308, 12.92 * film, 1.055 * film ** (1 / 2.4) - 0.055)
+    result = toned(*on_gpu(launcher))
+    assert np.abs(result - expected).max() <= 0.501
+    np.testing.assert_array_equal(result, toned("--device=cpu"))
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_later_processes_compile_nothing_for_a_new_value(gpu, tmp_path, launcher):
+    cache = tmp_path / "cache"
+    more = 'uniforms.s = { value = 1.0, place = "constant" }'
+    path = small_pipeline(tmp_path, "x * s + (s + 1)", np.float32([1, 2]), more)
+    seen = []
+    for s, expected in [(1, [3, 4]), (2, [5, 7]), (3, [7, 10]), (1, [3, 4])]:
+        y = run(path, tmp_path, f"--set=s={s}", *on_gpu(launcher), cache=cache)["y"]
+        assert y.tolist() == expected
+        seen.append(entries(cache))
+    assert len(seen[0]) == 1
+    assert seen == [seen[0]] * 4
+
+
+def test_the_cache_survives_a_crowd_damage_and_an_edit(gpu, tmp_path):
+    cache = tmp_path / "cache"
+    path = small_pipeline(tmp_path, "x * 2 + 1", np.float32([1, 2]))
+
+    def result(number):
+        return run(path, tmp_path / str(number), "--device=cuda", cache=cache)["y"].tolist()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(result, range(8))) == [[3, 5]] * 8
+    before = entries(cache)
+    assert result(8) == [3, 5]
+    assert entries(cache) == before
+
+    (entry,) = cache.iterdir()
+    whole = entry.read_bytes()
+    half = len(whole) // 2
+    for damaged in (b"", whole[:half], whole[:half] + bytes([whole[half] ^ 1]) + whole[half + 1 :]):
+        entry.write_bytes(damaged)
+        assert result(0) == [3, 5]
+        assert entry.read_bytes() != damaged
+
+    small_pipeline(tmp_path, "x * 2 - 1", np.float32([1, 2]))
+    assert result(0) == [1, 3]
+
+
+def test_a_cache_that_cannot_be_made_costs_one_warning(gpu, tmp_path):
+    path = small_pipeline(tmp_path, "x * 2 + 1 + 0 * sum(x)", np.float32([1, 2]))
+    cache, out = path / "below-a-file", tmp_path / "y.npy"
+    done = perch("run", path, "--device=cuda", f"--out=y={out}", cache=cache)
+    assert np.load(out).tolist() == [3, 5]
+    assert done.stderr.count(str(cache)) == 1
+
+
+def test_profile_lists_each_step_by_its_nodes(gpu, cache):
+    done = perch("run", PIPELINES / "equalise.toml", "--device=cuda", "--profile", cache=cache)
+    for word in ("of copy rate", "counts", "at_or_below", "equalised"):
+        assert word in done.stderr
