@@ -65,9 +65,8 @@ class KernelCheck {
 
   void check_value(const explain::Value& value) {
     const bool holds = is_read(value);
-    const std::string& from = value.buffer->from;
-    report(holds, cat(value.name, from.empty() ? "" : cat(" = ", from), holds ? " is" : " is not",
-                      " read from ", value.place_text()));
+    report(holds, cat(value.name, holds ? " is" : " is not", " read ",
+                      value.from.empty() ? "" : "ready-made ", "from ", value.place_text()));
   }
 
   template <class Test>

@@ -58,8 +58,7 @@ bool differs(const Across<Value>& values) {
 
 // Made values are numbered by each plan on its own, so their work identifies them.
 std::string identity_of(const Value& value) {
-  const bool made = value.buffer != nullptr && !value.buffer->from.empty();
-  return made ? cat(value.name, " = ", value.buffer->from) : value.name;
+  return value.from.empty() ? value.name : cat(value.name, " = ", value.from);
 }
 
 void add_kernel_rows(const Across<KernelSummary>& kernels, std::vector<Row>& rows) {
@@ -70,10 +69,8 @@ void add_kernel_rows(const Across<KernelSummary>& kernels, std::vector<Row>& row
   }));
   const std::vector<Space>& spaces = first_of(kernels).spaces;
   for (std::size_t space = 0; space < spaces.size(); ++space) {
-    rows.push_back(
-        row_of(cat("    ", name_of(spaces[space].placement)), kernels, [&](const KernelSummary& k) {
-          return cat(bytes_text(k.spaces[space].used), " of ", bytes_text(k.spaces[space].limit));
-        }));
+    rows.push_back(row_of(cat("    ", name_of(spaces[space].placement)), kernels,
+                          [&](const KernelSummary& k) { return k.spaces[space].budget_text(); }));
   }
   rows.push_back(row_of("    moves", kernels,
                         [](const KernelSummary& k) { return bytes_text(k.bytes_moved); }));

@@ -59,7 +59,7 @@ class FlowBuilder {
       node.lines = {value.place_text()};
       return add(std::move(node), {});
     }
-    if (!value.buffer->from.empty()) node.lines.push_back(cat("= ", value.buffer->from));
+    if (!value.from.empty()) node.lines.push_back(cat("= ", value.from));
     node.lines.push_back(cat(value.type, " in ", value.place_text()));
     return add(std::move(node), makers_of(value.operand->buffer));
   }

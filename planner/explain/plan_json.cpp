@@ -26,8 +26,8 @@ Json rejection_json(const Rejection& rejection) {
 Json value_json(const Value& value) {
   Json json = Json::object();
   json.set("name", value.name).set("op", value.op);
-  if (value.buffer != nullptr && !value.buffer->from.empty()) {
-    json.set("from", value.buffer->from).set("tabulated", value.buffer->tabulated);
+  if (!value.from.empty()) {
+    json.set("from", value.from).set("tabulated", value.buffer->tabulated);
   }
   if (!value.kernel.empty()) json.set("kernel", value.kernel);
   json.set("bytes", value.bytes).set("placement", name_of(value.placement));

@@ -10,15 +10,31 @@
 namespace perch::explain {
 namespace {
 
-std::string rejection_text(const Rejection& rejection, const Kernel& kernel) {
-  std::string cost;
-  if (rejection.microseconds >= 0 && kernel.microseconds > 0) {
-    const double factor = std::round(rejection.microseconds / kernel.microseconds * 100) / 100;
-    cost =
-        cat(" (", time_text(rejection.microseconds), factor > 1 ? cat(", ", factor, "x") : "", ")");
+// " (985 us, 6.52x)"
+std::string cost_of(const Rejection& rejection, const Kernel& kernel) {
+  if (rejection.microseconds < 0 || kernel.microseconds <= 0) return "";
+  const double factor = std::round(rejection.microseconds / kernel.microseconds * 100) / 100;
+  return cat(" (", time_text(rejection.microseconds), factor > 1 ? cat(", ", factor, "x") : "",
+             ")");
+}
+
+// Neighbours that lost for one reason share a line.
+std::string rejections_text(const std::vector<Rejection>& rejected, const Kernel& kernel) {
+  std::string text;
+  std::string places;
+  for (auto place = rejected.begin(); place != rejected.end(); ++place) {
+    const auto next = place + 1;
+    const bool same_reason = next != rejected.end() && next->reason == place->reason;
+    const std::string cost = cost_of(*place, kernel);
+    places += name_of(place->placement);
+    if (same_reason) {
+      places += cat(cost == cost_of(*next, kernel) ? "" : cost, " or ");
+    } else {
+      text += paragraph("      - ", cat("not ", places, cost, ": ", place->reason));
+      places.clear();
+    }
   }
-  return paragraph("        ",
-                   cat("not ", name_of(rejection.placement), cost, ": ", rejection.reason));
+  return text;
 }
 
 // `kernel` is null for the values that stay on the host.
@@ -26,18 +42,20 @@ std::string values_text(const std::vector<Value>& values, const Kernel* kernel) 
   std::vector<Row> rows;
   rows.reserve(values.size());
   for (const Value& value : values) {
-    const bool made = value.buffer != nullptr && !value.buffer->from.empty();
-    rows.push_back({cat("    ", value.name), value.place_text(), value.type,
-                    bytes_text(value.bytes), made ? cat("= ", value.buffer->from) : ""});
+    rows.push_back(
+        {cat("    ", value.name), value.place_text(), value.type, bytes_text(value.bytes)});
   }
   const std::vector<std::string> headings = aligned(rows);
   std::string text;
   for (std::size_t index = 0; index < values.size(); ++index) {
     const Value& value = values[index];
     if (index == 0 || value.op != values[index - 1].op) text += paragraph("  for ", value.op);
-    text += headings[index] + paragraph("        ", value.reason);
-    if (value.operand == nullptr || kernel == nullptr) continue;
-    for (const Rejection& other : value.operand->rejected) text += rejection_text(other, *kernel);
+    text += headings[index];
+    if (!value.from.empty()) text += paragraph("      = ", value.from);
+    text += paragraph("      + ", value.reason);
+    if (value.operand != nullptr && kernel != nullptr) {
+      text += rejections_text(value.operand->rejected, *kernel);
+    }
   }
   return text;
 }
@@ -86,16 +104,14 @@ std::string kernel_text(const Plan& plan, const KernelSummary& summary) {
   }
   std::vector<std::string> budgets;
   for (const Space& space : summary.spaces) {
-    if (space.used == 0 && !plan.target.is_gpu) continue;
-    budgets.push_back(cat(name_of(space.placement), " ", bytes_text(space.used),
-                          plan.target.is_gpu ? cat(" of ", bytes_text(space.limit)) : ""));
+    budgets.push_back(cat(name_of(space.placement), " ", space.budget_text()));
   }
   std::string text = paragraph(cat("Kernel ", kernel.name, ": "), join(kernel.ops, ", "));
   if (summary.setup) text += "  runs     only when what it reads has changed\n";
   text += buffers_text(plan, "  reads    ", read) + buffers_text(plan, "  writes   ", written);
   text += paragraph("  work     ", work_text(summary));
   if (plan.target.is_gpu) text += paragraph("  launch   ", launch_text(summary));
-  if (!budgets.empty()) text += paragraph("  uses     ", join(budgets, ", "));
+  text += paragraph("  uses     ", join(budgets, ", "));
   if (!summary.values.empty()) text += '\n' + values_text(summary.values, &kernel);
   return text;
 }

@@ -23,6 +23,7 @@ Value placed_value(const Plan& plan, const Kernel& kernel, const Operand& operan
               .bytes = planned_bytes(plan, buffer),
               .reason = operand.reason,
               .kernel = kernel.name,
+              .from = buffer.from,
               .type = type_text(plan, buffer),
               .buffer = &buffer,
               .operand = &operand};
@@ -103,6 +104,8 @@ void complete(const Plan& plan, std::span<const KernelResources> resources,
 std::string Value::place_text() const {
   return offset ? cat(name_of(placement), " +", *offset) : cat(name_of(placement));
 }
+
+std::string Space::budget_text() const { return cat(bytes_text(used), " of ", bytes_text(limit)); }
 
 std::vector<const Value*> Summary::values() const {
   std::vector<const Value*> all;

@@ -18,7 +18,8 @@ struct Value {
   std::string reason;
   std::string kernel;                  // empty for a value that stays on the host
   std::optional<std::int64_t> offset;  // in the arguments, the constant block or shared memory
-  std::string type;                    // these three are empty for a folded value
+  std::string from;  // the work that it stands for, if it was hoisted or tabulated
+  std::string type;  // these three are empty for a folded value
   const Buffer* buffer = nullptr;
   const Operand* operand = nullptr;
 
@@ -38,6 +39,8 @@ struct Space {
   std::int64_t used = 0;
   std::int64_t limit = 0;
   std::vector<Segment> segments;  // by offset
+
+  [[nodiscard]] std::string budget_text() const;  // "72 B of 32 KB"
 };
 
 struct KernelSummary {

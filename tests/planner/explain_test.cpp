@@ -50,8 +50,8 @@ TEST(Explain, TextGivesEachValueItsPlaceAndWhatLost) {
   const KernelResources resources{"sm_90", "k0", 14, 0};
   const std::string text = plan_text({&plan, 1}, {&resources, 1});
   EXPECT_THAT(text, HasSubstr("costs estimated for a card"));
-  EXPECT_THAT(text, ContainsRegex("param +host +8 B\n +feeds uniform work"));
-  EXPECT_THAT(text, ContainsRegex(R"(y\.0 +args \+16 +f32 +4 B += sqrt\(param\))"));
+  EXPECT_THAT(text, ContainsRegex("param +host +8 B\n +. feeds uniform work"));
+  EXPECT_THAT(text, ContainsRegex(R"(y\.0 +args \+16 +f32 +4 B\s+= sqrt\(param\))"));
   EXPECT_THAT(text, HasSubstr("not global (3 us, 1.5x): a load"));
   EXPECT_THAT(text, HasSubstr("not shared: full"));
   EXPECT_THAT(text, HasSubstr("1,000 elements, 8 KB moved; predicted 2 us for a typical 500"));
