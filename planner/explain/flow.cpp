@@ -48,7 +48,10 @@ class FlowBuilder {
   Nodes makers_of(BufferId id) {
     Nodes makers = writers_[id];
     if (const auto task = tasks_.find(id); task != tasks_.end()) {
-      for (const BufferId read : task->second->reads) makers.push_back(buffer_node(read));
+      for (const BufferId read : task->second->reads) {
+        const bool only_converted = plan_.buffers[read].name == plan_.buffers[id].name;
+        if (!only_converted) makers.push_back(buffer_node(read));
+      }
     }
     return makers;
   }
@@ -59,7 +62,12 @@ class FlowBuilder {
       node.lines = {value.place_text()};
       return add(std::move(node), {});
     }
-    if (!value.from.empty()) node.lines.push_back(cat("= ", value.from));
+    constexpr std::size_t longest_formula = 40;
+    if (value.from.size() > longest_formula) {
+      node.lines.emplace_back(value.buffer->tabulated ? "tabulated" : "computed beforehand");
+    } else if (!value.from.empty()) {
+      node.lines.push_back(cat("= ", value.from));
+    }
     node.lines.push_back(cat(value.type, " in ", value.place_text()));
     return add(std::move(node), makers_of(value.operand->buffer));
   }

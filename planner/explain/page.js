@@ -42,26 +42,44 @@ function layersOf({ nodes, edges }) {
   return layers.filter(Boolean);
 }
 
-function drawEdges(svg, boxes, edges) {
+// Points are [along the flow, across it], whichever way the graph runs.
+function drawEdges(svg, boxes, edges, downward) {
   const origin = svg.getBoundingClientRect();
-  const curves = edges.map(([from, to]) => {
-    const [a, b] = [boxes[from].getBoundingClientRect(), boxes[to].getBoundingClientRect()];
-    const [x0, y0] = [a.right - origin.x, a.y + a.height / 2 - origin.y];
-    const [x1, y1] = [b.left - origin.x, b.y + b.height / 2 - origin.y];
-    return `M${x0} ${y0}C${x0 + 36} ${y0} ${x1 - 40} ${y1} ${x1} ${y1}m-6 -4l6 4l-6 4`;
+  const oriented = (x, y) => (downward ? [y, x] : [x, y]);
+  const point = (along, across) => oriented(along, across).join(" ");
+  const sides = boxes.map((box) => {
+    const { x, y, width, height } = box.getBoundingClientRect();
+    const [start, side] = oriented(x - origin.x, y - origin.y);
+    const [length, breadth] = oriented(width, height);
+    return { start, end: start + length, middle: side + breadth / 2, far: side + breadth };
   });
-  svg.firstChild.setAttribute("d", curves.join(""));
+  const bend = 20;
+  const curve = (along0, across0, along1, across1) =>
+    `C${point(along0 + bend, across0)} ${point(along1 - bend, across1)} ${point(along1, across1)}`;
+  const paths = edges.map(([from, to], index) => {
+    const [a, b] = [sides[from], sides[to]];
+    const between = sides.filter(({ start, end }) => start > a.end && end < b.start);
+    let route = curve(a.end, a.middle, b.start, b.middle);
+    if (between.some(({ middle, far }) => Math.max(a.middle, b.middle) > 2 * middle - far)) {
+      const lane = Math.max(...between.map(({ far }) => far)) + 8 + 4 * (index % 4);
+      const first = Math.min(...between.map(({ start }) => start));
+      const last = Math.max(...between.map(({ end }) => end));
+      route = `${curve(a.end, a.middle, first, lane)}L${point(last, lane)}${curve(last, lane, b.start, b.middle)}`;
+    }
+    return `M${point(a.end, a.middle)}${route}m${point(-6, -4)}l${point(6, 4)}l${point(-6, 4)}`;
+  });
+  svg.firstChild.setAttribute("d", paths.join(""));
 }
 
 function graphView(graph) {
   const boxes = graph.nodes.map(({ kind, name, lines }) =>
     element("div", `node ${kind}`, element("b", "", name), lines.map((line) => element("div", "", line))));
-  const view = element("div", "graph");
+  const layers = layersOf(graph);
+  const downward = layers.length > 6;
+  const view = element("div", downward ? "graph downward" : "graph");
   view.innerHTML = '<svg aria-hidden="true"><path/></svg>';
-  for (const layer of layersOf(graph)) {
-    view.append(element("div", "layer", layer.map((index) => boxes[index])));
-  }
-  redrawEdges = () => drawEdges(view.firstChild, boxes, graph.edges);
+  for (const layer of layers) view.append(element("div", "layer", layer.map((index) => boxes[index])));
+  redrawEdges = () => drawEdges(view.firstChild, boxes, graph.edges, downward);
   return element("div", "frame", view);
 }
 
@@ -100,9 +118,9 @@ function placesElsewhere(plan, value) {
 
 function rejectedView(rejected) {
   if (rejected.length === 0) return null;
-  const cost = ({ placement, microseconds }) =>
-    `${placement} ${microseconds === undefined ? "is not possible" : timeText(microseconds)}`;
-  return element("details", "", element("summary", "", rejected.map(cost).join(" · ")),
+  const costs = rejected.filter(({ microseconds }) => microseconds !== undefined)
+    .map(({ placement, microseconds }) => `${placement} ${timeText(microseconds)}`);
+  return element("details", "", element("summary", "", costs.join(" · ") || "no other place is possible"),
     rejected.map(({ placement, reason }) => element("small", "", `not ${placement}: ${reason}`)));
 }
 
