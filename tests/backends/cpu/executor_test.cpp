@@ -1,0 +1,208 @@
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+#include <thread>
+
+#include "core/text.h"
+#include "perch/perch.hpp"
+
+namespace perch {
+namespace {
+
+Pipeline on_cpu(std::string_view type, std::string_view formula, int threads = 3,
+                std::string arch = {}) {
+  return Pipeline::parse(
+      cat("pipeline.outputs = ['y']\ninputs.x = '", type, "'\nuniforms.p = 2.0\n",
+          "tables.t = { values = [1, 2, 4], type = 'f32' }\nnodes.y = '", formula, "'"),
+      {.device = "cpu", .threads = threads, .arch = std::move(arch)});
+}
+
+std::vector<double> result_of(Pipeline pipeline, const View& x) {
+  return pipeline.run({{"x", x}})["y"].to_vector<double>();
+}
+
+template <class T>
+std::vector<T> random_numbers(std::size_t n, double low, double high) {
+  std::mt19937 engine(n);
+  std::vector<T> numbers(n);
+  for (T& number : numbers) number = static_cast<T>(low + (high - low) * 0x1p-32 * engine());
+  return numbers;
+}
+
+TEST(CpuExecutor, AnElementsBitsDoNotDependOnItsPositionOrTheLength) {
+  const auto x = random_numbers<float>(1100, 0, 1);
+  Pipeline pipeline = on_cpu("f32", "sin(x * 200) + lut1d(x, t) ** p + poly(x, t)");
+  const std::vector<double> all = result_of(pipeline, view(x));
+  for (const std::int64_t n : {0, 1, 31, 32, 33, 512, 513, 1025}) {
+    EXPECT_EQ(result_of(pipeline, view(x.data() + 7, {n})),
+              std::vector(all.begin() + 7, all.begin() + 7 + n));
+  }
+}
+
+TEST(CpuExecutor, RunsAPlanForAnyArchitecture) {
+  const std::vector<std::int32_t> x{2, 0, 1};
+  for (const char* arch : {"sm_13", "sm_75", "sm_90"}) {
+    EXPECT_THAT(result_of(on_cpu("i32", "t[x] * sqrt(p * 8)", 1, arch), view(x)),
+                testing::ElementsAre(16, 4, 8));
+  }
+}
+
+TEST(CpuExecutor, ReductionsHaveTheSameBitsOnAnyNumberOfThreads) {
+  const auto x = random_numbers<double>(600'000, -1, 1e6);
+  for (const char* formula : {"sum(sqrt(abs(x)) ** p)", "var(x ** p)", "var(x ** p, axis=0)",
+                              "sum(x ** p, axis=1)", "histogram(x, bins=7, lo=0, hi=1e6)"}) {
+    for (const Dims& shape : {Dims{200'000, 3}, Dims{3, 200'000}}) {
+      EXPECT_EQ(result_of(on_cpu("f64", formula, 1), view(x.data(), shape)),
+                result_of(on_cpu("f64", formula, 5), view(x.data(), shape)))
+          << formula;
+    }
+  }
+}
+
+TEST(CpuExecutor, VarianceSurvivesALargeMean) {
+  std::vector<double> x(30'000);
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] = 1e15 + static_cast<double>(i / 2 % 3);
+  EXPECT_NEAR(result_of(on_cpu("f64", "var(x)"), view(x))[0], 2.0 / 3, 1e-14);
+  EXPECT_NEAR(result_of(on_cpu("f64", "var(x, axis=0)"), view(x.data(), {15'000, 2}))[1], 2.0 / 3,
+              1e-14);
+}
+
+// The shapes reach each way of cutting a reduction into blocks and tasks.
+TEST(CpuExecutor, ReducesAlongEitherAxis) {
+  using Line = std::vector<double>;
+  const auto sum = [](const Line& v) { return std::accumulate(v.begin(), v.end(), 0.0); };
+  const std::pair<const char*, std::function<double(const Line&)>> statistics[] = {
+      {"sum(x", sum},
+      {"mean(x", [&](const Line& v) { return sum(v) / v.size(); }},
+      {"min(x", [](const Line& v) { return *std::min_element(v.begin(), v.end()); }},
+      {"argmax(x", [](const Line& v) { return std::max_element(v.begin(), v.end()) - v.begin(); }},
+      {"sum(x * 0 + 1, where=x > 9",
+       [](const Line& v) {
+         return std::count_if(v.begin(), v.end(), [](double e) { return e > 9; });
+       }},
+      {"var(x", [&](const Line& v) {
+         const double mean = sum(v) / v.size();
+         return std::inner_product(v.begin(), v.end(), v.begin(), 0.0) / v.size() - mean * mean;
+       }}};
+  for (const auto& [opening, reference] : statistics) {
+    for (const int axis : {0, 1}) {
+      const Pipeline pipeline = on_cpu("i16", cat(opening, ", axis=", axis, ")"));
+      for (const Dims& shape : {Dims{30'001, 3}, Dims{3, 9001}, Dims{150, 700}, Dims{99, 37}}) {
+        const auto x = random_numbers<std::int16_t>(shape[0] * shape[1], -99, 99);
+        std::vector<Line> lines(shape[1 - axis]);
+        for (std::size_t i = 0; i < x.size(); ++i) {
+          lines[axis == 0 ? i % shape[1] : i / shape[1]].push_back(x[i]);
+        }
+        const Line got = result_of(pipeline, view(x.data(), shape));
+        ASSERT_EQ(got.size(), lines.size());
+        for (std::size_t k = 0; k < got.size(); ++k) {
+          ASSERT_NEAR(got[k], reference(lines[k]), 1e-9) << cat(opening, " ", axis, " ", shape);
+        }
+      }
+    }
+  }
+}
+
+TEST(CpuExecutor, ReadsAnyStrides) {
+  std::vector<std::int32_t> x(5 * 7 * 40);
+  std::iota(x.begin(), x.end(), 0);
+  const std::vector<double> y = result_of(on_cpu("i32", "x + 10000 * index(x, 1)"),
+                                          view(x.data() + 39, {7, 40, 5}, {40, -1, 280}));
+  for (int i = 0; i < 1400; ++i) {
+    ASSERT_EQ(y[i], 39 + i / 200 * 40 - i / 5 % 40 + i % 5 * 280 + 10000 * (i / 5 % 40));
+  }
+}
+
+TEST(CpuExecutor, SwapsInterleavedChannels) {
+  std::vector<std::uint8_t> x = random_numbers<std::uint8_t>(3 * 1000, 0, 256);
+  const std::vector<double> y = result_of(
+      on_cpu("u8", "stack([x[:, 2], x[:, 1], x[:, 0]], axis=-1)"), view(x.data(), {1000, 3}));
+  for (int i = 0; i < 3000; ++i) ASSERT_EQ(y[i], x[i / 3 * 3 + 2 - i % 3]);
+}
+
+TEST(CpuExecutor, AnOutputMayOverwriteAnInputThatOthersRead) {
+  Pipeline pipeline = Pipeline::parse(
+      "pipeline.outputs = ['y', 'z', 'total']\ninputs.x = 'f32'\n"
+      "nodes = { y = 'x + 1', z = 'x', total = 'sum(x)' }",
+      {.device = "cpu"});
+  std::vector<float> x(1024, 2);
+  std::vector<float> z(1024);
+  float total = 0;
+  pipeline.run_into({{"x", view(x)}},
+                    {{"y", view(x)}, {"z", view(z)}, {"total", view(&total, {})}});
+  EXPECT_THAT(x, testing::Each(3));
+  EXPECT_THAT(z, testing::Each(2));
+  EXPECT_EQ(total, 2048);
+}
+
+TEST(CpuExecutor, StreamsALongOutputAtAnyAlignment) {
+  constexpr std::int64_t n = (3 << 20) + 77;
+  Pipeline pipeline = on_cpu("u8", "index(x, 0) + x");
+  const std::vector<std::uint8_t> x(n, 1);
+  for (const std::int64_t shift : {1, 2}) {
+    std::vector<std::int64_t> y(n + 3);
+    pipeline.run_into({{"x", view(x)}}, {{"y", view(y.data() + shift, {n})}});
+    const std::int64_t* at = y.data() + shift - 1;
+    std::int64_t right = 0;
+    while (right <= n && at[right] == right) ++right;
+    EXPECT_EQ(right, n + 1);
+    EXPECT_EQ(at[n + 1], 0);
+  }
+}
+
+TEST(CpuExecutor, AnyByteButZeroIsTrue) {
+  const std::vector<std::uint8_t> bytes{0, 1, 2, 255};
+  View x = view(bytes);
+  x.type = Type::boolean;
+  EXPECT_THAT(result_of(on_cpu("bool", "i32(x) + 2 * i32(~x)"), x),
+              testing::ElementsAre(2, 1, 1, 1));
+  EXPECT_THAT(result_of(on_cpu("bool", "compress(x, index(x, 0))"), x),
+              testing::ElementsAre(1, 2, 3));
+}
+
+TEST(CpuExecutor, SortsAndScans) {
+  for (const std::size_t n : {0, 100, 5000, 100'000}) {
+    const auto x = random_numbers<double>(n, -1e3, 1e3);
+    std::vector<double> wanted = x;
+    std::sort(wanted.begin(), wanted.end());
+    EXPECT_EQ(result_of(on_cpu("f64", "sort(x)"), view(x)), wanted);
+    std::partial_sum(x.begin(), x.end(), wanted.begin());
+    EXPECT_EQ(result_of(on_cpu("f64", "cumsum(x)"), view(x)), wanted);
+  }
+}
+
+TEST(CpuExecutor, PipelinesShareThreadsAndKeepTheirOwnValues) {
+  const std::vector<float> x(300'000, 1);
+  const auto count = [&](int p) {
+    Pipeline pipeline = on_cpu("f32", "sum(x ** x * p)");
+    pipeline.set("p", p);
+    for (int run = 0; run < 5; ++run) {
+      EXPECT_EQ(pipeline.run({{"x", view(x)}})["y"].item<double>(), 300'000.0 * p);
+    }
+  };
+  std::vector<std::jthread> callers;
+  for (int p = 1; p <= 4; ++p) callers.emplace_back(count, p);
+}
+
+TEST(CpuExecutor, RunsInAForkedChild) {
+  const std::vector<float> x(300'000, 1);
+  Pipeline pipeline = on_cpu("f32", "sum(x ** x)");
+  const auto is_right = [&] { return pipeline.run({{"x", view(x)}})["y"].item<double>() == 3e5; };
+  ASSERT_TRUE(is_right());
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "the sanitizers cannot start threads after a fork";
+#endif
+  const pid_t child = fork();
+  if (child == 0) _exit(is_right() ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+}  // namespace
+}  // namespace perch
