@@ -4,6 +4,7 @@
 #include <new>
 #include <utility>
 
+#include "core/huge_pages.h"
 #include "core/source.h"
 #include "core/storage.h"
 #include "core/text.h"
@@ -19,6 +20,7 @@ class HostStorage final : public detail::Storage {
       fail_machine(
           cat("out of memory for an array of ", bytes_text(static_cast<std::int64_t>(bytes))));
     }
+    prefer_huge_pages(data_, bytes);
   }
   HostStorage(const HostStorage&) = delete;
   HostStorage& operator=(const HostStorage&) = delete;

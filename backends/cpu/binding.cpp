@@ -5,6 +5,8 @@ namespace {
 
 // Outputs larger than this would only push other data out of the caches.
 constexpr std::int64_t streaming_bytes = std::int64_t{24} << 20;
+// Shorter inputs are likely to be in the caches.
+constexpr std::int64_t least_swept_elements = 1 << 19;
 
 }  // namespace
 
@@ -14,7 +16,7 @@ Binding::Binding(const Kernel& kernel)
   while (accesses.size() < kernel.accesses.size()) accesses.emplace_back(rank);
   while (coordinates.size() < rank) coordinates.emplace_back(rank);
   store_groups.reserve(kernel.stores.size());
-  linear_reads.reserve(kernel.accesses.size());
+  sweeps.reserve(kernel.accesses.size());
   args_.reserve(kernel.args_bytes);
   constant_.reserve(kernel.constant_bytes);
   for (const Field& field : kernel.fields) {
@@ -59,22 +61,39 @@ void Binding::lay_out(bool kept_innermost) {
     }
     walk.finish();
   };
-  linear_reads.clear();
   for (std::size_t index = 0; index < accesses.size(); ++index) {
     const Access& access = kernel_.accesses[index];
     Walk& walk = accesses[index];
     trace(walk, size(access.offset), [&](std::size_t axis) {
       return axis < access.strides.size() ? size(access.strides[axis]) : 0;
     });
-    const bool dense = walk.linear() && walk.stride() == std::max(access.width, 1);
-    if (dense && access.channel == 0 && !kernel_.operands[access.operand].written) {
-      linear_reads.push_back(index);
-    }
   }
   for (std::size_t own = 0; own < rank; ++own) {
     trace(coordinates[own], 0, [&](std::size_t axis) { return axis == own ? 1 : 0; });
   }
+  find_sweeps();
   plan_stores();
+}
+
+void Binding::find_sweeps() {
+  sweeps.clear();
+  if (size(kernel_.count) < least_swept_elements) return;
+  for (std::size_t index = 0; index < accesses.size(); ++index) {
+    const Walk& walk = accesses[index];
+    const std::int32_t operand = kernel_.accesses[index].operand;
+    if (kernel_.operands[operand].written || !walk.linear() || walk.stride() < 1 ||
+        walk.stride() > std::int64_t{widest_interleave}) {
+      continue;
+    }
+    const auto bytes = static_cast<std::int64_t>(size_of(type(operand)));
+    const Sweep sweep{operands[operand] + walk.offset() * bytes,
+                      static_cast<std::size_t>(walk.stride() * bytes)};
+    // Channels and neighbours come with the same cache lines.
+    const auto is_near = [&](const Sweep& other) {
+      return std::abs(other.start - sweep.start) < std::ptrdiff_t{block_length};
+    };
+    if (std::none_of(sweeps.begin(), sweeps.end(), is_near)) sweeps.push_back(sweep);
+  }
 }
 
 StoreGroup Binding::channels_from(std::size_t store) const {

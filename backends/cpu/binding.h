@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "backends/common/host_state.h"
+#include "backends/cpu/lookahead.h"
 #include "backends/cpu/memory.h"
 #include "backends/cpu/walk.h"
 
@@ -36,15 +37,16 @@ class Binding {
   std::vector<Walk> coordinates;
   std::vector<StoreGroup> store_groups;
   std::vector<std::byte*> direct;  // for each store, its first element if actions may write there
-  std::vector<std::size_t> linear_reads;  // accesses that are worth fetching ahead
-  bool overwrites = false;                // whether an output shares memory with an input
-  bool streams = false;                   // whether the outputs are too large for the caches
+  std::vector<Sweep> sweeps;       // inputs that are worth fetching ahead
+  bool overwrites = false;         // whether an output shares memory with an input
+  bool streams = false;            // whether the outputs are too large for the caches
 
  private:
   [[nodiscard]] const std::byte* block(Placement space) const {
     return space == Placement::args ? args_.data() : constant_.data();
   }
   [[nodiscard]] StoreGroup channels_from(std::size_t store) const;
+  void find_sweeps();
   void plan_stores();
 
   const Kernel& kernel_;

@@ -30,12 +30,17 @@ Interpreter::Interpreter(const Kernel& kernel, const Routine& routine, const Bin
 void Interpreter::begin_run() {
   first_ = 0;
   n_ = 1;
+  lookahead_ = {};
   perform(routine_.prologue);
+  std::size_t bytes = 0;
+  for (const Sweep& sweep : binding_.sweeps) bytes += sweep.element_bytes * block_length;
+  lines_an_action_ = divide_up(bytes, cache_line * std::max<std::size_t>(routine_.body.size(), 1));
 }
 
 void Interpreter::compute(std::int64_t first, std::size_t n) {
   first_ = first;
   n_ = n;
+  lookahead_.start_block(binding_.sweeps, first, lines_an_action_);
   perform(routine_.body);
 }
 
@@ -46,6 +51,7 @@ void Interpreter::perform(const std::vector<Action>& actions) {
   Word round = 0;
   for (const Action *at = actions.data(), *end = at + actions.size(); at != end; ++at) {
     const Action& action = *at;
+    lookahead_.fetch_share();
     if (action.kind == Action::Kind::compute) [[likely]] {
       const Value& a = values[action.args[0]];
       const Value& b = values[action.args[1]];

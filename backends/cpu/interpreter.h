@@ -37,6 +37,8 @@ class Interpreter {
   Memory registers_;
   Memory staging_;
   std::vector<Value> values_;
+  Lookahead lookahead_;
+  std::size_t lines_an_action_ = 0;
   std::int64_t first_ = 0;
   std::size_t n_ = 0;
 };

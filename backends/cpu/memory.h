@@ -4,6 +4,7 @@
 #include <new>
 
 #include "backends/cpu/simd/kit.h"
+#include "core/huge_pages.h"
 
 namespace perch::cpu {
 
@@ -16,6 +17,7 @@ class Memory {
       bytes_.reset();
       bytes_.reset(static_cast<std::byte*>(::operator new(bytes, alignment)));
       capacity_ = bytes;
+      prefer_huge_pages(data(), bytes);
     }
     return data();
   }

@@ -59,9 +59,14 @@ class Translator {
       offset += from_word<std::int64_t>(convert(body[fixed].immediate, index, Type::i64));
       address = rest;
     }
+    // A byte or a u16 needs no widening to be an address.
+    if (body[address].prim == Prim::cast) {
+      const Type narrow = body[body[address].args[0]].type;
+      if (narrow == Type::u8 || narrow == Type::u16) address = body[address].args[0];
+    }
     const Register table = leaf(Action::Kind::table, load);
     const Register at = holders[address];
-    const Register result = compute(Prim::load, load.type, index, table, at, at);
+    const Register result = compute(Prim::load, load.type, body[address].type, table, at, at);
     actions.back().operation.offset = offset;
     return result;
   }

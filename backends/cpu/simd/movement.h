@@ -10,6 +10,9 @@ namespace perch::cpu::PERCH_KIT {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// On most processors that stop at AVX2, a gather instruction is slower than separate loads.
+inline constexpr bool has_fast_gathers = HWY_TARGET <= HWY_AVX3;
+
 inline void fill(void* out, Word word, std::size_t bytes, std::size_t n) {
   visit_width(bytes, [=]<class T>(T) {
 #pragma omp simd
@@ -32,21 +35,31 @@ void gather(void* result, const Value& table, const Value& addresses, const Valu
   const T* entries = static_cast<const T*>(table.data) + operation.offset;
   const auto* at = static_cast<const Index*>(addresses.data);
   if (addresses.step == 0) return fill(out, entries[at[0]], sizeof(T), n);
-  if constexpr (sizeof(T) == sizeof(Index)) {
+  if constexpr (has_fast_gathers && sizeof(T) == sizeof(Index) && sizeof(T) >= 4) {
     const hn::ScalableTag<T> tag;
     const hn::ScalableTag<Index> index_tag;
     for (std::size_t i = 0; i < n; i += hn::Lanes(tag)) {
       hn::StoreU(hn::GatherIndex(tag, entries, hn::LoadU(index_tag, at + i)), tag, out + i);
     }
   } else {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < n; ++i) out[i] = entries[at[i]];
+    // Addresses are loaded two at a time, because loads are what limits this loop.
+    constexpr std::size_t together = sizeof(Index) == 8 ? 1 : 2;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < n; i += together) {
+      Word word = 0;
+      std::memcpy(&word, at + i, together * sizeof(Index));
+      out[i] = entries[static_cast<Index>(word)];
+      if constexpr (together == 2)
+        out[i + 1] = entries[static_cast<Index>(word >> 8 * sizeof(Index))];
+    }
   }
 }
 
 inline Loop find_gather_loop(Type type, Type address) {
   return visit_width(size_of(type), [&]<class T>(T) -> Loop {
-    return size_of(address) == 4 ? gather<T, std::int32_t> : gather<T, std::int64_t>;
+    if (address == Type::u8) return gather<T, std::uint8_t>;
+    if (address == Type::u16) return gather<T, std::uint16_t>;
+    return address == Type::i32 ? gather<T, std::int32_t> : gather<T, std::int64_t>;
   });
 }
 
