@@ -1,0 +1,3 @@
+def pytest_addoption(parser):
+    parser.addoption("--graphs", type=int, default=100, help="how many random graphs to try")
+    parser.addoption("--first-graph", type=int, default=0, help="the first random graph's seed")

@@ -1,0 +1,74 @@
+"""Differential tests. For a long run: pytest -k random_graphs --graphs 10000"""
+
+import numpy as np
+import perch
+import pytest
+from harness import assert_same, pipeline_text
+from numpy_model import Table, evaluate
+from random_graphs import random_graph
+
+PASSES = ["share", "hoist", "fuse", "tabulate", "vectorize"]
+BATCH = 50
+
+
+def pytest_generate_tests(metafunc):
+    first = metafunc.config.getoption("first_graph")
+    seeds = range(first, first + metafunc.config.getoption("graphs"))
+    batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
+    metafunc.parametrize("seeds", batches, ids=lambda batch: f"{batch[0]}-{batch[-1]}")
+
+
+def text_of(graph):
+    nodes = {name: node.expression for name, node in graph.nodes.items()}
+    return pipeline_text(nodes, graph.sources, graph.outputs)
+
+
+def results_of(graph, **options):
+    """One pipeline serves every run, with new shapes, uniforms and tables each time."""
+    pipeline = perch.loads(text_of(graph), **options)
+    for values in graph.runs:
+        given = {name: values[name] for name in graph.sources}
+        yield pipeline(**{k: v.values if isinstance(v, Table) else v for k, v in given.items()})
+
+
+def check_graph(seed, *configurations):
+    """Every configuration gives NumPy's results, and so each other's."""
+    graph = random_graph(seed)
+    for options in configurations:
+        try:
+            for values, results in zip(graph.runs, results_of(graph, **options), strict=True):
+                for name in graph.outputs:
+                    node = graph.nodes[name]
+                    atol = np.nan_to_num(evaluate(node.scale, values), posinf=0)
+                    assert_same(results[name], values[name], name, node.ulp, atol)
+        except (AssertionError, perch.Error) as error:
+            layouts = [
+                {name: (x.shape, x.strides) for name, x in values.items() if name[0] == "x"}
+                for values in graph.runs
+            ]
+            return [f"graph {seed} with {options}: {error}\n{text_of(graph)}{layouts}"]
+    return []
+
+
+def assert_all_agree(seeds, configurations_for):
+    failures = [
+        failure for seed in seeds for failure in check_graph(seed, *configurations_for(seed))
+    ]
+    if failures:
+        pytest.fail("\n\n".join(failures), pytrace=False)
+
+
+@pytest.mark.filterwarnings("ignore::perch.PerchWarning")
+def test_on_the_cpu_with_each_pass_off_and_with_a_gpus_plan(seeds):
+    configurations = [{}, *({"passes_off": [name]} for name in PASSES), {"passes_off": PASSES}]
+    configurations += [{"arch": "sm_90"}, {"arch": "sm_13"}]
+    assert_all_agree(seeds, lambda _: [{"device": "cpu"} | options for options in configurations])
+
+
+@pytest.mark.filterwarnings("ignore::perch.PerchWarning")
+def test_on_a_gpu(gpu, seeds):
+    def configurations_for(seed):
+        passes_off = PASSES[seed % 10 :][:1]  # for half of the graphs, none
+        return [{"device": "cpu"}, {"device": gpu, "passes_off": passes_off}]
+
+    assert_all_agree(seeds, configurations_for)

@@ -1,0 +1,165 @@
+"""Each pipeline in configs/pipelines against the NumPy script that it replaces."""
+
+import subprocess
+
+import colour_model
+import numpy as np
+import perch
+import pytest
+import scipy.signal
+import scipy.special
+from documented import ROOT
+from harness import assert_same
+from PIL import Image
+
+PIPELINES = ROOT / "configs" / "pipelines"
+SAMPLES = PIPELINES / "samples"
+
+
+@pytest.fixture(params=["cpu", "cuda-nvrtc", "cuda-thrust"])
+def run(request):
+    device, _, launcher = request.param.partition("-")
+    device = request.getfixturevalue("gpu") if launcher else device
+
+    def run_pipeline(name, **values):
+        path = PIPELINES / f"{name}.toml"
+        return perch.load(path, device=device, launcher=launcher or "nvrtc")(**values)
+
+    return run_pipeline
+
+
+def picture(path):
+    return np.asarray(Image.open(path))
+
+
+def columns(name):
+    return np.loadtxt(SAMPLES / name, delimiter=",", skiprows=1, dtype=np.float32).T
+
+
+def assert_code_values(actual, expected):
+    """Rounding may differ only for a value that is within a hair of a half."""
+    assert (actual.dtype, actual.shape) == (np.uint8, expected.shape)
+    assert np.abs(actual - np.clip(expected, 0, 1) * 255).max() < 0.502
+
+
+@pytest.mark.parametrize("path", sorted(PIPELINES.glob("*.toml")), ids=lambda path: path.stem)
+def test_runs_as_it_stands(path, tmp_path):
+    assert f"test_{path.stem}" in globals()
+    command = [ROOT / "build" / "perch", "run", path, "--device", "cpu"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert all(name in done.stdout for name in perch.load(path, device="cpu").outputs)
+
+
+def test_calibrate(run):
+    raw = np.load(SAMPLES / "readings.npy")
+    results = run("calibrate", raw=raw, gain=2.0)
+    response = columns("response.csv")
+    celsius = np.interp((raw - 100.0) * 2 / 32768, np.linspace(0, 1, len(response)), response)
+    assert_same(results["celsius"], np.float32(celsius), atol=2e-7)
+    assert_same(results["average"], np.float32(celsius.mean()), ulp=1)
+    assert_same(results["counts"], np.histogram(results["celsius"], 256, (0, 1))[0])
+
+
+def test_ecg(run, data):
+    raw = np.load(data / "sensors/ecg_208.npy")
+    results = run("ecg", raw=raw)
+    millivolts = (raw.astype(np.float32) - 1024) / 200
+    assert_same(results["millivolts"], millivolts)
+    assert_same(results["average"], np.float32(-0.16510875), ulp=1)
+    assert_same(results["deviation"], np.float32(0.5992473991177), ulp=1)
+    assert (results["lowest"], results["highest"]) == (millivolts.min(), millivolts.max())
+    assert_same(results["counts"], np.histogram(millivolts, 64, (-4, 4))[0])
+
+
+def test_the_ecg_is_read_once():
+    plan = perch.load(PIPELINES / "ecg.toml").plan("sm_90", {"raw": 108_000}).to_dict()
+    assert len(plan["kernels"]) == 1
+
+
+def test_ecg_filter(run):
+    raw = np.load(SAMPLES / "ecg.npy")
+    results = run("ecg_filter", raw=raw)
+    taps = scipy.signal.firwin(201, [3, 35], pass_zero=False, scale=False, fs=360)
+    filtered = scipy.signal.lfilter(taps, 1, (raw - 1024.0) / 200)
+    assert_same(results["filtered"], np.float32(filtered), atol=2e-6)
+    beats = 0.4 + np.arange(12) * 60 / 72
+    np.testing.assert_allclose(results["beat_seconds"], beats, atol=0.02)
+    assert results["beats_per_minute"] == 72
+
+
+@pytest.mark.parametrize("name", ["astronaut", "camera"])
+def test_tone_curve(run, data, name):
+    photo = picture(data / f"images/{name}.png")
+    light = colour_model.srgb_decode(photo / 255) * 2**0.5
+    filmic = light * (2.51 * light + 0.03) / (light * (2.43 * light + 0.59) + 0.14)
+    toned = run("tone_curve", photo=photo, exposure=0.5)["toned"]
+    assert_code_values(toned, colour_model.srgb_encode(filmic))
+
+
+def test_colour_grade(run):
+    photo = picture(SAMPLES / "chart.png") / np.float32(255)
+    balanced = colour_model.srgb_encode(colour_model.srgb_decode(photo) * [1.05, 1.0, 0.92])
+    corrected = colour_model.cdl(balanced, [1.1, 1.05, 1], [-0.02, -0.01, 0.01], [1, 1, 1.1], 1.15)
+    expected = colour_model.through_cube(corrected, SAMPLES / "warm.cube")
+    assert_code_values(run("colour_grade", photo=photo)["graded"], expected)
+
+
+def test_equalise(run):
+    photo = picture(SAMPLES / "haze.png")
+    at_or_below = np.searchsorted(np.sort(photo, axis=None), photo, "right")
+    expected = (at_or_below - at_or_below.min()) / np.ptp(at_or_below)
+    assert_code_values(run("equalise", photo=photo)["equalised"], expected)
+
+
+def test_bayer(run):
+    raw, dark, flat = (np.load(SAMPLES / f"bayer_{name}.npy") for name in ("raw", "dark", "flat"))
+    results = run("bayer", raw=raw, dark=dark, flat=flat)
+    level = (raw.astype(float) - dark) / flat / 4095
+    channels = [level[::2, ::2], (level[::2, 1::2] + level[1::2, ::2]) / 2, level[1::2, 1::2]]
+    matrix = np.array([[1.6, -0.45, -0.15], [-0.2, 1.45, -0.25], [0, -0.5, 1.5]])
+    linear = np.stack(channels, -1) * [2, 1, 1.6] @ matrix.T
+    knots = np.linspace(0, 1, 1024)
+    tone = colour_model.srgb_encode(1.25 * knots / (1 + 0.25 * knots))
+    assert_code_values(results["picture"], np.interp(linear, knots, tone))
+    assert_same(results["channel_means"], np.float32(linear.mean(axis=(0, 1))), atol=1e-6)
+    assert results["clipped_share"] == np.mean(raw == 4095) > 0
+    luma = np.clip(linear @ [0.2126, 0.7152, 0.0722], 0, 1)
+    assert_same(results["luma_counts"], np.histogram(luma, 32, (0, 1))[0])
+
+
+def test_thermocouples(run):
+    time, junction, *channels = columns("logger.csv")
+    raw = np.stack(channels, -1)
+    results = run("thermocouples", time=np.float64(time), junction=junction, raw=raw)
+    known_celsius, known_millivolts = columns("type_k.csv")
+    compensated = raw + np.interp(junction, known_celsius, known_millivolts)[:, None]
+    celsius = np.interp(compensated, known_millivolts, known_celsius, np.nan, np.nan)
+    alarms = (celsius > np.repeat([450, 900], 32)).sum(axis=0)
+    assert_same(results["time"], np.float64(time))
+    assert_same(results["celsius"], np.float32(celsius), atol=2e-4)
+    assert_same(results["hottest"], np.float32(np.nanmax(celsius, axis=0)), atol=2e-4)
+    assert_same(results["alarm_counts"], alarms)
+    assert results["alarm_channels"].tolist() == np.flatnonzero(alarms).tolist() != []
+    assert results["open_channels"].tolist() == [41]
+
+
+def test_black_scholes(run):
+    strike, years, volatility, quantity = columns("book.csv")
+    book = {"strike": strike, "years": years, "volatility": volatility, "quantity": quantity}
+    results = run("black_scholes", **book)
+
+    def call_price(spot, rate):
+        spread = volatility * np.sqrt(years.astype(float))
+        d1 = (np.log(spot / strike.astype(float)) + rate * years) / spread + spread / 2
+        owed = strike * np.exp(-rate * years)
+        return spot * scipy.special.ndtr(d1) - owed * scipy.special.ndtr(d1 - spread)
+
+    rate = np.interp(years, *columns("yield_curve.csv"))
+    spot_move, rate_move = columns("scenarios.csv").astype(float)[..., None]
+    price = call_price(100, rate)
+    profit = (call_price(100 * (1 + spot_move), rate + rate_move) - price) @ quantity
+    assert_same(results["price"], np.float32(price), atol=1e-4)
+    assert_same(results["book_value"], np.float32(price @ quantity), atol=0.05)
+    assert_same(results["profit"], np.float32(profit), atol=0.05)
+    assert_same(results["value_at_risk"], np.float32(-np.quantile(profit, 0.01)), atol=0.05)
