@@ -34,6 +34,8 @@ void* find_in_sleef(const Kit& kit, Prim prim, Type type) {
 double sleef_limit(Prim prim, Type type) {
   const bool single = type == Type::f32;
   switch (prim) {
+    case Prim::exp:
+    case Prim::expm1:
     case Prim::sinh:
     case Prim::cosh: return single ? 88 : 709;
     case Prim::tan:
