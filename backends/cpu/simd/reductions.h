@@ -106,7 +106,9 @@ inline void add_to_moments(LaneStates& states, const double* in, const u8* mask,
     const double gap = blend(counts, before * x - states.rest[i], 0.0);
     states.value[i] = shift;
     states.rest[i] += x;
-    states.squares[i] += gap * (gap / blend(before == 0, 1.0, before * (before + 1)));
+    const double nan_if_infinite = blend(counts, in[i] - in[i], 0.0);
+    states.squares[i] +=
+        gap * (gap / blend(before == 0, 1.0, before * (before + 1))) + nan_if_infinite;
     states.count[i] = before + mask[i];
   }
 }
