@@ -64,8 +64,10 @@ class Invocation {
       array = library_->python.attr("adopt")(exported(output.own, gpu));
     }
     const Dims shape = engine_.last_shape(index);
-    if (View{.shape = shape}.size() == output.borrowed.view.size()) return array;
-    return helper("trimmed")(array, tuple_of(shape), output.borrowed.view.is_dense());
+    const View& given = output.borrowed.view;
+    const bool is_full = given.size() > 0 && View{.shape = shape}.size() == given.size();
+    if (is_full || shape == given.shape) return array;
+    return helper("trimmed")(array, tuple_of(shape), given.is_dense());
   }
 
  private:
