@@ -20,7 +20,7 @@ Expr selected(const Call& call) {
   const Expr given = call["x"];
   const auto [x, axis] = along_axis(call, given);
   Expr keep = as_bool(call["condition"]);
-  if (!call.has("axis") && keep.rank() > 1 && same(keep.shape(), given.shape())) {
+  if (!call.has("axis") && same(keep.shape(), given.shape())) {
     keep = flatten(keep);
   }
   if (!same(keep.shape(), {x.shape()[axis]})) {

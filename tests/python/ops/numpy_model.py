@@ -49,7 +49,7 @@ def op(function):
 
 
 def is_untyped(value):
-    return type(value) in (bool, int, float)
+    return type(value) in (bool, int, float, list)
 
 
 def float_for(*values):

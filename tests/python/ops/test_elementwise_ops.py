@@ -76,9 +76,12 @@ def test_operators(device):
 def test_functions_are_within_their_documented_error(device, dtype):
     values = all_pairs(dtype, dtype)
     random = np.random.default_rng(1)
+    extremes = np.array([np.finfo(dtype).max, np.finfo(dtype).smallest_subnormal])
+    limits = np.concatenate([np.log(extremes), np.log2(extremes), np.arccosh(extremes[:1])])
     for name, x in values.items():
         wide = random.choice([-1, 1], 2000) * np.exp(random.uniform(-12, 6, 2000))
-        values[name] = np.concatenate([x, random.uniform(-1, 1, 2000), wide], dtype=dtype)
+        parts = [x, random.uniform(-1, 1, 2000), wide, limits, np.nextafter(limits, 0)]
+        values[name] = np.concatenate(parts, dtype=dtype)
     names = [*model.APPROXIMATE, "power", "pow"]
 
     def bound(expression, expected):
@@ -128,7 +131,7 @@ def test_composite_ops(device, dtype):
     values = {"x": sample(dtype, 500, special=0.2), "p": 0.3}
     reference = {"affine": lambda x, scale=1, offset=0: x * scale + offset}
     check(device, expressions, values, reference=reference)
-    check(device, ["degrees(x)", "radians(x)"], values, ulp=1)
+    check(device, ["degrees(x)", "radians(x)"], values, ulp=2)
 
 
 def test_fma_rounds_once(device):

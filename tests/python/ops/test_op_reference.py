@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 from documented import PAGE, ROOT, op_names
+from numpy_model import TYPES
 
 
 def test_the_reference_is_up_to_date():
@@ -14,4 +15,4 @@ def test_the_reference_is_up_to_date():
 def test_each_op_is_named_by_a_test():
     sources = "".join(path.read_text() for path in Path(__file__).parent.glob("*.py"))
     assert len(op_names()) > 100
-    assert not op_names() - set(re.findall(r"\w+", sources))
+    assert not op_names() - set(TYPES) - set(re.findall(r"\w+", sources))

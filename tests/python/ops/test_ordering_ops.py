@@ -47,8 +47,9 @@ def test_histogram_with_a_range_from_the_data_or_a_list_of_edges(device, name):
     }
     expressions = ["histogram(x)", "histogram(x, 100_000)", "histogram(x, edges)"]
     expressions += ["histogram(x * 0, 3)", "histogram(x / i8(x), 5)", "histogram(x, 9, -1, 50)"]
-    expressions += ["histogram_bin_edges(x, 12)", "histogram_bin_edges(x, 7, 0.1, 0.9)"]
     check(device, expressions, values)
+    edges = ["histogram_bin_edges(x, 12)", "histogram_bin_edges(x, 7, 0.1, 0.9)"]
+    check(device, edges, values, NOT_EMPTY)
 
 
 @pytest.mark.parametrize("name", ["bool", "u8", "i16", "u32", "i64"])
