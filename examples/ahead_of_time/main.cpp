@@ -32,6 +32,10 @@ void calibrate_readings() {
 }  // namespace
 
 int main() {
+  if (int gpus = 0; cudaGetDeviceCount(&gpus) != cudaSuccess) {
+    std::puts("this example needs a GPU");
+    return 77;
+  }
   try {
     calibrate_readings();
   } catch (const std::exception& error) {

@@ -12,8 +12,6 @@ import pytest
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
-PERCH = os.environ.get("PERCH_COMMAND", ROOT / "build/perch")
-DATA = Path(os.environ.get("PERCH_DATA_DIR", ROOT / "../shared/data"))
 PIPELINES = ROOT / "configs/pipelines"
 LAUNCHERS = ["nvrtc", "thrust"]
 
@@ -30,19 +28,12 @@ def brings_its_inputs(path):
 SHIPPED = sorted(path for path in PIPELINES.glob("*.toml") if brings_its_inputs(path))
 
 
-def perch(*words, cache=None):
-    env = os.environ | ({"PERCH_CACHE_DIR": str(cache)} if cache else {})
-    done = subprocess.run([PERCH, *map(str, words)], env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done
-
-
-def run(path, folder, *flags, cache=None):
+def run(command, path, folder, *flags):
     """Every output of a pipeline, by name."""
     folder.mkdir(exist_ok=True)
     files = {name: folder / f"{name}.npy" for name in read_toml(path)["pipeline"]["outputs"]}
     outs = [f"--out={name}={file}" for name, file in files.items()]
-    perch("run", path, *flags, *outs, cache=cache)
+    command("run", path, *flags, *outs)
     return {name: np.load(file) for name, file in files.items()}
 
 
@@ -71,50 +62,71 @@ def entries(cache):
     return {file.name: file.stat().st_ino for file in cache.iterdir()}
 
 
-@pytest.fixture(scope="module")
-def gpu():
-    if "cuda:0" not in perch("devices").stdout:
+@pytest.fixture
+def gpu(command):
+    """The command, on a machine with a GPU."""
+    if "cuda:0" not in command("devices").stdout:
         assert os.environ.get("PERCH_REQUIRE_GPU") != "1", "no GPU"
         pytest.skip("no GPU")
+    return command
 
 
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
-@pytest.fixture
-def data():
-    if not DATA.exists():
-        pytest.skip(f"no public data at {DATA}")
-    return DATA
-
-
-def test_nvcc_builds_emitted_files_and_a_kernel_that_calls_their_body(tmp_path):
+def nvcc(*words):
     if shutil.which("nvcc") is None:
         pytest.skip("no nvcc")
+    done = subprocess.run(["nvcc", "-std=c++17", *words], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
+
+def test_nvcc_builds_what_is_emitted(command):
     def build(name):
-        source = tmp_path / f"{name}.cu"
-        emitted = perch("plan", PIPELINES / f"{name}.toml", "--emit=thrust", "--arch=sm_90").stdout
-        caller = (
-            f"using namespace {name}_pipeline;\n"
-            "__global__ void mine(k0_Args args) { k0_element(args, k0_position(args, 0)); }\n"
-            "void launch(Pipeline& pipeline) { mine<<<1, 1>>>(pipeline.k0_arguments()); }\n"
-        )
-        source.write_text(emitted + caller, encoding="utf-8")
-        command = ["nvcc", "-std=c++17", "-arch=sm_90", "-c", source, "-o", f"{source}.o"]
-        return subprocess.run(command, capture_output=True, text=True)
+        emitted = command("plan", PIPELINES / f"{name}.toml", "--emit=thrust", "--arch=sm_90")
+        command.save(f"{name}.cu", emitted.stdout)
+        nvcc("-arch=sm_90", "-c", f"{name}.cu")
 
-    for done in in_parallel(build, ["ecg", "equalise"]):
-        assert (done.returncode, done.stderr) == (0, "")
+    in_parallel(build, ["tone_curve", "equalise"])
 
 
-def test_shipped_pipelines_agree_under_both_launchers(gpu, cache, tmp_path):
+def test_what_thrust_cannot_express_is_refused_by_its_node(command):
+    zeros = ", ".join(["0"] * 8100)
+    table = f'[tables]\nt = {{ type = "f32", place = "args", values = [{zeros}] }}'
+    command.pipeline('"i32"', "t[x]", table)
+    refusal = command("plan", "p.toml", "--emit=thrust", "--arch=sm_90", status=2).stderr
+    assert 'cannot express "y"' in refusal
+
+
+def test_names_stay_text_in_the_emitted_file(command):
+    command.save(
+        "9 lives.toml",
+        'pipeline.outputs = ["class"]\ninputs."größe" = "f32"\nnodes.class = "größe + 1"',
+    )
+    emitted = command("plan", "9 lives.toml", "--emit=thrust").stdout
+    assert emitted.isascii()
+    assert "namespace n9_lives_pipeline {" in emitted
+
+
+def test_a_program_uses_an_emitted_file_and_its_body(gpu):
+    example = ROOT / "examples/ahead_of_time/calibrate.toml"
+    emitted = gpu("plan", example, "--emit=thrust", "--place=offset=constant")
+    gpu.save("calibrate.cu", emitted.stdout)
+    nvcc("-arch=native", "-I.", ROOT / "tests/gpu/emitted_file_user.cu", "-o", "user")
+    assert subprocess.run(["./user"], capture_output=True, text=True).stdout.splitlines() == [
+        "own kernel: 30",
+        "two objects: 30 -20",
+        "new table: 3",
+        '"gain" is not a uniform or table',
+        '"response" takes 5 values',
+        '"raw" must be i16',
+        '"celsius" has the wrong shape',
+        '"average" is missing',
+        '"average" overlaps "celsius"',
+    ]
+
+
+def test_shipped_pipelines_agree_under_both_launchers(gpu, tmp_path):
     def compare(path):
         direct, thrust = (
-            run(path, tmp_path / f"{path.stem}-{name}", *on_gpu(name), cache=cache)
-            for name in LAUNCHERS
+            run(gpu, path, tmp_path / f"{path.stem}-{name}", *on_gpu(name)) for name in LAUNCHERS
         )
         for name, values in direct.items():
             where = f"{name} of {path.name}"
@@ -127,7 +139,7 @@ def test_shipped_pipelines_agree_under_both_launchers(gpu, cache, tmp_path):
     assert len(in_parallel(compare, SHIPPED)) >= 6
 
 
-def test_each_kind_of_thrust_step_agrees_with_numpy(gpu, cache, tmp_path):
+def test_each_kind_of_thrust_step_agrees_with_numpy(gpu, tmp_path):
     random = np.random.default_rng(1)
     x = random.integers(-100, 100, (300, 70)).astype(np.float64)
     cases = [
@@ -152,18 +164,18 @@ def test_each_kind_of_thrust_step_agrees_with_numpy(gpu, cache, tmp_path):
         folder = tmp_path / str(number)
         folder.mkdir()
         path = small_pipeline(folder, formula, given)
-        y = run(path, folder, *on_gpu("thrust"), cache=cache)["y"]
+        y = run(gpu, path, folder, *on_gpu("thrust"))["y"]
         np.testing.assert_allclose(y, expected, 1e-9, err_msg=formula)
 
     in_parallel(check, range(len(cases)))
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
-def test_an_ecg_agrees_with_numpy_and_the_cpu(gpu, data, cache, tmp_path, launcher):
-    recording = data / "sensors/ecg_208.npy"
+def test_an_ecg_agrees_with_numpy_and_the_cpu(gpu, public_data, tmp_path, launcher):
+    recording = public_data / "sensors/ecg_208.npy"
     path, given = PIPELINES / "ecg.toml", f"--in=raw={recording}"
-    results = run(path, tmp_path, given, *on_gpu(launcher), cache=cache)
-    on_cpu = run(path, tmp_path, given, "--device=cpu")
+    results = run(gpu, path, tmp_path, given, *on_gpu(launcher))
+    on_cpu = run(gpu, path, tmp_path, given, "--device=cpu")
     millivolts = (np.load(recording).astype(np.float32) - 1024) / 200
     exact = {
         "millivolts": millivolts,
@@ -179,12 +191,12 @@ def test_an_ecg_agrees_with_numpy_and_the_cpu(gpu, data, cache, tmp_path, launch
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
-def test_a_toned_photograph_agrees_with_numpy_and_the_cpu(gpu, data, cache, tmp_path, launcher):
-    photo = data / "images/astronaut.png"
+def test_a_toned_photograph_agrees_with_numpy_and_the_cpu(gpu, public_data, tmp_path, launcher):
+    photo = public_data / "images/astronaut.png"
 
     def toned(*flags):
         path, out = PIPELINES / "tone_curve.toml", tmp_path / "toned.png"
-        perch("run", path, f"--in=photo={photo}", f"--out=toned={out}", *flags, cache=cache)
+        gpu("run", path, f"--in=photo={photo}", f"--out=toned={out}", *flags)
         return np.asarray(Image.open(out), dtype=int)
 
     coded = np.asarray(Image.open(photo)) / 255
@@ -203,7 +215,7 @@ def test_later_processes_compile_nothing_for_a_new_value(gpu, tmp_path, launcher
     path = small_pipeline(tmp_path, "x * s + (s + 1)", np.float32([1, 2]), more)
     seen = []
     for s, expected in [(1, [3, 4]), (2, [5, 7]), (3, [7, 10]), (1, [3, 4])]:
-        y = run(path, tmp_path, f"--set=s={s}", *on_gpu(launcher), cache=cache)["y"]
+        y = run(gpu, path, tmp_path, f"--set=s={s}", *on_gpu(launcher))["y"]
         assert y.tolist() == expected
         seen.append(entries(cache))
     assert len(seen[0]) == 1
@@ -215,7 +227,7 @@ def test_the_cache_survives_a_crowd_damage_and_an_edit(gpu, tmp_path):
     path = small_pipeline(tmp_path, "x * 2 + 1", np.float32([1, 2]))
 
     def result(number):
-        return run(path, tmp_path / str(number), "--device=cuda", cache=cache)["y"].tolist()
+        return run(gpu, path, tmp_path / str(number), "--device=cuda")["y"].tolist()
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(result, range(8))) == [[3, 5]] * 8
@@ -235,15 +247,16 @@ def test_the_cache_survives_a_crowd_damage_and_an_edit(gpu, tmp_path):
     assert result(0) == [1, 3]
 
 
-def test_a_cache_that_cannot_be_made_costs_one_warning(gpu, tmp_path):
+def test_a_cache_that_cannot_be_made_costs_one_warning(gpu, tmp_path, monkeypatch):
     path = small_pipeline(tmp_path, "x * 2 + 1 + 0 * sum(x)", np.float32([1, 2]))
     cache, out = path / "below-a-file", tmp_path / "y.npy"
-    done = perch("run", path, "--device=cuda", f"--out=y={out}", cache=cache)
+    monkeypatch.setenv("PERCH_CACHE_DIR", str(cache))
+    done = gpu("run", path, "--device=cuda", f"--out=y={out}")
     assert np.load(out).tolist() == [3, 5]
     assert done.stderr.count(str(cache)) == 1
 
 
-def test_profile_lists_each_step_by_its_nodes(gpu, cache):
-    done = perch("run", PIPELINES / "equalise.toml", "--device=cuda", "--profile", cache=cache)
+def test_profile_lists_each_step_by_its_nodes(gpu):
+    done = gpu("run", PIPELINES / "equalise.toml", "--device=cuda", "--profile")
     for word in ("of copy rate", "counts", "at_or_below", "equalised"):
         assert word in done.stderr
