@@ -18,4 +18,12 @@ inline constexpr std::int64_t op_calls = 2'000'000;   // once those bodies are w
 inline constexpr std::int64_t vector_entries = 4096;  // of a uniform
 inline constexpr std::int64_t table_entries = std::int64_t{1} << 28;
 
+// Files of arrays.
+inline constexpr std::size_t npy_header_bytes = 1U << 20U;
+inline constexpr std::int64_t image_side = 1'000'000;
+inline constexpr std::int64_t image_pixels = std::int64_t{1} << 31;
+inline constexpr std::int64_t cube_curve_entries = 1 << 20;
+inline constexpr std::int64_t cube_side = 256;
+inline constexpr std::int64_t csv_columns_written = 1 << 24;
+
 }  // namespace perch::limits

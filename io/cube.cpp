@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/limits.h"
 #include "core/text.h"
 #include "io/element_text.h"
 #include "io/file_error.h"
@@ -12,9 +13,6 @@
 
 namespace perch {
 namespace {
-
-constexpr std::int64_t longest_cube_curve = 1 << 20;
-constexpr std::int64_t longest_cube_side = 256;
 
 // The lower bounds of red, green and blue, then the upper ones.
 using CubeDomain = std::array<float, 6>;
@@ -114,9 +112,9 @@ class CubeParser {
       fail(span_in(source_, word), "this line has a no-break space where an ordinary one belongs");
     }
     if (keyword == "lut_1d_size") {
-      parse_size(curve_size_, longest_cube_curve);
+      parse_size(curve_size_, limits::cube_curve_entries);
     } else if (keyword == "lut_3d_size") {
-      parse_size(side_, longest_cube_side);
+      parse_size(side_, limits::cube_side);
     } else if (keyword == "domain_min" || keyword == "domain_max") {
       if (!domain_) domain_ = unit_domain;
       std::copy_n(numbers(3).begin(), 3, domain_->begin() + (keyword == "domain_min" ? 0 : 3));
@@ -195,11 +193,11 @@ TableData read_cube(InputFile& file, const ReadOptions& options) {
 void check_cube_array(const std::string& path, const std::string& name, const Array& array) {
   const Dims& shape = array.shape();
   const std::int64_t size = shape.empty() ? 0 : shape[0];
-  if (size < 2 || !((shape == Dims{size, 3} && size <= longest_cube_curve) ||
-                    (shape == Dims{size, size, size, 3} && size <= longest_cube_side))) {
+  if (size < 2 || !((shape == Dims{size, 3} && size <= limits::cube_curve_entries) ||
+                    (shape == Dims{size, size, size, 3} && size <= limits::cube_side))) {
     fail_in(
         path, cat(quote(name), " has the shape ", shape, ", which a .cube file cannot hold"),
-        cat("a colour table is (n, 3), or (n, n, n, 3) with n from 2 to ", longest_cube_side, "."));
+        cat("a colour table is (n, 3), or (n, n, n, 3) with n from 2 to ", limits::cube_side, "."));
   }
   for (const float value : array.to_vector<float>()) {
     if (!std::isfinite(value)) {

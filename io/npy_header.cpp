@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/limits.h"
 #include "core/text.h"
 #include "core/types.h"
 #include "io/file_error.h"
@@ -9,7 +10,6 @@
 namespace perch {
 namespace {
 
-constexpr std::size_t longest_npy_header = 1 << 20;
 constexpr std::string_view npy_codes[] = {"b1", "i1", "u1", "i2", "u2", "i4",
                                           "u4", "i8", "u8", "f2", "f4", "f8"};
 
@@ -154,9 +154,9 @@ NpyHeader read_npy_header(InputFile& file) {
   const Type length_type = version == 1 ? Type::u16 : Type::u32;
   const Word length =
       load_word(read_header_part(file, size_of(length_type)).data(), length_type, 0);
-  if (length > longest_npy_header) {
+  if (length > limits::npy_header_bytes) {
     fail_in(file.path(), cat("the .npy header claims ", length, " bytes; the limit is ",
-                             bytes_text(longest_npy_header)));
+                             bytes_text(limits::npy_header_bytes)));
   }
   const NpyHeader header = NpyDictionary(read_header_part(file, length), file.path()).parse();
   check_promised_size(header, file);

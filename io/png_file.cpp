@@ -8,6 +8,7 @@
 #include <new>
 #include <vector>
 
+#include "core/limits.h"
 #include "core/text.h"
 #include "io/file_error.h"
 #include "perch/error.hpp"
@@ -15,8 +16,6 @@
 namespace perch {
 namespace {
 
-constexpr std::int64_t longest_image_side = 1'000'000;
-constexpr std::int64_t most_pixels = std::int64_t{1} << 31;
 constexpr std::int64_t best_deflate_ratio = 1032;
 
 // One use of libpng, which reports errors by longjmp.
@@ -83,9 +82,10 @@ void put_png_bytes(png_structp png, png_bytep source, std::size_t bytes) {
 }
 
 void check_image_size(const std::string& path, std::int64_t height, std::int64_t width) {
-  if (height > longest_image_side || width > longest_image_side || height * width > most_pixels) {
+  if (height > limits::image_side || width > limits::image_side ||
+      height * width > limits::image_pixels) {
     fail_in(path, cat("an image of ", width, " by ", height, " pixels is past the limit of ",
-                      longest_image_side, " a side and ", most_pixels, " in all"));
+                      limits::image_side, " a side and ", limits::image_pixels, " in all"));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/limits.h"
 #include "core/text.h"
 #include "io/csv/rows.h"
 #include "io/element_text.h"
@@ -11,8 +12,6 @@
 
 namespace perch::csv {
 namespace {
-
-constexpr std::int64_t most_written_columns = 1 << 24;
 
 std::int64_t rows_in(const NamedArray& array) {
   if (!array.values) return std::ssize(array.text);
@@ -46,7 +45,7 @@ void append_text_cell(std::string& line, std::string_view text) {
 void check_arrays(const std::string& path, const std::vector<NamedArray>& arrays) {
   for (const NamedArray& array : arrays) {
     if (array.values.shape().size() > 2 || columns_in(array) == 0 ||
-        columns_in(array) > most_written_columns) {
+        columns_in(array) > limits::csv_columns_written) {
       fail_in(path,
               cat(quote(array.name), " has the shape ", array.values.shape(),
                   ", which a CSV file cannot hold"),
