@@ -59,6 +59,7 @@ class TableReader {
     if (stored == 0) warn_about(options_, source_->name, "the file has no rows of data");
     report(missing_, "an empty cell is read as NaN");
     report(overflows_, cat("a value too large for ", type_, " is read as infinite"));
+    report(gaps_, "the empty row above is skipped, not read as a missing value");
     report(commented_, "a row that begins with # is skipped as a comment");
     return result;
   }
@@ -85,7 +86,7 @@ class TableReader {
   void report(const Tally& tally, const std::string& what) const {
     if (tally.count == 0) return;
     warn_about(options_, cat(source_->name, ":", line_of(tally.first)),
-               tally.count == 1 ? what : cat(what, ", as are ", tally.count - 1, " more"));
+               tally.count == 1 ? what : cat(what, " (and ", tally.count - 1, " more)"));
   }
 
   Selection columns_of_numbers() const {
@@ -124,6 +125,8 @@ class TableReader {
                     hidden.cells.size() == width()) {
       commented_.add(row.comment);
     }
+    if (width() == 1 && row.after_gap && row.text.data() != layout_.data.data())
+      gaps_.add(row.text);
   }
 
   [[nodiscard]] bool is_totals(const Row& row) const {
@@ -255,6 +258,7 @@ class TableReader {
   Tally missing_;
   Tally overflows_;
   Tally commented_;
+  Tally gaps_;
 };
 
 }  // namespace

@@ -163,6 +163,8 @@ TEST_F(ArrayFile, CsvGuessesComeWithAWarning) {
   EXPECT_THAT(warnings, HasSubstr("t.csv:4: a row of totals"));
   EXPECT_THAT(csv("Bench run\nvolts\n1\n2\n"), ElementsAre(1, 2));
   EXPECT_THAT(warnings, HasSubstr("line 2, \"volts\", is taken as a header"));
+  EXPECT_THAT(csv("a\n1\n\n3\n"), ElementsAre(1, 3));
+  EXPECT_THAT(warnings, HasSubstr("t.csv:4: the empty row above"));
   EXPECT_THAT(csv("a,b\n-,-\n1,2\n"), ElementsAre(1, 2));
   EXPECT_THAT(warnings, HasSubstr("units"));
   EXPECT_THAT(csv("a,b\n1,2\n#3,4\n5,6\n"), ElementsAre(1, 2, 5, 6));
