@@ -25,6 +25,7 @@ class KernelCheck {
   void run() {
     check_block("the argument block", kernel_.args_bytes, facts_.args_bytes);
     check_block("the constant block", kernel_.constant_bytes, facts_.constant_bytes);
+    check_shared_memory();
     for (const explain::Value& value : summary_.values) {
       if (value.operand != nullptr) check_value(value);
     }
@@ -43,6 +44,16 @@ class KernelCheck {
     const bool holds = built >= planned && built < planned + widest_alignment;
     report(holds, cat(name, " has ", holds ? "its " : cat(built, " bytes, not the "), planned,
                       holds ? " bytes" : " planned"));
+  }
+
+  // Staging also reads a table from global memory, so only this tells the two places apart.
+  void check_shared_memory() {
+    if (std::any_of(facts_.reads.begin(), facts_.reads.end(), [&](const ptx::Read& read) {
+          return read.space == Placement::shared && read.offset >= kernel_.shared_bytes;
+        })) {
+      report(false,
+             cat("it reads shared memory past the ", kernel_.shared_bytes, " bytes planned"));
+    }
   }
 
   [[nodiscard]] bool is_read(const explain::Value& value) const {

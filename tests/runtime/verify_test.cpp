@@ -64,12 +64,13 @@ TEST_F(Verify, PassesOnlyForThePlaceThatWasBuilt) {
   for (const Placement planned : places) {
     for (const Placement built : places) {
       const Verification verification = verify(pinned(planned), pinned(built));
-      EXPECT_THAT(verification.text(),
-                  HasSubstr(planned == built ? "ok     k0: t is read" : "WRONG  k0: t is not read"))
-          << name_of(planned) << " against " << name_of(built);
-      EXPECT_EQ(verification.passed(), planned == built) << verification.text();
+      EXPECT_EQ(verification.passed(), planned == built)
+          << name_of(planned) << " against " << name_of(built) << '\n'
+          << verification.text();
     }
   }
+  EXPECT_THAT(verify(pinned(Placement::shared), pinned(Placement::global)).text(),
+              HasSubstr("WRONG  k0: t is not read from shared +0"));
 }
 
 TEST_F(Verify, FailsOnAWrongOffset) {
