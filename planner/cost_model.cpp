@@ -13,6 +13,8 @@ constexpr double bank_row_bytes = 128;  // also a line of L1
 constexpr double cold_line_bytes = 64;
 constexpr double sector_bytes = 32;
 constexpr std::int64_t pointer_bytes = 8;
+// A sweep this short is unrolled, and so reads at fixed indices.
+constexpr double unrolled_reads = 32;
 
 // A table that is as long as some axis of the data is taken to be this large.
 constexpr std::int64_t unknown_table_bytes = 16384;
@@ -54,12 +56,12 @@ void add_scattered_reads(Usage& usage, const Demand& demand, Placement placement
   const double spread = demand.pattern == Pattern::sequential
                             ? static_cast<double>(demand.element_bytes) / sector_bytes
                             : 1;
-  const double banked = bank_turns(demand) * costs.shared_bank;
   if (placement == Placement::shared) {
-    usage.load_cycles = demand.reads * banked;
+    usage.load_cycles = demand.reads * bank_turns(demand) * costs.shared_bank;
   } else if (placement == Placement::global) {
     const double lines = distinct_picks(static_cast<double>(bytes) / bank_row_bytes, costs.warp);
-    usage.load_cycles = demand.reads * std::max(banked, lines * spread * costs.global_line);
+    usage.load_cycles = demand.reads * std::max(bank_turns(demand) * costs.global_bank,
+                                                lines * spread * costs.global_line);
     usage.global_requests = demand.reads * addresses * spread;
     usage.global_footprint = bytes;
   } else {
@@ -76,31 +78,32 @@ void add_broadcast_reads(Usage& usage, const Demand& demand, Placement placement
   if (!in_bank) {
     cycles = placement == Placement::shared ? costs.shared_broadcast : costs.global_broadcast;
   }
-  if (demand.pattern == Pattern::uniform) {
+  const bool unrolled = demand.pattern == Pattern::swept && demand.reads <= unrolled_reads;
+  if (demand.pattern == Pattern::uniform || unrolled) {
     // An instruction names a constant operand for nothing; any other is loaded once a thread.
     if (!in_bank) usage.issue_cycles = demand.reads * cycles / work.lanes;
     return;
   }
-  usage.issue_cycles = demand.reads * cycles;
+  (in_bank ? usage.constant_cycles : usage.load_cycles) = demand.reads * cycles;
   if (demand.pattern != Pattern::swept || placement == Placement::shared) return;
   const double swept_bytes = std::min(static_cast<double>(table_bytes(demand)),
                                       demand.reads * static_cast<double>(demand.element_bytes));
-  usage.microseconds += std::floor(swept_bytes / cold_line_bytes) *
-                        (in_bank ? costs.constant_cold : costs.global_cold) / costs.megahertz;
+  usage.wait_cycles =
+      swept_bytes / cold_line_bytes * (in_bank ? costs.constant_cold : costs.global_cold);
 }
 
 double upload_microseconds(std::int64_t bytes, const Costs& costs) {
   return costs.upload + static_cast<double>(bytes) / kilobyte * costs.upload_kilobyte;
 }
 
-double launch_microseconds(const Usage& usage, const Target& target) {
+double block_microseconds(const Usage& usage, const Target& target) {
   const Costs& costs = *target.costs;
   const std::int64_t spilled = spilled_bytes(usage, target.limits);
   const auto args_bytes = static_cast<double>(usage.field_bytes - spilled + usage.args_bytes);
   // The block is uploaded whole when any part of it has changed.
   Changes changes = usage.constant_rarely > 0 ? Changes::rarely : Changes::never;
   if (usage.constant_often > 0 || spilled > 0) changes = Changes::often;
-  return costs.launch + args_bytes / kilobyte * costs.args_kilobyte +
+  return args_bytes / kilobyte * costs.args_kilobyte +
          change_rate(changes, target) * upload_microseconds(usage.constant_bytes + spilled, costs);
 }
 
@@ -113,9 +116,9 @@ void Usage::add(const Usage& other, int times) {
         &Usage::constant_footprint, &Usage::global_footprint}) {
     this->*member += times * other.*member;
   }
-  for (const auto member :
-       {&Usage::issue_cycles, &Usage::constant_cycles, &Usage::load_cycles,
-        &Usage::constant_requests, &Usage::global_requests, &Usage::microseconds}) {
+  for (const auto member : {&Usage::issue_cycles, &Usage::constant_cycles, &Usage::load_cycles,
+                            &Usage::constant_requests, &Usage::global_requests, &Usage::wait_cycles,
+                            &Usage::microseconds}) {
     this->*member += times * other.*member;
   }
 }
@@ -192,10 +195,11 @@ double predict(const Work& work, const Usage& usage, const Target& target) {
   if (work.accumulates && resident < wanted) memory *= std::sqrt(wanted / resident);
 
   const double issue =
-      work.operations * costs.warp / costs.additions_per_cycle + usage.issue_cycles;
+      work.operations * costs.kept * costs.warp / costs.additions_per_cycle + usage.issue_cycles;
+  // Measured times follow the square of this rate.
+  const double missed = miss_rate(usage.constant_footprint, costs.constant_cache_bytes);
   const double constant =
-      usage.constant_cycles + usage.constant_requests * costs.constant_miss *
-                                  miss_rate(usage.constant_footprint, costs.constant_cache_bytes);
+      usage.constant_cycles + usage.constant_requests * costs.constant_miss * missed * missed;
   const double loads =
       usage.load_cycles +
       usage.global_requests *
@@ -206,10 +210,13 @@ double predict(const Work& work, const Usage& usage, const Target& target) {
   const double block_cycles =
       static_cast<double>(usage.shared_bytes) / kilobyte * costs.stage_kilobyte +
       static_cast<double>(usage.field_bytes + usage.args_bytes) * costs.block_argument;
-  return launch_microseconds(usage, target) + usage.microseconds +
-         (usage.global_values > 0 ? costs.first_load : 0) +
-         blocks * block_cycles / costs.megahertz +
-         overlapped({memory, issue * per_cycle, constant * per_cycle, loads * per_cycle});
+  const double running =
+      (usage.global_values > 0 ? costs.first_load : 0) +
+      (usage.wait_cycles + blocks * block_cycles) / costs.megahertz +
+      overlapped({memory, issue * per_cycle, constant * per_cycle, loads * per_cycle});
+  // The host launches the next run while this one is running.
+  return block_microseconds(usage, target) + usage.microseconds +
+         overlapped({costs.launch, running});
 }
 
 }  // namespace perch::planner

@@ -40,7 +40,9 @@ struct Usage {
   double constant_requests = 0;  // that may miss their cache
   double global_requests = 0;
 
-  double microseconds = 0;  // whatever the length
+  // Whatever the length.
+  double wait_cycles = 0;
+  double microseconds = 0;
 
   void add(const Usage& other, int times = 1);
 };

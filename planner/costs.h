@@ -28,6 +28,7 @@ struct Costs {
   double shared_broadcast = 0;
   double global_broadcast = 0;
   double shared_bank = 0;  // for each turn that the busiest bank takes
+  double global_bank = 0;
   double global_line = 0;  // for each different cache line in a warp's read
   double l1_miss = 0;      // for each thread that misses
   double l2_miss = 0;
@@ -47,6 +48,7 @@ struct Costs {
   // Fractions.
   double persistent = 0;  // of the memory time, added by a persistent grid
   double crowding = 0;    // likewise, if shared memory took all of L1
+  double kept = 0;        // of the counted arithmetic, which the compiler does not fold away
   double rarely = 0;      // of runs, in which such a value has changed
 
   // Launch tuning.

@@ -10,7 +10,8 @@ namespace perch::measure {
 namespace {
 
 constexpr double Costs::*fitted_costs[] = {&Costs::gigabytes_per_second,
-                                           &Costs::additions_per_cycle,
+                                           &Costs::kept,
+                                           &Costs::global_bank,
                                            &Costs::f64,
                                            &Costs::function,
                                            &Costs::constant_address,
