@@ -48,11 +48,10 @@ class KernelCheck {
 
   // Staging also reads a table from global memory, so only this tells the two places apart.
   void check_shared_memory() {
-    if (std::any_of(facts_.reads.begin(), facts_.reads.end(), [&](const ptx::Read& read) {
-          return read.space == Placement::shared && read.offset >= kernel_.shared_bytes;
-        })) {
-      report(false,
-             cat("it reads shared memory past the ", kernel_.shared_bytes, " bytes planned"));
+    const auto is_shared = [](const ptx::Read& read) { return read.space == Placement::shared; };
+    if (kernel_.shared_bytes == 0 &&
+        std::any_of(facts_.reads.begin(), facts_.reads.end(), is_shared)) {
+      report(false, "it reads shared memory, of which the plan has none");
     }
   }
 

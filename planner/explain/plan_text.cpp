@@ -21,16 +21,17 @@ std::string cost_of(const Rejection& rejection, const Kernel& kernel) {
 // Neighbours that lost for one reason share a line.
 std::string rejections_text(const std::vector<Rejection>& rejected, const Kernel& kernel) {
   std::string text;
-  std::string places;
+  std::vector<std::string> places;
   for (auto place = rejected.begin(); place != rejected.end(); ++place) {
     const auto next = place + 1;
     const bool same_reason = next != rejected.end() && next->reason == place->reason;
     const std::string cost = cost_of(*place, kernel);
-    places += name_of(place->placement);
+    const std::string_view name = name_of(place->placement);
     if (same_reason) {
-      places += cat(cost == cost_of(*next, kernel) ? "" : cost, " or ");
+      places.push_back(cat(name, cost == cost_of(*next, kernel) ? "" : cost));
     } else {
-      text += paragraph("      - ", cat("not ", places, cost, ": ", place->reason));
+      text += paragraph("      - ", cat("not ", join(places, ", "), places.empty() ? "" : " or ",
+                                        name, cost, ": ", place->reason));
       places.clear();
     }
   }
