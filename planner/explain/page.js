@@ -25,20 +25,15 @@ function timeText(microseconds) {
   return `${Number(amount.toPrecision(3))} ${unit}`;
 }
 
-// Each node goes as far left as its sources allow, then right until it is next to its first reader.
+// A node stands just before its first reader or, if it has none, just after its last source.
 function layersOf({ nodes, edges }) {
   const depth = nodes.map(() => 0);
+  const isRead = new Set(edges.map(([from]) => from));
   for (const [from, to] of edges) depth[to] = Math.max(depth[to], depth[from] + 1);
-  const latest = nodes.map(() => Infinity);
-  for (const [from, to] of [...edges].reverse()) {
-    if (latest[to] < Infinity && nodes[to].kind !== "kernel") depth[to] = latest[to];
-    latest[from] = Math.min(latest[from], depth[to] - 1);
-  }
+  for (const index of isRead) depth[index] = Infinity;
+  for (const [from, to] of [...edges].reverse()) depth[from] = Math.min(depth[from], depth[to] - 1);
   const layers = [];
-  nodes.forEach((node, index) => {
-    const moves = latest[index] < Infinity && node.kind !== "kernel";
-    (layers[moves ? latest[index] : depth[index]] ??= []).push(index);
-  });
+  depth.forEach((layer, index) => (layers[layer] ??= []).push(index));
   return layers.filter(Boolean);
 }
 
