@@ -28,6 +28,8 @@ std::string default_profile_path(const std::string& card) {
 }
 
 int calibrate_gpu(const CalibrateFlags& flags) {
+  if (cuda::devices().empty())
+    fail_machine(cat("there is no GPU to measure: ", cuda::why_no_device()));
   const Device device({.device = flags.device == "auto" ? "cuda" : flags.device});
   if (!device.is_gpu()) fail("only a GPU can be calibrated", "a device is cuda or cuda:N.");
   const cuda::DeviceInfo& gpu = cuda::device_of(*device.context());

@@ -10,6 +10,7 @@
 #include "planner/explain/json.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
+#include "planner/planner.h"
 #include "planner/size_class.h"
 #include "runtime/device.h"
 
@@ -65,7 +66,9 @@ PlaceQuestion question_of(const PlaceFlags& flags) {
   if (!flags.length.empty()) {
     const Dims shape = parse_shape(flags.length);
     check_asked_shape(shape, flags.length);
-    question.length = View{.shape = shape}.size();
+    // A plan holds for a whole size class.
+    question.length =
+        static_cast<std::int64_t>(typical_length(size_class_of(View{.shape = shape}.size())));
   }
   const bool is_table = !question.shape.empty();
   question.pattern = is_table ? Pattern::divergent : Pattern::uniform;
@@ -119,8 +122,8 @@ int place_value(const PlaceFlags& flags) {
 
   std::string text =
       cat(flags.value, " (", bytes_text(question.bytes()), "), read ",
-          explain::name_of(question.pattern), ", changes ", name_of(question.changes), ", over ",
-          explain::count_text(question.length), " elements\n");
+          explain::name_of(question.pattern), ", changes ", name_of(question.changes),
+          ", planned for ", explain::count_text(question.length), " elements\n");
   std::vector<Json> answers;
   for (const Target& target : targets) {
     const PlaceAdvice advice = advise(question, target);
