@@ -28,17 +28,18 @@ class Peer:
 
     name = "NumPy"
     devices: tuple[str, ...] = ("cpu",)
-    modules: tuple[str, ...] = ("numpy", "scipy")
+    modules: tuple[str, ...] = ("numpy", "scipy.special")
     compiles_slowly = False  # if so, it compiles beside other such peers, before any timing
 
     def __init__(self, device: str, folder: Path) -> None:
         self.device, self.folder = device, folder
-        self.library: Any = import_module(self.modules[0])
+        modules = [import_module(name) for name in self.modules]
+        self.library: Any = modules[0]
         self.version: str = self.library.__version__
 
     @classmethod
     def is_installed(cls, device: str) -> bool:
-        return device in cls.devices and all(find_spec(name) for name in cls.modules)
+        return device in cls.devices and all(find_spec(name.split(".")[0]) for name in cls.modules)
 
     def upload(self, tile: Array, repeats: int = 1) -> Any:
         return np.concatenate([tile] * repeats)
@@ -73,7 +74,7 @@ class Peer:
 
 class Numexpr(Peer):
     name = "numexpr"
-    modules = ("numexpr", "scipy")
+    modules = ("numexpr", "scipy.special")
 
     def function(self, case: Case) -> Function:
         self.library.set_num_threads(case.threads)

@@ -100,9 +100,14 @@ def _headlines(results: Row, device: str) -> dict[int, Comparison]:
     }
 
 
+def _threads_text(threads: int) -> str:
+    return f", {threads} thread{'s' * (threads > 1)}" if threads else ""
+
+
 def _title(results: Row, device: str, threads: int) -> str:
-    count = f", {threads} thread{'s' * (threads > 1)}" if threads else ""
-    return f"{results['hardware'][device]}{count}, n = 2^{results['power'][device]}"
+    return (
+        f"{results['hardware'][device]}{_threads_text(threads)}, n = 2^{results['power'][device]}"
+    )
 
 
 def _sizes_table(rows: list[Row]) -> str:
@@ -126,7 +131,7 @@ def _device_section(results: Row, device: str) -> str:
         parts += [f"{_title(results, device, threads)}, random data:", comparison.table()]
     threads, headline = next(iter(headlines.items()))
     rows = _where(results["rows"], device=device, threads=threads)
-    setting = f" on {threads} threads" if threads else ""
+    setting = _threads_text(threads)
     if real := [row for row in rows if row["source"]]:
         files = " and ".join(f"`{name}`" for name in _distinct(real, "source"))
         parts += [f"Real data{setting}, tiled from {files}:", Comparison(real).table()]

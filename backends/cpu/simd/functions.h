@@ -97,13 +97,21 @@ inline float error_function(float x) {
   return blend(size >= 1, std::copysign(far, x), near);
 }
 
-// The next two lose digits on the way, so they work in f64. This is 2^x to 28 bits, for |x| < 1000.
-inline double wide_exp2(double x) {
+// The rest lose digits on the way, so they work in f64. This is 2^x - minus to 26 bits, for
+// |x| < 1000.
+inline double wide_exp2(double x, double minus = 0) {
   const double shifted = x + rounder<double>;
   const double r = x - (shifted - rounder<double>);
   const auto scale = std::bit_cast<double>((std::bit_cast<std::uint64_t>(shifted) + 1023) << 52U);
-  return scale * polynomial(r, 1.0, 0.693147202857, 0.240226479133, 0.0555033246787,
-                            0.00961843737699, 0.00133988754415, 0.000153533591472);
+  return std::fma(scale * r,
+                  polynomial(r, 0.693147202857, 0.240226479133, 0.0555033246787, 0.00961843737699,
+                             0.00133988754415, 0.000153533591472),
+                  scale - minus);
+}
+
+inline float hyperbolic_tangent(float x) {
+  const double grown = wide_exp2(limited(std::fabs(x), 0.0F, 10.0F) * (2 * log2_e), 1);
+  return std::copysign(static_cast<float>(grown / (grown + 2)), x);
 }
 
 inline float error_complement(float x) {
@@ -141,6 +149,7 @@ inline Loop find_function_loop([[maybe_unused]] Prim prim, [[maybe_unused]] Type
   if (prim == Prim::log) return map<logarithm, float, float>;
   if (prim == Prim::erf) return map<error_function, float, float>;
   if (prim == Prim::erfc) return map<error_complement, float, float>;
+  if (prim == Prim::tanh) return map<hyperbolic_tangent, float, float>;
   if (prim == Prim::pow) return map<power, float, float>;
 #endif
   return nullptr;
