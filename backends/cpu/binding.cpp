@@ -81,16 +81,16 @@ void Binding::find_sweeps() {
   for (std::size_t index = 0; index < accesses.size(); ++index) {
     const Walk& walk = accesses[index];
     const std::int32_t operand = kernel_.accesses[index].operand;
-    if (kernel_.operands[operand].written || !walk.linear() || walk.stride() < 1 ||
-        walk.stride() > std::int64_t{widest_interleave}) {
+    if (kernel_.operands[operand].written || walk.run_length() < std::int64_t{block_length} ||
+        walk.stride() < 1 || walk.stride() > std::int64_t{widest_interleave}) {
       continue;
     }
     const auto bytes = static_cast<std::int64_t>(size_of(type(operand)));
-    const Sweep sweep{operands[operand] + walk.offset() * bytes,
-                      static_cast<std::size_t>(walk.stride() * bytes)};
+    const Sweep sweep{operands[operand], &walk, bytes};
     // Channels and neighbours come with the same cache lines.
     const auto is_near = [&](const Sweep& other) {
-      return std::abs(other.start - sweep.start) < std::ptrdiff_t{block_length};
+      return other.base == sweep.base &&
+             std::abs(other.walk->offset() - walk.offset()) < std::int64_t{group_length};
     };
     if (std::none_of(sweeps.begin(), sweeps.end(), is_near)) sweeps.push_back(sweep);
   }

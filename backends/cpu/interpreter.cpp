@@ -33,14 +33,14 @@ void Interpreter::begin_run() {
   lookahead_ = {};
   perform(routine_.prologue);
   std::size_t bytes = 0;
-  for (const Sweep& sweep : binding_.sweeps) bytes += sweep.element_bytes * block_length;
+  for (const Sweep& sweep : binding_.sweeps) bytes += sweep.block_bytes();
   lines_an_action_ = divide_up(bytes, cache_line * std::max<std::size_t>(routine_.body.size(), 1));
 }
 
-void Interpreter::compute(std::int64_t first, std::size_t n) {
+void Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t pace) {
   first_ = first;
   n_ = n;
-  lookahead_.start_block(binding_.sweeps, first, lines_an_action_);
+  lookahead_.start_block(binding_.sweeps, first + 2 * pace, lines_an_action_);
   perform(routine_.body);
 }
 

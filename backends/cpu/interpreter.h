@@ -13,8 +13,9 @@ class Interpreter {
 
   // Call once a run, before its first block, and only if there are elements.
   void begin_run();
-  // Computes the `n` elements from `first`, at most a block of them.
-  void compute(std::int64_t first, std::size_t n);
+  // Computes the `n` elements from `first`, at most a block of them. The next blocks are likely
+  // to start `pace` elements apart.
+  void compute(std::int64_t first, std::size_t n, std::int64_t pace);
   // That block's elements in one of the kernel's registers. `spare` may be used to hold them.
   [[nodiscard]] const void* elements(Register id, Block& spare) const;
   // Writes that block's stores. They may overwrite what `elements` gave.

@@ -85,7 +85,7 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
     std::fill_n(worker.partials.begin(), worker.reducers.size() * rows, Partial{});
     for (std::int64_t at = task.begin; at < task.end; at += block) {
       const std::size_t length = std::min(block, task.end - at);
-      worker.interpreter.compute(result * cut_.length + at, length * rows);
+      worker.interpreter.compute(result * cut_.length + at, length * rows, block);
       for (std::size_t k = 0; k < worker.reducers.size(); ++k) {
         worker.reducers[k].add_runs(worker.interpreter, length, at,
                                     {&worker.partials[k * rows], rows});
@@ -108,7 +108,7 @@ void KernelRunner::run_across(Worker& worker, const Task& task) {
   for (Reducer& reducer : worker.reducers) reducer.clear_lanes(width * depth);
   for (std::int64_t at = task.begin; at < task.end; at += depth) {
     const std::size_t n = std::min(depth, task.end - at) * width;
-    worker.interpreter.compute(at * cut_.results + task.first_result, n);
+    worker.interpreter.compute(at * cut_.results + task.first_result, n, depth * cut_.results);
     for (Reducer& reducer : worker.reducers) reducer.add_to_lanes(worker.interpreter, n, at);
   }
   for (std::size_t k = 0; k < worker.reducers.size(); ++k) {

@@ -2,22 +2,27 @@
 #include <span>
 
 #include "backends/cpu/memory.h"
+#include "backends/cpu/walk.h"
 
 namespace perch::cpu {
 
-// Memory that a kernel reads from start to end.
+// An input that a kernel reads in runs of neighbours.
 struct Sweep {
-  const std::byte* start = nullptr;
-  std::size_t element_bytes = 0;  // of all its channels
+  const std::byte* base = nullptr;
+  const Walk* walk = nullptr;
+  std::int64_t bytes = 0;  // of an element
+
+  [[nodiscard]] std::size_t block_bytes() const { return block_length * walk->stride() * bytes; }
 };
 
 // Fetches a later block's inputs, a share after each action on this block. Left to itself, the
 // processor would wait for memory in the first actions and leave it idle in the rest.
 class Lookahead {
  public:
-  void start_block(std::span<const Sweep> sweeps, std::size_t first, std::size_t share) {
+  // The later block is the one from element `first`.
+  void start_block(std::span<const Sweep> sweeps, std::int64_t first, std::size_t share) {
     sweeps_ = sweeps;
-    first_ = first + blocks_ahead * block_length;
+    first_ = first;
     share_ = share;
     next_ = end_ = 0;
   }
@@ -31,19 +36,18 @@ class Lookahead {
   }
 
  private:
-  static constexpr std::size_t blocks_ahead = 2;
-
   bool open_next_sweep() {
     if (sweeps_.empty()) return false;
     const Sweep& sweep = sweeps_.front();
-    next_ = reinterpret_cast<std::uintptr_t>(sweep.start) + first_ * sweep.element_bytes;
-    end_ = next_ + block_length * sweep.element_bytes;
+    next_ =
+        reinterpret_cast<std::uintptr_t>(sweep.base) + sweep.walk->address(first_) * sweep.bytes;
+    end_ = next_ + sweep.block_bytes();
     sweeps_ = sweeps_.subspan(1);
     return true;
   }
 
   std::span<const Sweep> sweeps_;
-  std::size_t first_ = 0;
+  std::int64_t first_ = 0;
   std::size_t share_ = 0;  // in cache lines
   std::uintptr_t next_ = 0;
   std::uintptr_t end_ = 0;

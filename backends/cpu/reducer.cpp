@@ -22,29 +22,49 @@ T product_of(const void* values, std::size_t n) {
   return product;
 }
 
+// Sums of 64-bit values need their rounding errors kept; those of narrower ones do not.
+std::optional<Prim> combining_primitive(const Accumulator& accumulator) {
+  const auto is_masked = [](const Accumulator::Term& term) { return term.mask != no_register; };
+  if (std::any_of(accumulator.terms.begin(), accumulator.terms.end(), is_masked)) return {};
+  switch (method_of(accumulator)) {
+    case Method::sum:
+      return size_of(accumulator.type) < 8 ? std::optional(Prim::add) : std::nullopt;
+    case Method::integer_sum: return Prim::add;
+    case Method::product:
+    case Method::integer_product: return Prim::mul;
+    case Method::moments: return {};
+    case Method::extreme: break;
+  }
+  if (seeks_position(accumulator.kind)) return {};
+  return seeks_greatest(accumulator.kind) ? Prim::max : Prim::min;
+}
+
 }  // namespace
 
 Reducer::Reducer(const Accumulator& accumulator, const Kit& kit, bool needs_lanes)
     : accumulator_(accumulator), kit_(kit), method_(method_of(accumulator)) {
   const bool whole = method_ == Method::integer_sum || method_ == Method::integer_product;
   widen_ = find_operation(kit, Prim::cast, whole ? Type::i64 : Type::f64, accumulator.type);
+  if (const std::optional<Prim> prim = combining_primitive(accumulator)) {
+    const Type type = method_ == Method::extreme ? accumulator.type : widen_.type;
+    combine_ = find_operation(kit, *prim, type, type);
+  }
   spares_.reserve(sizeof(Spares));
   if (needs_lanes) lanes_.reserve(sizeof(LaneStates));
 }
 
 Reducer::Elements Reducer::fetch(const Interpreter& block, std::size_t term, std::size_t n,
                                  bool widen) {
-  Spares& spares = *reinterpret_cast<Spares*>(spares_.data());
   const auto [value, mask] = accumulator_.terms[term];
-  Elements elements{static_cast<const std::byte*>(block.elements(value, spares.values)),
+  Elements elements{static_cast<const std::byte*>(block.elements(value, spares().values)),
                     accumulator_.type, nullptr};
   if (mask != no_register) {
-    elements.mask = static_cast<const std::uint8_t*>(block.elements(mask, spares.mask));
+    elements.mask = static_cast<const std::uint8_t*>(block.elements(mask, spares().mask));
   }
   if (widen && method_ != Method::extreme && elements.type != widen_.type) {
     const Value narrow{elements.values, group_length};
-    widen_.loop(&spares.widened, narrow, narrow, narrow, whole_groups(n), widen_);
-    elements.values = spares.widened.bytes;
+    widen_.loop(&spares().widened, narrow, narrow, narrow, whole_groups(n), widen_);
+    elements.values = spares().widened.bytes;
     elements.type = widen_.type;
   }
   return elements;
@@ -112,7 +132,7 @@ void Reducer::add_runs(const Interpreter& block, std::size_t length, std::int64_
       const void* values = run.values;
       std::size_t n = length;
       if (run.mask != nullptr) {
-        Block& kept = reinterpret_cast<Spares*>(spares_.data())->kept;
+        Block& kept = spares().kept;
         n = compact(&kept, values, run.mask, bytes, length);
         values = &kept;
       }
@@ -131,7 +151,33 @@ void Reducer::add_runs(const Interpreter& block, std::size_t length, std::int64_
   }
 }
 
+void Reducer::combine(const Elements& elements) {
+  const Value so_far{&spares().combined, group_length};
+  const Value next{elements.values, group_length};
+  const std::size_t n = whole_groups(lane_count_);
+  if (combined_rounds_++ == 0) {
+    std::memcpy(&spares().combined, elements.values, n * size_of(elements.type));
+  } else {
+    combine_.loop(&spares().combined, so_far, next, next, n, combine_);
+  }
+}
+
+Partial Reducer::combined_lane(std::size_t at) const {
+  Partial partial{.count = static_cast<double>(combined_rounds_)};
+  const std::byte* element = spares().combined.bytes + at * size_of(combine_.type);
+  if (method_ == Method::extreme) {
+    partial.integer = best_rank(element, 1);
+  } else if (combine_.type == Type::f64) {
+    std::memcpy(&partial.value, element, sizeof(Word));
+  } else {
+    std::memcpy(&partial.integer, element, sizeof(Word));
+  }
+  return partial;
+}
+
 void Reducer::clear_lanes(std::size_t n) {
+  lane_count_ = n;
+  combined_rounds_ = 0;
   LaneStates& states = lanes();
   std::fill_n(states.count, n, 0);
   std::fill_n(states.value, n, method_ == Method::product ? 1 : 0);
@@ -146,6 +192,10 @@ void Reducer::add_to_lanes(const Interpreter& block, std::size_t n, std::int64_t
   const auto terms = static_cast<std::int64_t>(accumulator_.terms.size());
   for (std::int64_t term = 0; term < terms; ++term) {
     const Elements elements = fetch(block, term, n, true);
+    if (combine_.loop != nullptr && n == lane_count_) {
+      combine(elements);
+      continue;
+    }
     const std::uint8_t* mask = elements.mask != nullptr ? elements.mask : all_true.data();
     const auto* reals = reinterpret_cast<const double*>(elements.values);
     const auto* words = reinterpret_cast<const Word*>(elements.values);
@@ -176,8 +226,12 @@ void Reducer::add_to_lanes(const Interpreter& block, std::size_t n, std::int64_t
 Partial Reducer::lane(std::size_t at, std::int64_t ahead) const {
   const LaneStates& states = lanes();
   const auto terms = static_cast<std::int64_t>(accumulator_.terms.size());
-  return {states.count[at],   states.value[at],   states.rest[at],
-          states.squares[at], states.integer[at], states.position[at] + ahead * terms};
+  Partial partial{states.count[at],   states.value[at],   states.rest[at],
+                  states.squares[at], states.integer[at], states.position[at] + ahead * terms};
+  if (combined_rounds_ == 0) return partial;
+  Partial combined = combined_lane(at);
+  if (partial.count > 0) merge(method_, combined, partial);
+  return combined;
 }
 
 }  // namespace perch::cpu

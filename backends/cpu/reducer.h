@@ -24,7 +24,7 @@ class Reducer {
 
  private:
   struct Spares {
-    Block values, mask, widened, kept;
+    Block values, mask, widened, kept, combined;
   };
   struct Elements {
     const std::byte* values;
@@ -38,12 +38,19 @@ class Reducer {
   [[nodiscard]] Partial moments(const void* values, Type type, std::size_t n) const;
   [[nodiscard]] std::int64_t best_rank(const void* values, std::size_t n) const;
   [[nodiscard]] std::size_t find_rank(const Elements& run, std::int64_t rank) const;
+  void combine(const Elements& elements);
+  [[nodiscard]] Partial combined_lane(std::size_t at) const;
+  [[nodiscard]] Spares& spares() const { return *reinterpret_cast<Spares*>(spares_.data()); }
   [[nodiscard]] LaneStates& lanes() const { return *reinterpret_cast<LaneStates*>(lanes_.data()); }
 
   const Accumulator& accumulator_;
   const Kit& kit_;
   Method method_;
   Operation widen_;  // to the 64-bit type that it accumulates in
+  // If one primitive does for the lanes, whole rounds go through it, into `Spares::combined`.
+  Operation combine_;
+  std::size_t lane_count_ = 0;
+  std::int64_t combined_rounds_ = 0;
   Memory spares_;
   Memory lanes_;
 };

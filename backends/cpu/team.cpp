@@ -7,6 +7,8 @@
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
+#include <system_error>
 #include <thread>
 #include <tuple>
 #include <unsupported/Eigen/CXX11/ThreadPool>
@@ -25,28 +27,50 @@ std::size_t usable_cores() {
   return std::max(std::thread::hardware_concurrency(), 1U);
 }
 
-// Pools last as long as the process. A forked child has none of their threads, so it starts its
-// own; and there is no lock here, which it might have inherited closed.
-struct Pool {
-  Pool(std::size_t helpers, Pool* older) : threads(static_cast<int>(helpers)), next(older) {}
+// A thread that the system refuses is done without: the others steal what was queued for it.
+struct Environment : Eigen::StlThreadEnvironment {
+  EnvThread* CreateThread(std::function<void()> body) const {
+    try {
+      auto* thread = new EnvThread(std::move(body));
+      *has_threads = true;
+      return thread;
+    } catch (const std::system_error&) {
+      return nullptr;
+    }
+  }
 
-  Eigen::ThreadPool threads;
-  pid_t process = getpid();
-  Pool* next;
+  bool* has_threads;
 };
 
-Pool& pool_of(std::size_t helpers) {
+// Pools last as long as the process. A forked child has none of their threads, so it starts its
+// own; and the list has no lock, which it might have inherited closed.
+struct Pool {
+  std::size_t helpers;
+  Pool* next;
+  pid_t process = getpid();
+  std::once_flag started;
+  bool has_threads = false;
+  std::optional<Eigen::ThreadPoolTempl<Environment>> threads;
+};
+
+Pool& find_pool(std::size_t helpers) {
   static std::atomic<Pool*> newest = nullptr;
   while (true) {
     Pool* first = newest.load();
     for (Pool* pool = first; pool != nullptr; pool = pool->next) {
-      if (pool->process == getpid() && pool->threads.NumThreads() == static_cast<int>(helpers)) {
-        return *pool;
-      }
+      if (pool->process == getpid() && pool->helpers == helpers) return *pool;
     }
-    auto fresh = std::make_unique<Pool>(helpers, first);
+    std::unique_ptr<Pool> fresh(new Pool{helpers, first});
     if (newest.compare_exchange_strong(first, fresh.get())) return *fresh.release();
   }
+}
+
+Pool& pool_of(std::size_t helpers) {
+  Pool& pool = find_pool(helpers);
+  std::call_once(pool.started, [&] {
+    pool.threads.emplace(static_cast<int>(helpers), Environment{{}, &pool.has_threads});
+  });
+  return pool;
 }
 
 }  // namespace
@@ -68,7 +92,7 @@ class Team::Crew {
     call_ = call;
     tasks_ = tasks;
     next_task_ = 0;
-    seats_ = seats;
+    seats_ = pool_.has_threads ? seats : 1;
     next_seat_ = 0;
     take_seat(lock);
     seats_ = next_seat_;
@@ -84,7 +108,8 @@ class Team::Crew {
     invited_ += guests;
     ++working_;
     lock.unlock();
-    for (std::size_t guest = 0; guest < guests; ++guest) pool_.threads.Schedule([this] { help(); });
+    for (std::size_t guest = 0; guest < guests; ++guest)
+      pool_.threads->Schedule([this] { help(); });
     for (std::int64_t task = next_task_++; task < tasks_; task = next_task_++) {
       call_(work_, seat, task);
     }

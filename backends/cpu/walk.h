@@ -34,11 +34,15 @@ class Walk {
   [[nodiscard]] std::int64_t offset() const { return offset_; }
   [[nodiscard]] std::int64_t stride() const { return axes_[0].stride; }
 
+  [[nodiscard]] std::int64_t run_length() const { return axes_[0].extent; }
+  [[nodiscard]] std::int64_t address(std::int64_t element) const {
+    return linear_ ? offset_ + element * stride() : address_from(0, element);
+  }
+
   // The address of element `first`, if the `n` elements from there are one run.
   [[nodiscard]] std::optional<std::int64_t> single_run(std::int64_t first, std::int64_t n) const {
-    if (linear_) return offset_ + first * stride();
-    if (first % axes_[0].extent + n > axes_[0].extent) return std::nullopt;
-    return address_from(0, first);
+    if (!linear_ && first % run_length() + n > run_length()) return std::nullopt;
+    return address(first);
   }
 
   // Calls `visit(address, done, length)` for each run among the `n` elements from `first`.

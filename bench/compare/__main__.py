@@ -28,7 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--devices", nargs="+", choices=["cuda", "cpu"], help="default: all there are")
     add("--workloads", nargs="+", choices=FORMULAS, default=list(FORMULAS))
     add("--peers", nargs="+", choices=[peer.name for peer in PEERS], help="default: all installed")
-    sizes = {"nargs": "+", "type": int, "choices": range(12, 31), "metavar": "POWER"}
+    sizes: Row = {"nargs": "+", "type": int, "choices": range(12, 31), "metavar": "POWER"}
     add("--gpu-sizes", default=[27, 12, 20, 30], help="powers of two, the main one first", **sizes)
     add("--cpu-sizes", default=[25, 12, 20], help="likewise", **sizes)
     cores = len(os.sched_getaffinity(0))

@@ -20,7 +20,8 @@ struct Value {
 };
 
 struct Operation;
-// Computes `n` elements, a multiple of `group_length`. `out` overlaps no operand.
+// Computes `n` elements, a multiple of `group_length`. `out` overlaps no operand, except that it
+// may be a whole block `a` of its own type.
 using Loop = void (*)(void* out, const Value& a, const Value& b, const Value& c, std::size_t n,
                       const Operation& operation);
 
@@ -48,12 +49,15 @@ struct KeyRange {
 
 // A running state for each element of a block. See `Partial` for what the members hold.
 struct LaneStates {
-  double count[block_length];
-  double value[block_length];
-  double rest[block_length];
-  double squares[block_length];
-  std::int64_t integer[block_length];
-  std::int64_t position[block_length];
+  // Arrays a whole page apart would compete for the same sets of the cache.
+  static constexpr std::size_t length = block_length + 40;
+
+  double count[length];
+  double value[length];
+  double rest[length];
+  double squares[length];
+  std::int64_t integer[length];
+  std::int64_t position[length];
 };
 
 // The loops, as compiled for one instruction set.

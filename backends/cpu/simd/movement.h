@@ -28,6 +28,16 @@ inline void count(void* out, Word start, Word step, std::size_t bytes, std::size
   return bytes == 4 ? count_in(static_cast<std::uint32_t>(start)) : count_in(start);
 }
 
+template <class Index>
+bool are_consecutive(const Index* addresses, std::size_t n) {
+  using Bits = std::make_unsigned_t<Index>;
+  if (Word(addresses[n - 1]) - Word(addresses[0]) != n - 1) return false;
+  Bits expected = addresses[0];
+  Bits differences = 0;
+  for (std::size_t i = 0; i < n; ++i, ++expected) differences |= Bits(addresses[i]) ^ expected;
+  return differences == 0;
+}
+
 template <class T, class Index>
 void gather(void* result, const Value& table, const Value& addresses, const Value&, std::size_t n,
             const Operation& operation) {
@@ -35,6 +45,10 @@ void gather(void* result, const Value& table, const Value& addresses, const Valu
   const T* entries = static_cast<const T*>(table.data) + operation.offset;
   const auto* at = static_cast<const Index*>(addresses.data);
   if (addresses.step == 0) return fill(out, entries[at[0]], sizeof(T), n);
+  if (sizeof(Index) >= 4 && are_consecutive(at, n)) {  // as in a sliding window
+    std::memcpy(out, entries + at[0], n * sizeof(T));
+    return;
+  }
   if constexpr (has_fast_gathers && sizeof(T) == sizeof(Index) && sizeof(T) >= 4) {
     const hn::ScalableTag<T> tag;
     const hn::ScalableTag<Index> index_tag;
