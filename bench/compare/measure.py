@@ -98,7 +98,7 @@ class _Worker:
         if not self.version:
             return []
         self.pipe.send("go")
-        results = []
+        results: list[Row] = []
         try:
             while len(results) < len(self.cases):
                 results.append(self.pipe.recv())
