@@ -6,6 +6,8 @@ find_package(Threads REQUIRED GLOBAL)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 perch_component(backends_cpu SOURCES ${sources} LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(perch_backends_cpu SYSTEM PRIVATE ${PERCH_EIGEN_INCLUDE})
+# Eigen's queues have fences, of which GCC warns under ThreadSanitizer. Jobs are ordered by a mutex.
+target_compile_options(perch_backends_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 
 # The loops, once for each instruction set. They are always optimised, so that no inline function
 # is left out of line for the linker to pick for a processor that lacks its instructions.
