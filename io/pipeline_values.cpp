@@ -225,7 +225,8 @@ Input read_input(const TomlValue& entry, const std::filesystem::path& folder) {
     return input;
   }
   if (entry.kind != TomlKind::table) entry.refuse("a type such as \"f32\", or a table");
-  entry.allow_keys({"type", "shape", "file", "normalize", "doc"});
+  entry.allow_keys({"type", "shape", "file", "normalize", "smooth", "doc"});
+  if (const TomlValue* smooth = key_of(entry, "smooth")) input.smooth = smooth->as_boolean();
   input.normalize = read_normalize(entry);
   if (!input.normalize || entry.find("type") != nullptr)
     input.type = read_type_name(entry.at("type"));

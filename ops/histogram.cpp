@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "ops/support/axes.h"
 #include "ops/support/curve.h"
@@ -63,8 +64,30 @@ EvenBins even_bins(const Call& call, const Expr& x) {
   return {count, cast(lo, Type::f64), cast(hi, Type::f64), edges};
 }
 
+// Where the edges are multiples of one power of two, scaling is exact and finds the bin by itself.
+Expr count_by_scaling(const Expr& x, const EvenBins& bins) {
+  if (bins.lo.node().prim != Prim::constant || bins.hi.node().prim != Prim::constant) return {};
+  const auto lo = from_word<double>(bins.lo.node().immediate);
+  const auto hi = from_word<double>(bins.hi.node().immediate);
+  const double scale = static_cast<double>(bins.count) / (hi - lo);
+  const double first = lo * scale;
+  const double last = first + static_cast<double>(bins.count - 1);
+  int exponent = 0;
+  // Scaling down would round the tiniest negative floats to zero.
+  const bool keeps_sign = scale >= 1 || lo >= 0 || !is_float(x.type());
+  if (std::frexp(scale, &exponent) != 0.5 || std::abs(exponent) > 64 || !keeps_sign ||
+      first != std::floor(first) || hi * scale != last + 1 || std::max(-first, last) >= most_bins) {
+    return {};
+  }
+  const Expr value = cast(x, float_for(x.type()));
+  const Expr bin = cast(apply(Prim::floor, {apply(Prim::fmin, {value * scale, last})}), Type::i32) -
+                   static_cast<std::int64_t>(first);
+  return count_bins(where((value >= lo) & (value <= hi), bin, -1), bins.count);
+}
+
 // Arithmetic finds the nearest edge, and one lookup tells which side of it the value is on.
 Expr count_even(const Expr& x, const EvenBins& bins) {
+  if (const Expr counts = count_by_scaling(x, bins)) return counts;
   // The last bin holds its right edge, so the bin past it starts just above.
   const Expr k = iota(x.pool(), {bins.count + 1}, 0);
   Expr starts = where(k < bins.count, bins.edges, next_up(bins.edges));

@@ -34,6 +34,7 @@ class Assembler {
     kernel_.name = cat("k", planning_.plan.kernels.size());
     kernel_.form = draft_.form;
     kernel_.kept_axes = draft_.kept_axes;
+    kernel_.parts = draft_.parts;
     kernel_.typical_count = draft_.typical_count;
     for (const Size& extent : draft_.domain)
       kernel_.extents.push_back(planning_.size_register(extent));
@@ -56,7 +57,13 @@ class Assembler {
   std::int32_t operand_for(BufferId buffer, bool written) {
     const auto [entry, added] =
         operands_.try_emplace(buffer, static_cast<std::int32_t>(kernel_.operands.size()));
-    if (added) kernel_.operands.push_back({.buffer = buffer, .written = written});
+    if (added) {
+      kernel_.operands.push_back(
+          {.buffer = buffer,
+           .written = written,
+           .row_width = draft_.row_widths.contains(buffer) ? draft_.row_widths.at(buffer) : 0,
+           .slices = buffer == draft_.sliced ? draft_.parts : 1});
+    }
     return entry->second;
   }
 
@@ -83,7 +90,7 @@ class Assembler {
       const std::optional<Affine> address = affine_form(pool_, write.address, draft_.domain.size());
       if (!address) fail_machine("the planner could not address a result");
       kernel_.stores.push_back(
-          {add_access(write.buffer, *address, true), body.registers.at(write.value)});
+          {add_access(write.buffer, *address, true), body.registers.at(write.value), write.part});
     }
     kernel_.accumulators = draft_.accumulators;
     for (Accumulator& accumulator : kernel_.accumulators) {

@@ -1,4 +1,5 @@
 #pragma once
+#include <map>
 #include <set>
 #include <vector>
 
@@ -13,6 +14,7 @@ struct Draft {
     BufferId buffer = -1;
     ExprId address = no_expr;
     ExprId value = no_expr;
+    std::int32_t part = 0;
   };
 
   Kernel::Form form = Kernel::Form::flat;
@@ -27,6 +29,11 @@ struct Draft {
   std::set<std::size_t> literals;
   std::set<BufferId> read_elsewhere;
   double typical_count = 0;
+
+  // From table layout: see `Operand` and `Kernel::parts`.
+  std::map<BufferId, std::int32_t> row_widths;
+  BufferId sliced = -1;
+  std::int32_t parts = 1;
 
   // Everything that the body must compute.
   [[nodiscard]] std::vector<ExprId> values() const;

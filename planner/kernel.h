@@ -38,6 +38,11 @@ struct Operand {
   double reads = 0;                    // for each element of the kernel, in that pattern
   std::string op;                      // the first node that reads it here
 
+  // If not 0, every address is `row * row_width` plus a constant, so a row can be one wide load.
+  std::int32_t row_width = 0;
+  // Equal slices, of which a block stages only that of its part. See `Kernel::parts`.
+  std::int32_t slices = 1;
+
   Placement placement = Placement::global;
   std::int64_t offset = 0;  // in bytes, within the argument block, constant block or shared memory
   std::string reason;
@@ -59,6 +64,7 @@ struct Access {
 struct Store {
   std::int32_t access = -1;
   Register value = no_register;
+  std::int32_t part = 0;
 };
 
 // A running state that one or more statistics are finished from.
@@ -91,6 +97,7 @@ struct Histogram {
   std::int64_t bins = 0;
   std::int32_t operand = -1;
   std::int64_t shared_offset = -1;  // of a block's own u32 counters, if it has them
+  std::int32_t copies = 1;  // of each counter there, so that a warp's threads use different banks
 };
 
 // Eight bytes that a kernel needs besides its values, in the argument or the constant block.
@@ -140,6 +147,8 @@ struct Kernel {
   std::vector<Store> stores;
   std::vector<Accumulator> accumulators;
   std::vector<Histogram> histograms;
+  // On a GPU, this many blocks visit each element, and each does only the stores of its own part.
+  std::int32_t parts = 1;
 
   // For the cost model, so the same throughout a size class unless the extents are fixed.
   double typical_count = 0;

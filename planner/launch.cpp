@@ -21,6 +21,9 @@ std::int32_t allowed_threads(double wanted, const Limits& limits) {
 Launch flat_launch(const Work& work, double threads, double thread_bytes, const Target& target) {
   const Costs& costs = *target.costs;
   Launch launch{.threads = allowed_threads(threads, target.limits), .lanes = work.lanes};
+  // Where one element is a long job, short arrays need all the threads that they can get.
+  while (launch.lanes > 1 && work.loops && launch.lanes * work.operations > costs.unrolled)
+    launch.lanes /= 2;
   while (!work.loops && launch.chunks < most_chunks) {
     const double elements = 2.0 * launch.chunks * launch.lanes;
     if (elements * work.loaded_bytes > thread_bytes ||
@@ -88,6 +91,12 @@ std::int64_t resident_blocks(std::int64_t threads, std::int64_t shared_bytes,
                       limits.shared_bytes_per_sm / (shared_bytes + limits.shared_reserved_bytes));
   }
   return std::max<std::int64_t>(blocks, 1);
+}
+
+// With one element a thread, a warp's stores of one channel touch the fewest sectors.
+Launch launch_in_parts(Launch whole) {
+  return {whole.threads, 1, std::min(whole.lanes * whole.chunks, most_chunks),
+          std::max(whole.blocks_per_sm, 1)};
 }
 
 Launch choose_launch(const Work& work, std::int64_t shared_bytes, const Target& target) {

@@ -30,6 +30,9 @@ struct Work {
 [[nodiscard]] Launch choose_launch(const Work& work, std::int64_t shared_bytes,
                                    const Target& target);
 
+// For a kernel whose blocks each store one channel.
+[[nodiscard]] Launch launch_in_parts(Launch whole);
+
 // How many such blocks fit on one SM at a time; at least one.
 [[nodiscard]] std::int64_t resident_blocks(std::int64_t threads, std::int64_t shared_bytes,
                                            const Limits& limits);

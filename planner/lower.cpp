@@ -90,7 +90,8 @@ ExprId Lowering::attempt(ExprId array, const Index& index) {
     case Prim::view:
     case Prim::gather: return through_view(node, index);
     case Prim::reshape:
-      return lowered(node.args[0], unravel(offset(index, dense_strides(node.shape), Type::i64),
+      return lowered(node.args[0], unravel(offset(index, dense_strides(node.shape),
+                                                  address_type(index, node.shape)),
                                            pool_[node.args[0]].shape));
     default: return elementwise(node, index);
   }
@@ -158,17 +159,27 @@ ExprId Lowering::offset(const Index& index, const Shape& strides, Type type) {
   return sum;
 }
 
-ExprId Lowering::address(BufferId buffer, const Index& index) {
-  const std::int64_t bytes = planning_.plan.buffers[buffer].fixed_bytes;
-  const bool small = bytes >= 0 && bytes <= highest_of(Type::i32) && planning_.is_dense(buffer);
+// Lookups keep their 32 bits where the array is small enough.
+Type Lowering::address_type(const Index& index, const Shape& shape) const {
+  const bool small = is_fixed(shape) && element_count(shape).sample() <= highest_of(Type::i32);
   const bool looked_up = std::any_of(index.begin(), index.end(), [&](ExprId id) {
     return pool_[id].type != Type::i64 && pool_[id].prim != Prim::constant;
   });
-  return offset(index, planning_.strides_of(buffer), small && looked_up ? Type::i32 : Type::i64);
+  return small && looked_up ? Type::i32 : Type::i64;
+}
+
+ExprId Lowering::address(BufferId buffer, const Index& index) {
+  return offset(
+      index, planning_.strides_of(buffer),
+      planning_.is_dense(buffer) ? address_type(index, planning_.shape_of(buffer)) : Type::i64);
 }
 
 Index Lowering::unravel(ExprId flat, const Shape& shape) {
   const Shape strides = dense_strides(shape);
+  const Type type = pool_[flat].type;
+  const auto divide = [&](Prim prim, ExprId value, const Size& by) {
+    return pool_.scalar(prim, type, {value, pool_.scalar(Prim::cast, type, {by.id(pool_)})});
+  };
   Index index;
   bool outermost = true;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -176,10 +187,9 @@ Index Lowering::unravel(ExprId flat, const Shape& shape) {
       index.push_back(pool_.integer(0));
       continue;
     }
-    const ExprId above = pool_.scalar(Prim::floor_div, Type::i64, {flat, strides[axis].id(pool_)});
-    index.push_back(std::exchange(outermost, false)
-                        ? above
-                        : pool_.scalar(Prim::mod, Type::i64, {above, shape[axis].id(pool_)}));
+    const ExprId above = divide(Prim::floor_div, flat, strides[axis]);
+    index.push_back(std::exchange(outermost, false) ? above
+                                                    : divide(Prim::mod, above, shape[axis]));
   }
   if (!is_constant(index)) unravelled_[index] = {flat, strides};
   return index;

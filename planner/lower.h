@@ -49,6 +49,7 @@ class Lowering {
 
   [[nodiscard]] BufferId buffer_holding(ExprId array, const Index& index);
   [[nodiscard]] bool is_constant(const Index& index) const;
+  [[nodiscard]] Type address_type(const Index& index, const Shape& shape) const;
   ExprId parameter_element(std::size_t parameter, const Index& index);
   ExprId read(BufferId buffer, const Index& index);
   ExprId offset(const Index& index, const Shape& strides, Type type);

@@ -68,7 +68,7 @@ void pack(Kernel& kernel, const Plan& plan, std::span<const std::int64_t> histog
       if (operand.placement == Placement::global || size_of(buffer.type) != width) continue;
       if (operand.placement == Placement::shared) {
         operand.offset = kernel.shared_bytes;
-        kernel.shared_bytes += round_up(buffer.fixed_bytes, staging_unit);
+        kernel.shared_bytes += round_up(buffer.fixed_bytes / operand.slices, staging_unit);
       } else {
         std::int64_t& end =
             operand.placement == Placement::args ? kernel.args_bytes : kernel.constant_bytes;
@@ -79,7 +79,7 @@ void pack(Kernel& kernel, const Plan& plan, std::span<const std::int64_t> histog
   }
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
     kernel.histograms[index].shared_offset = histogram_bytes[index] > 0 ? kernel.shared_bytes : -1;
-    kernel.shared_bytes += histogram_bytes[index];
+    kernel.shared_bytes += histogram_bytes[index] * kernel.histograms[index].copies;
   }
 }
 

@@ -47,7 +47,9 @@ Contest::Contest(const Kernel& kernel, const Plan& plan, const PlanRequest& requ
                                    .changes = buffer.changes,
                                    .on_host = buffer.on_host()}};
     for (std::size_t space = 0; space < memory_spaces.size(); ++space) {
-      candidate.usages[space] = usage_of(candidate.demand, memory_spaces[space], work_, target_);
+      Demand demand = candidate.demand;
+      if (memory_spaces[space] == Placement::shared) demand.bytes /= operand.slices;
+      candidate.usages[space] = usage_of(demand, memory_spaces[space], work_, target_);
     }
     candidates_.push_back(candidate);
   }

@@ -10,6 +10,7 @@
 #include "planner/pins.h"
 #include "planner/place.h"
 #include "planner/steps.h"
+#include "planner/table_layout.h"
 #include "planner/tabulate.h"
 
 namespace perch::planner {
@@ -47,6 +48,10 @@ void plan_stage(Planning& planning, const ArrayFacts& facts, std::span<const Roo
     Draft draft = draft_kernel(planning, facts, group);
     if (planning.request.passes.tabulate) {
       for (Draft& fill : tabulate(planning, draft)) finish_kernel(planning, facts, fill, steps);
+    }
+    if (planning.request.passes.vectorize && planning.plan.target.is_gpu) {
+      for (Draft& copy : lay_out_tables(planning, draft))
+        finish_kernel(planning, facts, copy, steps);
     }
     finish_kernel(planning, facts, draft, steps);
   }

@@ -43,7 +43,8 @@ class Scheduler {
 
  private:
   [[nodiscard]] bool is_storable(ExprId id) const {
-    return traits_[id].cost > 0 && !pool_[id].in_loop && !pool_[id].shape.empty();
+    return (traits_[id].cost > 0 || planning_.table_defined_by(id)) && !pool_[id].in_loop &&
+           !pool_[id].shape.empty();
   }
 
   // Uniform arrays are left to the host where they suit it, and inline if hoisting is off.

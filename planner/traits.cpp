@@ -95,6 +95,8 @@ std::vector<Traits> find_traits(const Planning& planning) {
     if (parameter && !node.shape.empty()) {
       const std::optional<Placement> pin = planning.pin_of(*parameter);
       own.pin = pin > Placement::literal ? pin : std::nullopt;
+      own.cost = 0;  // A table with a formula is always stored.
+      own.grown = false;
     }
   }
   return traits;

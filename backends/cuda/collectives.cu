@@ -28,16 +28,19 @@ __shared__ __align__(8) unsigned char warp_results[warp_size * sizeof(perch_Mome
 
 // Two rounds of warp merges serve any block size, in a fixed order.
 template <class Partial>
-__device__ Partial across_block(const Partial& own) {
+__device__ Partial across_block(Partial merged) {
   auto* results = reinterpret_cast<Partial*>(warp_results);
-  Partial merged = across_warp(own);
-  if (threadIdx.x % warp_size == 0) results[threadIdx.x / warp_size] = merged;
-  __syncthreads();
-  if (threadIdx.x < warp_size) {
+  // A loop keeps the code short: it runs once, from a cold cache, while the whole GPU waits.
+#pragma unroll 1
+  for (bool last = false;; last = true) {
+    merged = across_warp(merged);
+    if (last) return merged;
+    if (threadIdx.x % warp_size == 0) results[threadIdx.x / warp_size] = merged;
+    __syncthreads();
     merged = threadIdx.x < blockDim.x / warp_size ? results[threadIdx.x] : Partial{};
+    __syncthreads();
+    if (threadIdx.x >= warp_size) return merged;
   }
-  __syncthreads();
-  return threadIdx.x < warp_size ? across_warp(merged) : merged;
 }
 
 }  // namespace

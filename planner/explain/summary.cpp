@@ -30,6 +30,7 @@ Value placed_value(const Plan& plan, const Kernel& kernel, const Operand& operan
   if (operand.placement != Placement::global && operand.placement >= Placement::args) {
     value.offset = operand.offset;
   }
+  value.bytes /= operand.slices;
   return value;
 }
 
@@ -57,8 +58,8 @@ Space space_of(const Plan& plan, const KernelSummary& summary, Space space) {
   for (const Histogram& histogram : kernel.histograms) {
     if (space.placement == Placement::shared && histogram.shared_offset >= 0) {
       const Buffer& counts = plan.buffers[kernel.operands[histogram.operand].buffer];
-      space.segments.push_back(
-          {counts.name, "counters", histogram.shared_offset, histogram.bins * 4});
+      space.segments.push_back({counts.name, "counters", histogram.shared_offset,
+                                histogram.bins * histogram.copies * 4});
     }
   }
   std::sort(space.segments.begin(), space.segments.end(),

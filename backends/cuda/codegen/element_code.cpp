@@ -54,6 +54,7 @@ void write_position(Writer& out, const KernelNames& names) {
 
   out.open("struct ", k, "_Position");
   out.line(kernel.index_type, " flat;");
+  if (kernel.parts > 1) out.line("int part;");
   for (std::size_t axis = 0; axis < rank; ++axis) out.line(kernel.index_type, " axis", axis, ";");
   out.close(";");
 
@@ -125,8 +126,7 @@ std::string body_leaf(const KernelNames& names, const Instruction& step) {
   const auto index = static_cast<std::int32_t>(step.immediate);
   if (step.prim == Prim::coordinate) return cat("at.axis", index);
   if (step.prim == Prim::size) return names.size(index);
-  if (step.prim == Prim::load)
-    return names.element(index, value_text(names.kernel.body, step.args[0]));
+  if (step.prim == Prim::load) return names.lookup(index, step.args[0]);
   const Access& access = names.kernel.accesses[index];
   const Stream* stream = names.stream_of(index);
   return stream != nullptr ? cat("in.", stream->member, "[", access.channel, "]")
@@ -169,7 +169,8 @@ void write_single_element(Writer& out, const KernelNames& names) {
   for (const Store& store : kernel.stores) {
     if (names.stream_of(store.access) != nullptr) continue;
     const Access& access = kernel.accesses[store.access];
-    out.line(names.element(access.operand, names.address(access)), " = out.store", store.access,
+    out.line(kernel.parts > 1 ? cat("if (at.part == ", store.part, ") ") : "",
+             names.element(access.operand, names.address(access)), " = out.store", store.access,
              ";");
   }
   out.close();

@@ -29,62 +29,104 @@ void write_accumulation(Writer& out, const Kernel& kernel) {
     const Histogram& histogram = kernel.histograms[index];
     for (std::size_t term = 0; term < histogram.terms.size(); ++term) {
       const std::string bin = cat("out.bin", index, "_", term);
+      const std::string copy =
+          histogram.copies > 1 ? cat(" * ", histogram.copies, " + threadIdx.x % ", histogram.copies)
+                               : "";
       out.line("if (u32(", bin, ") < ", histogram.bins, ") atomicAdd(&",
-               histogram.shared_offset >= 0 ? "counts" : "totals", index, "[", bin, "], 1);");
+               histogram.shared_offset >= 0 ? "counts" : "totals", index, "[", bin, copy, "], 1);");
     }
   }
 }
 
+std::string times_width(const Stream& stream) {
+  return stream.width > 1 ? cat(" * ", stream.width) : "";
+}
+
+// A persistent block loads its next tile while it works on this one. The first is loaded before
+// tables are staged.
+void write_loads(Writer& out, const KernelNames& names, std::string_view tile) {
+  out.open("if (", tile, " < tiles)");
+  for (const Stream& stream : names.streams()) {
+    if (stream.written) continue;
+    out.line(stream.member, "_ahead.load(", stream.base, ", first_of(", tile, ")",
+             times_width(stream), ");");
+  }
+  out.close();
+}
+
+void declare_chunks(Writer& out, const KernelNames& names, bool written) {
+  for (const Stream& stream : names.streams()) {
+    if (stream.written != written) continue;
+    out.line("perch_Chunks<", stored_type(stream.type), ", chunks, lanes", times_width(stream),
+             ", threads * lanes", times_width(stream), "> ", stream.member,
+             written ? ";" : "_ahead;");
+  }
+}
+
+void write_position_of(Writer& out, const Kernel& kernel, std::string_view flat) {
+  out.line(kernel.name, "_Position at = ", kernel.name, "_position(args, ", flat, ");");
+  if (kernel.parts > 1) out.line("at.part = part;");
+}
+
 void write_tile_loop(Writer& out, const KernelNames& names) {
   const std::string& k = names.kernel.name;
-  const auto each_stream = [&](bool written, const auto& write) {
+  const auto move_channels = [&](bool written) {
     for (const Stream& stream : names.streams()) {
-      if (stream.written == written)
-        write(stream, stream.width > 1 ? cat(" * ", stream.width) : "");
+      for (std::int32_t channel = 0; stream.written == written && channel < stream.width;
+           ++channel) {
+        const std::string value = cat(stream.member, "[", channel, "]");
+        const std::string where =
+            cat("chunk, lane", times_width(stream), channel > 0 ? cat(" + ", channel) : "");
+        out.line(written ? cat(stream.member, ".set(", where, ", out.", value, ");")
+                         : cat("in.", value, " = ", stream.member, ".get(", where, ");"));
+      }
     }
   };
-  const auto each_channel = [&](bool written, const auto& write) {
-    each_stream(written, [&](const Stream& stream, const std::string& times_width) {
-      for (std::int32_t channel = 0; channel < stream.width; ++channel) {
-        write(stream.member, cat(stream.member, "[", channel, "]"),
-              cat("chunk, lane", times_width, channel > 0 ? cat(" + ", channel) : ""));
-      }
-    });
-  };
-  const auto declare = [&](const Stream& stream, const std::string& times_width) {
-    out.line("perch_Chunks<", stored_type(stream.type), ", chunks, lanes", times_width,
-             ", threads * lanes", times_width, "> ", stream.member, ";");
-    if (!stream.written)
-      out.line(stream.member, ".load(", stream.base, ", first", times_width, ");");
-  };
 
-  out.open("for (u64 tile = blockIdx.x; tile < tiles; tile += gridDim.x)");
-  out.line("const i64 first = tile * tile_length + threadIdx.x * lanes;");
-  each_stream(false, declare);
-  each_stream(true, declare);
+  const bool persistent = names.kernel.launch.blocks_per_sm > 0;
+  out.open(persistent ? "for (u64 tile = block; tile < tiles; tile += blocks)"
+                      : "if (const u64 tile = block; tile < tiles)");
+  for (const Stream& stream : names.streams()) {
+    if (!stream.written) out.line("const auto ", stream.member, " = ", stream.member, "_ahead;");
+  }
+  if (persistent) write_loads(out, names, "tile + blocks");
+  declare_chunks(out, names, true);
   out.line("#pragma unroll");
   out.open("for (int chunk = 0; chunk < chunks; ++chunk)");
-  out.line(k, "_Position at = ", k, "_position(args, first + chunk * threads * lanes);");
+  write_position_of(out, names.kernel, "first_of(tile) + chunk * threads * lanes");
   out.line("#pragma unroll");
   out.open("for (int lane = 0; lane < lanes; ++lane, ", k, "_advance(args, at))");
   out.line(k, "_In in;");
-  each_channel(false,
-               [&](const std::string& chunks, const std::string& value, const std::string& where) {
-                 out.line("in.", value, " = ", chunks, ".get(", where, ");");
-               });
+  move_channels(false);
   out.line("const ", k, "_Out out = ", k, "_body(args, at, in);");
-  each_channel(true,
-               [&](const std::string& chunks, const std::string& value, const std::string& where) {
-                 out.line(chunks, ".set(", where, ", out.", value, ");");
-               });
+  move_channels(true);
   out.line(k, "_scatter(args, at, out);");
   write_accumulation(out, names.kernel);
   out.close();
   out.close();
-  each_stream(true, [&](const Stream& stream, const std::string& times_width) {
-    out.line(stream.member, ".store(", stream.base, ", first", times_width, ");");
-  });
+  for (const Stream& stream : names.streams()) {
+    if (stream.written)
+      out.line(stream.member, ".store(", stream.base, ", first_of(tile)", times_width(stream),
+               ");");
+  }
   out.close();
+}
+
+void write_remainder_loop(Writer& out, const Kernel& kernel) {
+  out.line("#pragma unroll 1");
+  out.open(
+      "for (u64 flat = tiles * tile_length + block * threads + threadIdx.x; flat < count; flat += "
+      "blocks * threads)");
+  write_position_of(out, kernel, "flat");
+  out.line(has_scratch(kernel) ? cat("const ", kernel.name, "_Out out = ") : "", kernel.name,
+           "_element(args, at);");
+  write_accumulation(out, kernel);
+  out.close();
+}
+
+void open_bin_loop(Writer& out, const Histogram& histogram) {
+  out.line("#pragma unroll 1");
+  out.open("for (int bin = threadIdx.x; bin < ", histogram.bins, "; bin += threads)");
 }
 
 void write_final_merge(Writer& out, const KernelNames& names) {
@@ -102,26 +144,29 @@ void write_final_merge(Writer& out, const KernelNames& names) {
   }
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
     if (kernel.histograms[index].shared_offset < 0) continue;
-    out.open("for (int bin = threadIdx.x; bin < ", kernel.histograms[index].bins,
-             "; bin += threads)");
-    out.line("if (counts", index, "[bin] != 0) atomicAdd(&totals", index, "[bin], counts", index,
-             "[bin]);");
+    const std::int32_t copies = kernel.histograms[index].copies;
+    open_bin_loop(out, kernel.histograms[index]);
+    out.line("u32 sum = 0;");
+    out.line("#pragma unroll 4");
+    out.line("for (u32 copy = 0; copy < ", copies, "; ++copy) sum += counts", index, "[bin * ",
+             copies, " + (copy + bin) % ", copies, "];");
+    out.line("if (sum != 0) atomicAdd(&totals", index, "[bin], sum);");
     out.close();
   }
 
   out.line("if (!perch_is_last_block(reinterpret_cast<u32*>(", names.scratch(), "))) return;");
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
-    out.open("for (int bin = threadIdx.x; bin < ", kernel.histograms[index].bins,
-             "; bin += threads)");
+    open_bin_loop(out, kernel.histograms[index]);
     out.line(names.pointer(kernel.histograms[index].operand), "[bin] = totals", index, "[bin];");
     out.line("totals", index, "[bin] = 0;");
     out.close();
   }
   if (!accumulates) return;
   out.line("partials = {};");
+  out.line("#pragma unroll 1");
   out.line(
-      "for (u32 block = threadIdx.x; block < gridDim.x; block += threads) "
-      "partials.merge(of_blocks[block]);");
+      "for (u32 at = threadIdx.x; at < gridDim.x; at += threads) "
+      "partials.merge(of_blocks[at]);");
   write_merge(out, kernel, "block");
   out.line("if (threadIdx.x == 0) ", k, "_store_results(args, 0, partials);");
 }
@@ -137,6 +182,18 @@ void write_flat_entry(Writer& out, const KernelNames& names) {
   out.line("constexpr u64 tile_length = threads * lanes * chunks;");
   out.line("const u64 count = ", names.size(kernel.count), ";");
   out.line("const u64 tiles = count / tile_length;");
+  out.line("const u64 block = blockIdx.x", kernel.parts > 1 ? cat(" / ", kernel.parts) : "", ";");
+  out.line("const u64 blocks = gridDim.x", kernel.parts > 1 ? cat(" / ", kernel.parts) : "", ";");
+  out.line(
+      "const auto first_of = [](u64 tile) { return tile * tile_length + threadIdx.x * lanes; };");
+  if (kernel.parts > 1) {
+    out.line("// Unrolled, so that each part keeps only the work behind its own stores.");
+    out.line("#pragma unroll");
+    out.open("for (int part = 0; part < ", kernel.parts, "; ++part)");
+    out.line("if (blockIdx.x % ", kernel.parts, " != part) continue;");
+  }
+  declare_chunks(out, names, false);
+  write_loads(out, names, "block");
   write_staging(out, names);
   if (!kernel.accumulators.empty()) out.line(k, "_Running running;");
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
@@ -146,29 +203,23 @@ void write_flat_entry(Writer& out, const KernelNames& names) {
 
   write_tile_loop(out, names);
 
-  out.line("const u64 step = u64(gridDim.x) * threads;");
-  out.line("const u64 start = tiles * tile_length + u64(blockIdx.x) * threads + threadIdx.x;");
-  out.line("#pragma unroll 1");
-  out.open("for (u64 flat = start; flat < count; flat += step)");
-  out.line("const ", k, "_Position at = ", k, "_position(args, flat);");
-  out.line(has_scratch(kernel) ? cat("const ", k, "_Out out = ") : "", k, "_element(args, at);");
-  write_accumulation(out, kernel);
-  out.close();
-
+  write_remainder_loop(out, kernel);
+  if (kernel.parts > 1) out.close();
   if (has_scratch(kernel)) write_final_merge(out, names);
   out.close();
 }
 
 Geometry flat_geometry(const Kernel& kernel, const HostState& host, int multiprocessors) {
-  constexpr std::int64_t most_blocks = (std::int64_t{1} << 31) - 1;
   const Launch& launch = kernel.launch;
   const std::int64_t count = host.size(kernel.count);
   const std::int64_t tile_length = std::int64_t{launch.threads} * launch.lanes * launch.chunks;
   std::int64_t blocks =
       std::max(count / tile_length, divide_up(count % tile_length, launch.threads));
-  blocks = std::min(blocks, launch.blocks_per_sm > 0
-                                ? std::int64_t{launch.blocks_per_sm} * multiprocessors
-                                : most_blocks);
+  if (launch.blocks_per_sm > 0) {
+    blocks = std::min<std::int64_t>(
+        blocks, std::max(launch.blocks_per_sm * multiprocessors / kernel.parts, 1));
+  }
+  blocks *= kernel.parts;
   if (!has_scratch(kernel)) return {.blocks = static_cast<unsigned>(blocks)};
   blocks = std::max<std::int64_t>(blocks, 1);
   return {.blocks = static_cast<unsigned>(blocks),

@@ -26,6 +26,7 @@ void KernelNames::find_streams() {
     if (kernel.form != Kernel::Form::flat || access.width == 0 ||
         operand.placement != Placement::global)
       continue;
+    if (operand.written && kernel.parts > 1) continue;
     std::string base = pointer(access.operand);
     const std::optional<std::int64_t> offset = plan.fixed_size(access.offset);
     if (offset != access.channel)
@@ -85,19 +86,41 @@ std::string KernelNames::size(SizeId id) const {
   return fixed ? literal(Type::i64, to_word(*fixed)) : field_text(Field::Kind::size, id);
 }
 
+std::string KernelNames::array(std::int32_t operand) const {
+  const Operand& held = kernel.operands[operand];
+  if (held.placement == Placement::global) return pointer(operand);
+  if (held.placement != Placement::shared) return in_block(held.placement, members_[operand]);
+  const std::string staged = cat("perch_staged<", stored_type(buffer(operand).type), ">(",
+                                 held.offset, " /* ", members_[operand], " */)");
+  return held.slices == 1 ? staged
+                          : cat("(", staged, " - at.part * ", staged_entries(operand), ")");
+}
+
+std::int64_t KernelNames::staged_entries(std::int32_t operand) const {
+  return buffer(operand).fixed_bytes / static_cast<std::int64_t>(size_of(buffer(operand).type)) /
+         kernel.operands[operand].slices;
+}
+
 std::string KernelNames::element(std::int32_t operand, const std::string& address) const {
   const Operand& held = kernel.operands[operand];
-  if (held.placement == Placement::shared) {
-    return cat("reinterpret_cast<const ", stored_type(buffer(operand).type), "*>(perch_shared + ",
-               held.offset, ")[", address, "] /* ", members_[operand], " */");
-  }
-  if (held.placement != Placement::global) {
-    const std::string value = in_block(held.placement, members_[operand]);
-    return buffer(operand).shape.empty() ? value : cat(value, "[", address, "]");
-  }
+  if (held.placement < Placement::shared && buffer(operand).shape.empty()) return array(operand);
+  const std::string text = cat(array(operand), "[", address, "]");
   // An output may overwrite data, so only placed values go through the read-only path.
-  return held.placed ? cat("__ldg(&", pointer(operand), "[", address, "])")
-                     : cat(pointer(operand), "[", address, "]");
+  return held.placed && held.placement == Placement::global ? cat("__ldg(&", text, ")") : text;
+}
+
+std::string KernelNames::lookup(std::int32_t operand, Register address) const {
+  const Operand& held = kernel.operands[operand];
+  if (held.row_width == 0 || held.placement < Placement::shared) {
+    return element(operand, value_text(kernel.body, address));
+  }
+  // The compiler merges the loads of one row, as they are the same load.
+  const Instruction& step = kernel.body[address];
+  const bool has_channel = step.prim == Prim::add;
+  return cat("perch_from_row<", held.row_width, ", ",
+             has_channel ? kernel.body[step.args[1]].immediate : 0, ", ",
+             held.placement == Placement::global ? "true" : "false", ">(", array(operand), " + ",
+             value_text(kernel.body, has_channel ? step.args[0] : address), ")");
 }
 
 std::string KernelNames::address(const Access& access) const {

@@ -36,6 +36,7 @@ class KernelNames {
   [[nodiscard]] std::string size(SizeId id) const;
   [[nodiscard]] std::string scratch() const;
   [[nodiscard]] std::string element(std::int32_t operand, const std::string& address) const;
+  [[nodiscard]] std::string lookup(std::int32_t operand, Register address) const;
   // For the element whose position is `at`.
   [[nodiscard]] std::string address(const Access& access) const;
 
@@ -43,10 +44,13 @@ class KernelNames {
   // The stream that serves an access, if one does.
   [[nodiscard]] const Stream* stream_of(std::size_t access) const;
   [[nodiscard]] bool uses_coordinates() const;
+  // Of an operand in shared memory, in each block.
+  [[nodiscard]] std::int64_t staged_entries(std::int32_t operand) const;
 
  private:
   [[nodiscard]] std::string in_block(Placement space, const std::string& member) const;
   [[nodiscard]] std::string field_text(Field::Kind kind, std::int32_t index) const;
+  [[nodiscard]] std::string array(std::int32_t operand) const;
   void find_streams();
 
   std::vector<std::string> members_;

@@ -35,9 +35,10 @@ void write_staging(Writer& out, const KernelNames& names) {
   bool staged = false;
   for (std::int32_t operand = 0; operand < std::ssize(names.kernel.operands); ++operand) {
     if (names.kernel.operands[operand].placement != Placement::shared) continue;
-    const Buffer& buffer = names.buffer(operand);
-    out.line("perch_stage<threads, ", buffer.fixed_bytes / size_of(buffer.type), ">(",
-             names.kernel.operands[operand].offset, ", ", names.pointer(operand), ");");
+    const std::int64_t entries = names.staged_entries(operand);
+    out.line("perch_stage<threads, ", entries, ">(", names.kernel.operands[operand].offset, ", ",
+             names.pointer(operand),
+             names.kernel.operands[operand].slices > 1 ? cat(" + part * ", entries) : "", ");");
     staged = true;
   }
   for (std::size_t index = 0; index < names.kernel.histograms.size(); ++index) {
@@ -45,8 +46,9 @@ void write_staging(Writer& out, const KernelNames& names) {
     if (histogram.shared_offset < 0) continue;
     out.line("u32* const counts", index, " = reinterpret_cast<u32*>(perch_shared + ",
              histogram.shared_offset, ");");
-    out.line("for (int bin = threadIdx.x; bin < ", histogram.bins, "; bin += threads) counts",
-             index, "[bin] = 0;");
+    out.line("#pragma unroll 1");
+    out.line("for (int at = threadIdx.x; at < ", histogram.bins * histogram.copies,
+             "; at += threads) counts", index, "[at] = 0;");
     staged = true;
   }
   if (staged) out.line("__syncthreads();");

@@ -133,6 +133,7 @@ std::vector<std::string> nvrtc_options(const CompileRequest& request) {
   return {
       cat("--gpu-architecture=sm_", request.capability),
       "--std=c++17",
+      "--minimal",
       request.fast_math ? "--fmad=true" : "--fmad=false",
       request.collectives ? "--relocatable-device-code=true" : "--relocatable-device-code=false",
       "--ptxas-options=-v",

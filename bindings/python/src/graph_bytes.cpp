@@ -119,8 +119,8 @@ class Archive {
   }
 
   void visit(Input& input) {
-    auto& [name, type, shape, file, normalize, doc, span] = input;
-    (*this)(name, type, shape, file, normalize, doc, span);
+    auto& [name, type, shape, file, normalize, smooth, doc, span] = input;
+    (*this)(name, type, shape, file, normalize, smooth, doc, span);
   }
 
   void visit(Parameter& parameter) {

@@ -81,6 +81,19 @@ struct perch_Chunks {
 
 extern __shared__ __align__(16) unsigned char perch_shared[];
 
+template <class T>
+__device__ __forceinline__ const T* perch_staged(int offset) {
+  return reinterpret_cast<const T*>(perch_shared + offset);
+}
+
+// One of `width` 4-byte entries that are loaded together.
+template <int width, int channel, bool global, class T>
+__device__ __forceinline__ T perch_from_row(const T* row) {
+  const auto* wide = reinterpret_cast<const typename perch_Unit<4 * width>::Vector*>(row);
+  const auto words = global ? __ldg(wide) : *wide;
+  return perch_bits_as<T>((&words.x)[channel]);
+}
+
 // Copies a table into the block's shared memory.
 template <int threads, int count, class T>
 __device__ __forceinline__ void perch_stage(int offset, const T* table) {

@@ -24,6 +24,19 @@ struct perch_Mean {
   }
 };
 
+// To an ULP or two, for a count of at least 1. A true division would bring a call into each merge.
+PERCH_INLINE f64 perch_reciprocal(f64 count) {
+  f64 inverse;
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(count));
+  inverse = fma(inverse, fma(-count, inverse, 1.0), inverse);
+  inverse = fma(inverse, fma(-count, inverse, 1.0), inverse);
+#else
+  inverse = 1 / count;
+#endif
+  return inverse;
+}
+
 // The mean is shift + offset. Kept apart, they lose no digits to a mean far from zero.
 struct perch_Moments {
   f64 count = 0;
@@ -35,7 +48,7 @@ struct perch_Moments {
       *this = other;
     } else if (other.count != 0) {
       const f64 gap = (other.shift - shift) + (other.offset - offset);
-      const f64 share = other.count / (count + other.count);
+      const f64 share = other.count * perch_reciprocal(count + other.count);
       squares += other.squares + gap * gap * count * share;
       offset += gap * share;
       count += other.count;
@@ -126,7 +139,7 @@ struct perch_RunningMoments {
   }
   PERCH_INLINE perch_Moments partial() const {
     if (!started) return {};
-    const f64 offset = total / count;
+    const f64 offset = total * perch_reciprocal(count);
     const f64 about_mean = isinf(squares) && !isinf(total) ? squares : squares - total * offset;
     return {f64(count), shift, offset, about_mean < 0 ? 0 : about_mean};
   }
