@@ -113,11 +113,11 @@ constexpr Declared statistics[] = {
     {"var", Statistic::var, "The variance.", "NaN", "that of two passes in f64"},
     {"std", Statistic::std, "The standard deviation.", "NaN", "that of two passes in f64"},
     {"min", Statistic::min,
-     "The smallest element; NaN if any is. An empty array is an error. If `where` or `compress` "
+     "The smallest element; NaN if any is. An empty array is an error. If `where` "
      "leaves nothing, it is the type's highest value.",
      "NaN"},
     {"max", Statistic::max,
-     "The largest element; NaN if any is. An empty array is an error. If `where` or `compress` "
+     "The largest element; NaN if any is. An empty array is an error. If `where` "
      "leaves nothing, it is the type's lowest value.",
      "NaN"},
     {"argmin", Statistic::argmin, "The index of the first smallest element, or of the first NaN.",

@@ -18,6 +18,7 @@ ELEMENTWISE = model.SAME_TYPE + model.FLOAT + model.COMPARISONS + model.PREDICAT
 ELEMENTWISE = [name for name in ELEMENTWISE if name not in ("copysign", "signbit", "square")]
 ELEMENTWISE += ["add", "subtract", "multiply", "divide", "minimum", "maximum"] * 3
 FUNCTIONS = ["exp", "log", "sin", "cos", "tanh", "log1p", "arctan"]
+CHANNEL_GAINS = ["[p, 2, k]", "[1, k, 0.3, p]", "p"]
 EXTENTS = [0, 1, 1, 2, 3, 3, 4, 4, 5, 7, 8, 16, 17, 33, 64, 130]
 LONG_EXTENTS = [1025, 4099, 70_001]
 LARGEST_RESULT = 400_000
@@ -29,6 +30,7 @@ class Node:
     ulp: int = 0
     scale: str = "0"  # an expression for the allowed absolute error
     is_last: bool = False
+    is_summed: bool = False  # so another plan may give other bits
 
 
 @dataclass
@@ -59,12 +61,22 @@ class Generator:
         self.choose = random.Random(seed)
         self.graph = Graph()
         self.usable = []
+        # A long array of a narrow type through an elementwise chain invites tabulation.
+        self.is_chain = self.choose.random() < 0.08
 
     def build(self):
         self.make_sources()
         makers = [self.elementwise] * 8 + [self.view] * 3 + [self.reduction] * 2
         makers += [self.cast, self.cast, self.select, self.lookup, self.join, self.function]
         makers += [self.ordering]
+        if self.is_chain:
+            makers += [
+                self.elementwise,
+                self.cast,
+                self.function,
+                self.by_channel,
+                self.divided,
+            ] * 12
         wanted = self.choose.randint(2, 14)
         while len(self.graph.nodes) < wanted:
             self.try_to_add(self.choose.choice(makers)())
@@ -81,12 +93,16 @@ class Generator:
         if choose.random() < 0.15:
             shape = [choose.choice([1, 3, 4, 5]) for _ in range(rank)]
             shape[choose.randrange(rank)] = choose.choice(LONG_EXTENTS[: 4 - rank // 3 * 2])
+        if self.is_chain:
+            shape = choose.choice([[5001], [5001, 3], [77, 33, 4], [270_001]])
+            rank = len(shape)
         later_shape = [
             choose.choice([extent, extent + 1, choose.choice(EXTENTS)]) for extent in shape
         ]
         types = list(TYPES.values()) + [TYPES["f32"], TYPES["u8"]] * 3
-        inputs = {"x0": (choose.choice(types), [True] * rank)}
-        for number in range(1, choose.randint(1, 3)):
+        narrow = [dtype for dtype in types if dtype.itemsize <= (2 if shape[0] > 1e5 else 1)]
+        inputs = {"x0": (choose.choice(narrow if self.is_chain else types), [True] * rank)}
+        for number in range(1, 1 if self.is_chain else choose.randint(1, 3)):
             spans = [choose.random() < 0.8 for _ in range(choose.choice([rank, rank, rank - 1, 1]))]
             inputs[f"x{number}"] = (choose.choice(types), spans)
         uniform_type, table_type = choose.choices([t for t in types if t != np.uint64], k=2)
@@ -150,6 +166,12 @@ class Generator:
         self.choose.shuffle(operands)
         return Node(f"{name}({', '.join(operands)})", is_last=name in LAST_ONLY)
 
+    def by_channel(self):
+        return Node(f"multiply({self.array()}, f32({self.choose.choice(CHANNEL_GAINS)}))")
+
+    def divided(self):
+        return Node(f"remainder(divide({self.array()}, p), 7.5)")
+
     def cast(self):
         return Node(f"{self.choose.choice(list(TYPES))}({self.array()})")
 
@@ -200,7 +222,9 @@ class Generator:
             terms = terms or f"where(isfinite({x}), f32(i16({x})), f32({x}))"
             size = f"abs(f64({terms}))" + ("**2" if name == "var" else "")
             total = "sum" if name == "sum" else "mean"
-            return Node(f"{name}({terms}, {rest})", 1, f"1e-12 * {total}({size}, {rest})")
+            return Node(
+                f"{name}({terms}, {rest})", 1, f"1e-12 * {total}({size}, {rest})", is_summed=True
+            )
         return Node(f"{name}({x}, {rest})")
 
     def ordering(self):

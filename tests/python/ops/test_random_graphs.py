@@ -32,15 +32,21 @@ def results_of(graph, **options):
 
 
 def check_graph(seed, *configurations):
-    """Every configuration gives NumPy's results, and so each other's."""
+    """Every configuration gives NumPy's results. On one device they give the very same bits, unless
+    a function moves between the host and the kernel."""
     graph = random_graph(seed)
+    first_results = {}
     for options in configurations:
+        side = options["device"], "hoist" in options.get("passes_off", ())
         try:
-            for values, results in zip(graph.runs, results_of(graph, **options), strict=True):
+            for run, results in enumerate(results_of(graph, **options)):
+                values, first = graph.runs[run], first_results.setdefault((side, run), results)
                 for name in graph.outputs:
                     node = graph.nodes[name]
                     atol = np.nan_to_num(evaluate(node.scale, values), posinf=0)
                     assert_same(results[name], values[name], name, node.ulp, atol)
+                    if not node.is_summed:
+                        assert_same(results[name], first[name], f"{name}, against the first plan")
         except (AssertionError, perch.Error) as error:
             layouts = [
                 {name: (x.shape, x.strides) for name, x in values.items() if name[0] == "x"}
