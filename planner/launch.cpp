@@ -22,7 +22,8 @@ Launch flat_launch(const Work& work, double threads, double thread_bytes, const 
   const Costs& costs = *target.costs;
   Launch launch{.threads = allowed_threads(threads, target.limits), .lanes = work.lanes};
   // Where one element is a long job, short arrays need all the threads that they can get.
-  while (launch.lanes > 1 && work.loops && launch.lanes * work.operations > costs.unrolled)
+  while (launch.lanes > 1 && work.loops && launch.lanes * work.operations > costs.unrolled &&
+         work.count < costs.multiprocessors * launch.threads * launch.lanes)
     launch.lanes /= 2;
   while (!work.loops && launch.chunks < most_chunks) {
     const double elements = 2.0 * launch.chunks * launch.lanes;

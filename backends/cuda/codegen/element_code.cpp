@@ -122,17 +122,6 @@ void write_value_structs(Writer& out, const KernelNames& names) {
   }
 }
 
-std::string body_leaf(const KernelNames& names, const Instruction& step) {
-  const auto index = static_cast<std::int32_t>(step.immediate);
-  if (step.prim == Prim::coordinate) return cat("at.axis", index);
-  if (step.prim == Prim::size) return names.size(index);
-  if (step.prim == Prim::load) return names.lookup(index, step.args[0]);
-  const Access& access = names.kernel.accesses[index];
-  const Stream* stream = names.stream_of(index);
-  return stream != nullptr ? cat("in.", stream->member, "[", access.channel, "]")
-                           : names.element(access.operand, names.address(access));
-}
-
 void write_body(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   const std::string& k = kernel.name;
@@ -147,16 +136,7 @@ void write_body(Writer& out, const KernelNames& names) {
   };
   write_statements(
       out, kernel.body, [&](const Instruction& step) { return body_leaf(names, step); }, heading);
-  out.line(k, "_Out out;");
-  for (const Store& store : kernel.stores) {
-    if (const Stream* stream = names.stream_of(store.access)) {
-      out.line("out.", stream->member, "[", kernel.accesses[store.access].channel,
-               "] = ", value_text(kernel.body, store.value), ";");
-    }
-  }
-  for (const BodyResult& result : other_results(names)) {
-    out.line("out.", result.member, " = ", value_text(kernel.body, result.value), ";");
-  }
+  write_body_results(out, names);
   out.line("return out;");
   out.close();
 }
@@ -198,6 +178,31 @@ void write_single_element(Writer& out, const KernelNames& names) {
 }
 
 }  // namespace
+
+std::string body_leaf(const KernelNames& names, const Instruction& step) {
+  const auto index = static_cast<std::int32_t>(step.immediate);
+  if (step.prim == Prim::coordinate) return cat("at.axis", index);
+  if (step.prim == Prim::size) return names.size(index);
+  if (step.prim == Prim::load) return names.lookup(index, step.args[0]);
+  const Access& access = names.kernel.accesses[index];
+  const Stream* stream = names.stream_of(index);
+  return stream != nullptr ? cat("in.", stream->member, "[", access.channel, "]")
+                           : names.element(access.operand, names.address(access));
+}
+
+void write_body_results(Writer& out, const KernelNames& names) {
+  const Kernel& kernel = names.kernel;
+  out.line(kernel.name, "_Out out;");
+  for (const Store& store : kernel.stores) {
+    if (const Stream* stream = names.stream_of(store.access)) {
+      out.line("out.", stream->member, "[", kernel.accesses[store.access].channel,
+               "] = ", value_text(kernel.body, store.value), ";");
+    }
+  }
+  for (const BodyResult& result : other_results(names)) {
+    out.line("out.", result.member, " = ", value_text(kernel.body, result.value), ";");
+  }
+}
 
 void write_element_code(Writer& out, const KernelNames& names) {
   const std::string& k = names.kernel.name;

@@ -17,4 +17,8 @@ namespace perch::cuda {
 // `out.termA_T`, `out.maskA_T` and `out.binH_T` are term T of accumulator A or histogram H.
 void write_element_code(Writer& out, const KernelNames& names);
 
+// Pieces of the body: the expression for a leaf, and the statements that declare and fill `out`.
+[[nodiscard]] std::string body_leaf(const KernelNames& names, const Instruction& step);
+void write_body_results(Writer& out, const KernelNames& names);
+
 }  // namespace perch::cuda

@@ -6,6 +6,7 @@
 
 #include "backends/cuda/codegen/entry_code.h"
 #include "backends/cuda/codegen/reduction_code.h"
+#include "backends/cuda/codegen/shared_loops.h"
 #include "backends/cuda/codegen/statements.h"
 
 namespace perch::cuda {
@@ -94,11 +95,28 @@ void write_tile_loop(Writer& out, const KernelNames& names) {
   out.line("#pragma unroll");
   out.open("for (int chunk = 0; chunk < chunks; ++chunk)");
   write_position_of(out, names.kernel, "first_of(tile) + chunk * threads * lanes");
-  out.line("#pragma unroll");
-  out.open("for (int lane = 0; lane < lanes; ++lane, ", k, "_advance(args, at))");
-  out.line(k, "_In in;");
-  move_channels(false);
-  out.line("const ", k, "_Out out = ", k, "_body(args, at, in);");
+  const auto open_lane_loop = [&](std::string_view position) {
+    out.line("#pragma unroll");
+    out.open("for (int lane = 0; lane < lanes; ++lane, ", k, "_advance(args, ", position, "))");
+  };
+  if (shares_loops(names.kernel)) {
+    out.line(k, "_Position positions[lanes], next = at;");
+    out.line(k, "_In ins[lanes];");
+    out.line(k, "_Out outs[lanes];");
+    open_lane_loop("next");
+    out.line("positions[lane] = next;");
+    out.line(k, "_In& in = ins[lane];");
+    move_channels(false);
+    out.close();
+    out.line(k, "_bodies(args, positions, ins, outs);");
+    open_lane_loop("at");
+    out.line("const ", k, "_Out& out = outs[lane];");
+  } else {
+    open_lane_loop("at");
+    out.line(k, "_In in;");
+    move_channels(false);
+    out.line("const ", k, "_Out out = ", k, "_body(args, at, in);");
+  }
   move_channels(true);
   out.line(k, "_scatter(args, at, out);");
   write_accumulation(out, names.kernel);
@@ -176,6 +194,7 @@ void write_final_merge(Writer& out, const KernelNames& names) {
 void write_flat_entry(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   const std::string& k = kernel.name;
+  if (shares_loops(kernel)) write_shared_loops(out, names);
   open_entry(out, kernel, "");
   out.line("constexpr int lanes = ", kernel.launch.lanes, ";");
   out.line("constexpr int chunks = ", kernel.launch.chunks, ";");

@@ -107,27 +107,40 @@ std::string value_text(const Program& program, Register value) {
   return step.prim == Prim::constant ? literal(step.type, step.immediate) : cat("v", value);
 }
 
-void write_statements(Writer& out, const Program& program,
-                      const std::function<std::string(const Instruction&)>& leaf,
-                      const std::function<std::string(Register)>& heading) {
+bool is_long_loop(const Instruction& step) {
   constexpr Word longest_unrolled_loop = 32;
+  return step.prim == Prim::fold_state && step.immediate > longest_unrolled_loop;
+}
+
+void open_loop(Writer& out, const Program& program, Register state) {
+  out.line(is_long_loop(program[state]) ? "#pragma unroll 16" : "#pragma unroll");
+  out.open("for (i32 v", state + 1, " = 0; v", state + 1, " < ", program[state].immediate, "; ++v",
+           state + 1, ")");
+}
+
+void write_statement(Writer& out, const Program& program, Register at, const LeafText& leaf) {
+  const Instruction& step = program[at];
+  if (step.prim == Prim::constant || step.prim == Prim::fold_index) return;
+  const bool copies = step.prim == Prim::fold_state || step.prim == Prim::fold;
+  out.line(step.prim == Prim::fold_state ? "" : "const ", step.type, " v", at, " = ",
+           copies                      ? value_text(program, step.args[0])
+           : is_elementwise(step.prim) ? operation_text(program, step)
+                                       : leaf(step),
+           ";");
+}
+
+void write_statements(Writer& out, const Program& program, const LeafText& leaf,
+                      const std::function<std::string(Register)>& heading) {
   for (Register at = 0; at < static_cast<Register>(program.size()); ++at) {
     const Instruction& step = program[at];
     if (const std::string comment = heading ? heading(at) : ""; !comment.empty())
       out.line("// ", comment);
-    if (step.prim == Prim::fold_state) {
-      out.line(step.type, " v", at, " = ", value_text(program, step.args[0]), ";");
-      out.line(step.immediate <= longest_unrolled_loop ? "#pragma unroll" : "#pragma unroll 16");
-      out.open("for (i32 v", at + 1, " = 0; v", at + 1, " < ", step.immediate, "; ++v", at + 1,
-               ")");
-    } else if (step.prim == Prim::fold) {
+    if (step.prim == Prim::fold) {
       out.line("v", step.args[0], " = ", value_text(program, step.args[1]), ";");
       out.close();
-      out.line("const ", step.type, " v", at, " = v", step.args[0], ";");
-    } else if (step.prim != Prim::constant && step.prim != Prim::fold_index) {
-      out.line("const ", step.type, " v", at, " = ",
-               is_elementwise(step.prim) ? operation_text(program, step) : leaf(step), ";");
     }
+    write_statement(out, program, at, leaf);
+    if (step.prim == Prim::fold_state) open_loop(out, program, at);
   }
 }
 
