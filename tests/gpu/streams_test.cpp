@@ -189,6 +189,25 @@ TEST_F(Streams, FinishTheirWorkAfterThePipelineAndTheStreamAreGone) {
   }
 }
 
+TEST_F(Streams, ReuseADroppedResultOnlyAfterItsReadersAndWithoutWaiting) {
+  Pipeline pipeline = on_gpu("f32", "x + 1");
+  const DeviceVector<float> x(1000);
+  const auto count_up = [&](int runs) {
+    Array y = pipeline.run({{"x", x.all()}})["y"];
+    for (int run = 1; run < runs; ++run) y = pipeline.run({{"x", y.view()}})["y"];
+    return y;
+  };
+  const Array kept = count_up(3);
+  static_cast<void>(count_up(3));
+  Array later;
+  {
+    const Blockade blockade(nullptr);
+    later = count_up(20);
+  }
+  EXPECT_THAT(kept.to_vector<float>(), testing::Each(3));
+  EXPECT_THAT(later.to_vector<float>(), testing::Each(20));
+}
+
 TEST_F(Streams, RefuseHostMemoryThatIsPassedAsDeviceMemory) {
   Pipeline pipeline = on_gpu("f32", "x + 1");
   const std::vector<float> x{1, 2};

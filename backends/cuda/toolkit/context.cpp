@@ -8,32 +8,20 @@ Context::Context(CUcontext handle, DeviceInfo device)
     : handle_(handle), device_(std::move(device)) {
   const HousekeepingScope scope(*this);
   require(driver().cuCtxGetId(handle_, &id_), "use the current CUDA context");
+  spare_blocks_ = SpareBlocks::of(id_, device_.memory_bytes / 32);
   require(driver().cuStreamCreate(&side_stream_, CU_STREAM_NON_BLOCKING), "create a stream");
 }
 
 Context::~Context() {
   release_in(*this, [&] {
     driver().cuStreamDestroy(side_stream_);
-    if (pool_ != nullptr) driver().cuMemPoolDestroy(pool_);
+    spare_blocks_->free_all();
   });
 }
 
 bool Context::alive() const noexcept {
   unsigned long long id = 0;
   return driver().cuCtxGetId(handle_, &id) == CUDA_SUCCESS && id == id_;
-}
-
-CUmemoryPool Context::pool() const {
-  std::call_once(pool_made_, [&] {
-    CUmemPoolProps properties{};
-    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-    properties.location.id = device_.index;
-    if (driver().cuMemPoolCreate(&pool_, &properties) != CUDA_SUCCESS) return;
-    cuuint64_t most_kept = device_.memory_bytes / 32;
-    driver().cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &most_kept);
-  });
-  return pool_;
 }
 
 Event::~Event() {

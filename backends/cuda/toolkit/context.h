@@ -1,9 +1,8 @@
 #pragma once
 #include <memory>
-#include <mutex>
 
 #include "backends/cuda/device.h"
-#include "backends/cuda/toolkit/driver.h"
+#include "backends/cuda/toolkit/spare_blocks.h"
 
 namespace perch::cuda {
 
@@ -22,16 +21,14 @@ class Context {
 
   // A stream of Perch's own, for work that must stay out of a capture.
   [[nodiscard]] CUstream side_stream() const { return side_stream_; }
-  // Keeps freed memory for the next array. Null if the device has no pools.
-  [[nodiscard]] CUmemoryPool pool() const;
+  [[nodiscard]] SpareBlocks& spare_blocks() const { return *spare_blocks_; }
 
  private:
   CUcontext handle_;
   unsigned long long id_ = 0;
   DeviceInfo device_;
   CUstream side_stream_ = nullptr;
-  mutable std::once_flag pool_made_;
-  mutable CUmemoryPool pool_ = nullptr;
+  std::shared_ptr<SpareBlocks> spare_blocks_;
 };
 
 // Makes a context current while it lives. If that fails, so does the next call to the driver.

@@ -35,8 +35,8 @@ class Allocation final : public DeviceMemory {
     release_in(*context_, [&] {
       if (allocator_.allocate) {
         if (allocator_.deallocate) allocator_.deallocate(data_, padded_bytes(), stream_);
-      } else if (pooled_) {
-        driver().cuMemFreeAsync(address_of(data_), stream_for_freeing());
+      } else if (in_default_stream()) {
+        context_->spare_blocks().keep(block_);
       } else {
         driver().cuMemFree(address_of(data_));  // waits for the device
       }
@@ -64,25 +64,24 @@ class Allocation final : public DeviceMemory {
  private:
   [[nodiscard]] std::size_t padded_bytes() const { return std::max<std::size_t>(bytes_, 16); }
 
-  // Pooled memory is freed in its stream, so only one that cannot be destroyed first will do.
-  void allocate_from_driver() {
-    pooled_ = (stream_ == nullptr || stream_ == CU_STREAM_LEGACY) && context_->pool() != nullptr &&
-              bytes_ < static_cast<std::size_t>(context_->device().memory_bytes) / 32;
-    CUdeviceptr address = 0;
-    const CUresult status = pooled_ ? driver().cuMemAllocFromPoolAsync(&address, padded_bytes(),
-                                                                       context_->pool(), stream_)
-                                    : driver().cuMemAlloc(&address, padded_bytes());
-    if (status == CUDA_ERROR_OUT_OF_MEMORY) return;
-    require(status, "allocate memory on the GPU");
-    data_ = pointer_to(address);
+  // Any other stream may be destroyed before the memory is, and its handle used again.
+  [[nodiscard]] bool in_default_stream() const {
+    return stream_ == nullptr || stream_ == CU_STREAM_LEGACY;
   }
 
-  // Work in the default stream would spoil a capture in any stream that waits for it.
-  [[nodiscard]] CUstream stream_for_freeing() const {
-    CUstreamCaptureStatus status{};
-    const bool barred =
-        driver().cuStreamIsCapturing(stream_, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
-    return barred ? context_->side_stream() : stream_;
+  void allocate_from_driver() {
+    if (in_default_stream()) block_ = context_->spare_blocks().take(padded_bytes());
+    if (block_.address == 0) {
+      block_.bytes = padded_bytes();
+      CUresult status = driver().cuMemAlloc(&block_.address, block_.bytes);
+      if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+        context_->spare_blocks().free_all();
+        status = driver().cuMemAlloc(&block_.address, block_.bytes);
+      }
+      if (status == CUDA_ERROR_OUT_OF_MEMORY) return;
+      require(status, "allocate memory on the GPU");
+    }
+    data_ = pointer_to(block_.address);
   }
 
   [[noreturn]] void fail_out_of_memory() const {
@@ -103,7 +102,7 @@ class Allocation final : public DeviceMemory {
   CUstream stream_;
   Event filled_;
   void* data_ = nullptr;
-  bool pooled_ = false;
+  SpareBlocks::Block block_;
   bool has_event_ = false;
 };
 
