@@ -75,10 +75,11 @@ def run_floor(arguments: argparse.Namespace, devices: list[str]) -> dict[str, st
         size = ["--sizes", str(arguments.gpu_sizes[0])]
         runs.append(size)
         if arguments.photo:
-            runs.append([*size, "--workloads", "cube", "--photo", str(arguments.photo.resolve())])
+            photo = ["--photo", str(arguments.photo.resolve())]
+            runs.append([*size, "--workloads", "cube,cube_smooth", *photo])
     for threads in sorted({1, 2, arguments.threads[0]}) if "cpu" in devices else []:
         size = ["--sizes", str(arguments.cpu_sizes[0])]
-        runs.append(["--device", "cpu", *size, "--threads", str(threads), "--calls", "7"])
+        runs.append(["--device", "cpu", *size, "--threads", str(threads), "--calls", "5"])
     texts = {}
     for flags in runs if program.exists() and not arguments.no_floor else []:
         with tempfile.TemporaryDirectory() as cache:

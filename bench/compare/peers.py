@@ -156,7 +156,8 @@ class Perch(Peer):
         self.arrays.release()
 
     def function(self, case: Case) -> Function:
-        path = PIPELINES / f"{case.workload}.toml"
+        smooth = "_smooth" if case.source and case.workload == "cube" else ""
+        path = PIPELINES / f"{case.workload}{smooth}.toml"
         pipeline = self.library.load(path, device=self.device, threads=case.threads)
         names = list(pipeline.inputs)
         return lambda *a: tuple(pipeline(**dict(zip(names, a, strict=False)), p=a[-1]).values())
