@@ -38,7 +38,7 @@ class CallChecker {
     read(formula, body);
     expand(body, formula.span);
     total_calls_ += body.calls;
-    limit_calls(total_calls_, formula.span);
+    check_call_count(total_calls_, formula.span);
   }
 
  private:
@@ -83,15 +83,9 @@ class CallChecker {
       body.calls += bodies_[used].calls;
       body.depth = std::max(body.depth, bodies_[used].depth + 1);
     }
-    limit_calls(body.calls, span);
+    check_call_count(body.calls, span);
     if (body.depth > limits::op_depth) {
       fail(span, cat("ops call each other more than ", limits::op_depth, " deep"));
-    }
-  }
-
-  static void limit_calls(std::int64_t calls, const Span& span) {
-    if (calls > limits::op_calls) {
-      fail(span, cat("the pipeline comes to more than ", limits::op_calls, " calls of ops"));
     }
   }
 
@@ -138,6 +132,12 @@ void check_graph(const Graph& graph) {
 }
 
 void check_ops(const Registry& ops) { const CallChecker checked(ops); }
+
+void check_call_count(std::int64_t calls, const Span& span) {
+  if (calls > limits::op_calls) {
+    fail(span, cat("the pipeline comes to more than ", limits::op_calls, " calls of ops"));
+  }
+}
 
 void check_name(std::string_view name, const Span& span) {
   if (name.empty()) fail(span, "a name cannot be empty");

@@ -8,13 +8,16 @@ namespace perch::limits {
 // Pipelines.
 inline constexpr std::size_t pipeline_bytes = 16U << 20U;  // of a file and all that it includes
 inline constexpr std::size_t toml_depth = 32;
+inline constexpr std::size_t toml_list_items =
+    600'000;                                   // in all of a file's lists and inline tables
 inline constexpr std::size_t names = 200'000;  // inputs, uniforms, tables and nodes together
 inline constexpr std::size_t name_bytes = 256;
+inline constexpr std::size_t expression_bytes = 512U << 10U;
 inline constexpr std::size_t expression_depth = 200;
 inline constexpr std::size_t includes = 256;
 inline constexpr std::size_t op_parameters = 256;
 inline constexpr std::size_t op_depth = 16;           // ops whose bodies call other such ops
-inline constexpr std::int64_t op_calls = 2'000'000;   // once those bodies are written out
+inline constexpr std::int64_t op_calls = 500'000;     // once those bodies are written out
 inline constexpr std::int64_t vector_entries = 4096;  // of a uniform
 inline constexpr std::int64_t table_entries = std::int64_t{1} << 28;
 

@@ -270,7 +270,13 @@ Span PlacedText::span_of(std::size_t begin, std::size_t end) const {
   return {span.file, offsets[begin], offsets[end] - offsets[begin]};
 }
 
-SyntaxPtr parse_expression(const PlacedText& source) { return ExpressionParser(source).whole(); }
+SyntaxPtr parse_expression(const PlacedText& source) {
+  if (source.text.size() > limits::expression_bytes) {
+    fail(source.span, cat("the expression is longer than ", bytes_text(limits::expression_bytes)),
+         "split it into several nodes.");
+  }
+  return ExpressionParser(source).whole();
+}
 
 SyntaxPtr parse_expression(std::string_view text) {
   return parse_expression(PlacedText{std::string(text), {}});

@@ -6,6 +6,7 @@
 #include "core/graph_check.h"
 #include "core/limits.h"
 #include "core/op_binding.h"
+#include "core/syntax_walk.h"
 #include "core/text.h"
 #include "io/pipeline_ops.h"
 
@@ -31,11 +32,7 @@ class PipelineReader {
       graph_.parameters.push_back(read_uniform(entry, {entry.key}));
     for (const TomlValue& entry : section("tables"))
       read_table_entry(entry, {entry.key}, sources_, graph_.parameters);
-    for (const TomlValue& entry : section("nodes")) {
-      graph_.nodes.push_back(
-          {entry.key, entry.kind == TomlValue::Kind::table ? read_call(entry) : read_formula(entry),
-           entry.key_span});
-    }
+    for (const TomlValue& entry : section("nodes")) read_node(entry);
     if (graph_.outputs.empty()) {
       const TomlValue* header = root_.find("pipeline");
       fail(header != nullptr ? header->key_span : root_.span, "the pipeline has no outputs",
@@ -73,6 +70,16 @@ class PipelineReader {
       }
     }
     return found->items;
+  }
+
+  void read_node(const TomlValue& entry) {
+    SyntaxPtr formula =
+        entry.kind == TomlValue::Kind::table ? read_call(entry) : read_formula(entry);
+    // `check_graph` counts too, but only once a huge file has filled memory.
+    walk_tree(*formula,
+              [&](const Syntax& syntax) { calls_ += syntax.kind == Syntax::Kind::call ? 1 : 0; });
+    check_call_count(calls_, entry.key_span);
+    graph_.nodes.push_back({entry.key, std::move(formula), entry.key_span});
   }
 
   SyntaxPtr read_call(const TomlValue& node) {
@@ -142,6 +149,7 @@ class PipelineReader {
   const TableSources& sources_;
   Graph& graph_;
   std::size_t names_ = 0;
+  std::int64_t calls_ = 0;
 };
 
 }  // namespace

@@ -48,10 +48,12 @@ std::size_t end_of_toml_text(std::string_view text, std::size_t at) {
 }
 
 // toml++ recurses over nested tables, and does not bound those that dotted keys make.
-void check_toml_depth(const std::shared_ptr<const SourceFile>& file) {
+// And each item of a list takes a hundred times the memory of its text.
+void check_toml_limits(const std::shared_ptr<const SourceFile>& file) {
   const std::string_view text = file->text;
   std::size_t brackets = 0;
   std::size_t dots = 0;
+  std::size_t commas = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
     if (letter == '#' || letter == '"' || letter == '\'') at = end_of_toml_text(text, at) - 1;
@@ -59,6 +61,11 @@ void check_toml_depth(const std::shared_ptr<const SourceFile>& file) {
     if ((letter == ']' || letter == '}') && brackets > 0) --brackets;
     if (letter == '.') ++dots;
     if (letter == ',' || letter == '=' || letter == '\n') dots = 0;
+    if (letter == ',' && ++commas > limits::toml_list_items) {
+      fail({file, at, 1},
+           cat("the file's lists have more than ", limits::toml_list_items, " items"),
+           "put large tables in files of their own.");
+    }
     if (brackets + dots > limits::toml_depth) {
       fail({file, at, 1},
            cat("keys or brackets are nested more than ", limits::toml_depth, " deep"));
@@ -166,7 +173,7 @@ TomlValue parse_toml(std::string text, std::string name) {
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   const auto file =
       std::make_shared<const SourceFile>(SourceFile{std::move(name), std::move(text)});
-  check_toml_depth(file);
+  check_toml_limits(file);
   const TomlConverter converter(file);
   TomlValue root{.key_span = {file}};
   try {

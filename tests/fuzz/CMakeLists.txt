@@ -11,13 +11,19 @@ function(perch_instrument target)
     -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 endfunction()
 
-# perch_fuzzers(library NAMES ... SOURCES ...): the program NAME_fuzz, from NAME_fuzz.cpp, for each
-# name. They share an instrumented library of the sources that match the patterns.
+# perch_fuzzers(library NAMES ... SOURCES ... [BASE library]): the program NAME_fuzz, from
+# NAME_fuzz.cpp, for each name. They share an instrumented library of the sources that match the
+# patterns, but for those that the BASE library has.
 function(perch_fuzzers library)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "NAMES;SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BASE" "NAMES;SOURCES")
   list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
   file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  if(arg_BASE)
+    get_target_property(in_base ${arg_BASE} SOURCES)
+    list(REMOVE_ITEM sources ${in_base})
+  endif()
   add_library(${library} STATIC ${sources})
+  target_link_libraries(${library} PRIVATE ${arg_BASE})
   perch_instrument(${library})
   foreach(name ${arg_NAMES})
     add_executable(${name}_fuzz ${name}_fuzz.cpp)
@@ -33,8 +39,8 @@ perch_fuzzers(fuzzed_readers NAMES npy csv cube
           io/conversion.cpp io/csv/*.cpp io/cube.cpp io/element_text.cpp io/file_*.cpp
           io/input_file.cpp io/npy*.cpp io/number_syntax.cpp io/output_file.cpp io/text_file.cpp)
 
-perch_fuzzers(fuzzed_language NAMES expression pipeline
+perch_fuzzers(fuzzed_language NAMES expression pipeline BASE fuzzed_readers
   SOURCES core/*.cpp ops/*.cpp ops/support/*.cpp io/array_file.cpp io/png_file.cpp
           io/pipeline_*.cpp io/toml_*.cpp)
 target_sources(fuzzed_language PRIVATE ${PROJECT_BINARY_DIR}/ops/builtin.cpp)
-target_link_libraries(fuzzed_language PRIVATE fuzzed_readers PNG::PNG)
+target_link_libraries(fuzzed_language PRIVATE PNG::PNG)

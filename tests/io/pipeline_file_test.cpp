@@ -160,6 +160,11 @@ TEST_F(PipelineFile, StopsAtItsLimits) {
   EXPECT_THAT(whole_fault("a = " + std::string(100'000, '[')), HasSubstr("nested more than"));
   EXPECT_THAT(whole_fault(std::string(limits::pipeline_bytes + 1, ' ')), HasSubstr("larger than"));
 
+  EXPECT_THAT(whole_fault("a = [" + std::string(limits::toml_list_items + 1, ',')),
+              HasSubstr("items"));
+  EXPECT_THAT(fault(cat("nodes.y = '", std::string(limits::expression_bytes + 1, ' '), "'")),
+              HasSubstr("longer than"));
+
   std::string ops = "[ops.f0]\nbody = '1'\n";
   for (int level = 1; level < 16; ++level) {
     const std::string call = cat("f", level - 1, "()");
