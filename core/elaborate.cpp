@@ -133,8 +133,8 @@ class Elaborator {
 
   // Errors carry no category, and a hint about shapes would mislead on one about a type.
   static bool is_about_shapes(std::string_view message) {
-    constexpr std::string_view words[] = {"shape",  "axis",      "axes",    "ind", "channel",
-                                          "length", "dimension", "element", "row"};
+    constexpr std::string_view words[] = {"shape",   "axis",   "axes",      "index",   "indices",
+                                          "channel", "length", "dimension", "element", "row"};
     return std::any_of(std::begin(words), std::end(words), [&](std::string_view word) {
       return message.find(word) != std::string_view::npos;
     });

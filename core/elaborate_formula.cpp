@@ -158,8 +158,9 @@ Expr FormulaEvaluator::evaluate_body(const Op& op, const Call& call, const Span&
         if (parameter.name != name) continue;
         const Argument& given = call.argument(name);
         // A body that wraps a list in a list, and passes it on, must not nest them without bound.
-        if (given.kind != Argument::Kind::list || parameter.role == OpParameter::Role::option)
+        if (given.kind != Argument::Kind::list || parameter.role == OpParameter::Role::option) {
           return given;
+        }
         return argument_of(call[name]);
       }
       return std::nullopt;

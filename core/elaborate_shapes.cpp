@@ -16,8 +16,9 @@ constexpr std::int64_t most_fixed_channels = 4;
 std::string declared_shape_text(const std::vector<DeclaredAxis>& shape) {
   std::vector<std::string> axes;
   axes.reserve(shape.size());
-  for (const DeclaredAxis& axis : shape)
+  for (const DeclaredAxis& axis : shape) {
     axes.push_back(axis.name.empty() ? cat(axis.extent) : axis.name);
+  }
   return cat("(", join(axes, ", "), shape.size() == 1 ? ",)" : ")");
 }
 

@@ -25,8 +25,9 @@ std::vector<std::size_t> DependencySort::add(std::size_t root) {
       continue;
     }
     const std::size_t used = uses[next_use.back()++];
-    if (states_[used] == State::open)
+    if (states_[used] == State::open) {
       return {std::find(path.begin(), path.end(), used), path.end()};
+    }
     if (states_[used] == State::done) continue;
     states_[used] = State::open;
     path.push_back(used);

@@ -139,8 +139,9 @@ Token read_token(const PlacedText& source, std::size_t at) {
   }
   if (rest[0] == '"' || rest[0] == '\'' || rest[0] == '`') {
     const std::size_t close = rest.find(rest[0], 1);
-    if (close == std::string_view::npos)
+    if (close == std::string_view::npos) {
       fail(source.span_of(at, at + 1), "this quote is not closed");
+    }
     Token token = token_of(rest[0] == '`' ? Token::Kind::name : Token::Kind::text, close + 1);
     token.text = rest.substr(1, close - 1);
     return token;

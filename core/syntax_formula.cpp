@@ -37,8 +37,9 @@ SyntaxPtr syntax_of_term(const detail::Term& term, std::span<SyntaxPtr> items) {
       syntax_kind_of(term.kind), term.integer, term.real, term.text, {items.begin(), items.end()}};
   for (const auto& item : term.items) {
     if (item->kind == TermKind::keyword) {
-      if (term.kind != TermKind::call)
+      if (term.kind != TermKind::call) {
         fail(cat("named(", quote(item->text), ", ...) is only for a call"));
+      }
       syntax.keywords.push_back(item->text);
     } else if (!syntax.keywords.empty()) {
       fail(cat("in a call of ", quote(term.text),
@@ -61,8 +62,9 @@ std::string literal_text(const Syntax& syntax) {
     const std::string text = number_text(syntax.real);
     return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
   }
-  if (syntax.kind != Syntax::Kind::list)
+  if (syntax.kind != Syntax::Kind::list) {
     fail(syntax.span, "a default must be a number or a list of numbers");
+  }
   std::vector<std::string> items;
   items.reserve(syntax.items.size());
   for (const SyntaxPtr& item : syntax.items) items.push_back(literal_text(*item));

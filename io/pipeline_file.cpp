@@ -26,12 +26,15 @@ class PipelineReader {
     root_.allow_keys({"pipeline", "inputs", "uniforms", "tables", "nodes", "ops", "include"});
     read_header();
     read_pipeline_ops(root_, sources_, graph_);
-    for (const TomlValue& entry : section("inputs"))
+    for (const TomlValue& entry : section("inputs")) {
       graph_.inputs.push_back(read_input(entry, sources_.folder));
-    for (const TomlValue& entry : section("uniforms"))
+    }
+    for (const TomlValue& entry : section("uniforms")) {
       graph_.parameters.push_back(read_uniform(entry, {entry.key}));
-    for (const TomlValue& entry : section("tables"))
+    }
+    for (const TomlValue& entry : section("tables")) {
       read_table_entry(entry, {entry.key}, sources_, graph_.parameters);
+    }
     for (const TomlValue& entry : section("nodes")) read_node(entry);
     if (graph_.outputs.empty()) {
       const TomlValue* header = root_.find("pipeline");
@@ -54,8 +57,9 @@ class PipelineReader {
     if (const TomlValue* text = header->find("description")) graph_.description = text->as_text();
     if (const TomlValue* fast = header->find("fast_math")) graph_.fast_math = fast->as_boolean();
     if (const TomlValue* outputs = header->find("outputs")) {
-      for (const TomlValue& name : one_or_many(*outputs))
+      for (const TomlValue& name : one_or_many(*outputs)) {
         graph_.outputs.push_back({name.as_text(), name.as_placed_text().span});
+      }
     }
   }
 
@@ -123,8 +127,10 @@ class PipelineReader {
 
   // Whether method = "linear" means that word, rather than a uniform named `linear`.
   [[nodiscard]] bool takes_text(const OpParameter& option, const TomlValue& entry) const {
-    if (entry.kind != TomlValue::Kind::text || entry.text.find_first_of("'\"") != std::string::npos)
+    if (entry.kind != TomlValue::Kind::text ||
+        entry.text.find_first_of("'\"") != std::string::npos) {
       return false;
+    }
     if (option.default_value.find_first_of("'\"") == 0) return true;
     const TomlValue* uniforms = root_.find("uniforms");
     return option.default_value.empty() && is_identifier(entry.text) &&

@@ -39,13 +39,15 @@ class OpSectionReader {
     const TomlValue* declared = section_.find(key);
     if (declared == nullptr) return;
     if (declared->kind != TomlValue::Kind::table) {
-      for (const TomlValue& name : one_or_many(*declared))
+      for (const TomlValue& name : one_or_many(*declared)) {
         op_.parameters.push_back({name.as_text(), role});
+      }
       return;
     }
     // Were these taken by position, sorting the file's keys would change its results.
-    if (declared->items.size() > 1)
+    if (declared->items.size() > 1) {
       op_.positional = std::min(op_.positional, op_.parameters.size());
+    }
     for (const TomlValue& entry : declared->items) {
       OpParameter parameter = with_declared_keys(entry, {entry.key, role});
       if (role == OpParameter::Role::input) {
@@ -86,8 +88,10 @@ class OpSectionReader {
     const SyntaxPtr& formula = graph_.parameters.back().formula;
     if (!formula) return;
     walk_tree(*formula, [&](const Syntax& syntax) {
-      if (syntax.kind != Syntax::Kind::name || syntax.text == "i" || builtin_constant(syntax.text))
+      if (syntax.kind != Syntax::Kind::name || syntax.text == "i" ||
+          builtin_constant(syntax.text)) {
         return;
+      }
       fail(syntax.span, cat("unknown name ", quote(syntax.text)),
            "an op's own table sees only i. Use its uniforms in the body.");
     });
@@ -139,8 +143,9 @@ class OpFileReader {
     if (!missing && !std::filesystem::is_regular_file(path, missing)) {
       fail(name.span, cat(quote(path.string()), " is not a file"));
     }
-    if (open_.contains(identity))
+    if (open_.contains(identity)) {
       fail(name.span, cat(quote(name.text), " includes itself, in a cycle"));
+    }
     if (!seen_.insert(identity).second) return;
     if (seen_.size() > limits::includes) {
       fail(name.span, cat("a pipeline can include at most ", limits::includes, " files"));

@@ -40,8 +40,9 @@ Type read_type_name(const TomlValue& value) {
 std::vector<DeclaredAxis> read_declared_shape(const TomlValue& value) {
   std::vector<DeclaredAxis> shape;
   for (const TomlValue& axis : one_or_many(value)) {
-    if (shape.size() == max_rank)
+    if (shape.size() == max_rank) {
       fail(axis.span, cat("an array can have at most ", max_rank, " axes"));
+    }
     if (axis.kind == TomlKind::integer && axis.integer >= -1) {
       shape.push_back({.extent = axis.integer});
     } else if (axis.kind == TomlKind::text &&
@@ -228,8 +229,9 @@ Input read_input(const TomlValue& entry, const std::filesystem::path& folder) {
   entry.allow_keys({"type", "shape", "file", "normalize", "smooth", "doc"});
   if (const TomlValue* smooth = key_of(entry, "smooth")) input.smooth = smooth->as_boolean();
   input.normalize = read_normalize(entry);
-  if (!input.normalize || entry.find("type") != nullptr)
+  if (!input.normalize || entry.find("type") != nullptr) {
     input.type = read_type_name(entry.at("type"));
+  }
   if (input.normalize && !is_float(input.type)) {
     fail(entry.at("type").span, cat("a normalized input must be a float, not ", input.type));
   }

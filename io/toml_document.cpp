@@ -83,8 +83,9 @@ PlacedText TomlValue::as_placed_text() const {
 
   while (placed.offsets.size() < text.size() && at + 1 < file.size()) {
     StringPiece piece{file.substr(at).starts_with("\r\n") ? 2U : 1U, 1};
-    if (opening[0] == '"' && file[at] == '\\')
+    if (opening[0] == '"' && file[at] == '\\') {
       piece = escape_at(file.substr(at), text[placed.offsets.size()]);
+    }
     placed.offsets.insert(placed.offsets.end(), piece.decoded, at);
     at = std::min(at + piece.written, file.size());
   }
@@ -102,8 +103,9 @@ const TomlValue* TomlValue::find(std::string_view name) const {
 
 const TomlValue& TomlValue::at(std::string_view name) const {
   const TomlValue* entry = find(name);
-  if (entry == nullptr)
+  if (entry == nullptr) {
     fail(key_span, cat(key.empty() ? "the file" : quote(key), " needs the key ", quote(name)));
+  }
   return *entry;
 }
 

@@ -79,8 +79,9 @@ class TomlConverter {
     const std::string& text = file_->text;
     for (std::size_t at = 0; at < text.size(); ++at) {
       const std::size_t character = at - continuations_.size();
-      if ((static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U)
+      if ((static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U) {
         continuations_.push_back(character);
+      }
       if (text[at] == '\n') line_starts_.push_back(character + 1);
     }
   }
@@ -153,8 +154,9 @@ std::string toml_help(std::string_view description) {
     return description.find(part) != std::string_view::npos;
   };
   if (says("utf-8")) return "save the file as UTF-8.";
-  if (says("escape sequence"))
+  if (says("escape sequence")) {
     return "put a Windows path in single quotes, or write it with \"/\".";
+  }
   if (says("could not determine value type") || says("expected 'true'") ||
       says("expected 'false'") || says("expected 'inf'") || says("expected 'nan'")) {
     return "expressions, types and file names go in quotes; numbers look like 0.5, not .5.";

@@ -54,13 +54,15 @@ Formula Builder::input(const std::string& name, Type type) {
 }
 
 Formula Builder::input(const std::string& name, Type type, const std::vector<Axis>& shape) {
-  if (shape.size() > max_rank)
+  if (shape.size() > max_rank) {
     fail(cat("input ", quote(name), " can have at most ", max_rank, " axes"));
+  }
   std::vector<DeclaredAxis> axes;
   for (const Axis& axis : shape) {
     const auto* extent = std::get_if<std::int64_t>(&axis);
-    if (extent != nullptr && *extent < -1)
+    if (extent != nullptr && *extent < -1) {
       fail(cat("input ", quote(name), " cannot have an extent of ", *extent));
+    }
     axes.push_back(extent != nullptr ? DeclaredAxis{.extent = *extent}
                                      : DeclaredAxis{.name = std::get<std::string>(axis)});
   }

@@ -199,8 +199,9 @@ TEST(ParameterValue, RefusesWhatWouldChangeTheNumber) {
   const std::pair<Type, const char*> misfits[] = {
       {Type::u8, "256"},    {Type::u64, "-1"},   {Type::i64, "9223372036854775808"},
       {Type::boolean, "2"}, {Type::f32, "1e39"}, {Type::i64, "9223372036854775808.0"}};
-  for (const auto& [type, text] : misfits)
+  for (const auto& [type, text] : misfits) {
     EXPECT_THAT(refusal(type, text), HasSubstr("does not fit")) << text;
+  }
 }
 
 TEST(ParameterValue, LeavesTheOldValueWhenOneEntryIsOutOfRange) {
