@@ -94,11 +94,11 @@ void write_host_task(FileWriter& out, const HostTask& task) {
   const bool is_check = task.result < 0;
   out.open_when_stale(task.reads, task.reads_sizes, {&task.result, is_check ? 0U : 1U});
   if (task.count != 1) out.open("for (i64 element = 0; element < ", task.count, "; ++element)");
-  const std::string element = task.count != 1 ? "element" : "0";
+  const char* element = task.count != 1 ? "element" : "0";
   write_statements(out, task.program, [&](const Instruction& leaf) {
     const auto index = static_cast<std::int32_t>(leaf.immediate);
     if (leaf.prim == Prim::size) return out.size(index);
-    if (leaf.prim != Prim::load) return element;
+    if (leaf.prim != Prim::load) return cat(element);
     return cat(out.on_host(index), '[', value_text(task.program, leaf.args[0]), ']');
   });
   const std::string result = value_text(task.program, std::ssize(task.program) - 1);
