@@ -42,11 +42,16 @@ def commands(build: Path, prefixes: list[str]) -> list[list[str]]:
     left = {ROOT / name for name in names if name.startswith(tuple(prefixes) or "")}
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        sources = sources_of(Path(entry["file"])) & left
-        if sources:
-            left -= sources
-            size = sum(path.stat().st_size for path in sources)
-            units.append((size, [*TIDY, entry["file"], "--", *clang_flags(entry["command"])]))
+        unit = Path(entry["file"])
+        sources = sorted(sources_of(unit) & left)
+        if not sources:
+            continue
+        left -= set(sources)
+        if unit.suffix == ".cxx":  # without its generated sources, which may not exist yet
+            unit = unit.with_name("tidy.cxx")
+            unit.write_text("".join(f'#include "{path}"\n' for path in sources))
+        size = sum(path.stat().st_size for path in sources)
+        units.append((size, [*TIDY, str(unit), "--", *clang_flags(entry["command"])]))
     built = [command for _, command in sorted(units, reverse=True)]
     # Files under toolkit/ are left out of the build only where CUDA's headers are missing.
     others = [path for path in sorted(left) if "toolkit" not in path.relative_to(ROOT).parts]
