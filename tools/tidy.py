@@ -20,6 +20,8 @@ TIDY = [
     f"--config-file={ROOT / '.clang-tidy'}",
     f"--header-filter=^{re.escape(str(ROOT))}/([^.b]|b[^u])",  # not .venv or build
 ]
+# Folders that the build leaves out only where there is no CUDA Toolkit to read them with.
+NEED_CUDA = {"toolkit", "gpu", "ahead_of_time"}
 PLAIN_FLAGS = ["-std=c++20", f"-I{ROOT}", f"-I{ROOT / 'include'}"]
 
 
@@ -47,14 +49,13 @@ def commands(build: Path, prefixes: list[str]) -> list[list[str]]:
         if not sources:
             continue
         left -= set(sources)
-        if unit.suffix == ".cxx":  # without its generated sources, which may not exist yet
+        if unit.suffix == ".cxx":  # without its generated sources, which are long and hold only data
             unit = unit.with_name("tidy.cxx")
             unit.write_text("".join(f'#include "{path}"\n' for path in sources))
         size = sum(path.stat().st_size for path in sources)
         units.append((size, [*TIDY, str(unit), "--", *clang_flags(entry["command"])]))
     built = [command for _, command in sorted(units, reverse=True)]
-    # Files under toolkit/ are left out of the build only where CUDA's headers are missing.
-    others = [path for path in sorted(left) if "toolkit" not in path.relative_to(ROOT).parts]
+    others = [path for path in sorted(left) if NEED_CUDA.isdisjoint(path.relative_to(ROOT).parts)]
     return built + [[*TIDY, str(path), "--", *PLAIN_FLAGS] for path in others]
 
 

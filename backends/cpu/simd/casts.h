@@ -26,7 +26,8 @@ To saturated(From x) {
   using Limits = std::numeric_limits<To>;
   using Wide = std::conditional_t<sizeof(To) < 4, std::int32_t, To>;
   constexpr auto lowest = static_cast<From>(Limits::min());
-  constexpr From beyond = static_cast<From>(Limits::max() / 2 + 1) * 2;
+  constexpr To half_range = Limits::max() / 2 + 1;
+  constexpr From beyond = static_cast<From>(half_range) * 2;
   constexpr auto highest = std::bit_cast<From>(std::bit_cast<KeyOf<From>>(beyond) - 1);
   From inside = blend<From>(x == x, x, 0);
   inside = blend(inside < lowest, lowest, inside);
