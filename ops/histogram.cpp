@@ -80,7 +80,8 @@ Expr count_by_scaling(const Expr& x, const EvenBins& bins) {
     return {};
   }
   const Expr value = cast(x, float_for(x.type()));
-  const Expr bin = cast(apply(Prim::floor, {apply(Prim::fmin, {value * scale, last})}), Type::i32) -
+  const Expr position = apply(Prim::fmin, {value * scale, last});
+  const Expr bin = cast(lo >= 0 ? position : apply(Prim::floor, {position}), Type::i32) -
                    static_cast<std::int64_t>(first);
   return count_bins(where((value >= lo) & (value <= hi), bin, -1), bins.count);
 }

@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::int32_t wide_load_bytes = 16;
 constexpr std::int32_t most_chunks = 8;
+// A thread that computes for longer than this has its loads in flight for less of its life, and so
+// needs more of them. In additions for each element.
+constexpr double light_work = 16;
+// A staged kernel whose tile is this many times its tables needs no persistent grid.
+constexpr double repaying_tile = 4;
 
 std::int32_t allowed_threads(double wanted, const Limits& limits) {
   return static_cast<std::int32_t>(
@@ -80,7 +85,11 @@ Work work_of(const Kernel& kernel, const Plan& plan, bool vectorize) {
     work.lanes = wide_load_bytes / widest;
     work.loaded_bytes = loaded > 0 ? loaded : widest;
   }
-  if (!vectorize) work.lanes = 1;
+  // Lookups of whole rows are dearer than the data, and neighbouring threads share more of them
+  // when they hold neighbouring elements.
+  const bool reads_rows = std::any_of(kernel.operands.begin(), kernel.operands.end(),
+                                      [](const Operand& operand) { return operand.row_width > 0; });
+  if (!vectorize || reads_rows) work.lanes = 1;
   return work;
 }
 
@@ -108,15 +117,25 @@ Launch choose_launch(const Work& work, std::int64_t shared_bytes, const Target& 
                       0, limits);
   }
   if (work.accumulates) {
-    return persistent(flat_launch(work, costs.reduce_threads, costs.reduce_thread_bytes, target),
-                      costs.reduce_blocks, 0, limits);
+    // Each block clears and adds up its own counters, so a histogram is better off with fewer.
+    const double merged =
+        work.counts && costs.reduce_threads < 1024 && costs.reduce_blocks > 1 ? 2 : 1;
+    return persistent(flat_launch(work, costs.reduce_threads * merged,
+                                  costs.reduce_thread_bytes / merged, target),
+                      costs.reduce_blocks / merged, 0, limits);
   }
 
-  const Launch plain = flat_launch(work, costs.threads, costs.thread_bytes, target);
-  const double tile_bytes =
-      work.bytes / std::max(work.count, 1.0) * plain.threads * plain.lanes * plain.chunks;
-  const bool cheap_to_stage = static_cast<double>(shared_bytes) * costs.staging_ratio <= tile_bytes;
-  if (!work.counts && cheap_to_stage) return plain;
+  const auto repays = [&](const Launch& launch, double ratio) {
+    const double tile_bytes =
+        work.bytes / std::max(work.count, 1.0) * launch.threads * launch.lanes * launch.chunks;
+    return !work.counts && static_cast<double>(shared_bytes) * ratio <= tile_bytes;
+  };
+  const Launch plain =
+      flat_launch(work, costs.threads,
+                  costs.thread_bytes * std::max(work.operations / light_work, 1.0), target);
+  if (repays(plain, costs.staging_ratio)) return plain;
+  const Launch staged = flat_launch(work, costs.staged_threads, costs.staged_thread_bytes, target);
+  if (repays(staged, repaying_tile)) return staged;
 
   // Where few blocks fit, larger ones keep the SM as busy.
   const std::int64_t block_bytes = shared_bytes + work.static_shared_bytes();

@@ -142,6 +142,20 @@ void write_remainder_loop(Writer& out, const Kernel& kernel) {
   out.close();
 }
 
+void write_walk(Writer& out, const KernelNames& names) {
+  const Kernel& kernel = names.kernel;
+  declare_chunks(out, names, false);
+  write_loads(out, names, "block");
+  write_staging(out, names);
+  if (!kernel.accumulators.empty()) out.line(kernel.name, "_Running running;");
+  for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
+    out.line("u64* const totals", index, " = reinterpret_cast<u64*>(", names.scratch(), " + ",
+             scratch_offset(kernel, index), ");");
+  }
+  write_tile_loop(out, names);
+  write_remainder_loop(out, kernel);
+}
+
 void open_bin_loop(Writer& out, const Histogram& histogram) {
   out.line("#pragma unroll 1");
   out.open("for (int bin = threadIdx.x; bin < ", histogram.bins, "; bin += threads)");
@@ -205,25 +219,13 @@ void write_flat_entry(Writer& out, const KernelNames& names) {
   out.line("const u64 blocks = gridDim.x", kernel.parts > 1 ? cat(" / ", kernel.parts) : "", ";");
   out.line(
       "const auto first_of = [](u64 tile) { return tile * tile_length + threadIdx.x * lanes; };");
-  if (kernel.parts > 1) {
-    out.line("// Unrolled, so that each part keeps only the work behind its own stores.");
-    out.line("#pragma unroll");
-    out.open("for (int part = 0; part < ", kernel.parts, "; ++part)");
-    out.line("if (blockIdx.x % ", kernel.parts, " != part) continue;");
+  for (std::int32_t part = 0; kernel.parts > 1 && part < kernel.parts; ++part) {
+    // With a constant part, the compiler keeps only the work and the reads behind its stores.
+    out.open("if (constexpr int part = ", part, "; blockIdx.x % ", kernel.parts, " == part)");
+    write_walk(out, names);
+    out.close();
   }
-  declare_chunks(out, names, false);
-  write_loads(out, names, "block");
-  write_staging(out, names);
-  if (!kernel.accumulators.empty()) out.line(k, "_Running running;");
-  for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
-    out.line("u64* const totals", index, " = reinterpret_cast<u64*>(", names.scratch(), " + ",
-             scratch_offset(kernel, index), ");");
-  }
-
-  write_tile_loop(out, names);
-
-  write_remainder_loop(out, kernel);
-  if (kernel.parts > 1) out.close();
+  if (kernel.parts == 1) write_walk(out, names);
   if (has_scratch(kernel)) write_final_merge(out, names);
   out.close();
 }
