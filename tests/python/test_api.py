@@ -52,6 +52,11 @@ def test_keywords_last_one_call_even_if_it_fails():
     assert_array_equal(p(x=X)["y"], X * 2)
 
 
+def test_inputs_go_by_name():
+    with pytest.raises(TypeError, match="by name"):
+        scaled()(X)
+
+
 def test_set_is_all_or_nothing():
     p = of_x("t[x] * a", "uniforms.a = 1\ntables.t = { values = [1, 2], type = 'i32' }", "u8")
     with pytest.raises(perch.Error, match='"a"'):

@@ -54,6 +54,7 @@ def test_torch_views_and_out(p, torch):
         results = p(x=view, gain=3.0)
         assert results["y"].device == view.device
         assert torch.equal(results["y"], view * 3) and results["total"] == view.sum()
+    assert p(x=x.reshape(4, 32, 32))["y"].is_contiguous()
     assert p(x=x, out={"y": x})["y"] is x
     assert_array_equal(x.cpu(), X * 2)
 

@@ -26,14 +26,31 @@ class Library:
 NUMPY = Library(empty=lambda _, shape, code: np.empty(shape, TYPES[code]), adopt=np.from_dlpack)
 
 
+@functools.lru_cache
+def _dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(max(math.prod(shape[axis + 1 :]), 1) for axis in range(len(shape)))
+
+
 @functools.cache
 def _torch() -> Library:
     torch = sys.modules["torch"]
     types = [getattr(torch, dtype.name, None) for dtype in TYPES]
-    return Library(
-        empty=lambda like, shape, code: like.new_empty(shape, dtype=types[code]),
-        stream=lambda array: torch.cuda.current_stream(array.device).cuda_stream,
-    )
+    # What torch.compile allocates with, on the current GPU. It skips the dispatcher, which would
+    # cost more than the rest of a call; but it is private, so it may be missing.
+    guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+    direct = getattr(guards, "_empty_strided_cuda", None)
+    one_gpu = torch.cuda.device_count() == 1
+
+    def empty(like: Any, shape: tuple[int, ...], code: int) -> Any:
+        if (
+            direct
+            and like.is_cuda
+            and (one_gpu or like.get_device() == torch.cuda.current_device())
+        ):
+            return direct(shape, _dense_strides(shape), types[code])
+        return like.new_empty(shape, dtype=types[code])
+
+    return Library(empty, lambda array: torch.cuda.current_stream(array.device).cuda_stream)
 
 
 @functools.cache

@@ -105,6 +105,13 @@ void borrow_by_dlpack(Borrowed& borrowed, CallStream& call) {
     }
   }
   borrow_by_capsule(borrowed, call);
+  // CuPy divides a negative stride in bytes as if it had no sign.
+  View& view = borrowed.view;
+  const std::size_t bytes = size_of(view.type);
+  for (std::size_t axis = 0; axis < view.strides.size(); ++axis) {
+    const auto in_bytes = static_cast<std::int64_t>(view.strides[axis] * bytes);
+    view.strides[axis] = in_bytes / static_cast<std::int64_t>(bytes);
+  }
 }
 
 template <class Action>

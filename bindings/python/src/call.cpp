@@ -16,7 +16,7 @@ class Invocation {
         changes_(pipeline),
         outputs_(graph_.outputs.size()) {}
 
-  void take_keywords(const nb::kwargs& keywords) {
+  void take_keywords(const nb::dict& keywords) {
     arrays_.reserve(keywords.size() + 1);
     views_.reserve(std::max(keywords.size(), outputs_.size()));
     nb::handle out = Py_None;
@@ -38,11 +38,7 @@ class Invocation {
   }
 
   void run() {
-    std::span<const View> expected;
-    {
-      const nb::gil_scoped_release unlocked;
-      expected = engine_.prepare(views_).outputs();
-    }
+    const std::span<const View> expected = engine_.prepare(views_).outputs();
     choose_model();
     views_.clear();
     for (std::size_t index = 0; index < outputs_.size(); ++index) {
@@ -159,7 +155,7 @@ class Invocation {
 }  // namespace
 
 nb::dict call(Pipeline& pipeline, const BoundArrays& bound, const nb::tuple& output_names,
-              const nb::kwargs& keywords) {
+              const nb::dict& keywords) {
   Invocation invocation(pipeline);
   invocation.take_keywords(keywords);
   invocation.take_bound(bound);

@@ -13,6 +13,6 @@ using BoundArrays = std::map<std::string, Borrowed, std::less<>>;
 // `pipeline(**keywords)`: inputs, values that last this call, and `out`. Returns each output by its
 // name in `output_names`.
 [[nodiscard]] nb::dict call(Pipeline& pipeline, const BoundArrays& bound,
-                            const nb::tuple& output_names, const nb::kwargs& keywords);
+                            const nb::tuple& output_names, const nb::dict& keywords);
 
 }  // namespace perch::python

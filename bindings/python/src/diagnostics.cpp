@@ -23,22 +23,35 @@ nb::object lenient_text(std::string_view text) {
 
 nb::object diagnostic(const char* name) { return nb::module_::import_("perch._errors").attr(name); }
 
+// Throws on whatever is not an Error.
+void translate(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object type = diagnostic("Error");
+    const nb::object raised = type(lenient_text(error.what()));
+    raised.attr("kind") = error.kind() == Error::Kind::input ? "input" : "machine";
+    raised.attr("file") = lenient_text(error.place().file);
+    raised.attr("line") = error.place().line;
+    raised.attr("column") = error.place().column;
+    PyErr_SetObject(type.ptr(), raised.ptr());
+  }
+}
+
 }  // namespace
 
-void translate_errors() {
-  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const Error& error) {
-      const nb::object type = diagnostic("Error");
-      const nb::object raised = type(lenient_text(error.what()));
-      raised.attr("kind") = error.kind() == Error::Kind::input ? "input" : "machine";
-      raised.attr("file") = lenient_text(error.place().file);
-      raised.attr("line") = error.place().line;
-      raised.attr("column") = error.place().column;
-      PyErr_SetObject(type.ptr(), raised.ptr());
-    }
-  });
+void translate_errors() { nb::register_exception_translator(translate); }
+
+void set_python_error(const std::exception_ptr& thrown) noexcept {
+  try {
+    translate(thrown, nullptr);
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
 }
 
 void hold_warning(std::string_view message) { held_warnings.emplace_back(message); }

@@ -1,4 +1,5 @@
 #pragma once
+#include <exception>
 #include <string_view>
 
 // Errors and warnings, as Python's own.
@@ -6,6 +7,8 @@ namespace perch::python {
 
 // From now on, an Error that leaves the module becomes perch.Error.
 void translate_errors();
+// Makes any exception Python's current one, where nanobind is not there to do it.
+void set_python_error(const std::exception_ptr& thrown) noexcept;
 
 // A warning waits with its thread, which may hold a lock and not the GIL, until `issue_warnings`.
 void hold_warning(std::string_view message);

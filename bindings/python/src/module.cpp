@@ -79,8 +79,7 @@ void declare_loading(nb::class_<PythonPipeline>& type) {
 }
 
 void declare_running(nb::class_<PythonPipeline>& type) {
-  type.def("__call__", &PythonPipeline::call)
-      .def("_set", &PythonPipeline::set)
+  type.def("_set", &PythonPipeline::set)
       .def("_bind", &PythonPipeline::bind)
       .def("_unbind", &PythonPipeline::unbind)
       .def("_bound_copies", &PythonPipeline::bound_copies)
@@ -111,6 +110,21 @@ void declare_inspecting(nb::class_<PythonPipeline>& type) {
       });
 }
 
+// As the type's own slot, a call gets its keywords without their being unpacked and packed again.
+PyObject* call_slot(PyObject* self, PyObject* positional, PyObject* keywords) noexcept {
+  if (PyTuple_GET_SIZE(positional) != 0 || !nb::inst_ready(self)) {
+    PyErr_SetString(PyExc_TypeError, "a loaded pipeline takes its inputs by name: p(x=array)");
+    return nullptr;
+  }
+  try {
+    const auto given = keywords != nullptr ? nb::borrow<nb::dict>(keywords) : nb::dict();
+    return nb::inst_ptr<PythonPipeline>(self)->call(given).release().ptr();
+  } catch (const std::exception&) {
+    set_python_error(std::current_exception());
+    return nullptr;
+  }
+}
+
 }  // namespace
 }  // namespace perch::python
 
@@ -120,7 +134,8 @@ NB_MODULE(_core, module) {
   translate_errors();
   module.attr("version") = PERCH_VERSION;
   declare_options(module);
-  nanobind::class_<PythonPipeline> type(module, "Pipeline");
+  static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_slot)}, {}};
+  nanobind::class_<PythonPipeline> type(module, "Pipeline", nanobind::type_slots(slots));
   declare_loading(type);
   declare_running(type);
   declare_inspecting(type);

@@ -24,7 +24,7 @@ PythonPipeline::Turn::Turn(const PythonPipeline& owner)
   lock_.lock();
 }
 
-nb::dict PythonPipeline::call(const nb::kwargs& keywords) {
+nb::dict PythonPipeline::call(const nb::dict& keywords) {
   nb::dict results = python::call(*turn(), bound_, output_names_, keywords);
   issue_warnings();
   return results;

@@ -24,7 +24,7 @@ class PythonPipeline {
   };
   [[nodiscard]] Turn turn() const { return Turn(*this); }
 
-  [[nodiscard]] nb::dict call(const nb::kwargs& keywords);
+  [[nodiscard]] nb::dict call(const nb::dict& keywords);
   // Sets all of the values, or none.
   void set(const nb::dict& values);
   void bind(const std::string& name, nb::handle array);

@@ -18,16 +18,32 @@ std::optional<Type> declared_type(const Graph& graph, std::string_view name) {
   return std::nullopt;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the number was valid, and its memory is there.
 ValueChanges::~ValueChanges() {
-  for (; !saved_.empty(); saved_.pop_back()) {
-    detail::Engine::of(pipeline_).parameters().restore(std::move(saved_.back()));
-  }
+  ParameterSet& parameters = detail::Engine::of(pipeline_).parameters();
+  for (ParameterSet::Saved& saved : saved_) parameters.restore(std::move(saved));
+  if (!first_number_) return;
+  View before = parameters[first_number_->slot].value.view();
+  before.data = &first_number_->word;
+  parameters.set(first_number_->slot, before);
+}
+
+void ValueChanges::keep() {
+  first_number_.reset();
+  saved_.clear();
 }
 
 void ValueChanges::set(std::string_view name, const View& value) {
   detail::Engine& engine = detail::Engine::of(pipeline_);
-  saved_.push_back(engine.parameters().save(engine.slot_named(name)));
+  const std::size_t slot = engine.slot_named(name);
+  const Parameter& parameter = engine.parameters()[slot];
+  if (first_number_ || parameter.is_table || !parameter.value.shape().empty()) {
+    saved_.push_back(engine.parameters().save(slot));
+    return pipeline_.set(name, value);
+  }
+  const Word before = load_word(parameter.value.view().data, parameter.value.type(), 0);
   pipeline_.set(name, value);
+  first_number_ = {slot, before};
 }
 
 bool ValueChanges::set_number(std::string_view name, nb::handle value) {

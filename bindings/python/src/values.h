@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "bindings/python/src/arrays.h"
+#include "core/types.h"
 #include "runtime/engine.h"
 
 namespace perch::python {
@@ -23,10 +24,17 @@ class ValueChanges {
   // Returns false, and does nothing, unless `value` is a Python number.
   [[nodiscard]] bool set_number(std::string_view name, nb::handle value);
   void set(std::string_view name, const View& value);
-  void keep() { saved_.clear(); }
+  void keep();
 
  private:
+  // Changed in place, which spares a typical call two allocations.
+  struct SavedNumber {
+    std::size_t slot;
+    Word word;
+  };
+
   Pipeline& pipeline_;
+  std::optional<SavedNumber> first_number_;
   std::vector<ParameterSet::Saved> saved_;
 };
 
