@@ -1,7 +1,5 @@
 """PyTorch, CuPy and JAX arrays on a GPU: no copy, the right stream, results of the same kind."""
 
-import os
-
 import numpy as np
 import perch
 import pytest
@@ -17,27 +15,18 @@ X = np.arange(4096, dtype="f4")
 LONG_DELAY = 200_000_000  # clock cycles: a call on the wrong stream would come first
 
 
-def load(text=TEXT, **options):
-    try:
-        return perch.loads(text, device="cuda", **options)
-    except perch.Error as error:
-        if error.kind == "machine" and not os.environ.get("PERCH_REQUIRE_GPU"):
-            pytest.skip(str(error))
-        raise
-
-
-@pytest.fixture(scope="module")
-def p():
-    return load()
+@pytest.fixture
+def p(gpu):
+    return perch.loads(TEXT, device=gpu)
 
 
 @pytest.fixture
-def torch(p):
+def torch(gpu):
     return pytest.importorskip("torch")
 
 
 @pytest.fixture
-def cupy(p):
+def cupy(gpu):
     return pytest.importorskip("cupy")
 
 
@@ -96,7 +85,7 @@ def test_one_result_steers_the_next_call(p, torch):
 
 
 def test_a_captured_call_replays_with_new_values(torch):
-    p = load(capturable=True)
+    p = perch.loads(TEXT, capturable=True)
     x = torch.ones(4096, device="cuda")
     p(x=x)
     graph = torch.cuda.CUDAGraph()
@@ -110,7 +99,7 @@ def test_a_captured_call_replays_with_new_values(torch):
 
 
 def test_compress_is_trimmed(torch):
-    p = load("pipeline.outputs = ['y']\ninputs.x = 'f32'\nnodes.y = 'compress(x > 4093, x)'")
+    p = perch.loads("pipeline.outputs = ['y']\ninputs.x = 'f32'\nnodes.y = 'compress(x > 4093, x)'")
     assert_array_equal(p(x=torch.from_numpy(X).cuda())["y"].cpu(), [4094, 4095])
     assert_array_equal(p(x=X)["y"], [4094, 4095])
 
