@@ -207,7 +207,6 @@ void write_final_merge(Writer& out, const KernelNames& names) {
 
 void write_flat_entry(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
-  const std::string& k = kernel.name;
   if (shares_loops(kernel)) write_shared_loops(out, names);
   open_entry(out, kernel, "");
   out.line("constexpr int lanes = ", kernel.launch.lanes, ";");
