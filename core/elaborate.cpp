@@ -123,10 +123,10 @@ class Elaborator {
     if (const std::optional<std::size_t> assumed = assumed_input_of(at);
         assumed && is_about_shapes(message)) {
       const std::string& name = graph_.inputs[*assumed].name;
-      help += cat(help.empty() ? "" : " ", "The shape of ", quote(name), " is not known, so ",
+      if (!help.empty() && !help.ends_with('.') && !help.ends_with('?')) help += '.';
+      help += cat(help.empty() ? "the" : " The", " shape of ", quote(name), " is not known, so ",
                   shapes_.dims(*assumed),
                   " was assumed. Declare its `shape` in [inputs], or pass --shape ", name, "=...");
-      if (error.help().empty()) help[0] = 't';
     }
     throw Error(error.kind(), place, message, help);
   }

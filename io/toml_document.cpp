@@ -76,13 +76,13 @@ PlacedText TomlValue::as_placed_text() const {
   const std::string_view opening = file.substr(span.offset, 3);
   const bool multi_line = opening == R"(""")" || opening == "'''";
   std::size_t at = std::min(span.offset + (multi_line ? 3 : 1), file.size());
-  if (multi_line && file.substr(at).starts_with("\r\n")) ++at;
+
   if (multi_line && file.substr(at).starts_with('\n')) ++at;
   placed.span = {span.file, at, text.size()};
   if (file.substr(at).starts_with(text) && text.find('\\') == std::string::npos) return placed;
 
   while (placed.offsets.size() < text.size() && at + 1 < file.size()) {
-    StringPiece piece{file.substr(at).starts_with("\r\n") ? 2U : 1U, 1};
+    StringPiece piece{1, 1};
     if (opening[0] == '"' && file[at] == '\\') {
       piece = escape_at(file.substr(at), text[placed.offsets.size()]);
     }

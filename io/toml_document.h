@@ -43,7 +43,7 @@ struct TomlValue {
   [[noreturn]] void refuse(std::string_view wanted) const;
 };
 
-// The root table. `name` is the file's name in errors.
+// The root table, from UTF-8, UTF-16 or Windows-1252. `name` is the file's name in errors.
 [[nodiscard]] TomlValue parse_toml(std::string text, std::string name);
 [[nodiscard]] TomlValue load_toml(const std::filesystem::path& path);
 

@@ -4,6 +4,7 @@
 
 #include "core/limits.h"
 #include "core/text.h"
+#include "io/text_file.h"
 #include "io/toml_document.h"
 
 // toml++ 3.3 asserts, or assumes, things that are false of some malformed files, which it goes on
@@ -153,7 +154,6 @@ std::string toml_help(std::string_view description) {
   const auto says = [&](std::string_view part) {
     return description.find(part) != std::string_view::npos;
   };
-  if (says("utf-8")) return "save the file as UTF-8.";
   if (says("escape sequence")) {
     return "put a Windows path in single quotes, or write it with \"/\".";
   }
@@ -172,9 +172,8 @@ TomlValue parse_toml(std::string text, std::string name) {
                 cat("the file is larger than ", bytes_text(limits::pipeline_bytes)),
                 "put large tables in files of their own.");
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  const auto file =
-      std::make_shared<const SourceFile>(SourceFile{std::move(name), std::move(text)});
+  InputFile bytes(std::move(name), std::move(text));
+  const std::shared_ptr<const SourceFile> file = read_text_file(bytes);
   check_toml_limits(file);
   const TomlConverter converter(file);
   TomlValue root{.key_span = {file}};

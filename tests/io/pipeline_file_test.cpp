@@ -78,6 +78,15 @@ TEST_F(PipelineFile, ReadsEveryKeyHoweverItWasSaved) {
   EXPECT_EQ(values[4].name, "y.hi");
 }
 
+TEST_F(PipelineFile, ReadsWhatWindowsEditorsSave) {
+  const std::string text = "pipeline.outputs = ['k']\r\nuniforms.k = { value = 1, doc = '\xB0' }";
+  std::string utf16 = "\xFF\xFE";
+  for (const char letter : text) utf16 += {letter, '\0'};
+  for (const std::string& bytes : {text, utf16}) {
+    EXPECT_EQ(parse_graph(bytes, "p.toml", {}, builtin_ops()).parameters.at(0).doc, "°");
+  }
+}
+
 TEST_F(PipelineFile, PointsIntoExpressions) {
   const std::pair<const char*, const char*> cases[] = {
       {"y = \"x + z\"", "2:10"},
