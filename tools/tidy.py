@@ -49,7 +49,7 @@ def commands(build: Path, prefixes: list[str]) -> list[list[str]]:
         if not sources:
             continue
         left -= set(sources)
-        if unit.suffix == ".cxx":  # without its generated sources, which are long and hold only data
+        if unit.suffix == ".cxx":  # again, without the generated sources
             unit = unit.with_name("tidy.cxx")
             unit.write_text("".join(f'#include "{path}"\n' for path in sources))
         size = sum(path.stat().st_size for path in sources)
