@@ -35,7 +35,7 @@ void require_unbound(Engine& engine, std::size_t slot) {
 
 }  // namespace
 
-Array Results::operator[](std::string_view name) const {
+const Array& Results::operator[](std::string_view name) const& {
   for (const Entry& entry : entries_) {
     if (entry.name == name) return entry.array;
   }

@@ -19,8 +19,9 @@ class PERCH_API Results {
   Results() = default;
   explicit Results(std::vector<Entry> entries) : entries_(std::move(entries)) {}
 
-  /// Throws if there is no such output. The array shares its memory, and may outlive this object.
-  Array operator[](std::string_view name) const;
+  /// Throws if there is no such output. A copy of the array may outlive this object.
+  const Array& operator[](std::string_view name) const&;
+  Array operator[](std::string_view name) const&& { return (*this)[name]; }
 
   [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
   [[nodiscard]] auto begin() const noexcept { return entries_.begin(); }
