@@ -4,7 +4,10 @@ Only results that are exact feed other nodes, so no error can grow: a node that 
 NumPy by rounding is always an output, with its own tolerance.
 """
 
+import itertools
+import math
 import random
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -139,6 +142,10 @@ class Generator:
 
     @staticmethod
     def result_of(node, values):
+        shapes = [values[name].shape for name in re.findall(r"\b[nx]\d+", node.expression)]
+        extents = itertools.zip_longest(*[shape[::-1] for shape in shapes], fillvalue=1)
+        if math.prod(map(max, extents)) > 10 * LARGEST_RESULT:
+            return None  # before NumPy tries to broadcast it
         try:
             result = evaluate(node.expression, values)
         except (TypeError, ValueError, IndexError, OverflowError):
