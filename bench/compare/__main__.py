@@ -114,6 +114,7 @@ def measure(arguments: argparse.Namespace, saved: Path) -> None:
         results["rows"] += rows
         saved.write_text(json.dumps(results).replace('{"peer"', '\n{"peer"') + "\n")
 
+    record([])
     names = {"Perch", *(arguments.peers or (peer.name for peer in PEERS))}
     peers = [peer for peer in PEERS if peer.name in names]
     measure_all(peers, {device: list_cases(arguments, device) for device in devices}, record)
