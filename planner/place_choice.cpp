@@ -180,7 +180,8 @@ Assignment Contest::seat(bool obey_pins) const {
 // Counting in global memory costs far more than reading a table there, so histograms go first.
 void Contest::seat_histograms(Assignment& assignment) const {
   for (const Histogram& histogram : kernel_.histograms) {
-    std::int64_t bytes = round_up(histogram.bins * counter_size, staging_unit);
+    // One more counter takes the values that are in no bin.
+    std::int64_t bytes = round_up((histogram.bins + 1) * counter_size, staging_unit);
     if (!request_.allow_shared || bytes > free_bytes(Placement::shared, assignment.total))
       bytes = 0;
     assignment.histogram_bytes.push_back(bytes);

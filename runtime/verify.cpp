@@ -181,7 +181,14 @@ Verification verify(const Plan& plan, const Plan& built) {
 }
 
 std::vector<KernelResources> kernel_resources(const Plan& plan) {
-  if (!plan.target.is_gpu || !plan.target.buildable || !cuda::has_compiler()) return {};
+  // Compiling a long plan takes seconds, and a dry run should not.
+  constexpr std::size_t most_instructions = 600;
+  constexpr std::size_t cost_of_a_kernel = 50;
+  std::size_t instructions = 0;
+  for (const Kernel& kernel : plan.kernels) instructions += cost_of_a_kernel + kernel.body.size();
+  if (!plan.target.is_gpu || !plan.target.buildable || instructions > most_instructions ||
+      !cuda::has_compiler())
+    return {};
   std::vector<KernelResources> resources;
   try {
     for (const auto& binary : compile_for_target(plan)) {

@@ -26,15 +26,21 @@ bool has_scratch(const Kernel& kernel) {
 
 void write_accumulation(Writer& out, const Kernel& kernel) {
   if (!kernel.accumulators.empty()) out.line("running.add(out, at.flat);");
+}
+
+void write_counting(Writer& out, const Kernel& kernel, std::string_view result) {
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
     const Histogram& histogram = kernel.histograms[index];
     for (std::size_t term = 0; term < histogram.terms.size(); ++term) {
-      const std::string bin = cat("out.bin", index, "_", term);
-      const std::string copy =
-          histogram.copies > 1 ? cat(" * ", histogram.copies, " + threadIdx.x % ", histogram.copies)
-                               : "";
-      out.line("if (u32(", bin, ") < ", histogram.bins, ") atomicAdd(&",
-               histogram.shared_offset >= 0 ? "counts" : "totals", index, "[", bin, copy, "], 1);");
+      const std::string bin = cat("u32(", result, ".bin", index, "_", term, ")");
+      if (histogram.shared_offset < 0) {
+        out.line("if (", bin, " < ", histogram.bins, ") atomicAdd(&totals", index, "[", bin,
+                 "], 1);");
+      } else {
+        // What is skipped goes to a spare counter, since a branch would keep the lanes apart.
+        out.line("atomicAdd(own_counts", index, " + min(", bin, ", ", histogram.bins, "U) * ",
+                 histogram.copies, ", 1);");
+      }
     }
   }
 }
@@ -99,10 +105,10 @@ void write_tile_loop(Writer& out, const KernelNames& names) {
     out.line("#pragma unroll");
     out.open("for (int lane = 0; lane < lanes; ++lane, ", k, "_advance(args, ", position, "))");
   };
+  out.line(k, "_Out outs[lanes];");
   if (shares_loops(names.kernel)) {
     out.line(k, "_Position positions[lanes], next = at;");
     out.line(k, "_In ins[lanes];");
-    out.line(k, "_Out outs[lanes];");
     open_lane_loop("next");
     out.line("positions[lane] = next;");
     out.line(k, "_In& in = ins[lane];");
@@ -115,12 +121,19 @@ void write_tile_loop(Writer& out, const KernelNames& names) {
     open_lane_loop("at");
     out.line(k, "_In in;");
     move_channels(false);
-    out.line("const ", k, "_Out out = ", k, "_body(args, at, in);");
+    out.line("const ", k, "_Out& out = outs[lane] = ", k, "_body(args, at, in);");
   }
   move_channels(true);
   out.line(k, "_scatter(args, at, out);");
   write_accumulation(out, names.kernel);
   out.close();
+  if (!names.kernel.histograms.empty()) {
+    out.line("// Counted last, because no read of shared memory moves past an atomic there.");
+    out.line("#pragma unroll");
+    out.open("for (int lane = 0; lane < lanes; ++lane)");
+    write_counting(out, names.kernel, "outs[lane]");
+    out.close();
+  }
   out.close();
   for (const Stream& stream : names.streams()) {
     if (stream.written)
@@ -139,6 +152,7 @@ void write_remainder_loop(Writer& out, const Kernel& kernel) {
   out.line(has_scratch(kernel) ? cat("const ", kernel.name, "_Out out = ") : "", kernel.name,
            "_element(args, at);");
   write_accumulation(out, kernel);
+  write_counting(out, kernel, "out");
   out.close();
 }
 

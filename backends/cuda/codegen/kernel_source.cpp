@@ -46,8 +46,10 @@ void write_staging(Writer& out, const KernelNames& names) {
     if (histogram.shared_offset < 0) continue;
     out.line("u32* const counts", index, " = reinterpret_cast<u32*>(perch_shared + ",
              histogram.shared_offset, ");");
+    out.line("u32* const own_counts", index, " = counts", index, " + threadIdx.x % ",
+             histogram.copies, ";");
     out.line("#pragma unroll 1");
-    out.line("for (int at = threadIdx.x; at < ", histogram.bins * histogram.copies,
+    out.line("for (int at = threadIdx.x; at < ", (histogram.bins + 1) * histogram.copies,
              "; at += threads) counts", index, "[at] = 0;");
     staged = true;
   }
