@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t entry_bytes = 4;
 constexpr std::int64_t padded_width = 4;
 // Lookups for each row that repay a rearranged copy.
-constexpr double lookups_to_repay = 16;
+constexpr double lookups_to_repay = 8;
 
 // An address as `row * width + channel`.
 struct RowAddress {

@@ -103,6 +103,7 @@ def test_a_chain_on_a_byte_becomes_a_table_for_each_channel_that_differs(device)
     ("knots", "smooth", "layout"),
     [(33, "false", "planes"), (33, "true", "rows"), (9, "false", "rows")],
 )
+@pytest.mark.filterwarnings("ignore:pinning")
 def test_every_layout_of_a_colour_table_gives_the_same_bits(device, method, knots, smooth, layout):
     body = f"""inputs.x = {{ type = "f32", shape = ["n", 4], smooth = {smooth} }}
     tables.t.values = [0]
@@ -117,7 +118,6 @@ def test_every_layout_of_a_colour_table_gives_the_same_bits(device, method, knot
     as_given.set(t=table)
     if device == "cpu":
         assert f"t.{layout}" in places(laid_out.plan("sm_90", shapes={"x": (2**20, 4)}).to_dict())
-    x = np.tile(x, (4, 1)) if device == "cuda" else x
     y = laid_out(x=x)["y"]
     assert np.array_equal(y, as_given(x=x)["y"])
     assert np.array_equal(y[:, 3], x[:, 3])

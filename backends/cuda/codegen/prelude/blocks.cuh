@@ -44,7 +44,7 @@ struct perch_Chunks {
   }
   __device__ __forceinline__ void load(const T* array, i64 first) {
     const T* from = array + first;
-    if (u64(array) % unit == 0) {
+    if (unit == sizeof(T) || u64(array) % unit == 0) {
 #pragma unroll
       for (int at = 0; at < chunks * (bytes / unit); ++at) {
         const int chunk = at / (bytes / unit);
@@ -61,7 +61,7 @@ struct perch_Chunks {
   }
   __device__ __forceinline__ void store(T* array, i64 first) const {
     T* to = array + first;
-    if (u64(array) % unit == 0) {
+    if (unit == sizeof(T) || u64(array) % unit == 0) {
 #pragma unroll
       for (int at = 0; at < chunks * (bytes / unit); ++at) {
         const int chunk = at / (bytes / unit);
