@@ -53,8 +53,17 @@ void hoist(Planning& planning, Draft& draft) {
 
   const std::vector<ExprId> body =
       reachable(pool, values, [&](ExprId id) { return known[id].movable; });
+  // An entry of a table that the kernel reads anyway is already there.
+  std::unordered_set<Word> read_anyway;
+  for (const ExprId id : body) {
+    if (pool[id].prim == Prim::load && !known[id].movable) read_anyway.insert(pool[id].immediate);
+  }
   std::unordered_map<ExprId, ExprId> replacements;
   for (const ExprId id : body) {
+    if (pool[id].prim == Prim::load && read_anyway.contains(pool[id].immediate) &&
+        pool[pool[id].args[0]].prim == Prim::constant) {
+      continue;
+    }
     if (!known[id].movable || !is_worth_a_task(planning, pool[id])) continue;
     const BufferId buffer = compute_scalar_on_host(planning, id);
     if (known[id].pin) planning.plan.buffers[buffer].pin = known[id].pin;
