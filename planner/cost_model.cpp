@@ -72,20 +72,23 @@ void add_scattered_reads(Usage& usage, const Demand& demand, Placement placement
 }
 
 void add_broadcast_reads(Usage& usage, const Demand& demand, Placement placement, const Work& work,
-                         const Costs& costs) {
+                         const Target& target) {
+  const Costs& costs = *target.costs;
   const bool in_bank = placement == Placement::args || placement == Placement::constant;
   double cycles = costs.constant_broadcast;
   if (!in_bank) {
     cycles = placement == Placement::shared ? costs.shared_broadcast : costs.global_broadcast;
   }
-  const bool unrolled = demand.pattern == Pattern::swept && demand.reads <= unrolled_reads;
-  if (demand.pattern == Pattern::uniform || unrolled) {
-    // An instruction names a constant operand for nothing; any other is loaded once a thread.
-    if (!in_bank) usage.issue_cycles = demand.reads * cycles / work.lanes;
+  // Unless the index follows the element, one load serves all lanes of a thread.
+  if (demand.pattern != Pattern::warp_uniform) cycles /= choose_launch(work, 0, target).lanes;
+  const bool swept = demand.pattern == Pattern::swept;
+  if (demand.pattern == Pattern::uniform || (swept && demand.reads <= unrolled_reads)) {
+    // An instruction names a constant operand for nothing.
+    if (!in_bank) usage.issue_cycles = demand.reads * cycles;
     return;
   }
   (in_bank ? usage.constant_cycles : usage.load_cycles) = demand.reads * cycles;
-  if (demand.pattern != Pattern::swept || placement == Placement::shared) return;
+  if (!swept || placement == Placement::shared) return;
   const double swept_bytes = std::min(static_cast<double>(table_bytes(demand)),
                                       demand.reads * static_cast<double>(demand.element_bytes));
   usage.wait_cycles =
@@ -166,7 +169,7 @@ Usage usage_of(const Demand& demand, Placement placement, const Work& work, cons
   if (demand.pattern >= Pattern::sequential) {
     add_scattered_reads(usage, demand, placement, target);
   } else {
-    add_broadcast_reads(usage, demand, placement, work, *target.costs);
+    add_broadcast_reads(usage, demand, placement, work, target);
   }
   return usage;
 }
