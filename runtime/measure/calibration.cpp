@@ -44,7 +44,7 @@ std::vector<Probe> calibration_probes() {
   add(Pattern::uniform, {2}, small, rarely);
   add(Pattern::uniform, {2}, large, often);
   // These two are bound by arithmetic.
-  probes.push_back({Pattern::swept, {128}, medium, rarely, 1, "f64(x)"});
+  probes.push_back({Pattern::uniform, {1}, large, rarely, 1, "log(log(f64(x) + 3) + 3)"});
   probes.push_back({Pattern::uniform, {1}, large, rarely, 1, "log(log(log(x + 3) + 3) + 3) ** x"});
   return probes;
 }

@@ -12,8 +12,8 @@
 namespace perch::measure {
 namespace {
 
-constexpr int timed_rounds = 9;
-constexpr double batch_microseconds = 1500;
+constexpr int timed_rounds = 17;
+constexpr double batch_microseconds = 1000;
 // A trial this many times slower than the best, and slower than a batch, is timed only once.
 constexpr double hopeless_factor = 3;
 
@@ -172,7 +172,7 @@ void time_experiment(Experiment& experiment, NamedViews outputs, const Workbench
   }
   for (std::size_t index = 0; index < trials.size(); ++index) {
     std::sort(samples[index].begin(), samples[index].end());
-    if (!samples[index].empty()) trials[index].microseconds = samples[index][timed_rounds / 2];
+    if (!samples[index].empty()) trials[index].microseconds = samples[index][timed_rounds / 4];
   }
 }
 
