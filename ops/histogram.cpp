@@ -137,14 +137,21 @@ Expr value_counts(const Call& call) {
   const std::int64_t least = call.integer("minlength");
   if (call.has("length")) return counted(std::max(least, call.integer("length")));
   const bool is_narrow = size_of(x.type()) <= 2;
-  const std::int64_t most = x.type() == Type::boolean ? 2
-                            : is_narrow               ? highest_of(x.type()) + 1
-                                                      : values_in_16_bits;
-  if (least >= most) return counted(least);
-  const Expr counts = counted(most);
-  const Expr value = iota(x.pool(), {most}, 0);
+  const std::int64_t most =
+      is_narrow ? highest_of(x.type()) + 1 : std::max(values_in_16_bits, least);
+  if (is_narrow && least >= most) return counted(least);
+
+  // Values that are too large gather in bin `most`, which the host learns of from the length. One
+  // more bin stays empty, since the length counts as the longest possible until it is known.
+  const Expr value = iota(x.pool(), {most + 2}, 0);
+  const Expr counts =
+      count_bins(is_narrow ? x : clamp(x, is_signed_integer(x.type()) ? -1 : 0, most), most + 2);
   const Expr highest = over_all(where(counts > 0, value, least - 1), Statistic::max);
-  return compress(counts, value <= maximum(highest, least - 1));
+  const Expr result = compress(counts, value <= maximum(highest, least - 1));
+  require(
+      not_equal(number(x.pool(), result.shape()[0]), most + 1),
+      cat("bincount met a value of ", most, " or more; give it a larger minlength, or a length"));
+  return result;
 }
 
 }  // namespace
@@ -170,8 +177,8 @@ void add_histogram(Registry& registry) {
       {"bincount",
        group::ordering,
        "How often each integer from 0 up occurs, as i64. Negative values are skipped. Without "
-       "`length`, the result ends at the largest value, for which the run waits, and values from "
-       "65,536 or `minlength` up, whichever is larger, are skipped.",
+       "`length`, the result ends at the largest value, for which the run waits, and a value from "
+       "65,536 or `minlength` up, whichever is larger, is an error.",
        {param::input("x", "Integers, of any shape."),
         param::option("minlength", "The least length of the result.", "0", 0, most_bins),
         param::option("length", "Fixes the length; values beyond are skipped.", "None", 1,

@@ -255,7 +255,7 @@ def histogram_bin_edges(x, bins=10, lo=None, hi=None):
 
 @op
 def bincount(x, minlength=0, length=None):
-    x = x[(x >= 0) & (x < (length or 65536))]
+    x = x[(x >= 0) & (x < (length or np.inf))]
     return np.bincount(x.astype(np.int64), minlength=length or minlength)
 
 

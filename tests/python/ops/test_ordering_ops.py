@@ -56,8 +56,10 @@ def test_histogram_with_a_range_from_the_data_or_a_list_of_edges(device, name):
 def test_bincount(device, name):
     x = sample(TYPES[name], (300, 2), special=0.1)
     x[1, 0] = np.int64(2**32 + 5).astype(x.dtype)
+    check(device, ["bincount(x, length=20)"], {"x": x})
+    x[x > 65535.0] = 7
     expressions = ["bincount(x)", "bincount(x, minlength=10)", "bincount(x, minlength=300)"]
-    check(device, [*expressions, "bincount(x, length=20)"], {"x": x})
+    check(device, expressions, {"x": x})
 
 
 @pytest.mark.parametrize("name", ["bool", "u8", "i32", "u64", "f16", "f32", "f64"])
@@ -151,3 +153,10 @@ def test_compress(device):
 def test_refusals(expression, complaint):
     with pytest.raises(perch.Error, match=complaint):
         compute("cpu", expression, x=np.zeros(9, np.float32), p=2.0)
+
+
+def test_bincount_refuses_a_value_that_it_has_no_bin_for(device):
+    x = np.int32([3, 70000, 65535])
+    with pytest.raises(perch.Error, match="a value of 65536 or more"):
+        compute(device, "bincount(x)", x=x)
+    check(device, ["bincount(x[::2])", "bincount(x, minlength=70001)"], {"x": x})
