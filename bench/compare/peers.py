@@ -259,8 +259,8 @@ class Thrust(CuPy):
         flags = ["-O3", "-arch=native", "--extended-lambda", "-shared", "-Xcompiler=-fPIC"]
         subprocess.run(["nvcc", *flags, HERE / "thrust_peer.cu", "-o", built], check=True)
         self.compiled = ctypes.CDLL(os.fspath(built))
-        runtime = self.library.cuda.runtime.runtimeGetVersion()
-        self.version = f"of CUDA {runtime // 1000}.{runtime % 1000 // 10}"
+        banner = subprocess.run(["nvcc", "--version"], capture_output=True, text=True).stdout
+        self.version = "of CUDA " + banner.partition("release ")[2].partition(",")[0]
 
     def function(self, case: Case) -> Function:
         cupy, queue = self.library, getattr(self.compiled, case.workload)
