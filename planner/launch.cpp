@@ -90,6 +90,10 @@ Work work_of(const Kernel& kernel, const Plan& plan, bool vectorize) {
   const bool reads_rows = std::any_of(kernel.operands.begin(), kernel.operands.end(),
                                       [](const Operand& operand) { return operand.row_width > 0; });
   if (!vectorize || reads_rows) work.lanes = 1;
+  work.follows_rows =
+      std::any_of(kernel.operands.begin(), kernel.operands.end(), [](const Operand& operand) {
+        return operand.placed && operand.pattern == Pattern::warp_uniform;
+      });
   return work;
 }
 
@@ -130,9 +134,10 @@ Launch choose_launch(const Work& work, std::int64_t shared_bytes, const Target& 
         work.bytes / std::max(work.count, 1.0) * launch.threads * launch.lanes * launch.chunks;
     return !work.counts && static_cast<double>(shared_bytes) * ratio <= tile_bytes;
   };
-  const Launch plain =
-      flat_launch(work, costs.threads,
-                  costs.thread_bytes * std::max(work.operations / light_work, 1.0), target);
+  const Launch plain = flat_launch(
+      work, costs.threads,
+      costs.thread_bytes * std::max(work.operations / light_work, work.follows_rows ? 2.0 : 1.0),
+      target);
   if (repays(plain, costs.staging_ratio)) return plain;
   const Launch staged = flat_launch(work, costs.staged_threads, costs.staged_thread_bytes, target);
   if (repays(staged, repaying_tile)) return staged;

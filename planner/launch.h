@@ -16,7 +16,8 @@ struct Work {
   bool flat = true;
   bool loops = false;
   bool accumulates = false;
-  bool counts = false;  // whether it has histograms
+  bool counts = false;        // whether it has histograms
+  bool follows_rows = false;  // whether it reads a value for each row, which a new block waits for
 
   [[nodiscard]] std::int64_t static_shared_bytes() const {
     return accumulates || counts ? collective_bytes : 0;
