@@ -34,7 +34,9 @@ void Interpreter::begin_run() {
   perform(routine_.prologue);
   std::size_t bytes = 0;
   for (const Sweep& sweep : binding_.sweeps) bytes += sweep.block_bytes();
-  lines_an_action_ = divide_up(bytes, cache_line * std::max<std::size_t>(routine_.body.size(), 1));
+  const std::size_t actions =
+      routine_.body.size() + kernel_.accumulators.size() + kernel_.histograms.size();
+  lines_an_action_ = divide_up(bytes, cache_line * std::max<std::size_t>(actions, 1));
 }
 
 void Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t pace) {

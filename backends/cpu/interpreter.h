@@ -18,6 +18,8 @@ class Interpreter {
   void compute(std::int64_t first, std::size_t n, std::int64_t pace);
   // That block's elements in one of the kernel's registers. `spare` may be used to hold them.
   [[nodiscard]] const void* elements(Register id, Block& spare) const;
+  // Call before each accumulator and histogram takes the block.
+  void fetch_ahead() { lookahead_.fetch_share(); }
   // Writes that block's stores. They may overwrite what `elements` gave.
   void store();
 

@@ -14,6 +14,7 @@ struct alignas(cache_line) KernelRunner::Worker {
     for (const Accumulator& accumulator : kernel.accumulators) {
       reducers.emplace_back(accumulator, runner.kit_, !flat);
     }
+    for (std::size_t k = 1; k < reducers.size(); ++k) reducers[k].share_work_with(reducers[k - 1]);
     for (const Histogram& histogram : kernel.histograms) tallies.emplace_back(histogram);
     // The spare ones keep other workers' partials off these cache lines.
     partials.resize(reducers.size() * most_rows + 2);
@@ -87,10 +88,14 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
       const std::size_t length = std::min(block, task.end - at);
       worker.interpreter.compute(result * cut_.length + at, length * rows, block);
       for (std::size_t k = 0; k < worker.reducers.size(); ++k) {
+        worker.interpreter.fetch_ahead();
         worker.reducers[k].add_runs(worker.interpreter, length, at,
                                     {&worker.partials[k * rows], rows});
       }
-      for (Tally& tally : worker.tallies) tally.add(worker.interpreter, length);
+      for (Tally& tally : worker.tallies) {
+        worker.interpreter.fetch_ahead();
+        tally.add(worker.interpreter, length);
+      }
       worker.interpreter.store();
     }
     for (std::size_t k = 0; k < worker.reducers.size(); ++k) {
@@ -109,7 +114,10 @@ void KernelRunner::run_across(Worker& worker, const Task& task) {
   for (std::int64_t at = task.begin; at < task.end; at += depth) {
     const std::size_t n = std::min(depth, task.end - at) * width;
     worker.interpreter.compute(at * cut_.results + task.first_result, n, depth * cut_.results);
-    for (Reducer& reducer : worker.reducers) reducer.add_to_lanes(worker.interpreter, n, at);
+    for (Reducer& reducer : worker.reducers) {
+      worker.interpreter.fetch_ahead();
+      reducer.add_to_lanes(worker.interpreter, n, at);
+    }
   }
   for (std::size_t k = 0; k < worker.reducers.size(); ++k) {
     const Method method = method_of(kernel_.accumulators[k]);

@@ -53,6 +53,16 @@ Reducer::Reducer(const Accumulator& accumulator, const Kit& kit, bool needs_lane
   if (needs_lanes) lanes_.reserve(sizeof(LaneStates));
 }
 
+void Reducer::share_work_with(const Reducer& earlier) {
+  const auto same = [](const Accumulator::Term& a, const Accumulator::Term& b) {
+    return a.value == b.value && a.mask == b.mask;
+  };
+  if (earlier.method_ == Method::extreme &&
+      std::ranges::equal(accumulator_.terms, earlier.accumulator_.terms, same)) {
+    searcher_ = &earlier;
+  }
+}
+
 Reducer::Elements Reducer::fetch(const Interpreter& block, std::size_t term, std::size_t n,
                                  bool widen) {
   const auto [value, mask] = accumulator_.terms[term];
@@ -82,8 +92,7 @@ Partial Reducer::moments(const void* values, Type type, std::size_t n) const {
   return {count, shift, sum, overflowed ? squares : spread < 0 ? 0 : spread};
 }
 
-std::int64_t Reducer::best_rank(const void* values, std::size_t n) const {
-  const KeyRange range = kit_.key_range(values, accumulator_.type, n);
+std::int64_t Reducer::best_rank(const KeyRange& range) const {
   const bool greatest = seeks_greatest(accumulator_.kind);
   return visit_type(accumulator_.type, [&]<class T>(T) {
     // Adding +0 makes the two zeros equal.
@@ -106,7 +115,7 @@ std::size_t Reducer::find_rank(const Elements& run, std::int64_t rank) const {
   });
 }
 
-Partial Reducer::summarise(const void* values, Type type, std::size_t n) const {
+Partial Reducer::summarise(const void* values, Type type, std::size_t n, bool only_run) {
   Partial partial{.count = static_cast<double>(n)};
   switch (method_) {
     case Method::sum: partial.value = kit_.sum(values, type, n); break;
@@ -116,7 +125,10 @@ Partial Reducer::summarise(const void* values, Type type, std::size_t n) const {
     case Method::product: partial.value = product_of<double>(values, n); break;
     case Method::integer_product: partial.integer = product_of<Word>(values, n); break;
     case Method::moments: return moments(values, type, n);
-    case Method::extreme: partial.integer = best_rank(values, n);
+    case Method::extreme:
+      range_ =
+          searcher_ != nullptr && only_run ? searcher_->range_ : kit_.key_range(values, type, n);
+      partial.integer = best_rank(range_);
   }
   return partial;
 }
@@ -136,7 +148,8 @@ void Reducer::add_runs(const Interpreter& block, std::size_t length, std::int64_
         n = compact(&kept, values, run.mask, bytes, length);
         values = &kept;
       }
-      Partial partial = n > 0 ? summarise(values, run.type, n) : Partial{};
+      Partial partial =
+          n > 0 ? summarise(values, run.type, n, terms * into.size() == 1) : Partial{};
       if (n > 0 && seeks_position(accumulator_.kind)) {
         partial.position = start * terms + term;
         const bool may_win =
@@ -166,7 +179,7 @@ Partial Reducer::combined_lane(std::size_t at) const {
   Partial partial{.count = static_cast<double>(combined_rounds_)};
   const std::byte* element = spares().combined.bytes + at * size_of(combine_.type);
   if (method_ == Method::extreme) {
-    partial.integer = best_rank(element, 1);
+    partial.integer = best_rank(kit_.key_range(element, combine_.type, 1));
   } else if (combine_.type == Type::f64) {
     std::memcpy(&partial.value, element, sizeof(Word));
   } else {

@@ -11,6 +11,9 @@ class Reducer {
  public:
   Reducer(const Accumulator& accumulator, const Kit& kit, bool needs_lanes);
 
+  // A minimum and a maximum of the same term search it once. `earlier` takes each block first.
+  void share_work_with(const Reducer& earlier);
+
   // The block holds a run of `length` elements for each of `into`. `start` is how far into its
   // result's elements each run begins.
   void add_runs(const Interpreter& block, std::size_t length, std::int64_t start,
@@ -34,9 +37,9 @@ class Reducer {
 
   [[nodiscard]] Elements fetch(const Interpreter& block, std::size_t term, std::size_t n,
                                bool widen);
-  [[nodiscard]] Partial summarise(const void* values, Type type, std::size_t n) const;
+  [[nodiscard]] Partial summarise(const void* values, Type type, std::size_t n, bool only_run);
   [[nodiscard]] Partial moments(const void* values, Type type, std::size_t n) const;
-  [[nodiscard]] std::int64_t best_rank(const void* values, std::size_t n) const;
+  [[nodiscard]] std::int64_t best_rank(const KeyRange& range) const;
   [[nodiscard]] std::size_t find_rank(const Elements& run, std::int64_t rank) const;
   void combine(const Elements& elements);
   [[nodiscard]] Partial combined_lane(std::size_t at) const;
@@ -51,6 +54,8 @@ class Reducer {
   Operation combine_;
   std::size_t lane_count_ = 0;
   std::int64_t combined_rounds_ = 0;
+  const Reducer* searcher_ = nullptr;
+  KeyRange range_;  // of the last run
   Memory spares_;
   Memory lanes_;
 };

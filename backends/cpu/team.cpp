@@ -12,6 +12,7 @@
 #include <thread>
 #include <tuple>
 #include <unsupported/Eigen/CXX11/ThreadPool>
+#include <vector>
 
 namespace perch::cpu {
 namespace {
@@ -78,7 +79,7 @@ Pool& pool_of(std::size_t helpers) {
 // A job never waits for a helper that has not begun: one that comes late finds no seat, and leaves.
 class Team::Crew {
  public:
-  explicit Crew(std::size_t helpers) : pool_(pool_of(helpers)) {}
+  explicit Crew(std::size_t helpers) : pool_(pool_of(helpers)), stretches_(helpers + 1) {}
   ~Crew() {
     std::unique_lock lock(mutex_);
     idle_.wait(lock, [&] { return invited_ == 0; });
@@ -90,8 +91,11 @@ class Team::Crew {
     std::unique_lock lock(mutex_);
     work_ = work;
     call_ = call;
-    tasks_ = tasks;
-    next_task_ = 0;
+    stretch_count_ = seats;
+    for (std::size_t seat = 0; seat < seats; ++seat) {
+      stretches_[seat].next = static_cast<std::int64_t>(tasks * seat / seats);
+      stretches_[seat].end = static_cast<std::int64_t>(tasks * (seat + 1) / seats);
+    }
     seats_ = pool_.has_threads ? seats : 1;
     next_seat_ = 0;
     take_seat(lock);
@@ -100,6 +104,13 @@ class Team::Crew {
   }
 
  private:
+  // A thread does a stretch of tasks of its own before it helps with the others'. Threads that took
+  // turns would fault in the same huge page of a new array at once, and each would clear it.
+  struct alignas(64) Stretch {
+    std::atomic<std::int64_t> next = 0;
+    std::int64_t end = 0;
+  };
+
   // Each thread wakes two more, so that none spends long on it.
   void take_seat(std::unique_lock<std::mutex>& lock) {
     const std::size_t seat = next_seat_++;
@@ -110,8 +121,11 @@ class Team::Crew {
     lock.unlock();
     for (std::size_t guest = 0; guest < guests; ++guest)
       pool_.threads->Schedule([this] { help(); });
-    for (std::int64_t task = next_task_++; task < tasks_; task = next_task_++) {
-      call_(work_, seat, task);
+    for (std::size_t turn = 0; turn < stretch_count_; ++turn) {
+      Stretch& stretch = stretches_[(seat + turn) % stretch_count_];
+      for (std::int64_t task = stretch.next++; task < stretch.end; task = stretch.next++) {
+        call_(work_, seat, task);
+      }
     }
     lock.lock();
     --working_;
@@ -133,8 +147,8 @@ class Team::Crew {
   std::size_t working_ = 0;
   const void* work_ = nullptr;
   Call call_ = nullptr;
-  std::int64_t tasks_ = 0;
-  std::atomic<std::int64_t> next_task_ = 0;
+  std::vector<Stretch> stretches_;
+  std::size_t stretch_count_ = 0;
 };
 
 Team::Team(int threads) : size_(std::min(threads > 0 ? threads : usable_cores(), most_threads)) {}

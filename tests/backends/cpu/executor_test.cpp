@@ -108,6 +108,15 @@ TEST(CpuExecutor, ReducesAlongEitherAxis) {
   }
 }
 
+TEST(CpuExecutor, ExtremesShareASearchOnlyOfTheSameTerm) {
+  std::vector<float> x(2000);
+  std::iota(x.begin(), x.end(), -500.0F);
+  EXPECT_EQ(result_of(on_cpu("f32", "max(x) - min(x) + max(-x)"), view(x))[0], 2499);
+  EXPECT_THAT(
+      result_of(on_cpu("f32", "max(x, axis=1) - min(x, axis=1)"), view(x.data(), {20, 100})),
+      testing::Each(99));
+}
+
 TEST(CpuExecutor, ReadsAnyStrides) {
   std::vector<std::int32_t> x(5 * 7 * 40);
   std::iota(x.begin(), x.end(), 0);
