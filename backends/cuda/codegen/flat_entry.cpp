@@ -227,7 +227,7 @@ void write_flat_entry(Writer& out, const KernelNames& names) {
   out.line("constexpr int chunks = ", kernel.launch.chunks, ";");
   out.line("constexpr u64 tile_length = threads * lanes * chunks;");
   out.line("const u64 count = ", names.size(kernel.count), ";");
-  out.line("const u64 tiles = count / tile_length;");
+  out.line("u64 tiles = count / tile_length;");
   out.line("const u64 block = blockIdx.x", kernel.parts > 1 ? cat(" / ", kernel.parts) : "", ";");
   out.line("const u64 blocks = gridDim.x", kernel.parts > 1 ? cat(" / ", kernel.parts) : "", ";");
   out.line(
