@@ -230,6 +230,11 @@ void write_flat_entry(Writer& out, const KernelNames& names) {
   out.line("u64 tiles = count / tile_length;");
   out.line("const u64 block = blockIdx.x", kernel.parts > 1 ? cat(" / ", kernel.parts) : "", ";");
   out.line("const u64 blocks = gridDim.x", kernel.parts > 1 ? cat(" / ", kernel.parts) : "", ";");
+  if (kernel.launch.blocks_per_sm > 0) {
+    out.line(
+        "// A last round that few blocks would take part in is shared among all, by the element.");
+    out.line("if (const u32 odd = u32(tiles) % u32(blocks); odd * 8 <= blocks) tiles -= odd;");
+  }
   out.line(
       "const auto first_of = [](u64 tile) { return tile * tile_length + threadIdx.x * lanes; };");
   for (std::int32_t part = 0; kernel.parts > 1 && part < kernel.parts; ++part) {
