@@ -71,6 +71,7 @@ constexpr CostKey cost_keys[] = {
     {"cycles", "stage_kilobyte", &Costs::stage_kilobyte},
     {"cycles", "block_argument", &Costs::block_argument},
     {"microseconds", "launch", &Costs::launch},
+    {"microseconds", "resident", &Costs::resident},
     {"microseconds", "args_kilobyte", &Costs::args_kilobyte},
     {"microseconds", "upload", &Costs::upload},
     {"microseconds", "upload_kilobyte", &Costs::upload_kilobyte},

@@ -217,9 +217,10 @@ double predict(const Work& work, const Usage& usage, const Target& target) {
       (usage.global_values > 0 ? costs.first_load : 0) +
       (usage.wait_cycles + blocks * block_cycles) / costs.megahertz +
       overlapped({memory, issue * per_cycle, constant * per_cycle, loads * per_cycle});
+  const bool keeps_values = usage.global_values > 0 || usage.constant_bytes > 0;
+  const double launching = costs.launch + (keeps_values ? costs.resident : 0);
   // The host launches the next run while this one is running.
-  return block_microseconds(usage, target) + usage.microseconds +
-         overlapped({costs.launch, running});
+  return block_microseconds(usage, target) + usage.microseconds + overlapped({launching, running});
 }
 
 }  // namespace perch::planner

@@ -39,6 +39,7 @@ struct Costs {
 
   // Microseconds.
   double launch = 0;
+  double resident = 0;  // added to a launch that reads any value outside its arguments
   double args_kilobyte = 0;
   double upload = 0;
   double upload_kilobyte = 0;

@@ -55,7 +55,7 @@ std::string drawback_of(Placement placement, Placement chosen, const Demand& dem
       return cat("every launch would carry its ", bytes_text(demand.bytes));
     case Placement::constant:
       if (slower_sweep) return "the constant cache would fetch it more slowly";
-      return "each change would cost an upload";
+      return "it would be uploaded at each change, and kept in step with every launch";
     case Placement::shared: return "its reads would not repay staging it in every block";
     default:
       if (!scattered) return "each read would be a load through a pointer";
