@@ -84,7 +84,7 @@ Cell locate(const Expr& x, const Expr& lo, const Expr& hi, std::int64_t knots, T
   const Expr position = clamp((cast(x, exact) - start) * scale, 0, knots - 1);
   const Expr lower = cast(position, Type::i32);
   const Expr fraction = position - cast(lower, exact);
-  return {lower, where(fraction > 0, lower + 1, lower), cast(fraction, type)};
+  return {lower, cast(apply(Prim::ceil, {position}), Type::i32), cast(fraction, type)};
 }
 
 Expr blend(const Cell& cell, const Expr& lower, const Expr& upper) {

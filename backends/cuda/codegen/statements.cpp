@@ -38,8 +38,6 @@ std::string cast_text(const std::string& value, Type from, Type to) {
     return cat("perch_to_half(", is_float(from) ? value : cat("f64(", value, ")"), ")");
   if (to == Type::boolean) return cat(value, " != 0");
   if (is_float(from) && is_integer(to)) return cat("perch_to_integer<", to, ">(", value, ")");
-  if (to == Type::f32 && is_integer(from) && size_of(from) < 4)
-    return cat("perch_to_f32(", value, ")");
   return from == to ? value : cat(to, "(", value, ")");
 }
 

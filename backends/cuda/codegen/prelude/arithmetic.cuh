@@ -163,17 +163,6 @@ PERCH_INLINE To perch_to_integer(From x) {
   return x != x ? To(0) : x <= From(lowest) ? lowest : x >= From(highest) ? highest : To(x);
 }
 
-// From 32 bits, recent GPUs convert at full rate; left alone, the compiler would narrow it again.
-PERCH_INLINE f32 perch_to_f32(i32 integer) {
-#ifdef __CUDA_ARCH__
-  f32 x;
-  asm("cvt.rn.f32.s32 %0, %1;" : "=f"(x) : "r"(integer));
-  return x;
-#else
-  return f32(integer);
-#endif
-}
-
 PERCH_INLINE f32 perch_from_half(f16 half) {
 #ifdef __CUDA_ARCH__
   f32 x;
