@@ -60,7 +60,9 @@ void add_scattered_reads(Usage& usage, const Demand& demand, Placement placement
     usage.load_cycles = demand.reads * bank_turns(demand) * costs.shared_bank;
   } else if (placement == Placement::global) {
     const double lines = distinct_picks(static_cast<double>(bytes) / bank_row_bytes, costs.warp);
-    usage.load_cycles = demand.reads * std::max(bank_turns(demand) * costs.global_bank,
+    // Measured: entries narrower than a word are dearer through L1 than through shared memory.
+    const double narrow = demand.element_bytes < 4 ? 1.25 : 1;
+    usage.load_cycles = demand.reads * std::max(bank_turns(demand) * costs.global_bank * narrow,
                                                 lines * spread * costs.global_line);
     usage.global_requests = demand.reads * addresses * spread;
     usage.global_footprint = bytes;
