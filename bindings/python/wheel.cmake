@@ -12,6 +12,8 @@ if(PERCH_SLEEF)
   install(CODE "set(opened_by_name ${PERCH_SLEEF})")
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/licences.cmake)
+
 install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR libraries
        MODULES $<TARGET_FILE:perch_python> EXECUTABLES $<TARGET_FILE:perch_command>

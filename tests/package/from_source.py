@@ -1,6 +1,7 @@
 """Each of these rebuilds the last commit, so only `./dev test-packages` runs them."""
 
 import sys
+import zipfile
 
 from outside import PIPELINE, ROOT, check_consumer, run
 
@@ -28,6 +29,9 @@ def test_wheel(tmp_path):
     run("git", "clone", ROOT, tmp_path / "clone")
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, tmp_path / "clone")
     (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        for library in ("png", "tomlplusplus", "cli11", "nlohmann-json", "hwy", "nanobind"):
+            assert archive.read(f"perch/licences/{library}.txt")
     check_pip_install(tmp_path, wheel)
 
 
