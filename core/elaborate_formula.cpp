@@ -23,6 +23,7 @@ class EvaluatedCall final : public Call {
     for (std::size_t at = 0; at < arguments_.size(); ++at) {
       const OpParameter& parameter = bound.op->parameters[at];
       if (parameter.type) give_type(parameter, *parameter.type, arguments_[at]);
+      if (is_real_uniform(*bound.op, parameter)) make_real(arguments_[at]);
       require_range(parameter, arguments_[at]);
     }
   }
@@ -59,6 +60,14 @@ class EvaluatedCall final : public Call {
     }
     given.kind = Argument::Kind::expr;
     given.expr = value.untyped() ? coerce(value, type) : cast(value, type);
+  }
+
+  static void make_real(Argument& given) {
+    if (given.kind == Argument::Kind::list) {
+      for (Argument& item : given.items) make_real(item);
+    } else if (given.kind == Argument::Kind::expr && given.expr.untyped()) {
+      given.expr = to_float(given.expr);
+    }
   }
 
   void require_range(const OpParameter& parameter, const Argument& given) const {

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/text.h"
+#include "core/types.h"
 
 namespace perch {
 namespace {
@@ -13,6 +14,28 @@ std::vector<std::string> parameter_names_of(const Op& op) {
   names.reserve(op.parameters.size());
   for (const OpParameter& parameter : op.parameters) names.push_back(parameter.name);
   return names;
+}
+
+// What NumPy calls the parameters of built-in ops.
+constexpr std::pair<std::string_view, std::string_view> numpy_parameters[] = {
+    {"a", "x"},
+    {"v", "x"},
+    {"m", "x"},
+    {"b", "y"},
+    {"xp", "xs"},
+    {"fp", "ys"},
+    {"a_min", "lo"},
+    {"min", "lo"},
+    {"a_max", "hi"},
+    {"max", "hi"},
+    {"correction", "ddof"},
+    {"newshape", "shape"}};
+
+std::optional<std::size_t> find_parameter(const Op& op, std::string_view name) {
+  for (std::size_t at = 0; at < op.parameters.size(); ++at) {
+    if (op.parameters[at].name == name) return at;
+  }
+  return std::nullopt;
 }
 
 std::string usage_of(const Op& op) {
@@ -28,17 +51,33 @@ std::string usage_of(const Op& op) {
 
 const Op& op_named(const Registry& ops, std::string_view name, const Span& span) {
   if (const Op* op = ops.find(name)) return *op;
+  if (const std::optional<Type> type = parse_type(name)) {
+    if (const Op* cast = ops.find(name_of(*type))) return *cast;  // as in float32(x)
+  }
   std::vector<std::string> names;
   for (const auto& entry : ops.all()) names.push_back(entry.first);
   fail(span, cat("there is no op named ", quote(name)), suggest(name, names));
 }
 
 std::size_t parameter_named(const Op& op, std::string_view name, const Span& span) {
-  for (std::size_t at = 0; at < op.parameters.size(); ++at) {
-    if (op.parameters[at].name == name) return at;
+  if (const auto at = find_parameter(op, name)) return *at;
+  for (const auto& [theirs, ours] : numpy_parameters) {
+    if (op.formula || name != theirs) continue;
+    // NumPy's `a` is the first array, which in searchsorted is the table.
+    if (const auto at = find_parameter(op, ours))
+      return name == "a" && op.name == "searchsorted" ? 0 : *at;
   }
   fail(span, cat("op ", quote(op.name), " has no parameter ", quote(name)),
        suggest(name, parameter_names_of(op)));
+}
+
+bool is_real_uniform(const Op& op, const OpParameter& parameter) {
+  if (parameter.role != OpParameter::Role::uniform || parameter.type) return false;
+  // Of the built-in ops, only clip computes with integer uniforms.
+  if (!op.formula) return op.name != "clip";
+  const std::string& fallback = parameter.default_value;
+  return fallback.find_first_of(".e") != std::string::npos &&
+         fallback.find_first_not_of("0123456789.e+-[], ") == std::string::npos;
 }
 
 BoundCall bind_call(const Registry& ops, const Syntax& call) {

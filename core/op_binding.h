@@ -22,6 +22,10 @@ struct BoundCall {
 [[nodiscard]] const Op& op_named(const Registry& ops, std::string_view name, const Span& span);
 [[nodiscard]] std::size_t parameter_named(const Op& op, std::string_view name, const Span& span);
 
+// Whether an untyped integer given to this parameter stands for a float, as in gamma(x, 2). For an
+// op of the user's, that is so where the default is a float.
+[[nodiscard]] bool is_real_uniform(const Op& op, const OpParameter& parameter);
+
 // The meaning of a name such as `pi`, where the user has not taken it. Null for other names.
 [[nodiscard]] const Syntax* builtin_constant(std::string_view name);
 

@@ -99,14 +99,15 @@ class PipelineReader {
     for (const TomlValue& entry : node.items) {
       if (&entry == name) continue;
       call.items.push_back(read_argument(
-          node, entry, op.parameters[parameter_named(op, entry.key, entry.key_span)]));
+          node, entry, op, op.parameters[parameter_named(op, entry.key, entry.key_span)]));
       call.keywords.push_back(entry.key);
       call.keyword_spans.push_back(entry.key_span);
     }
     return make_syntax(std::move(call));
   }
 
-  SyntaxPtr read_argument(const TomlValue& node, const TomlValue& entry, OpParameter parameter) {
+  SyntaxPtr read_argument(const TomlValue& node, const TomlValue& entry, const Op& op,
+                          OpParameter parameter) {
     using Role = OpParameter::Role;
     if (parameter.role == Role::option && takes_text(parameter, entry)) {
       return make_syntax({.kind = Syntax::Kind::text, .text = entry.text, .span = entry.span});
@@ -120,7 +121,7 @@ class PipelineReader {
     if (has_keys && parameter.role == Role::table) {
       read_table_entry(entry, parameter, sources_, graph_.parameters);
     } else {
-      graph_.parameters.push_back(read_uniform(entry, parameter));
+      graph_.parameters.push_back(read_uniform(entry, parameter, is_real_uniform(op, parameter)));
     }
     return make_syntax({.kind = Syntax::Kind::name, .text = parameter.name, .span = entry.span});
   }

@@ -241,12 +241,14 @@ Input read_input(const TomlValue& entry, const std::filesystem::path& folder) {
   return input;
 }
 
-Parameter read_uniform(const TomlValue& entry, const OpParameter& declared) {
+Parameter read_uniform(const TomlValue& entry, const OpParameter& declared, bool is_real) {
   const bool has_keys = entry.kind == TomlKind::table;
   if (has_keys) entry.allow_keys({"value", "type", "changes", "place", "min", "max", "doc"});
   const OpParameter merged = with_declared_keys(entry, declared);
   Parameter uniform = read_common_keys(entry, merged, false);
-  read_numbers(has_keys ? entry.at("value") : entry, merged.type, uniform);
+  read_numbers(has_keys ? entry.at("value") : entry,
+               is_real ? merged.type.value_or(Type::f64) : merged.type, uniform);
+  uniform.untyped = !merged.type;
   return uniform;
 }
 

@@ -22,7 +22,8 @@ struct TableSources {
 [[nodiscard]] Input read_input(const TomlValue& entry, const std::filesystem::path& folder);
 
 // `declared` has the name, and any type and range that an op gives to it.
-[[nodiscard]] Parameter read_uniform(const TomlValue& entry, const OpParameter& declared);
+[[nodiscard]] Parameter read_uniform(const TomlValue& entry, const OpParameter& declared,
+                                     bool is_real = false);
 // Appends the table, then its companions.
 void read_table_entry(const TomlValue& entry, const OpParameter& declared,
                       const TableSources& sources, std::vector<Parameter>& parameters);

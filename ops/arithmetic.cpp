@@ -37,6 +37,12 @@ void add_arithmetic(Registry& registry) {
   declare.unary("negative", "`-x`.", Prim::neg);
   declare.unary("positive", "`+x`.", [](const Expr& x) { return x; });
   declare.unary("abs", "The magnitude.", Prim::abs);
+  declare.unary("fabs", "The magnitude, as a float.",
+                [](const Expr& x) { return apply(Prim::abs, {to_float(x)}); });
+  declare.unary("reciprocal", "`1 / x`. Unlike NumPy's, it is a float for integers too.",
+                [](const Expr& x) {
+                  return apply(Prim::div, {1, x});
+                });
   declare.unary("sign", "-1, 0 or 1; NaN for NaN.", sign_of);
   declare.unary("square", "`x * x`.", [](const Expr& x) { return x * x; });
   declare.binary("copysign", "The magnitude of `x` with the sign of `y`.", Prim::copysign);
@@ -45,6 +51,7 @@ void add_arithmetic(Registry& registry) {
   declare.binary("fmin", "The smaller one, ignoring a NaN.", Prim::fmin);
   declare.binary("fmax", "The larger one, ignoring a NaN.", Prim::fmax);
   alias(registry, "absolute", "abs");
+  alias(registry, "true_divide", "divide");
   alias(registry, "mod", "remainder");
   alias(registry, "pow", "power");
 
@@ -64,7 +71,7 @@ void add_arithmetic(Registry& registry) {
                 clipped});
   registry.add({"affine",
                 group::arithmetic,
-                "`x * scale + offset`.",
+                "`x * scale + offset`. An untyped integer scale or offset counts as a float.",
                 {param::input("x", "The values."), param::uniform("scale", "The factor.", "1.0"),
                  param::uniform("offset", "Added after scaling.", "0.0")},
                 [](const Call& call) {

@@ -43,6 +43,8 @@ void add_casts(Registry& registry) {
        {param::input("x", "The values."),
         param::option("decimals", "Negative rounds to tens, hundreds and so on.", "0", -308, 308)},
        round_to_decimals});
+  alias(registry, "around", "round");
+  alias(registry, "fix", "trunc");
 }
 
 }  // namespace perch::ops

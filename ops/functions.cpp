@@ -42,6 +42,8 @@ void add_functions(Registry& registry) {
   declare.unary("erf", "The error function.", Prim::erf, ulp(2, 2));
   declare.unary("erfc", "`1 - erf(x)`, accurate for large `x`.", Prim::erfc, ulp(4, 5));
 
+  alias(registry, "deg2rad", "radians");
+  alias(registry, "rad2deg", "degrees");
   for (const char* name : {"asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh"}) {
     alias(registry, name, cat("arc", name + 1).c_str());
   }

@@ -25,6 +25,29 @@ struct EvenBins {
   Expr edges;
 };
 
+// The call's `lo` or `hi`, given so or as NumPy's pair. No expression if it is left to the data.
+Expr given_edge(const Call& call, std::string_view name) {
+  const Argument& third = call.argument("lo");
+  const bool has_range = call.has("range");
+  if (has_range || third.kind == Argument::Kind::list) {
+    const std::string_view pair = has_range ? "range" : "lo";
+    if (call.has("hi") || (has_range && call.has("lo")))
+      fail("give a range, or lo and hi, not both");
+    const Expr ends = call[pair];
+    if (ends.rank() != 1 || !same(ends.shape()[0], 2))
+      call.refuse(pair, "must be a pair, (lo, hi)");
+    const Argument& given = call.argument(pair);
+    const int end = name == "hi" ? 1 : 0;
+    if (given.kind == Argument::Kind::list) return given.items[end].expr;
+    return {call.pool(), pick(ends, 0, end).id(), ends.untyped()};
+  }
+  if (!call.has(name)) return {};
+  if (call[name].rank() != 0) fail(cat(quote(name), " must be one number"));
+  return call[name];
+}
+
+bool has_edges(const Call& call) { return call.has("lo") || call.has("hi") || call.has("range"); }
+
 EvenBins even_bins(const Call& call, const Expr& x) {
   const std::int64_t count = call.integer("bins");
   if (count < 1 || count > most_bins) {
@@ -32,9 +55,8 @@ EvenBins even_bins(const Call& call, const Expr& x) {
   }
   const bool of_floats = is_float(x.type());
   const auto bound = [&](const char* name, Statistic otherwise) {
-    if (!call.has(name)) return over_all(x, otherwise, of_floats ? is_finite(x) : Expr());
-    if (call[name].rank() != 0) fail(cat(quote(name), " must be one number"));
-    return call[name];
+    const Expr edge = given_edge(call, name);
+    return edge ? edge : over_all(x, otherwise, of_floats ? is_finite(x) : Expr());
   };
   Expr lo = bound("lo", Statistic::min);
   Expr hi = bound("hi", Statistic::max);
@@ -47,7 +69,7 @@ EvenBins even_bins(const Call& call, const Expr& x) {
   require(is_valid, "a histogram's range must be finite, with lo no higher than hi");
   if (!is_valid.is_uniform()) {
     // With no data the range is 0 to 1. Any other bad range becomes NaN, which counts nothing.
-    lo = where(is_valid, lo, call.has("lo") || call.has("hi") ? not_a_number : 0.0);
+    lo = where(is_valid, lo, has_edges(call) ? not_a_number : 0.0);
     hi = where(is_valid, hi, 1);
   }
   const Expr margin = where(equal(lo, hi), typed(x, 0.5, spaced_in), 0);
@@ -108,7 +130,7 @@ Expr count_even(const Expr& x, const EvenBins& bins) {
 }
 
 Expr count_uneven(const Call& call, const Expr& values) {
-  if (call.has("lo") || call.has("hi")) fail("lo and hi do not go with a list of edges");
+  if (has_edges(call)) fail("lo, hi and range do not go with a list of edges");
   const Type type = is_float(values.type()) ? common_float({values, call["bins"]}) : Type::f64;
   const Expr x = cast(values, type);
   const Curve edges(call, "bins", type);
@@ -161,7 +183,8 @@ void add_histogram(Registry& registry) {
     return std::vector{
         param::input("x", "The values, of any shape."), param::option("bins", bins_doc, "10"),
         param::uniform("lo", "The first edge; None is the smallest finite value.", "None"),
-        param::uniform("hi", "The last edge; None is the largest finite value.", "None")};
+        param::uniform("hi", "The last edge; None is the largest finite value.", "None"),
+        param::uniform("range", "`(lo, hi)`, as NumPy takes them.", "None")};
   };
   define(registry,
          {"histogram", group::ordering,

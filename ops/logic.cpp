@@ -37,6 +37,7 @@ void add_logic(Registry& registry) {
   declare.binary("bitwise_or", "`x | y`.", Prim::bit_or);
   declare.binary("bitwise_xor", "`x ^ y`.", Prim::bit_xor);
   declare.unary("invert", "`~x`.", Prim::bit_not);
+  alias(registry, "bitwise_not", "invert");
   declare.binary("left_shift", "`x << y`. A negative or too large count gives 0.", Prim::shl);
   declare.binary("right_shift", "`x >> y`, keeping the sign.", Prim::shr);
 

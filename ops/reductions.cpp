@@ -62,7 +62,17 @@ bool is_spread(Statistic statistic) {
   return statistic == Statistic::var || statistic == Statistic::std;
 }
 
+// Python's and C's max(a, b) is NumPy's maximum.
+void refuse_second_operand(const Call& call, const std::string& op) {
+  const Argument& axis = call.argument("axis");
+  if (axis.kind != Argument::Kind::expr || (axis.expr.rank() == 0 && !is_float(axis.expr.type())))
+    return;
+  call.refuse("axis", "must be an integer",
+              cat("to compare two values, write ", op, "imum(a, b)."));
+}
+
 Expr statistic_of(const Call& call, const std::string& op, Statistic statistic, bool skips_nan) {
+  if (op == "min" || op == "max") refuse_second_operand(call, op);
   const Reducer reducer(call, skips_nan);
   const auto ddof = static_cast<std::int32_t>(is_spread(statistic) ? call.integer("ddof") : 0);
   const bool is_extreme = statistic >= Statistic::min;
@@ -143,6 +153,9 @@ void add_reductions(Registry& registry) {
               declared.accuracy});
     }
   }
+
+  alias(registry, "amin", "min");
+  alias(registry, "amax", "max");
 
   const auto declare = [&](const char* name, const char* doc, Expr (*body)(const Reducer&)) {
     define(registry, {name, group::reductions, doc, reduction_parameters(false),

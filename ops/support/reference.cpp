@@ -99,6 +99,7 @@ constexpr std::string_view markdown_preface = R"(# Ops
 
 Generated from the ops' declarations by `perch ops --markdown > docs/ops.md`. `perch ops NAME` shows
 one op. An op with NumPy's name has NumPy's meaning, unless its entry says otherwise.
+NumPy's names for a parameter or a cast work too: `interp(x, xp=a, fp=b)`, `float32(x)`.
 
 An *input* is any array, and broadcasts. A *table* is an array that is looked up. A *uniform* is
 usually one number, and may change between runs without recompiling. An *option* shapes the

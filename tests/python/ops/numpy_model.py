@@ -240,7 +240,9 @@ def dot(x, y):
 
 
 @op
-def histogram(x, bins=10, lo=None, hi=None):
+def histogram(x, bins=10, lo=None, hi=None, range=None):
+    if range is not None or np.ndim(lo) == 1:
+        lo, hi = lo if range is None else range
     x = widened(x)
     x = x.astype(np.uint8) if x.dtype == bool else x
     if lo is None:
