@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
 
 #include "core/elaborate_formula.h"
 #include "core/elaborate_shapes.h"
@@ -14,10 +15,11 @@ namespace {
 
 class Elaborator {
  public:
-  Elaborator(const Graph& graph, std::span<const std::optional<Dims>> input_shapes, ExprPool& pool)
+  Elaborator(const Graph& graph, std::span<const std::optional<Dims>> input_shapes,
+             const Dims& guess, ExprPool& pool)
       : graph_(graph),
         index_(graph),
-        shapes_(graph, input_shapes),
+        shapes_(graph, input_shapes, guess),
         pool_(pool),
         evaluator_(*graph.ops, pool,
                    [this](std::string_view name) {
@@ -43,6 +45,9 @@ class Elaborator {
     pool_.keep_checks(guards, requirements);
     collect(typed);
   }
+
+  // Whether the error that `run` threw may be the fault of the guess.
+  [[nodiscard]] bool blames_guess() const { return blames_guess_; }
 
  private:
   void build_if(bool (*is_due)(const Definition&)) {
@@ -112,7 +117,7 @@ class Elaborator {
   }
 
   // Throws `error` again with what only the graph knows: whose it is, and what was assumed.
-  [[noreturn]] void refuse(std::size_t at, const Error& error) const {
+  [[noreturn]] void refuse(std::size_t at, const Error& error) {
     const Definition& definition = index_.definitions()[at];
     const Error::Place place =
         error.place().file.empty() ? place_of(*definition.span) : error.place();
@@ -122,6 +127,7 @@ class Elaborator {
     std::string help = error.help();
     if (const std::optional<std::size_t> assumed = assumed_input_of(at);
         assumed && is_about_shapes(message)) {
+      blames_guess_ = shapes_.uses_guess() && !graph_.inputs[*assumed].shape;
       const std::string& name = graph_.inputs[*assumed].name;
       if (!help.empty() && !help.ends_with('.') && !help.ends_with('?')) help += '.';
       help += cat(help.empty() ? "the" : " The", " shape of ", quote(name), " is not known, so ",
@@ -179,16 +185,27 @@ class Elaborator {
   ExprPool& pool_;
   FormulaEvaluator evaluator_;
   std::vector<Expr> values_;  // of each definition
+  bool blames_guess_ = false;
 };
 
 }  // namespace
 
 TypedGraph elaborate(const Graph& graph, std::span<const std::optional<Dims>> input_shapes,
                      bool share_repeats) {
-  TypedGraph typed;
-  typed.pool = std::make_unique<ExprPool>(share_repeats);
-  Elaborator(graph, input_shapes, *typed.pool).run(typed);
-  return typed;
+  std::exception_ptr first_fault;
+  for (const Dims& guess : shapes_to_guess(graph)) {
+    TypedGraph typed;
+    typed.pool = std::make_unique<ExprPool>(share_repeats);
+    Elaborator elaborator(graph, input_shapes, guess, *typed.pool);
+    try {
+      elaborator.run(typed);
+      return typed;
+    } catch (const Error&) {
+      if (!elaborator.blames_guess()) throw;
+      if (!first_fault) first_fault = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_fault);
 }
 
 }  // namespace perch

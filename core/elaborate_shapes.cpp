@@ -24,7 +24,23 @@ std::string declared_shape_text(const std::vector<DeclaredAxis>& shape) {
 
 }  // namespace
 
-InputShapes::InputShapes(const Graph& graph, std::span<const std::optional<Dims>> given)
+std::vector<Dims> shapes_to_guess(const Graph& graph) {
+  constexpr std::size_t most_guesses = 8;
+  std::vector<Dims> guesses{{assumed_elements}, {4096, 16384}, {4096, 5120, 3}};
+  // A uniform or table that broadcasts along the last axis fixes its extent.
+  for (const Parameter& parameter : graph.parameters) {
+    const bool has_axes = parameter.value && !parameter.value.shape().empty();
+    const std::int64_t last = has_axes ? parameter.value.shape()[parameter.value.shape().size() - 1]
+                                       : parameter.formula_size;
+    if (last < 2 || guesses.size() == most_guesses) continue;
+    const Dims rows{std::max<std::int64_t>(assumed_elements / last, 2), last};
+    if (std::find(guesses.begin(), guesses.end(), rows) == guesses.end()) guesses.push_back(rows);
+  }
+  return guesses;
+}
+
+InputShapes::InputShapes(const Graph& graph, std::span<const std::optional<Dims>> given,
+                         const Dims& guess)
     : graph_(graph), dims_(graph.inputs.size()), assumed_(graph.inputs.size()) {
   std::vector<std::size_t> declared;
   std::vector<std::size_t> undeclared;
@@ -49,7 +65,8 @@ InputShapes::InputShapes(const Graph& graph, std::span<const std::optional<Dims>
     if (!model && assumed_[input]) model = input;
   }
   for (const std::size_t input : undeclared) {
-    dims_[input] = model ? dims_[*model] : Dims{assumed_elements};
+    dims_[input] = model ? dims_[*model] : guess;
+    uses_guess_ = !model;
     assumed_[input] = true;
   }
 }

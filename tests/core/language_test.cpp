@@ -156,7 +156,7 @@ TEST(Elaborate, SaysWhatItAssumed) {
   const std::string inputs = "[inputs]\na = 'f32'\nb = 'f32'\n[nodes]\n";
   EXPECT_THAT(typed(inputs + "y = 'a'").notes, ElementsAre(HasSubstr("(67108864,)")));
   EXPECT_EQ(sample_of(typed(inputs + "y = 'b'", {Dims{7, 9}}).outputs[0].shape()), (Dims{7, 9}));
-  EXPECT_THAT(fault(inputs + "y = 'a * [1, 2, 3]'"), HasSubstr("--shape a="));
+  EXPECT_THAT(fault(inputs + "y = 'a * [1, 2, 3, 4, 5]'"), HasSubstr("--shape a="));
   EXPECT_THAT(fault(inputs + "y = 'a * [1, 2, 3]'", {Dims{7}}), testing::Not(HasSubstr("--shape")));
 }
 
