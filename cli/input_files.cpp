@@ -52,6 +52,11 @@ std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const s
         fail(input.span, cat("the input ", quote(input.name), " has no file"),
              cat("give it one with --in ", input.name, "=FILE."));
       }
+      // Beside the user's own data, a pipeline's sample is easily taken by mistake.
+      if (!given.empty() && !input.file.empty()) {
+        print_warning(
+            cat("no --in gives ", quote(input.name), ", so it is read from ", input.file));
+      }
       sources.push_back({input, input.file});
     }
   }

@@ -53,13 +53,15 @@ Target target_of(const TomlValue& document) {
   return read_profile(document, &base);
 }
 
-// 90 for "sm_90", and for "sm_90a".
+// 90 for "sm_90", "sm90", "compute_90" and "sm_90a".
 std::optional<int> capability_named(std::string_view name) {
-  if (!name.starts_with("sm_")) return std::nullopt;
+  if (!name.starts_with("sm") && !name.starts_with("compute")) return std::nullopt;
+  name.remove_prefix(name.starts_with("sm") ? 2 : 7);
+  if (name.starts_with('_')) name.remove_prefix(1);
   if (name.ends_with('a') || name.ends_with('f')) name.remove_suffix(1);
   int capability = 0;
   const char* end = name.data() + name.size();
-  const auto [stop, error] = std::from_chars(name.data() + 3, end, capability);
+  const auto [stop, error] = std::from_chars(name.data(), end, capability);
   if (error != std::errc{} || stop != end || capability < 10) return std::nullopt;
   return capability;
 }

@@ -119,3 +119,35 @@ def test_a_foreign_library_is_refused(command, source, cause):
     assert cause in command.refusal("--plugin", "plugin.so")
     assert "cannot load the plug-in" in command.refusal("--plugin", "plugin.c")
     assert "cannot open the plug-in" in command.refusal("--plugin", "absent.so")
+
+
+def test_default_files_are_named_when_other_inputs_are_given(command):
+    command.save("sample.csv", "1\n2\n")
+    command.save("mine.csv", "10\n20\n")
+    sample = '{ type = "f32", file = "sample.csv" }'
+    save_nodes(command, {"y": "a + b"}, f"inputs = {{ a = {sample}, b = {sample} }}")
+    warnings = command.run("--in", "a=mine.csv").stderr.splitlines()
+    assert warnings == ['warning: no --in gives "b", so it is read from sample.csv']
+    assert command.run().stderr == ""
+    assert command.run("--in", "a=mine.csv", "--in", "b=mine.csv").stderr == ""
+
+
+@pytest.mark.parametrize("name", ["sm80", "SM_80", "compute_80"])
+def test_spellings_of_an_architecture(command, name):
+    command.pipeline('"f32"')
+    assert json.loads(command("plan", "p.toml", "--arch", name, "--json").stdout)["arch"] == "sm_80"
+
+
+@pytest.mark.parametrize(
+    ("formula", "ending"),
+    [
+        ("x * 2", ",)"),
+        ("sum(x[::2, 1::2], axis=1)", ", 16384)"),
+        ("cdl(x, slope=2)", ", 3)"),
+        ("x > limits", ", 64)"),
+    ],
+)
+def test_plan_assumes_a_shape_that_suits_the_nodes(command, formula, ending):
+    command.pipeline('"f32"', formula, '[tables]\nlimits = { expr = "i", size = 64 }')
+    notes = json.loads(command("plan", "p.toml", "--arch", "sm_90", "--json").stdout)["notes"]
+    assert notes[0].endswith(f'{ending} for input "x"')
