@@ -1,5 +1,6 @@
 """Adds up a folder of JUnit reports, and says why tests were skipped."""
 
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -21,7 +22,9 @@ def main(folder: Path) -> None:
             if case.find("failure") is not None or case.find("error") is not None:
                 failed.append(f"{case.get('classname')} {name}")
             elif (skip := case.find("skipped")) is not None:
-                skipped[(skip.get("message", "").strip() or name).splitlines()[-1]] += 1
+                # GoogleTest puts the file and line before the reason.
+                reason = re.sub(r"\A\S+:\d+\n", "", skip.get("message", "")).partition("\n")[0]
+                skipped[name if not reason or reason.startswith("SKIP_") else reason] += 1
             else:
                 passed += 1
     for reason, count in skipped.most_common():
