@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/common/lengths.h"
 #include "core/evaluate.h"
 #include "core/text.h"
 
@@ -26,6 +27,8 @@ HostState::HostState(std::shared_ptr<const Plan> plan)
     values_[task.result].data = words.data();
   }
   registers_.resize(longest);
+  awaited_by_.resize(sizes_.size());
+  for (const Register guard : plan_->guards) awaited_by_[guard] = lengths_behind(*plan_, guard);
   parameter_versions_.resize(values_.size(), 0);
 }
 
@@ -42,8 +45,13 @@ void HostState::evaluate_sizes() {
 }
 
 bool HostState::guards_hold() const {
-  return std::all_of(plan_->guards.begin(), plan_->guards.end(),
-                     [&](Register guard) { return sizes_[guard] != 0; });
+  const auto is_open = [&](BufferId buffer) { return lengths_[buffer] < 0; };
+  return std::all_of(plan_->guards.begin(), plan_->guards.end(), [&](Register guard) {
+    if (sizes_[guard] != 0) return true;
+    if (!has_lengths_) return false;
+    const std::vector<BufferId>& lengths = awaited_by_[guard];
+    return std::any_of(lengths.begin(), lengths.end(), is_open);
+  });
 }
 
 bool HostState::bind_shapes(std::span<const View> ports) {

@@ -54,6 +54,7 @@ class HostState {
   std::vector<View> ports_;
   std::vector<Word> sizes_;
   std::vector<std::int64_t> lengths_;
+  std::vector<std::vector<BufferId>> awaited_by_;  // the lengths of each guard, by its register
   std::uint64_t sizes_version_ = 0;
   std::vector<ParameterValue> values_;
   std::vector<std::vector<Word>> storage_;

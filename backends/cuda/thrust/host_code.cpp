@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "backends/common/lengths.h"
 #include "backends/cuda/codegen/statements.h"
 #include "backends/cuda/thrust/file_writer.h"
 
@@ -125,7 +126,13 @@ void write_size_program(FileWriter& out) {
   for (const SizeId id : out.used_sizes)
     out.line("sizes_[", id, "] = ", value_text(sizes, id), ";");
   for (const Register guard : out.plan.guards) {
-    out.line("if (!", value_text(sizes, guard), ") return false;");
+    // A guard on several lengths waits while only some of them are known.
+    const std::vector<BufferId> lengths = lengths_behind(out.plan, guard);
+    std::string fails = cat("!", value_text(sizes, guard));
+    for (std::size_t at = 1; at < lengths.size(); ++at) {
+      fails += cat(" && (length(", lengths[at], ", -1) < 0) == (length(", lengths[0], ", -1) < 0)");
+    }
+    out.line("if (", fails, ") return false;");
   }
   out.line("return true;");
   out.close();
