@@ -153,6 +153,12 @@ class Assembler {
       }
       if (operand.written || buffer.tabulated) operand.op = buffer.op;
     }
+    // A kernel that only fills or copies a table works for the node that reads the result.
+    for (const Operand& operand : kernel_.operands) {
+      if (!operand.written || !kernel_.ops.empty()) continue;
+      kernel_.ops.push_back(operand.op.empty() ? planning_.plan.buffers[operand.buffer].name
+                                               : operand.op);
+    }
     for (Operand& operand : kernel_.operands) {
       if (operand.op.empty() && !kernel_.ops.empty()) operand.op = kernel_.ops.back();
     }

@@ -94,6 +94,7 @@ Homes assign_buffers(Planning& planning, const std::vector<Traits>& traits,
       const BufferId made = planning.add_buffer_for(id, Buffer::Origin::device, pool[id].shape);
       Buffer& buffer = planning.plan.buffers[made];
       buffer.changes = traits[id].changes;
+      if (buffer.op.empty()) buffer.op = planning.owner_name(traits[id].first_user);
       if (traits[id].pin >= Placement::shared) buffer.pin = traits[id].pin;
       if (pool[id].variation <= Variation::uniform) buffer.from = describe(planning, id);
       settle(id, made);

@@ -1,9 +1,11 @@
 #include "planner/describe.h"
 
+#include <algorithm>
 #include <charconv>
 #include <numbers>
 
 #include "core/text.h"
+#include "planner/scalar_graph.h"
 
 namespace perch::planner {
 namespace {
@@ -82,6 +84,9 @@ std::string phrase(const Planning& planning, ExprId id, int context, int depth) 
   }
   if (depth == 0) return "...";
   const auto operand = [&](std::size_t position, int precedence) {
+    if (const auto table = planning.table_defined_by(node.args[position])) {
+      return planning.graph.parameters[*table].name;
+    }
     return phrase(planning, node.args[position], precedence, depth - 1);
   };
   if (loaded != nullptr) return cat(*loaded, "[", operand(0, 0), "]");
@@ -105,6 +110,31 @@ std::string phrase(const Planning& planning, ExprId id, int context, int depth) 
   return cat(function_name(node), "(", join(operands, ", "), ")");
 }
 
+// For work that is too long to print, or that is an op's inner workings: what goes into it.
+std::string outline(const Planning& planning, ExprId id) {
+  constexpr std::size_t most_named = 6;
+  const ExprPool& pool = planning.pool;
+  const IsLeaf is_data = [&](ExprId inner) {
+    return pool[inner].prim == Prim::load && !planning.steady[pool[inner].immediate];
+  };
+  std::vector<std::string> names;
+  for (const ExprId inner : reachable(pool, {id}, is_data)) {
+    const Prim prim = pool[inner].prim;
+    if (prim != Prim::load && prim != Prim::parameter && prim != Prim::input) continue;
+    const std::string name = prim == Prim::load ? planning.plan.buffers[pool[inner].immediate].name
+                                                : phrase(planning, inner, 0, 0);
+    if (std::find(names.begin(), names.end(), name) != names.end()) continue;
+    if (names.size() == most_named) {
+      names.emplace_back("more");
+      break;
+    }
+    names.push_back(name);
+  }
+  const std::string owner = planning.owner_name(pool[id].owner);
+  return cat(owner.empty() ? "a formula" : cat("the work of ", owner), " on ",
+             names.empty() ? "constants" : join(names, ", "));
+}
+
 }  // namespace
 
 std::string describe(const Planning& planning, ExprId id) {
@@ -115,7 +145,8 @@ std::string describe(const Planning& planning, ExprId id) {
     if (deeper.size() > longest_description) break;
     best = std::move(deeper);
   }
-  return best;
+  const auto has = [&](std::string_view text) { return best.find(text) != std::string::npos; };
+  return has("...") || has("bitcast(") || has("fold(") ? outline(planning, id) : best;
 }
 
 }  // namespace perch::planner

@@ -70,8 +70,10 @@ BufferId Lowering::buffer_holding(ExprId array, const Index& index) {
   const Traits& traits = facts_.traits[array];
   if (traits.needs_device || !suits_host(planning_, traits, array)) return -1;
   const bool is_table = planning_.table_defined_by(array).has_value();
-  const bool computed =
-      is_elementwise(node.prim) || node.prim == Prim::gather || node.prim == Prim::fold;
+  // A table of the positions themselves would cost a load, and save only a conversion.
+  const bool is_position = node.prim == Prim::cast && pool_[node.args[0]].prim == Prim::iota;
+  const bool computed = (is_elementwise(node.prim) && !is_position) || node.prim == Prim::gather ||
+                        node.prim == Prim::fold;
   if (!is_table && !(computed && planning_.request.passes.hoist && !traits.grown)) return -1;
   // Single entries are hoisted as scalars, unless the array is a user's, which travels whole.
   const std::optional<std::size_t> converted = parameter_converted_by(planning_, array);

@@ -58,6 +58,14 @@ void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
   }
 }
 
+// However it is read, a table that the user declared has a place, and takes a pin.
+bool is_users_table(const Planning& planning, const Buffer& buffer) {
+  const std::vector<Parameter>& declared = planning.graph.parameters;
+  return buffer.origin == Buffer::Origin::device &&
+         std::any_of(declared.begin(), declared.end(),
+                     [&](const Parameter& table) { return table.name == buffer.name; });
+}
+
 }  // namespace
 
 void find_patterns(const Planning& planning, const Draft& draft, Kernel& kernel) {
@@ -82,7 +90,8 @@ void find_patterns(const Planning& planning, const Draft& draft, Kernel& kernel)
     Operand& operand = kernel.operands[index];
     const Buffer& buffer = planning.plan.buffers[operand.buffer];
     const bool small_result = !operand.written && buffer.origin != Buffer::Origin::input &&
-                              buffer.fixed_bytes >= 0 && streamed[index] == 0 &&
+                              buffer.fixed_bytes >= 0 &&
+                              (streamed[index] == 0 || is_users_table(planning, buffer)) &&
                               planning.is_dense(operand.buffer);
     operand.placed = buffer.on_host() || small_result;
     if (operand.placed) continue;

@@ -50,6 +50,71 @@ void refuse_if_it_must_travel(const Buffer& buffer) {
   }
 }
 
+void note_host_value(Planning& planning, FoldedValue value, std::size_t parameter,
+                     const std::vector<BufferId>& placed) {
+  Plan& plan = planning.plan;
+  const Parameter& declared = planning.graph.parameters[parameter];
+  const std::optional<Placement> pin = planning.pin_of(parameter);
+  if (pin == Placement::literal && planning.typed.parameters[parameter].rank() > 0) {
+    refuse_if_it_must_travel({.name = declared.name,
+                              .pin = pin,
+                              .from = declared.value ? "" : "its formula",
+                              .span = declared.span});
+  }
+  value.reason =
+      "it only feeds work that is the same for a whole run: the host does that work, "
+      "and only the result travels";
+  if (pin > Placement::literal) {
+    if (std::any_of(placed.begin(), placed.end(),
+                    [&](BufferId id) { return plan.buffers[id].pin == pin; })) {
+      value.reason += ", to the pinned place";
+    } else {
+      plan.warnings.push_back(
+          cat("the pin on ", quote(declared.name), " has no effect, because no kernel reads it"));
+    }
+  }
+  plan.folded.push_back(std::move(value));
+}
+
+// For a live uniform or table that no kernel has as a placed operand.
+void explain_unplaced(Planning& planning, const std::vector<Traits>& traits, std::size_t parameter,
+                      const std::vector<BufferId>& placed) {
+  Plan& plan = planning.plan;
+  const Expr& entries = planning.typed.parameters[parameter];
+  FoldedValue value = folded_value(planning, traits, parameter);
+  const std::optional<std::size_t> table = planning.table_defined_by(entries.id());
+  if (table && *table != parameter) {
+    plan.notes.push_back(cat(quote(value.name), " has the same entries as ",
+                             quote(planning.graph.parameters[*table].name), ", and is that table"));
+    return;
+  }
+  for (const Kernel& kernel : plan.kernels) {
+    for (const Operand& operand : kernel.operands) {
+      Buffer filled = plan.buffers[operand.buffer];
+      if (!table || !operand.written || filled.name != value.name) continue;
+      filled.pin = planning.pin_of(parameter);
+      refuse_if_it_must_travel(filled);
+      if (filled.pin && filled.pin != Placement::global) {
+        fail(filled.span, cat(quote(value.name), " cannot be placed in ", name_of(*filled.pin),
+                              ", because only device-wide steps read it"));
+      }
+      value.kernel = kernel.name;
+      value.placement = Placement::global;
+      value.reason = "this kernel fills it from its formula, for a device-wide step or an output";
+      plan.folded.push_back(std::move(value));
+      return;
+    }
+  }
+  // Single entries of a formula that never changes have been folded into constants.
+  if (table && planning.pin_of(parameter) == Placement::literal &&
+      traits[entries.id()].changes == Changes::never &&
+      !planning.host_copies.contains(entries.id())) {
+    note_literal(planning, traits, parameter, "");
+  } else {
+    note_host_value(planning, std::move(value), parameter, placed);
+  }
+}
+
 }  // namespace
 
 void note_literal(Planning& planning, const std::vector<Traits>& traits, std::size_t parameter,
@@ -85,12 +150,7 @@ void settle_pins(Planning& planning, const std::vector<Traits>& traits) {
     if (std::binary_search(plan.frozen.begin(), plan.frozen.end(), parameter)) {
       note_literal(planning, traits, parameter, "");
     } else if (traits[planning.typed.parameters[parameter].id()].live) {
-      FoldedValue value = folded_value(planning, traits, parameter);
-      value.reason =
-          "it only feeds work that is the same for a whole run: the host does that work, "
-          "and only the result travels";
-      if (planning.pin_of(parameter) > Placement::literal) value.reason += ", to the pinned place";
-      plan.folded.push_back(std::move(value));
+      explain_unplaced(planning, traits, parameter, placed);
     }
   }
 }

@@ -30,7 +30,15 @@ Planning::Planning(const Graph& source, const Target& target, const PlanRequest&
   }
   for (std::size_t table = 0; table < graph.parameters.size(); ++table) {
     if (!graph.parameters[table].value && typed.parameters[table]) {
-      formula_tables_.emplace(typed.parameters[table].id(), table);
+      // Tables with one formula are one table, which goes by the name that has a pin.
+      std::size_t& named =
+          formula_tables_.emplace(typed.parameters[table].id(), table).first->second;
+      if (!pin_of(named) && pin_of(table)) named = table;
+      if (pin_of(table) && pin_of(table) != pin_of(named)) {
+        fail(graph.parameters[table].span,
+             cat(quote(graph.parameters[table].name), " has the same entries as ",
+                 quote(graph.parameters[named].name), ", so they cannot be placed apart"));
+      }
     }
   }
 }
