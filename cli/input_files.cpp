@@ -5,7 +5,9 @@
 #include "cli/console.h"
 #include "cli/flag_values.h"
 #include "core/text.h"
+#include "io/file_error.h"
 #include "runtime/inspect.h"
+#include "runtime/liveness.h"
 
 namespace perch::cli {
 namespace {
@@ -22,15 +24,18 @@ void check_input_name(const Graph& graph, const std::string& name) {
   fail(cat("the pipeline has no input ", quote(name)), suggest(name, names));
 }
 
-// A CSV file cannot tell one column or row from a matrix with one, so the declared shape does.
-Array with_declared_rank(const LabelledArray& read, const Input& input) {
-  View view = read.values.view();
-  const std::int64_t columns = std::ssize(read.labels);
-  if (columns == 0 || !input.shape || input.shape->size() == view.shape.size()) return read.values;
-  if (input.shape->size() == 2) view.shape = {view.size() / columns, columns};
-  if (input.shape->size() == 1 && columns == 1) view.shape = {view.size()};
-  if (input.shape->empty() && view.size() == 1) view.shape = {};
-  return Array::copy_of(view);
+// That of a raw file, where the declaration settles all but the first extent.
+Dims shape_from_declaration(const Input& input, const std::string& path) {
+  if (!input.shape) return {-1};
+  Dims shape;
+  for (const DeclaredAxis& axis : *input.shape) {
+    if (axis.extent < 0 && !shape.empty()) {
+      fail_in(path, cat("a raw file does not say what shape ", quote(input.name), " has"),
+              "add a setting such as :shape=-1x1920x3, where -1 is as many as there are.");
+    }
+    shape.push_back(axis.extent);
+  }
+  return shape;
 }
 
 }  // namespace
@@ -63,18 +68,54 @@ std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const s
   return sources;
 }
 
-NamedArray read_input(const InputSource& source) {
+std::unique_ptr<ArrayReader> open_input(const InputSource& source) {
   const Input& input = source.input;
   try {
-    const LabelledArray read =
-        read_labelled(source.spec, {input.type, input.normalize, print_warning});
-    return {input.name, with_declared_rank(read, input), read.labels};
+    FileSpec spec = parse_file_spec(source.spec);
+    if (spec.format == FileFormat::raw && !spec.shape)
+      spec.shape = shape_from_declaration(input, spec.path);
+    return std::make_unique<ArrayReader>(std::move(spec),
+                                         ReadOptions{input.type, input.normalize, print_warning});
   } catch (const Error& error) {
     if (source.from_flag || error.place().line > 0) throw;
     // The pipeline names the file, so its line is the one to change.
     throw Error(error.kind(), place_of(input.span), cat(error.place().file, ": ", error.message()),
                 error.help());
   }
+}
+
+// A CSV file cannot tell one column or row from a matrix with one, so the declared shape does.
+Dims declared_shape_of(const ArrayReader& reader, const Input& input) {
+  const std::int64_t columns = std::ssize(reader.held().labels);
+  if (columns == 0 || !input.shape || input.shape->size() == reader.shape().size())
+    return reader.shape();
+  const std::int64_t size = reader.held().values.size();
+  if (input.shape->size() == 2) return {size / columns, columns};
+  if (input.shape->size() == 1 && columns == 1) return {size};
+  return input.shape->empty() && size == 1 ? Dims() : reader.shape();
+}
+
+NamedArray read_input(const InputSource& source, ArrayReader& reader) {
+  const LabelledArray& read = reader.read_all();
+  View view = read.values.view();
+  view.shape = declared_shape_of(reader, source.input);
+  return {source.input.name, view.shape == read.values.shape() ? read.values : Array::copy_of(view),
+          read.labels};
+}
+
+NamedArray read_input(const InputSource& source) { return read_input(source, *open_input(source)); }
+
+Graph needed_graph(const Pipeline& pipeline) {
+  Graph graph = graph_of(pipeline);
+  const Liveness live = liveness_of(graph);
+  const auto keep = [](auto& items, const std::vector<bool>& kept) {
+    for (std::size_t at = items.size(); at-- > 0;) {
+      if (!kept[at]) items.erase(items.begin() + static_cast<std::ptrdiff_t>(at));
+    }
+  };
+  keep(graph.inputs, live.inputs);
+  keep(graph.nodes, live.nodes);
+  return graph;
 }
 
 std::vector<NamedView> views_of(const std::vector<NamedArray>& arrays) {

@@ -1,8 +1,9 @@
 #pragma once
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "io/array_file.h"
+#include "io/array_reader.h"
 #include "perch/pipeline.hpp"
 
 namespace perch::cli {
@@ -22,6 +23,14 @@ struct InputSource {
 
 // In the input's declared type. Warnings go to standard error.
 [[nodiscard]] NamedArray read_input(const InputSource& source);
+
+// The same in two steps, between which the shape is known.
+[[nodiscard]] std::unique_ptr<ArrayReader> open_input(const InputSource& source);
+[[nodiscard]] Dims declared_shape_of(const ArrayReader& reader, const Input& input);
+[[nodiscard]] NamedArray read_input(const InputSource& source, ArrayReader& reader);
+
+// The pipeline's graph, less the inputs and nodes that no output needs.
+[[nodiscard]] Graph needed_graph(const Pipeline& pipeline);
 
 // For `Pipeline::run`. They point into `arrays`.
 [[nodiscard]] std::vector<NamedView> views_of(const std::vector<NamedArray>& arrays);

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "io/file_error.h"
 #include "runtime/inspect.h"
+#include "runtime/streaming/ranks.h"
 
 namespace perch::cli {
 namespace {
@@ -32,8 +33,11 @@ NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSourc
        suggest(name, outputs));
 }
 
+}  // namespace
+
 // A result takes the column names of the inputs that have its shape, if those agree.
-std::vector<std::string> labels_for(const Array& result, const std::vector<NamedArray>& inputs) {
+std::vector<std::string> OutputFiles::labels_for(const Array& result,
+                                                 const std::vector<NamedArray>& inputs) {
   std::vector<std::string> labels;
   for (const NamedArray& input : inputs) {
     if (input.labels.empty() || input.values.shape().size() != 2 || result.shape().size() != 2 ||
@@ -45,8 +49,6 @@ std::vector<std::string> labels_for(const Array& result, const std::vector<Named
   }
   return labels;
 }
-
-}  // namespace
 
 OutputFiles::OutputFiles(const Pipeline& pipeline, const std::vector<InputSource>& sources,
                          std::span<const std::string> flags) {
@@ -70,12 +72,8 @@ OutputFiles::OutputFiles(const Pipeline& pipeline, const std::vector<InputSource
 }
 
 bool OutputFiles::holds(const std::string& name) const {
-  for (const Destination& destination : destinations_) {
-    for (const NamedArray& array : destination.arrays) {
-      if (array.name == name) return true;
-    }
-  }
-  return false;
+  return std::any_of(destinations_.begin(), destinations_.end(),
+                     [&](const Destination& each) { return each.holds(name); });
 }
 
 bool OutputFiles::uses_standard_output() const {
@@ -85,6 +83,7 @@ bool OutputFiles::uses_standard_output() const {
 
 void OutputFiles::write(const Results& results, const std::vector<NamedArray>& inputs) {
   for (Destination& destination : destinations_) {
+    if (destination.streamed) continue;
     for (NamedArray& array : destination.arrays) {
       for (const NamedArray& input : inputs) {
         if (input.name == array.name) array.values = input.values;
@@ -97,15 +96,21 @@ void OutputFiles::write(const Results& results, const std::vector<NamedArray>& i
     check_arrays(destination.spec, destination.arrays);
   }
   for (Destination& destination : destinations_) {
-    write_arrays(*destination.file, destination.spec, destination.arrays);
+    if (!destination.streamed)
+      write_arrays(*destination.file, destination.spec, destination.arrays);
   }
 }
 
-void OutputFiles::commit() {
+void OutputFiles::commit(const Ranks& ranks) {
+  for (const Destination& destination : destinations_) {
+    if (ranks.rank > 0 && destination.streamed) destination.file->close();
+  }
+  streaming::wait_for_all(ranks);
   std::vector<OutputFile*> files;
   files.reserve(destinations_.size());
   for (const Destination& destination : destinations_) files.push_back(destination.file.get());
-  OutputFile::commit(files);
+  if (ranks.rank == 0) OutputFile::commit(files);
+  streaming::wait_for_all(ranks);  // a rank that left now would remove what is not yet renamed
 }
 
 }  // namespace perch::cli

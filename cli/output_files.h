@@ -5,6 +5,11 @@
 
 #include "cli/input_files.h"
 #include "io/output_file.h"
+#include "runtime/streaming/elements.h"
+
+namespace perch {
+struct Chunking;
+}
 
 namespace perch::cli {
 
@@ -19,15 +24,37 @@ class OutputFiles {
   [[nodiscard]] bool holds(const std::string& name) const;
   [[nodiscard]] bool uses_standard_output() const;
 
+  // Whether every file that takes this output, which is cut, can take it a chunk at a time.
+  [[nodiscard]] bool can_stream(const std::string& name, const Chunking& chunking,
+                                const Ranks& ranks) const;
+  // A sink for each output. Those that are cut and not `kept` go to their files.
+  [[nodiscard]] std::vector<streaming::Sink> start_streams(const Chunking& chunking,
+                                                           const std::vector<bool>& kept,
+                                                           const Ranks& ranks,
+                                                           const std::vector<NamedArray>& inputs);
+  void end_streams(const Chunking& chunking, std::int64_t rows);
+
+  // Writes the files that were not streamed.
   void write(const Results& results, const std::vector<NamedArray>& inputs);
-  void commit();
+  // Every rank calls it, and the first replaces the files.
+  void commit(const Ranks& ranks = {});
 
  private:
   struct Destination {
     FileSpec spec;
     std::vector<NamedArray> arrays;  // until `write`, only their names and any text
     std::unique_ptr<OutputFile> file;
+    bool streamed = false;
+
+    [[nodiscard]] bool holds(const std::string& name) const;
   };
+
+  static std::vector<std::string> labels_for(const Array& result,
+                                             const std::vector<NamedArray>& inputs);
+  static streaming::Sink binary_sink(Destination& to, const Expr& result, bool open_ended,
+                                     const Ranks& ranks);
+  static streaming::Sink column_sink(Destination& to, NamedArray& column, const Expr& result,
+                                     const std::vector<NamedArray>& inputs);
 
   std::vector<Destination> destinations_;
 };

@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "cli/chunk_plan.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/flag_values.h"
@@ -16,6 +17,8 @@ struct PlanFlags {
   std::vector<std::string> archs;
   std::vector<std::string> shapes;
   std::string emit;
+  std::string memory;
+  std::string split;
   bool json = false;
   bool verify = false;
 };
@@ -31,11 +34,18 @@ PlanQuery query_of(const PlanFlags& flags) {
   return query;
 }
 
+std::string plan_with_chunks(const Pipeline& pipeline, const PlanQuery& query,
+                             const PlanFlags& flags) {
+  if (flags.memory.empty()) return pipeline.plan(query);
+  return with_chunks(pipeline.plan(query), pipeline, query,
+                     {.memory = parse_bytes("--memory", flags.memory), .split = flags.split});
+}
+
 int show_plan(const PlanFlags& flags) {
   PlanQuery query = query_of(flags);
   const Pipeline pipeline = flags.pipeline.load();
   if (!flags.verify) {
-    print(pipeline.plan(query));
+    print(plan_with_chunks(pipeline, query, flags));
     return 0;
   }
   // Only a GPU's plan can be verified, so choose the architecture as code would.
@@ -50,7 +60,7 @@ int show_plan(const PlanFlags& flags) {
     passed = passed && verification.passed();
     report += cat("\n", verification.text());
   }
-  print(pipeline.plan(query));
+  print(plan_with_chunks(pipeline, query, flags));
   if (query.format == "text") {
     print(report);
   } else {
@@ -68,6 +78,8 @@ Command plan_command() {
       flags->pipeline.around({
           {"--arch", &flags->archs, "LIST", "Architectures, cards or profile files: sm_90,orin"},
           {"--shape", &flags->shapes, "NAME=SHAPE", "The shape of an input, such as 1000x3"},
+          {"--memory", &flags->memory, "SIZE", "Show the chunks and passes that fit, as in 256M"},
+          {"--split", &flags->split, "AXIS", "The axis to cut into chunks"},
           {"--json", &flags->json, "", "Print the plan as JSON"},
           {"--emit", &flags->emit, "KIND", "Print cuda, ptx, thrust, dot or html"},
           {"--verify", &flags->verify, "", "Compile the plan, and check the PTX against it"},

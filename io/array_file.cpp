@@ -8,6 +8,7 @@
 #include "io/file_error.h"
 #include "io/npy.h"
 #include "io/png_file.h"
+#include "io/raw.h"
 
 namespace perch {
 namespace {
@@ -16,13 +17,6 @@ struct FileContents {
   TableData table;
   std::vector<std::string> labels;
 };
-
-// A binary file's own mark outranks its name.
-FileFormat format_to_read(InputFile& file, const FileSpec& spec) {
-  if (file.peek(npy_magic.size()) == npy_magic) return FileFormat::npy;
-  if (file.peek(png_magic.size()) == png_magic) return FileFormat::png;
-  return spec.format.value_or(FileFormat::csv);
-}
 
 // Widening an image would leave its white at 255, which is never what was meant.
 Array read_image(InputFile& file, const ReadOptions& options) {
@@ -37,9 +31,7 @@ Array read_image(InputFile& file, const ReadOptions& options) {
   return image;
 }
 
-FileContents read_contents(std::string_view text, const ReadOptions& options) {
-  const FileSpec spec = parse_file_spec(text);
-  InputFile file(spec.path);
+FileContents read_contents(InputFile& file, const FileSpec& spec, const ReadOptions& options) {
   const FileFormat format = format_to_read(file, spec);
   if (format != FileFormat::csv && !spec.columns.empty()) {
     fail_in(spec.path,
@@ -49,6 +41,7 @@ FileContents read_contents(std::string_view text, const ReadOptions& options) {
   FileContents contents;
   switch (format) {
     case FileFormat::npy: contents.table.values = read_npy(file, options); break;
+    case FileFormat::raw: contents.table.values = read_raw(file, spec, options); break;
     case FileFormat::png: contents.table.values = read_image(file, options); break;
     case FileFormat::cube: contents.table = read_cube(file, options); break;
     case FileFormat::csv: {
@@ -60,7 +53,25 @@ FileContents read_contents(std::string_view text, const ReadOptions& options) {
   return contents;
 }
 
+FileContents read_contents(std::string_view text, const ReadOptions& options) {
+  const FileSpec spec = parse_file_spec(text);
+  InputFile file(spec.path);
+  return read_contents(file, spec, options);
+}
+
 }  // namespace
+
+FileFormat format_to_read(InputFile& file, const FileSpec& spec) {
+  if (spec.format == FileFormat::raw) return FileFormat::raw;
+  if (file.peek(npy_magic.size()) == npy_magic) return FileFormat::npy;
+  if (file.peek(png_magic.size()) == png_magic) return FileFormat::png;
+  return spec.format.value_or(FileFormat::csv);
+}
+
+LabelledArray read_labelled(InputFile& file, const FileSpec& spec, const ReadOptions& options) {
+  FileContents contents = read_contents(file, spec, options);
+  return {contents.table.values, std::move(contents.labels)};
+}
 
 Array read_array(std::string_view spec, const ReadOptions& options) {
   return read_contents(spec, options).table.values;
@@ -88,11 +99,13 @@ FileSpec parse_output_spec(std::string_view spec) {
   FileSpec result = parse_file_spec(spec);
   if (!result.format && is_device_or_pipe(result.path)) result.format = FileFormat::csv;
   if (!result.format) {
-    fail_in(result.path, "the file's name does not say which format to write",
-            "end it in .npy, .csv, .tsv, .png or .cube, or add a setting such as :format=npy.");
+    fail_in(
+        result.path, "the file's name does not say which format to write",
+        "end it in .npy, .raw, .csv, .tsv, .png or .cube, or add a setting such as :format=npy.");
   }
   CsvSettings& csv = result.csv;
-  if (!result.columns.empty() || csv.decimal == ',' || csv.skip || csv.footer || csv.header > 1) {
+  if (!result.columns.empty() || csv.decimal == ',' || csv.skip || csv.footer || csv.header > 1 ||
+      result.type || result.shape) {
     fail_in(result.path, "a file to write takes only the settings format, delimiter and header=no");
   }
   if (csv.delimiter == 0) csv.delimiter = lower_case(result.path).ends_with(".tsv") ? '\t' : ',';
@@ -112,6 +125,7 @@ void check_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays) {
 void write_arrays(OutputFile& file, const FileSpec& spec, const std::vector<NamedArray>& arrays) {
   switch (spec.format.value_or(FileFormat::csv)) {
     case FileFormat::npy: return write_npy(file, arrays[0].values);
+    case FileFormat::raw: return write_elements(file, arrays[0].values);
     case FileFormat::png: return write_png(file, arrays[0].values);
     case FileFormat::cube: return write_cube(file, arrays[0].values);
     case FileFormat::csv:

@@ -11,6 +11,7 @@
 
 namespace perch {
 
+class InputFile;
 class OutputFile;
 
 // A `spec` is a path, which for a CSV file may be followed by columns and settings:
@@ -26,6 +27,12 @@ struct LabelledArray {
 };
 
 [[nodiscard]] LabelledArray read_labelled(std::string_view spec, const ReadOptions& options = {});
+
+[[nodiscard]] LabelledArray read_labelled(InputFile& file, const FileSpec& spec,
+                                          const ReadOptions& options);
+
+// A binary file's own mark outranks its name, unless it is said to be raw.
+[[nodiscard]] FileFormat format_to_read(InputFile& file, const FileSpec& spec);
 
 // A column of a CSV file as it is written, for the rows that `read_array` gives. Nothing if there
 // is no such column, or the file is of another kind or is a pipe, which can be read only once.

@@ -53,12 +53,15 @@ void narrow(std::span<Wide> block, const View& target, std::int64_t first) {
 }
 
 [[noreturn]] void fail_to_fit(const Array& stored, std::int64_t at, Type type,
-                              const std::string& path) {
+                              const std::string& path, const PartOfArray& part) {
   std::string value;
   append_element(value, stored.view(), at);
-  Dims index = stored.shape();
-  for (std::size_t axis = index.size(); axis-- > 0; at /= stored.shape()[axis]) {
-    index[axis] = at % stored.shape()[axis];
+  Dims index = part.whole.empty() ? stored.shape() : part.whole;
+  at += part.first;
+  for (std::size_t axis = index.size(); axis-- > 0;) {
+    const std::int64_t extent = index[axis];
+    index[axis] = axis == 0 ? at : at % extent;
+    at /= extent;
   }
   fail_in(path,
           cat("the file holds ", stored.type(), ", and its value ", value, " at ", index,
@@ -68,7 +71,7 @@ void narrow(std::span<Wide> block, const View& target, std::int64_t first) {
 
 template <class Wide>
 Array convert_all(const Array& stored, Type type, bool normalize, const ReadOptions& options,
-                  const std::string& path) {
+                  const std::string& path, const PartOfArray& part) {
   const bool may_round = normalize || (is_float(stored.type()) && is_float(type));
   const Wide lowest = normalize ? lowest_of(stored.type()) : 0;
   const Wide range =
@@ -85,7 +88,7 @@ Array convert_all(const Array& stored, Type type, bool normalize, const ReadOpti
     }
     narrow(std::span(kept, count), result.view(), first);
     for (std::int64_t at = 0; at < count; ++at) {
-      if (!may_round && kept[at] != exact[at]) fail_to_fit(stored, first + at, type, path);
+      if (!may_round && kept[at] != exact[at]) fail_to_fit(stored, first + at, type, path, part);
       overflows += std::isinf(kept[at]) && kept[at] != exact[at] ? 1 : 0;
     }
   }
@@ -97,7 +100,8 @@ Array convert_all(const Array& stored, Type type, bool normalize, const ReadOpti
 
 }  // namespace
 
-Array to_declared_type(const Array& stored, const ReadOptions& options, const std::string& path) {
+Array to_declared_type(const Array& stored, const ReadOptions& options, const std::string& path,
+                       const PartOfArray& part) {
   const bool normalize = options.normalize && !is_float(stored.type());
   const Type type = options.type.value_or(normalize ? Type::f32 : stored.type());
   if (options.normalize && !is_float(type)) {
@@ -106,9 +110,9 @@ Array to_declared_type(const Array& stored, const ReadOptions& options, const st
   }
   if (type == stored.type()) return stored;
   if (is_integer(stored.type()) && size_of(stored.type()) == 8) {
-    return convert_all<long double>(stored, type, normalize, options, path);
+    return convert_all<long double>(stored, type, normalize, options, path, part);
   }
-  return convert_all<double>(stored, type, normalize, options, path);
+  return convert_all<double>(stored, type, normalize, options, path, part);
 }
 
 }  // namespace perch

@@ -2,11 +2,13 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <charconv>
 #include <utility>
 #include <vector>
 
 #include "core/text.h"
+#include "core/types.h"
 #include "io/file_error.h"
 
 namespace perch {
@@ -37,6 +39,22 @@ int row_count(const std::string& path, const std::string& key, const std::string
   return count;
 }
 
+Dims raw_shape(const std::string& path, const std::string& value) {
+  Dims shape;
+  for (std::size_t start = 0, stop = 0; start <= value.size(); start = stop + 1) {
+    stop = std::min(value.find('x', start), value.size());
+    std::int64_t extent = -2;
+    const char* const end = value.data() + stop;
+    if (std::from_chars(value.data() + start, end, extent).ptr != end ||
+        extent < (shape.empty() ? -1 : 1)) {
+      fail_in(path, cat(quote(value), " is not a shape"),
+              "write it as in 1080x1920x3. The first extent may be -1, for as many as there are.");
+    }
+    shape.push_back(extent);
+  }
+  return shape;
+}
+
 // False if `setting` is none, and so belongs to the path or the columns.
 bool apply_setting(std::string_view setting, const std::string& path, FileSpec& spec) {
   const std::size_t equals = setting.find('=');
@@ -45,8 +63,13 @@ bool apply_setting(std::string_view setting, const std::string& path, FileSpec& 
   const std::string value = lower_case(setting.substr(equals + 1));
   if (key == "format") {
     using enum FileFormat;
-    spec.format = chosen<FileFormat>(path, key, value,
-                                     {{"npy", npy}, {"csv", csv}, {"png", png}, {"cube", cube}});
+    spec.format = chosen<FileFormat>(
+        path, key, value, {{"npy", npy}, {"csv", csv}, {"png", png}, {"cube", cube}, {"raw", raw}});
+  } else if (key == "type") {
+    spec.type = parse_type(value);
+    if (!spec.type) fail_in(path, cat("there is no type ", quote(value)));
+  } else if (key == "shape") {
+    spec.shape = raw_shape(path, value);
   } else if (key == "delimiter") {
     spec.csv.delimiter = chosen<char>(path, key, value,
                                       {{"comma", ','},
@@ -74,6 +97,7 @@ std::optional<FileFormat> format_of_extension(std::string_view path) {
   const std::string lower = lower_case(path);
   if (lower.ends_with(".npy")) return FileFormat::npy;
   if (lower.ends_with(".png")) return FileFormat::png;
+  if (lower.ends_with(".raw") || lower.ends_with(".bin")) return FileFormat::raw;
   if (lower.ends_with(".cube")) return FileFormat::cube;
   if (lower.ends_with(".csv") || lower.ends_with(".tsv") || lower.ends_with(".txt")) {
     return FileFormat::csv;
@@ -111,6 +135,12 @@ FileSpec parse_file_spec(std::string_view spec) {
   result.path = spec.substr(0, path.size());
   if (spec.size() > path.size()) result.columns = spec.substr(path.size() + 1);
   if (!result.format) result.format = format_of_extension(result.path);
+  if (result.type || result.shape) {
+    if (result.format.value_or(FileFormat::raw) != FileFormat::raw) {
+      fail_in(result.path, "only a raw file takes the settings type and shape");
+    }
+    result.format = FileFormat::raw;
+  }
   return result;
 }
 

@@ -4,9 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include "perch/view.hpp"
+
 namespace perch {
 
-enum class FileFormat : std::uint8_t { npy, csv, png, cube };
+enum class FileFormat : std::uint8_t { npy, csv, png, cube, raw };
 
 // What the user says of a CSV file. Whatever is unset is worked out from the file.
 struct CsvSettings {
@@ -23,6 +25,9 @@ struct FileSpec {
   std::string columns;
   std::optional<FileFormat> format;  // from the `format` setting, or else the extension
   CsvSettings csv;
+  // Of a raw file. The first extent may be -1, for as many as there are.
+  std::optional<Type> type;
+  std::optional<Dims> shape;
 };
 
 // A path may itself hold colons: the name of an existing file is never split.

@@ -61,6 +61,33 @@ std::size_t InputFile::read(void* destination, std::size_t bytes) {
   return held + read_unbuffered(start + held, bytes - held);
 }
 
+bool InputFile::ends_within(std::int64_t bytes) {
+  constexpr std::size_t step = 1 << 20;
+  while (!unread_ && std::ssize(ahead_) < bytes) {
+    const std::size_t wanted = ahead_.size() + step;
+    if (peek(wanted).size() < wanted) unread_ = 0;
+  }
+  return unread_.has_value();
+}
+
+std::optional<std::int64_t> InputFile::position() const {
+  const off_t offset = unread_ ? ::lseek(descriptor_, 0, SEEK_CUR) : -1;
+  if (offset < 0) return std::nullopt;
+  return offset - std::ssize(ahead_);
+}
+
+std::size_t InputFile::read_at(std::int64_t offset, void* destination, std::size_t bytes) const {
+  std::size_t done = 0;
+  while (done < bytes) {
+    const ssize_t count = ::pread(descriptor_, static_cast<char*>(destination) + done, bytes - done,
+                                  offset + static_cast<off_t>(done));
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) fail_errno(path_, "read the file");
+    if (count > 0) done += count;
+  }
+  return done;
+}
+
 std::string InputFile::read_rest() {
   auto wanted = static_cast<std::size_t>(remaining().value_or(1 << 16)) + 1;
   while (peek(wanted).size() == wanted) wanted *= 2;

@@ -24,6 +24,13 @@ class InputFile {
   // Gives fewer than `bytes` only at the end.
   [[nodiscard]] std::size_t read(void* destination, std::size_t bytes);
   [[nodiscard]] std::string read_rest();
+  // Whether `remaining` is known, after reading ahead in a pipe by up to `bytes`.
+  [[nodiscard]] bool ends_within(std::int64_t bytes);
+
+  // The offset of the next byte, in a file that `read_at` can read. Threads may call that at once.
+  [[nodiscard]] std::optional<std::int64_t> position() const;
+  [[nodiscard]] std::size_t read_at(std::int64_t offset, void* destination,
+                                    std::size_t bytes) const;
 
  private:
   std::size_t read_unbuffered(char* destination, std::size_t bytes);

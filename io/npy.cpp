@@ -46,12 +46,8 @@ void reverse_axes(const T* source, T* target, const Dims& shape, std::int64_t si
 
 }  // namespace
 
-void read_npy_elements(InputFile& file, const NpyHeader& header, const View& elements) {
+void decode_npy_elements(const NpyHeader& header, const View& elements) {
   const std::size_t bytes = elements.size() * size_of(header.type);
-  if (file.read(elements.data, bytes) < bytes) {
-    fail_in(file.path(), cat("the file is cut short: it ends within its ", header.type,
-                             " array of shape ", header.shape));
-  }
   if (header.type == Type::boolean) {
     for (auto& byte : std::span(static_cast<std::uint8_t*>(elements.data), bytes)) byte = byte != 0;
   } else if (header.big_endian) {
@@ -61,9 +57,17 @@ void read_npy_elements(InputFile& file, const NpyHeader& header, const View& ele
 }
 
 Array read_npy(InputFile& file, const ReadOptions& options) {
-  const NpyHeader header = read_npy_header(file);
+  return read_npy(file, read_npy_header(file), options);
+}
+
+Array read_npy(InputFile& file, const NpyHeader& header, const ReadOptions& options) {
   Array stored(header.type, header.shape);
-  read_npy_elements(file, header, stored.view());
+  const std::size_t bytes = stored.size() * size_of(header.type);
+  if (file.read(stored.view().data, bytes) < bytes) {
+    fail_in(file.path(), cat("the file is cut short: it ends within its ", header.type,
+                             " array of shape ", header.shape));
+  }
+  decode_npy_elements(header, stored.view());
   if (const std::int64_t extra = file.remaining().value_or(0); extra > 0) {
     warn_about(options, file.path(), cat("the ", extra, " bytes after the array are ignored"));
   }
@@ -78,6 +82,10 @@ Array read_npy(InputFile& file, const ReadOptions& options) {
 
 void write_npy(OutputFile& file, const Array& array) {
   file.write(npy_header_bytes(array.type(), array.shape()));
+  write_elements(file, array);
+}
+
+void write_elements(OutputFile& file, const Array& array) {
   file.write({static_cast<const char*>(array.view().data), array.size() * size_of(array.type())});
 }
 

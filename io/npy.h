@@ -9,9 +9,13 @@ namespace perch {
 // The array in its stored type, in C order and this machine's byte order.
 [[nodiscard]] Array read_npy(InputFile& file, const ReadOptions& options);
 
-// Fills `elements`, a dense host array of the header's type, with the file's next elements.
-void read_npy_elements(InputFile& file, const NpyHeader& header, const View& elements);
+// The same, once the header has been read.
+[[nodiscard]] Array read_npy(InputFile& file, const NpyHeader& header, const ReadOptions& options);
+
+// Turns dense elements, as they lay in the file, into this machine's.
+void decode_npy_elements(const NpyHeader& header, const View& elements);
 
 void write_npy(OutputFile& file, const Array& array);
+void write_elements(OutputFile& file, const Array& array);
 
 }  // namespace perch

@@ -163,12 +163,13 @@ NpyHeader read_npy_header(InputFile& file) {
   return header;
 }
 
-std::string npy_header_bytes(Type type, const Dims& shape) {
+std::string npy_header_bytes(Type type, const Dims& shape, std::size_t least_bytes) {
   constexpr std::size_t preamble = 10;
   constexpr std::size_t alignment = 64;
   std::string text =
       cat("{'descr': '", size_of(type) == 1 ? '|' : '<', npy_codes[static_cast<std::size_t>(type)],
           "', 'fortran_order': False, 'shape': ", shape, ", }");
+  if (preamble + text.size() < least_bytes) text.resize(least_bytes - preamble - 1, ' ');
   text.append(alignment - 1 - (preamble + text.size()) % alignment, ' ');
   text += '\n';
   return cat(npy_magic, '\1', '\0', static_cast<char>(text.size() % 256),

@@ -19,7 +19,9 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 // is known, it holds every element that the header promises.
 [[nodiscard]] NpyHeader read_npy_header(InputFile& file);
 
-// The header of a little-endian array in C order, as NumPy writes it.
-[[nodiscard]] std::string npy_header_bytes(Type type, const Dims& shape);
+// The header of a little-endian array in C order, as NumPy writes it, padded to at least
+// `least_bytes`.
+[[nodiscard]] std::string npy_header_bytes(Type type, const Dims& shape,
+                                           std::size_t least_bytes = 0);
 
 }  // namespace perch

@@ -100,7 +100,24 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
-void OutputFile::finish() {
+void OutputFile::write_at(std::size_t offset, std::string_view bytes) {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count =
+        ::pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno != EINTR) fail_errno(path_, "write the file");
+    if (count > 0) done += count;
+  }
+}
+
+void OutputFile::join(std::string temporary) {
+  close();
+  ::unlink(temporary_.c_str());
+  temporary_ = std::move(temporary);
+  descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor_ < 0) fail_errno(path_, "reach the file that the first rank writes");
+}
+
+const std::string& OutputFile::share() {
   if (!target_.empty() && temporary_.empty()) {
     std::string name = fresh_name_beside(target_);
     const std::string unnamed = link_to(descriptor_);
@@ -109,6 +126,11 @@ void OutputFile::finish() {
     }
     temporary_ = std::move(name);
   }
+  return temporary_;
+}
+
+void OutputFile::close() {
+  static_cast<void>(share());
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_errno(path_, "write the file");
 }
 
@@ -118,7 +140,7 @@ void OutputFile::commit() {
 }
 
 void OutputFile::commit(std::span<OutputFile* const> files) {
-  for (OutputFile* file : files) file->finish();
+  for (OutputFile* file : files) file->close();
   for (OutputFile* file : files) {
     if (file->target_.empty()) continue;
     if (std::rename(file->temporary_.c_str(), file->target_.c_str()) != 0) {

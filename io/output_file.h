@@ -22,13 +22,20 @@ class OutputFile {
   [[nodiscard]] const std::string& target() const { return target_; }
 
   void write(std::string_view bytes);
+  // For a file with a `target`. Threads may call it at once.
+  void write_at(std::size_t offset, std::string_view bytes);
+  // Lets other processes write parts: they pass the name that this returns to `join`, and `close`
+  // their files before this one is committed. Any of them that gives up removes the whole.
+  [[nodiscard]] const std::string& share();
+  void join(std::string temporary);
+  void close();
+
   void commit();
   // Does all that a full disk can stop, for every file, before it replaces the first.
   static void commit(std::span<OutputFile* const> files);
 
  private:
   void create_temporary();
-  void finish();
 
   std::string path_;
   std::string target_;

@@ -66,6 +66,7 @@ void Engine::finish_into(NamedViews outputs, Stream stream) {
   const bool is_new = checked_ != instance;
   if (is_new) checked_ = instance;
   ports_.check_memory(*instance->plan(), is_new);
+  if (!profiler_ && host_runs_.run(*this, stream)) return;
 
   bool staged = false;
   addresses_.clear();
@@ -116,7 +117,10 @@ Instance& Engine::last_run() const {
   return *last_run_;
 }
 
-Dims Engine::last_shape(std::size_t output) const { return last_run().output_shape(output); }
+Dims Engine::last_shape(std::size_t output) const {
+  const std::vector<Dims>& chunked = host_runs_.last_shapes();
+  return chunked.empty() || profiler_ ? last_run().output_shape(output) : chunked[output];
+}
 
 void Engine::update(Stream stream) {
   if (!family_->options.capturable) {

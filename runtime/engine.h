@@ -6,6 +6,7 @@
 #include "runtime/instance.h"
 #include "runtime/ports.h"
 #include "runtime/recent.h"
+#include "runtime/streaming/host_runs.h"
 
 namespace perch::detail {
 
@@ -57,6 +58,7 @@ class Engine {
   std::shared_ptr<Instance> checked_;
   std::shared_ptr<Instance> last_run_;
   std::vector<void*> addresses_;
+  streaming::HostRuns host_runs_;
 };
 
 }  // namespace perch::detail

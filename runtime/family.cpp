@@ -44,6 +44,10 @@ Family::Family(Graph described, Options chosen)
       request(request_from(options, uses_thrust)),
       device(options) {
   if (options.threads < 0) fail(cat("cannot run on ", options.threads, " threads"));
+  const Ranks& ranks = options.ranks;
+  if (ranks.rank < 0 || ranks.rank >= ranks.count || (ranks.count > 1 && !ranks.all_gather)) {
+    fail(cat("rank ", ranks.rank, " of ", ranks.count, " is out of range, or has no all_gather"));
+  }
 }
 
 void Family::warn(const std::string& message) const {

@@ -25,7 +25,7 @@ MAY_USE = {
 }
 
 # Installed headers that a program includes only if it already uses the other library.
-OPTIONAL_HEADERS = ("thrust.hpp", "dlpack.hpp")
+OPTIONAL_HEADERS = ("thrust.hpp", "dlpack.hpp", "mpi.hpp")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 STANDARD_HEADER = re.compile(r"[a-z_]+|std[a-z]+\.h")

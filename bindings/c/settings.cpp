@@ -29,9 +29,11 @@ bool apply_setting(const std::string& key, const std::string& value, Options& op
   } else if (key == "capturable") {
     options.capturable = value == "true";
     return options.capturable || value == "false";
-  } else if (key == "threads") {
+  } else if (key == "threads" || key == "memory") {
     const char* end = value.data() + value.size();
-    const auto [stop, error] = std::from_chars(value.data(), end, options.threads);
+    const auto [stop, error] = key == "memory"
+                                   ? std::from_chars(value.data(), end, options.memory)
+                                   : std::from_chars(value.data(), end, options.threads);
     return stop == end && error == std::errc();
   } else {
     return false;
@@ -56,7 +58,8 @@ Options options_from(const perch_options* given) {
     if (equals == std::string::npos ||
         !apply_setting(setting.substr(0, equals), setting.substr(equals + 1), options, ops)) {
       fail(cat("cannot understand the setting ", quote(setting)),
-           "there are device=, launcher=, threads=N, arch=, capturable=true, off=, place.NAME=, "
+           "there are device=, launcher=, threads=N, memory=BYTES, arch=, capturable=true, off=, "
+           "place.NAME=, "
            "table.NAME= and plugin=.");
     }
   }

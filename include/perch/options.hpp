@@ -24,6 +24,15 @@ struct Allocator {
   std::function<void(void* data, std::size_t bytes, Stream stream)> deallocate;
 };
 
+/// The processes that share each run. `perch::ranks_of` in <perch/mpi.hpp> makes one from an MPI
+/// communicator.
+struct Ranks {
+  int rank = 0;
+  int count = 1;
+  /// A collective: fills `all` with the `bytes` that each rank gives, in the order of the ranks.
+  std::function<void(const void* mine, void* all, std::size_t bytes)> all_gather{};
+};
+
 /// How a pipeline is loaded and run. Names are those that the command takes.
 struct Options {
   /// "auto" (a GPU if there is one), "cpu", "cuda" (the thread's current GPU) or "cuda:N".
@@ -48,6 +57,12 @@ struct Options {
   std::shared_ptr<const Registry> ops{};
   /// Called on the thread that meets the warning. Without it, warnings are dropped.
   std::function<void(std::string_view)> on_warning{};
+  /// The most bytes that a run on host arrays may use besides those arrays; it works in chunks to
+  /// stay within them. 0 goes by what is free.
+  std::size_t memory = 0;
+  /// With several, each gives a run its own rows of the leading axis, in host memory, and gets its
+  /// rows of the outputs. Reductions cover the rows of all.
+  Ranks ranks{};
 };
 
 /// What `Pipeline::plan` shows.

@@ -1,6 +1,7 @@
 // What toolkit/ provides, for a build with no CUDA Toolkit: there is no device and no compiler.
 #include "backends/cuda/cuda_executor.h"
 #include "backends/cuda/nvrtc.h"
+#include "backends/cuda/transfer.h"
 
 namespace perch::cuda {
 namespace {
@@ -52,6 +53,11 @@ std::unique_ptr<Executor> make_executor(std::shared_ptr<const Plan>, ExecutorOpt
 std::unique_ptr<Executor> make_thrust_executor(std::shared_ptr<const Plan>, ExecutorOptions) {
   fail_without_toolkit();
 }
+std::shared_ptr<std::byte> allocate_pinned(std::shared_ptr<Context>, std::size_t) {
+  fail_without_toolkit();
+}
+std::shared_ptr<CUstream_st> make_stream(std::shared_ptr<Context>) { fail_without_toolkit(); }
+std::int64_t free_bytes(const Context&) { fail_without_toolkit(); }
 // NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace perch::cuda

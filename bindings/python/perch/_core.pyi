@@ -12,6 +12,7 @@ class Options:
     device: str
     launcher: str
     threads: int
+    memory: int
     arch: str
     place: dict[str, str]
     passes_off: list[str]

@@ -22,6 +22,7 @@ class Options(TypedDict, total=False):
     device: str
     launcher: str
     threads: int
+    memory: int
     arch: Path | None
     place: Mapping[str, str]
     passes_off: Iterable[str]
@@ -131,6 +132,7 @@ def load(path: Path, **options: Unpack[Options]) -> Pipeline:
     device: "auto" (a GPU if there is one), "cpu", "cuda" or "cuda:N".
     launcher: "nvrtc" or "thrust".
     threads: for the CPU; 0 uses every core.
+    memory: the most bytes that a call on host arrays may use besides them; 0 goes by what is free.
     arch: plan for this architecture, card or profile file in place of the device's own.
     place: placements by name, such as {"gain": "constant"}.
     passes_off: any of "share", "hoist", "fuse", "tabulate" and "vectorize".

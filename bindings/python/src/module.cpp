@@ -46,6 +46,7 @@ void declare_options(nb::module_& module) {
       .def_rw("device", &Options::device)
       .def_rw("launcher", &Options::launcher)
       .def_rw("threads", &Options::threads)
+      .def_rw("memory", &Options::memory)
       .def_rw("arch", &Options::arch)
       .def_rw("place", &Options::place)
       .def_rw("passes_off", &Options::passes_off)

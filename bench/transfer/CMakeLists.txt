@@ -1,0 +1,4 @@
+add_executable(perch_transfer transfer.cpp)
+perch_configure(perch_transfer)
+set_target_properties(perch_transfer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(perch_transfer PRIVATE perch_internal)

@@ -1,0 +1,184 @@
+#include "cli/batch.h"
+
+#include <glob.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <map>
+#include <thread>
+
+#include "cli/console.h"
+#include "cli/flag_values.h"
+#include "cli/progress_bar.h"
+#include "core/text.h"
+#include "planner/explain/json.h"
+#include "runtime/streaming/ranks.h"
+
+namespace perch::cli {
+namespace {
+
+constexpr std::string_view name_mark = "{name}";
+
+std::vector<std::string> matches_of(const std::string& pattern) {
+  glob_t found{};
+  ::glob(pattern.c_str(), GLOB_MARK | GLOB_NOSORT, nullptr, &found);
+  std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  ::globfree(&found);
+  std::erase_if(files, [](const std::string& file) { return file.ends_with('/'); });
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+std::string with_name(std::string text, const std::string& file) {
+  const std::string name = std::filesystem::path(file).stem();
+  for (std::size_t at = 0; (at = text.find(name_mark, at)) != std::string::npos;
+       at += name.size()) {
+    text.replace(at, name_mark.size(), name);
+  }
+  return text;
+}
+
+struct Outcome {
+  int status = 0;
+  std::string text;  // the results, or else the error
+};
+
+template <class Work>
+Outcome outcome_of(const std::string& file, const Work& work) {
+  try {
+    return {0, work()};
+  } catch (const Error& error) {
+    const bool names_it = error.place().file == file;
+    return {error.kind() == Error::Kind::input ? 2 : 1,
+            cat(names_it ? "" : cat(file, ": "), error.what(), '\n')};
+  } catch (const std::bad_alloc&) {
+    return {1, cat(file, ": error: out of memory\n")};
+  }
+}
+
+std::string labelled_results(const std::string& file, std::string results, bool json) {
+  if (!json) return results.empty() ? "" : cat(file, ":\n", results);
+  std::erase(results, '\n');
+  return cat("{\"file\": ", Json(file).text(), ", \"results\": ", results, "}\n");
+}
+
+}  // namespace
+
+std::optional<Batch> Batch::find(const std::vector<InputSource>& sources,
+                                 const std::vector<std::string>& output_flags) {
+  Batch batch;
+  for (std::size_t at = 0; at < sources.size(); ++at) {
+    const std::string path = parse_file_spec(sources[at].spec).path;
+    if (path.find_first_of("*?[") == std::string::npos || ::access(path.c_str(), F_OK) == 0)
+      continue;
+    if (!batch.files_.empty()) {
+      fail("only one input can be a pattern", "name the files of the others with {name}.");
+    }
+    batch.files_ = matches_of(path);
+    if (batch.files_.empty()) fail(cat("no file matches ", quote(path)));
+    batch.pattern_ = at;
+    batch.settings_ = sources[at].spec.substr(path.size());
+  }
+  if (batch.files_.empty()) return std::nullopt;
+
+  for (const std::string& flag : output_flags) {
+    const std::string path = parse_output_spec(parse_assignment("--out", flag).value).path;
+    if (is_device_or_pipe(path)) {
+      batch.in_order_ = true;
+      continue;
+    }
+    std::map<std::string, std::string> writers;
+    for (const std::string& file : batch.files_) {
+      const auto [earlier, is_new] = writers.emplace(with_name(path, file), file);
+      if (is_new) continue;
+      fail(cat(quote(earlier->second), " and ", quote(file), " would both be written to ",
+               quote(earlier->first)),
+           "{name} in --out stands for an input file's name, without its folder and extension.");
+    }
+  }
+  batch.sources_ = sources;
+  batch.output_flags_ = output_flags;
+  return batch;
+}
+
+std::vector<InputSource> Batch::sources_for(const std::string& file) const {
+  std::vector<InputSource> sources = sources_;
+  for (InputSource& source : sources) source.spec = with_name(source.spec, file);
+  sources[pattern_].spec = file + settings_;
+  sources[pattern_].from_flag = true;
+  return sources;
+}
+
+std::vector<std::string> Batch::outputs_for(const std::string& file) const {
+  std::vector<std::string> flags;
+  for (const std::string& flag : output_flags_) {
+    flags.push_back(with_name(flag, file));
+    const std::filesystem::path path =
+        parse_file_spec(parse_assignment("--out", flags.back()).value).path;
+    std::error_code left_to_the_file;
+    std::filesystem::create_directories(path.parent_path(), left_to_the_file);
+  }
+  return flags;
+}
+
+std::optional<std::vector<Dims>> Batch::sample_shapes(const Pipeline& pipeline) const {
+  constexpr std::size_t most_tried = 3;
+  for (const std::string& file : std::span(files_).first(std::min(most_tried, files_.size()))) {
+    try {
+      return Job(pipeline, sources_for(file), {}, {}).shapes();
+    } catch (const Error&) {
+      continue;  // its own run reports it
+    }
+  }
+  return std::nullopt;
+}
+
+int Batch::run(const Pipeline& pipeline, JobSettings settings) const {
+  const Ranks ranks = std::exchange(settings.ranks, {});
+  if (in_order_ && ranks.count > 1) fail("ranks cannot share a batch that is written to a pipe");
+  const std::int64_t count = (size() - ranks.rank + ranks.count - 1) / ranks.count;
+  // Decoding and encoding an image take one core each, and longer than most pipelines. A limit
+  // on memory is best kept by one file at a time.
+  constexpr std::int64_t most_workers = 16;
+  const std::int64_t cores = std::thread::hardware_concurrency() / settings.sharers;
+  const std::int64_t wanted =
+      in_order_ || settings.memory > 0 ? 1 : std::clamp<std::int64_t>(cores, 2, most_workers);
+  const auto workers = static_cast<int>(std::clamp<std::int64_t>(count, 1, wanted));
+  settings.sharers *= workers;
+  ProgressBar bar(std::exchange(settings.show_progress, false));
+
+  std::vector<Pipeline> pipelines(workers, pipeline);  // copies share their compiled code
+  std::atomic<std::int64_t> next = 0;
+  std::string statuses;  // one letter for each file that failed
+  streaming::Crew crew;
+  crew.run(workers, [&](int worker) {
+    for (std::int64_t index = next++; index < count; index = next++) {
+      const std::string& file = files_[index * ranks.count + ranks.rank];
+      const Outcome outcome = outcome_of(file, [&] {
+        Job job(pipelines[worker], sources_for(file), outputs_for(file), settings);
+        job.prepare(pipelines[worker]);
+        return labelled_results(file, job.run(pipelines[worker]), settings.json);
+      });
+      const bool goes_on = crew.in_turn(streaming::Crew::merging, index, [&] {
+        if (!outcome.text.empty()) bar.clear();
+        outcome.status != 0 || in_order_ ? print_aside(outcome.text) : print(outcome.text);
+        if (outcome.status != 0) statuses += static_cast<char>(outcome.status);
+        std::error_code unknown;
+        const std::uintmax_t bytes = std::filesystem::file_size(file, unknown);
+        bar.advance(static_cast<double>(index + 1) / static_cast<double>(count),
+                    unknown ? 0 : static_cast<std::int64_t>(bytes));
+      });
+      if (!goes_on) return;
+    }
+  });
+  bar.clear();
+  statuses = join(streaming::gather(ranks, statuses), "");
+  if (statuses.empty()) return 0;
+  if (ranks.rank == 0)
+    print_aside(cat("error: ", statuses.size(), " of ", size(), " files failed\n"));
+  return *std::min_element(statuses.begin(), statuses.end());  // the machine's failure outranks
+}
+
+}  // namespace perch::cli

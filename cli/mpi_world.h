@@ -1,0 +1,18 @@
+#pragma once
+#include "perch/options.hpp"
+
+namespace perch::cli {
+
+// The processes that Open MPI's mpirun started together with this one. The library is loaded
+// only if there are any, so neither building nor starting the command needs it.
+struct World {
+  Ranks ranks;
+  int local_rank = 0;  // among those on this machine
+  int local_count = 1;
+  // Every rank calls it at its end. One that exits without it makes mpirun end the others.
+  std::function<void()> leave = [] {};
+};
+
+[[nodiscard]] World join_world();
+
+}  // namespace perch::cli

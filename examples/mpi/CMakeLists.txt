@@ -1,0 +1,7 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(NOT MPI_CXX_FOUND)
+  return()
+endif()
+add_executable(perch_example_mpi ranks.cpp)
+target_link_libraries(perch_example_mpi PRIVATE perch::perch MPI::MPI_CXX)

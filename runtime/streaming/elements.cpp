@@ -1,0 +1,51 @@
+#include "runtime/streaming/elements.h"
+
+#include <cstring>
+
+namespace perch::streaming {
+namespace {
+
+// Calls `copy(address, offset, bytes)` for runs of elements, with their offsets when packed.
+template <class Copy>
+void for_each_run(const View& array, std::int64_t first, std::int64_t count, const Copy& copy) {
+  const auto element = static_cast<std::int64_t>(size_of(array.type));
+  auto* const data = static_cast<std::byte*>(array.data);
+  if (count == 0) return;
+  if (array.is_dense()) return copy(data + first * element, 0, count * element);
+  for (std::int64_t at = 0; at < count; ++at) {
+    std::int64_t address = 0;
+    std::int64_t rest = first + at;
+    for (std::size_t axis = array.shape.size(); axis-- > 0; rest /= array.shape[axis]) {
+      address += rest % array.shape[axis] * array.strides[axis];
+    }
+    copy(data + address * element, at * element, element);
+  }
+}
+
+}  // namespace
+
+Source source_of(const View& array, std::int64_t origin) {
+  return {.read =
+              [=](std::int64_t first, std::int64_t count, void* into) {
+                for_each_run(array, first - origin, count,
+                             [&](const std::byte* run, std::int64_t offset, std::int64_t bytes) {
+                               std::memcpy(static_cast<std::byte*>(into) + offset, run, bytes);
+                             });
+                return count;
+              },
+          .dense = array.is_dense() && origin == 0 ? array.data : nullptr};
+}
+
+Sink sink_of(const View& array, std::int64_t origin) {
+  return {.write =
+              [=](std::int64_t first, std::int64_t count, const void* from) {
+                for_each_run(array, first - origin, count,
+                             [&](std::byte* run, std::int64_t offset, std::int64_t bytes) {
+                               std::memcpy(run, static_cast<const std::byte*>(from) + offset,
+                                           bytes);
+                             });
+              },
+          .dense = array.is_dense() && origin == 0 ? array.data : nullptr};
+}
+
+}  // namespace perch::streaming

@@ -1,0 +1,35 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "core/expr.h"
+#include "perch/array.hpp"
+
+namespace perch::streaming {
+
+// Merges the parts that chunks give for one reduction: see `part_count`. The order of the calls
+// fixes the bits of the result.
+class Merger {
+ public:
+  explicit Merger(const ExprNode& node);
+
+  // One dense host array for each part.
+  void add(std::span<const View> parts);
+  // What was added so far, as the parts of one chunk. Empty if nothing was.
+  [[nodiscard]] const std::vector<Array>& parts() const { return parts_; }
+  [[nodiscard]] Array result() const;
+
+ private:
+  void add_moments(std::span<const View> parts, std::int64_t size);
+  void add_positions(std::span<const View> parts, std::int64_t size);
+
+  Statistic statistic_;
+  std::int32_t ddof_;
+  Type type_;
+  std::vector<Array> parts_;
+};
+
+// total[i] = prim(total[i], part[i]), for dense host arrays of one type.
+void combine(Prim prim, const View& total, const View& part);
+
+}  // namespace perch::streaming

@@ -1,0 +1,283 @@
+"""Chunks, pipes, batches and ranks, against NumPy and against one whole run."""
+
+import json
+import os
+import pty
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+ROWS = 20_011
+TAPS = np.array([0.5, 0.25, -0.125, 2.0, 1.0])
+
+
+def filtered(x):
+    return np.convolve(x, TAPS)[: len(x)]
+
+
+# x is f64 and k is i16 with three columns. Exact results must match bit for bit.
+EXACT = {
+    "tied": ("x[:, None] > k", lambda x, k: x[:, None] > k),
+    "scaled": ("x * 3 + index(x, 0) / size(x)", lambda x, k: x * 3 + np.arange(ROWS) / ROWS),
+    "lagged": ("x[index(x, 0) - 2]", lambda x, k: x[np.maximum(np.arange(ROWS) - 2, 0)]),
+    "turned": ("transpose(k)", lambda x, k: k.T),
+    "sorted": ("sort(k)", lambda x, k: np.sort(k)),
+    "flat_sums": ("cumsum(k)", lambda x, k: np.cumsum(k)),
+    "twice": ("cumsum(cumsum(k, axis=0), axis=0)", lambda x, k: k.cumsum(0).cumsum(0)),
+    "totals": ("sum(k, axis=0)", lambda x, k: k.sum(0)),
+    "rebased": ("k - min(k)", lambda x, k: k - k.min()),
+    "peak": ("argmax(k)", lambda x, k: k.argmax()),
+    "late_peak": ("argmin(transpose(k))", lambda x, k: k.T.argmin()),
+    "counts": ("histogram(x, bins=7)", lambda x, k: np.histogram(x, 7)[0]),
+    "seen": ("bincount(abs(k))", lambda x, k: np.bincount(abs(k).ravel())),
+}
+CLOSE = {
+    "smooth": ("fir(x, taps)", lambda x, k: filtered(x)),
+    "chain": ("fir(cumsum(smooth), taps)", lambda x, k: filtered(filtered(x).cumsum())),
+    "smooth_mean": ("mean(smooth)", lambda x, k: filtered(x).mean()),
+    "scores": ("(x - mean(x)) / std(x)", lambda x, k: (x - x.mean()) / x.std()),
+    "far": ("var(x + 1e9, ddof=1)", lambda x, k: (x + 1e9 - 1e9).var(ddof=1)),
+    "spreads": ("var(k * x[:, None], axis=0)", lambda x, k: (k * x[:, None]).var(0)),
+    "rare": ("mean(x, where=x > 4)", lambda x, k: x[x > 4].mean()),
+}
+
+needs_mpi = pytest.mark.skipif(shutil.which("mpirun") is None, reason="no mpirun")
+
+
+def mpirun(command, ranks, *arguments, program=None):
+    options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+    options += ["--mca", "pml", "ob1", "--mca", "btl", "self,tcp"]
+    options += ["--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo"]
+    program = program or [command.path, "run", "p.toml", "--device", "cpu"]
+    line = ["mpirun", *options, "-n", str(ranks), *program, *arguments]
+    return subprocess.run(line, capture_output=True, text=True, timeout=120)
+
+
+@pytest.fixture
+def mixture(command):
+    """Saves a pipeline of all the cases, and gives its flags and a check of its files."""
+    random = np.random.default_rng(7)
+    x = random.normal(1, 1, ROWS)
+    k = random.integers(-50, 50, (ROWS, 3), dtype=np.int16)
+    np.save("x.npy", x)
+    np.save("k.npy", k)
+    cases = EXACT | CLOSE
+    nodes = "".join(f'{name} = "{formula}"\n' for name, (formula, _) in cases.items())
+    command.save(
+        "p.toml",
+        f'[pipeline]\noutputs = {json.dumps(list(cases))}\n[inputs]\nx = "f64"\nk = "i16"\n'
+        f'[tables]\ntaps = {{ values = {TAPS.tolist()}, type = "f64" }}\n[nodes]\n{nodes}',
+    )
+
+    def check():
+        for name, (_, reference) in cases.items():
+            expected = reference(x, k)
+            slack = 0 if name in EXACT else 1e-12 * np.abs(expected).max()
+            np.testing.assert_allclose(np.load(f"{name}.npy"), expected, 0, slack, err_msg=name)
+
+    return ["--in=x=x.npy", "--in=k=k.npy", *(f"--out={n}={n}.npy" for n in cases)], check
+
+
+def test_chunks_agree_with_numpy_and_with_a_whole_run(command, mixture):
+    flags, check = mixture
+    command.run(*flags)
+    whole = np.load("smooth.npy")
+    command.run(*flags, "--memory", "600K")
+    check()
+    assert np.load("smooth.npy").tobytes() == whole.tobytes()
+
+
+def test_chunks_on_a_gpu(command, mixture):
+    if "cuda:" not in command("devices").stdout:
+        assert not os.environ.get("PERCH_REQUIRE_GPU")
+        pytest.skip("no GPU")
+    flags, check = mixture
+    command("run", "p.toml", "--device", "cuda", *flags, "--memory", "1M")
+    check()
+
+
+@needs_mpi
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_ranks_agree_with_numpy(command, mixture, ranks):
+    flags, check = mixture
+    done = mpirun(command, ranks, *flags, "--memory", "1M")
+    assert (done.returncode, done.stderr) == (0, "")
+    check()
+
+
+@needs_mpi
+def test_ranks_split_a_named_axis_and_print_once(command):
+    x = np.arange(40).reshape(4, 10)
+    np.save("x.npy", x)
+    command.pipeline('{ type = "i64", shape = ["channel", "time"] }', "cumsum(x, axis=1)")
+    done = mpirun(command, 3, "--in=x=x.npy", "--split=time", "--json")
+    assert (json.loads(done.stdout), done.stderr) == ({"y": x.cumsum(1).tolist()}, "")
+
+
+@needs_mpi
+def test_one_ranks_failure_ends_the_job_and_leaves_the_old_file(command):
+    np.save("x.npy", np.append(np.zeros(9999, np.int32), 70_000))
+    command.pipeline('"i16"')
+    command.save("y.npy", "old")
+    done = mpirun(command, 3, "--in=x=x.npy", "--out=y=y.npy")
+    assert done.returncode == 2 and "70000 at (9999,)" in done.stderr
+    assert (command.folder / "y.npy").read_text() == "old"
+    assert not list(command.folder.glob(".perch*"))
+
+
+@needs_mpi
+def test_the_library_takes_a_communicator(command):
+    example = command.path.parent / "examples/mpi/perch_example_mpi"
+    if not example.exists():
+        pytest.skip("the MPI example is not built")
+    done = mpirun(command, 3, program=[example])
+    x = np.arange(3000.0)
+    y = np.convolve(x - x.mean(), [0.5, 0.5])[:3000]
+    expected = [f"rank {r}: mean 1499.5, first {y[1000 * r]:g}" for r in range(3)]
+    assert sorted(done.stdout.splitlines()) == expected, done.stderr
+
+
+def test_a_long_row_is_cut_along_its_own_axis(command):
+    x = np.arange(200_000, dtype=np.int32).reshape(2, -1)
+    np.save("x.npy", x)
+    command.pipeline('"i64"', "cumsum(x, axis=1)")
+    command.run("--in=x=x.npy", "--out=y=y.npy", "--memory=300K")
+    np.testing.assert_array_equal(np.load("y.npy"), x.cumsum(1))
+
+
+@pytest.mark.parametrize("formula", ["sort(x)", "flip(x)", "x[1:]", "x[i32(x)]", "x - x[0]"])
+def test_a_node_that_needs_the_whole_array_is_refused(command, formula):
+    np.save("x.npy", np.ones(1 << 18, np.float32))
+    command.pipeline('"f32"', formula)
+    error = command.refusal("--in=x=x.npy", "--out=y=y.npy", "--memory=500K")
+    assert '"y" needs the whole array' in error and "MB of memory" in error
+
+
+def test_the_plan_shows_chunks_and_passes(command):
+    command.pipeline('"f32"', "x - mean(x)")
+    flags = ["plan", "p.toml", "--shape=x=100000000", "--memory=16M"]
+    assert "pass 2: writes y" in command(*flags).stdout
+    plan = json.loads(command(*flags, "--json").stdout)["streaming"]
+    assert plan["passes"] == 2 and plan["bytes"] <= 16 << 20
+    assert plan["chunks"] == -(-100_000_000 // plan["chunk_rows"])
+
+
+def test_ten_times_the_memory_stays_within_it(command):
+    np.lib.format.open_memmap("x.npy", "w+", np.float32, (80 << 20,))[-1] = 80 << 20
+    command.pipeline('"f32"', "max(x - mean(x))")
+    # A child's peak counts that of the process it was forked from, so a small one starts it.
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    line = [command.path, "run", "p.toml", "--device=cpu", "--in=x=x.npy", "--memory=32M", "--json"]
+    result, peak = subprocess.check_output([sys.executable, "-c", script, *line]).splitlines()
+    assert json.loads(result)["y"] == pytest.approx(80 << 20)
+    assert int(peak) < (32 + 100) << 10
+
+
+@pytest.mark.parametrize("rows", [0, 10, 400_003])
+def test_raw_pipes(command, rows):
+    x = np.random.default_rng(1).integers(0, 256, (rows, 3), dtype=np.uint8)
+    command.pipeline('{ type = "u8", shape = ["n", 3] }', "fir(cumsum(x, axis=0), [1, -2], axis=0)")
+    flags = ["--in=x=-:format=raw", "--out=y=-:format=raw", "--out=y=y.npy", "--memory=1M"]
+    done = command.run(*flags, input=x.tobytes(), text=False)
+    expected = x.cumsum(0).astype(float)
+    expected[1:] -= 2 * expected[:-1]
+    assert done.stdout == expected.tobytes()
+    np.testing.assert_array_equal(np.load("y.npy"), expected)
+
+
+def test_a_pipe_that_cannot_be_cut_is_held_or_refused(command):
+    x = np.arange(300_000.0)
+    command.pipeline('"f64"', "x - max(x)")
+    flags = ["--in=x=-:format=raw", "--out=y=y.raw"]
+    command.run(*flags, input=x.tobytes(), text=False)
+    np.testing.assert_array_equal(np.fromfile("y.raw"), x - x.max())
+    done = command.run(*flags, "--memory=1M", input=x.tobytes(), text=False, status=2)
+    assert b"read only once" in done.stderr
+    command.pipeline('"f64"')
+    done = command.run(*flags, input=x.tobytes()[:-1], text=False, status=2)
+    assert b"cut short" in done.stderr
+
+
+def test_csv_columns_are_written_in_chunks(command):
+    x = np.arange(30_000)
+    np.save("x.npy", x)
+    command.save(
+        "p.toml",
+        '[pipeline]\noutputs = ["a", "b"]\n[inputs]\nx = "i64"\n'
+        '[nodes]\na = "x * 2"\nb = "max(x) - x"\n',
+    )
+    command.run("--in=x=x.npy", "--out=a,b=y.csv", "--memory=100K")
+    table = np.loadtxt("y.csv", delimiter=",", skiprows=1)
+    np.testing.assert_array_equal(table, np.stack([x * 2, x[::-1]], 1))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_in_mid_run_leaves_the_old_file(command, ending):
+    command.pipeline('"u8"', "x + 1")
+    command.save("y.npy", "old")
+    line = [command.path, "run", "p.toml", "--device=cpu", "--in=x=-:format=raw", "--memory=1M"]
+    with subprocess.Popen(
+        [*line, "--out=y=y.npy"],
+        stdin=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        process.stdin.write(bytes(8 << 20))  # returns once most of it has been worked on
+        process.send_signal(ending)
+        assert process.wait() == -ending
+    assert (command.folder / "y.npy").read_text() == "old"
+    assert not list(command.folder.glob(".perch*"))
+
+
+def test_a_full_disk_in_mid_run_leaves_the_old_file(command):
+    np.save("x.npy", np.zeros(1 << 20, np.float32))
+    command.pipeline('"f32"', "x + 1")
+    command.save("y.npy", "old")
+    done = command.run(
+        *["--in=x=x.npy", "--out=y=y.npy", "--memory=1M"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 21, 1 << 21)),
+        status=1,
+    )
+    assert "y.npy" in done.stderr and (command.folder / "y.npy").read_text() == "old"
+
+
+@pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=needs_mpi)])
+def test_a_batch_reports_a_bad_file_and_goes_on(command, ranks):
+    os.mkdir("shots")
+    for index in range(5):
+        np.save(f"shots/{index}.npy", np.arange(index + 1))
+    command.save("shots/2.npy", "broken")
+    command.pipeline('"i64"', "x * 2")
+    flags = ["--in=x=shots/*.npy", "--out=y=out/{name}.npy"]
+    done = command.run(*flags, status=2) if ranks == 1 else mpirun(command, ranks, *flags)
+    assert done.returncode == 2 and "shots/2.npy" in done.stderr and "1 of 5" in done.stderr
+    assert sorted(os.listdir("out")) == ["0.npy", "1.npy", "3.npy", "4.npy"]
+    np.testing.assert_array_equal(np.load("out/4.npy"), np.arange(5) * 2)
+    assert "both be written" in command.refusal(flags[0], "--out=y=one.npy")
+
+
+def test_progress_shows_only_on_a_terminal(command):
+    np.save("x.npy", np.zeros(1 << 18, np.float32))
+    command.pipeline('"f32"', "sum(x)")
+    flags = ["--in=x=x.npy", "--memory=200K"]
+    assert command.run(*flags).stderr == ""
+    screen, terminal = pty.openpty()
+    subprocess.run([command.path, "run", "p.toml", *flags], stderr=terminal, check=True)
+    shown = os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    assert b"B/s" in shown and b"left" in shown
+
+
+def test_a_small_job_never_looks_for_the_driver(command):
+    np.save("x.npy", np.zeros(1000, np.float32))
+    command.pipeline('"f32"', "sum(x)")
+    done = command("run", "p.toml", "--in=x=x.npy", env=os.environ | {"LD_DEBUG": "libs"})
+    assert "libc.so" in done.stderr and "libcuda" not in done.stderr
