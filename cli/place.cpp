@@ -123,7 +123,7 @@ int place_value(const PlaceFlags& flags) {
   std::string text =
       cat(flags.value, " (", bytes_text(question.bytes()), "), read ",
           explain::name_of(question.pattern), ", changes ", name_of(question.changes),
-          ", planned for ", explain::count_text(question.length), " elements\n");
+          ", for a size class of about ", explain::count_text(question.length), " elements\n");
   std::vector<Json> answers;
   for (const Target& target : targets) {
     const PlaceAdvice advice = advise(question, target);

@@ -17,6 +17,8 @@ endif()
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/perch)
 install(DIRECTORY docs TYPE DOC)
 install(FILES LICENSE README.md TYPE DOC OPTIONAL)
+set(perch_licence_dir ${CMAKE_INSTALL_DOCDIR}/licences)
+include(cmake/licences.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)

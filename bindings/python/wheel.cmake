@@ -12,7 +12,12 @@ if(PERCH_SLEEF)
   install(CODE "set(opened_by_name ${PERCH_SLEEF})")
 endif()
 
-include(${CMAKE_CURRENT_LIST_DIR}/licences.cmake)
+set(perch_licence_dir perch/licences)
+include(${PROJECT_SOURCE_DIR}/cmake/licences.cmake)
+perch_install_licence(nanobind ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE
+                      ${nanobind_ROOT}/../LICENSE)
+# nanobind's hash map has its licence only at the top of its headers.
+perch_install_licence(robin_map ${nanobind_ROOT}/../ext/robin_map/include/tsl/robin_map.h)
 
 install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR libraries

@@ -1,17 +1,18 @@
-# The wheel carries the licence of each library that it bundles or is compiled with.
+# A package carries the licence of each library that it bundles or is compiled with, in the folder
+# `perch_licence_dir`.
 
-# Installs the first file that one of the patterns matches, as licences/NAME.txt.
+# Installs the first file that one of the patterns matches, as NAME.txt.
 function(perch_install_licence name)
   foreach(pattern ${ARGN})
     file(GLOB found ${pattern})
     if(found)
       list(GET found 0 text)
       file(REAL_PATH ${text} text)
-      install(FILES ${text} DESTINATION perch/licences RENAME ${name}.txt)
+      install(FILES ${text} DESTINATION ${perch_licence_dir} RENAME ${name}.txt)
       return()
     endif()
   endforeach()
-  message(WARNING "No licence text was found for ${name}. Add it before you share this wheel.")
+  message(WARNING "No licence text was found for ${name}. Add it before you share a package.")
 endfunction()
 
 foreach(name png sleef tomlplusplus cli11 nlohmann-json hwy eigen3)
@@ -25,11 +26,6 @@ endforeach()
 # Debian's files only point to these.
 perch_install_licence(Apache-2.0 ${PROJECT_SOURCE_DIR}/LICENSE)
 perch_install_licence(MPL-2.0 /usr/share/common-licenses/MPL-2.0 /usr/share/licenses/eigen3*/*MPL2*)
-
-perch_install_licence(nanobind ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE
-                      ${nanobind_ROOT}/../LICENSE)
-# nanobind's hash map has its licence only at the top of its headers.
-perch_install_licence(robin_map ${nanobind_ROOT}/../ext/robin_map/include/tsl/robin_map.h)
 
 if(PERCH_CUDA)
   find_package(CUDAToolkit 13.0 QUIET)
