@@ -128,7 +128,11 @@ std::string Job::objection(const Chunking& chunking, bool whole_fits) {
   for (std::size_t source = 0; source < sources_.size(); ++source) {
     const ArrayReader& reader = *readers_[source];
     const std::string name = quote(sources_[source].input.name);
-    if (files_.holds(sources_[source].input.name) && !reader.held().values) {
+    const auto is_it = [&](const Output& output) {
+      return output.name == sources_[source].input.name;
+    };
+    if (files_.holds(sources_[source].input.name) && !reader.held().values &&
+        std::none_of(graph_.outputs.begin(), graph_.outputs.end(), is_it)) {
       return cat("the input ", name, " is itself written to a file");
     }
     if (input_index(source) == graph_.inputs.size() || !reader.in_order()) continue;

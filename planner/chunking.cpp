@@ -212,7 +212,10 @@ std::shared_ptr<const Chunking> cut_into_chunks(Graph graph, CutRequest request)
   const auto result = std::make_shared<Chunking>();
   Chunking& chunking = *result;
   // A declared extent would be a mere number, which cannot be followed through the graph.
-  for (Input& input : graph.inputs) input.shape.reset();
+  for (Input& input : graph.inputs) {
+    if (!input.shape) continue;
+    for (DeclaredAxis& axis : *input.shape) axis.extent = -1;
+  }
   const std::vector<std::optional<Dims>> shapes(request.shapes.begin(), request.shapes.end());
   chunking.typed = elaborate(graph, shapes);
   chunking.rows = request.shapes[request.inputs[0]][request.axis];

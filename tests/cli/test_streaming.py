@@ -150,6 +150,21 @@ def test_a_long_row_is_cut_along_its_own_axis(command):
     np.testing.assert_array_equal(np.load("y.npy"), x.cumsum(1))
 
 
+def test_inputs_that_share_an_axis_name_are_cut_together(command):
+    x = np.arange(100_000.0).reshape(-1, 2)
+    np.save("x.npy", x)
+    np.save("t.npy", -x[:, 0])
+    command.save(
+        "p.toml",
+        'pipeline.outputs = ["t", "y"]\nnodes.y = "compress(max(x, axis=0) % 2, [7, 8])"\n'
+        'inputs.x = { type = "f64", shape = ["n", 2] }\n'
+        'inputs.t = { type = "f64", shape = ["n"] }\n',
+    )
+    flags = ["--in=x=x.npy", "--in=t=t.npy", "--out=t=copy.npy", "--memory=100K"]
+    assert command.results(*flags) == {"y": [8]}
+    np.testing.assert_array_equal(np.load("copy.npy"), -x[:, 0])
+
+
 @pytest.mark.parametrize("formula", ["sort(x)", "flip(x)", "x[1:]", "x[i32(x)]", "x - x[0]"])
 def test_a_node_that_needs_the_whole_array_is_refused(command, formula):
     np.save("x.npy", np.ones(1 << 18, np.float32))
