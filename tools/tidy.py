@@ -29,7 +29,9 @@ def clang_flags(command: str) -> list[str]:
     """The flags of a compiler's command that bear on what the code means, and its warnings."""
     words = shlex.split(command.replace(" -isystem ", " -isystem"))
     kept = ("-D", "-I", "-isystem", "-std", "-m", "-W", "-fopenmp")
-    return [word for word in words if word.startswith(kept)] + ["-Wno-unknown-warning-option"]
+    flags = [word for word in words if word.startswith(kept)]
+    # CMake names no standard where GCC's default will do, and Clang's may be older.
+    return ["-std=c++17", *flags, "-Wno-unknown-warning-option"]
 
 
 def sources_of(unit: Path) -> set[Path]:
