@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t usual_chunk_bytes = std::int64_t{8} << 20;
 constexpr int cpu_lanes = 3;  // one reads, one computes and one writes
 // Feeding a GPU's link takes many cores' worth of copying into pinned memory.
-constexpr int most_gpu_lanes = 12;
+constexpr int most_gpu_lanes = 16;
 
 std::vector<std::size_t> largest_inputs(const Graph& graph, const std::vector<Dims>& shapes) {
   const auto bytes = [&](std::size_t at) {
@@ -80,7 +80,7 @@ std::unique_ptr<ChunkedRun> ChunkedRun::choose(const Graph& graph, const Options
       auto run = std::make_unique<ChunkedRun>(chunking, options);
       const Device& device = detail::Engine::of(run->runners_[0].pipelines[0]).family().device;
       const auto cores = static_cast<int>(std::thread::hardware_concurrency());
-      int lanes = device.is_gpu() ? std::clamp(cores - 1, cpu_lanes, most_gpu_lanes) : cpu_lanes;
+      int lanes = device.is_gpu() ? std::clamp(cores, cpu_lanes, most_gpu_lanes) : cpu_lanes;
       if (options.allocator.allocate) lanes = 1;  // it need not be safe for other threads
       if (run->fit(demands.memory, lanes)) return run;
       Demands least = demands;
