@@ -41,6 +41,6 @@ perch_fuzzers(fuzzed_readers NAMES npy csv cube
 
 perch_fuzzers(fuzzed_language NAMES expression pipeline BASE fuzzed_readers
   SOURCES core/*.cpp ops/*.cpp ops/support/*.cpp io/array_file.cpp io/png_file.cpp
-          io/pipeline_*.cpp io/toml_*.cpp)
+          io/pipeline_*.cpp io/raw.cpp io/toml_*.cpp)
 target_sources(fuzzed_language PRIVATE ${PROJECT_BINARY_DIR}/ops/builtin.cpp)
 target_link_libraries(fuzzed_language PRIVATE PNG::PNG)

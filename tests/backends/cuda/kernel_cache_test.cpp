@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "backends/cuda/compiler.h"
+#include "backends/cuda/nvrtc.h"
 #include "perch/error.hpp"
 
 namespace perch::cuda {
@@ -154,6 +155,15 @@ TEST_F(CompiledKernels, DifferBySourceArchitectureAndOptions) {
   EXPECT_THAT(Compiler(disk()).compile(request)->ptx, HasSubstr("fma."));
   request.capability = 75;
   EXPECT_EQ(compilations_for(request), 1);
+}
+
+TEST_F(CompiledKernels, OfAnotherEngineVersionAreNotUsed) {
+  std::string older = cache_key(kernel());
+  const std::string version = "perch " PERCH_VERSION;
+  ASSERT_THAT(older, HasSubstr(version));
+  older.replace(older.find(version), version.size(), "perch 0.0.1");
+  (void)Compiler(disk()).remember(older, [] { return Binary{.cubin = "stale"}; }, {});
+  EXPECT_EQ(compilations_for(kernel()), 1);
 }
 
 TEST_F(CompiledKernels, ReportTheCompilersWordsOnFailure) {
