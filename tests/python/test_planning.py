@@ -161,3 +161,12 @@ def test_an_output_overwrites_its_input_only_where_each_element_stays_put():
     with pytest.raises(perch.Error, match='"y"'):
         pipeline("y", 'inputs.x = "f32"\nnodes.y = "x[::-1]"')(x=x, out=x)
     assert x.tolist() == [-2, -1, 0, 1, 2]
+
+
+def test_a_heavy_body_keeps_more_loads_in_flight(pipelines):
+    def source(name):
+        workload = perch.load(pipelines / "workloads" / f"{name}.toml", device="cpu")
+        return workload.plan("sm_90").emit("cuda")
+
+    assert "chunks = 1;" in source("scale")
+    assert "chunks = 2;" in source("options")
