@@ -68,14 +68,14 @@ std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const s
   return sources;
 }
 
-std::unique_ptr<ArrayReader> open_input(const InputSource& source) {
+std::unique_ptr<ArrayReader> open_input(const InputSource& source, std::int64_t most_text) {
   const Input& input = source.input;
   try {
     FileSpec spec = parse_file_spec(source.spec);
     if (spec.format == FileFormat::raw && !spec.shape)
       spec.shape = shape_from_declaration(input, spec.path);
-    return std::make_unique<ArrayReader>(std::move(spec),
-                                         ReadOptions{input.type, input.normalize, print_warning});
+    return std::make_unique<ArrayReader>(
+        std::move(spec), ReadOptions{input.type, input.normalize, print_warning}, most_text);
   } catch (const Error& error) {
     if (source.from_flag || error.place().line > 0) throw;
     // The pipeline names the file, so its line is the one to change.
@@ -89,7 +89,7 @@ Dims declared_shape_of(const ArrayReader& reader, const Input& input) {
   const std::int64_t columns = std::ssize(reader.held().labels);
   if (columns == 0 || !input.shape || input.shape->size() == reader.shape().size())
     return reader.shape();
-  const std::int64_t size = reader.held().values.size();
+  const std::int64_t size = View{.shape = reader.shape()}.size();
   if (input.shape->size() == 2) return {size / columns, columns};
   if (input.shape->size() == 1 && columns == 1) return {size};
   return input.shape->empty() && size == 1 ? Dims() : reader.shape();

@@ -25,7 +25,8 @@ struct InputSource {
 [[nodiscard]] NamedArray read_input(const InputSource& source);
 
 // The same in two steps, between which the shape is known.
-[[nodiscard]] std::unique_ptr<ArrayReader> open_input(const InputSource& source);
+[[nodiscard]] std::unique_ptr<ArrayReader> open_input(const InputSource& source,
+                                                      std::int64_t most_text = INT64_MAX);
 [[nodiscard]] Dims declared_shape_of(const ArrayReader& reader, const Input& input);
 [[nodiscard]] NamedArray read_input(const InputSource& source, ArrayReader& reader);
 

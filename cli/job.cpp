@@ -20,6 +20,11 @@ using streaming::bytes_of;
 // A pipe that ends this soon is treated as a file.
 constexpr std::int64_t short_pipe_bytes = 1 << 20;
 
+// A CSV file is read whole if it is this small, or takes this share of --memory at most: its values
+// may take four times the room of its text.
+constexpr std::int64_t small_text_bytes = 1 << 20;
+constexpr std::int64_t text_shares = 5;
+
 // Each rank has filled its own rows of an array of zeros.
 void merge_rows(const Ranks& ranks, const Array& array) {
   if (ranks.count == 1) return;
@@ -62,9 +67,20 @@ Job::Job(const Pipeline& pipeline, std::vector<InputSource> sources,
       sources_(std::move(sources)),
       files_(pipeline, sources_, output_flags) {
   for (const InputSource& source : sources_) {
-    readers_.push_back(open_input(source));
+    const bool may_stream =
+        settings_.memory > 0 && !files_.copies_text() && !passes_through(source);
+    readers_.push_back(
+        open_input(source, may_stream ? std::max(small_text_bytes, settings_.memory / text_shares)
+                                      : INT64_MAX));
     readers_.back()->look_for_end(short_pipe_bytes);
   }
+}
+
+// Whether a file takes the input itself, rather than an output of that name.
+bool Job::passes_through(const InputSource& source) const {
+  const auto is_it = [&](const Output& output) { return output.name == source.input.name; };
+  return files_.holds(source.input.name) &&
+         std::none_of(graph_.outputs.begin(), graph_.outputs.end(), is_it);
 }
 
 // Past the end for a source that only passes through to a file.
@@ -128,11 +144,7 @@ std::string Job::objection(const Chunking& chunking, bool whole_fits) {
   for (std::size_t source = 0; source < sources_.size(); ++source) {
     const ArrayReader& reader = *readers_[source];
     const std::string name = quote(sources_[source].input.name);
-    const auto is_it = [&](const Output& output) {
-      return output.name == sources_[source].input.name;
-    };
-    if (files_.holds(sources_[source].input.name) && !reader.held().values &&
-        std::none_of(graph_.outputs.begin(), graph_.outputs.end(), is_it)) {
+    if (passes_through(sources_[source]) && !reader.held().values) {
       return cat("the input ", name, " is itself written to a file");
     }
     if (input_index(source) == graph_.inputs.size() || !reader.in_order()) continue;
@@ -184,11 +196,18 @@ void Job::prepare(Pipeline& pipeline) {
     choose();
   }
   for (std::size_t source = 0; source < sources_.size() && settings_.memory > 0; ++source) {
+    if (chunked_ && readers_[source]->parses_text() && input_index(source) < graph_.inputs.size()) {
+      // Each chunk of columns would parse all of the text again.
+      const Chunking& chunking = chunked_->chunking();
+      if (chunking.of(chunking.typed.inputs[input_index(source)]).axis > 0)
+        readers_[source]->read_all();
+    }
     const Array& held = readers_[source]->held().values;
     if (!held || bytes_of(held.view()) <= settings_.memory) continue;
-    print_warning(cat(sources_[source].spec,
-                      " was read whole, beyond --memory: only raw files, and "
-                      ".npy files in C order, are read in chunks"));
+    print_warning(cat(
+        sources_[source].spec,
+        " was read whole, beyond --memory: only raw files, .npy files in C order, "
+        "and the rows of CSV files (not UTF-16, piped or copied to an output) are read in chunks"));
   }
 }
 
@@ -204,6 +223,8 @@ Results Job::run_chunks(std::vector<NamedArray>& inputs, std::string& notes) {
     ArrayReader& reader = *readers_[source];
     inputs.push_back(reader.held().values ? read_input(sources_[source], reader)
                                           : NamedArray{sources_[source].input.name});
+    if (declared_shape_of(reader, sources_[source].input).size() == 2)
+      inputs.back().labels = reader.held().labels;
     if (input_index(source) == graph_.inputs.size()) continue;
     const auto read = [&reader](std::int64_t first, std::int64_t count, void* into) {
       return reader.read(first, count, into);

@@ -40,6 +40,7 @@ class Job {
   [[nodiscard]] streaming::Demands demands(Pipeline& pipeline);
   [[nodiscard]] std::string objection(const Chunking& chunking, bool whole_fits);
   [[nodiscard]] Results run_chunks(std::vector<NamedArray>& inputs, std::string& notes);
+  [[nodiscard]] bool passes_through(const InputSource& source) const;
   [[nodiscard]] std::size_t input_index(std::size_t source) const;
 
   JobSettings settings_;

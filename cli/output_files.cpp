@@ -40,8 +40,9 @@ std::vector<std::string> OutputFiles::labels_for(const Array& result,
                                                  const std::vector<NamedArray>& inputs) {
   std::vector<std::string> labels;
   for (const NamedArray& input : inputs) {
-    if (input.labels.empty() || input.values.shape().size() != 2 || result.shape().size() != 2 ||
-        input.values.shape()[1] != result.shape()[1]) {
+    // An input that is read in chunks has no values, and labels only if it has two axes.
+    if (input.labels.empty() || (input.values && input.values.shape().size() != 2) ||
+        result.shape().size() != 2 || std::ssize(input.labels) != result.shape()[1]) {
       continue;
     }
     if (!labels.empty() && labels != input.labels) return {};
@@ -74,6 +75,13 @@ OutputFiles::OutputFiles(const Pipeline& pipeline, const std::vector<InputSource
 bool OutputFiles::holds(const std::string& name) const {
   return std::any_of(destinations_.begin(), destinations_.end(),
                      [&](const Destination& each) { return each.holds(name); });
+}
+
+bool OutputFiles::copies_text() const {
+  return std::any_of(destinations_.begin(), destinations_.end(), [](const Destination& each) {
+    return std::any_of(each.arrays.begin(), each.arrays.end(),
+                       [](const NamedArray& array) { return !array.text.empty(); });
+  });
 }
 
 bool OutputFiles::uses_standard_output() const {

@@ -22,6 +22,7 @@ class OutputFiles {
               std::span<const std::string> flags);
 
   [[nodiscard]] bool holds(const std::string& name) const;
+  [[nodiscard]] bool copies_text() const;
   [[nodiscard]] bool uses_standard_output() const;
 
   // Whether every file that takes this output, which is cut, can take it a chunk at a time.

@@ -8,12 +8,22 @@
 #include "io/file_error.h"
 #include "io/npy.h"
 #include "io/raw.h"
+#include "io/text_file.h"
 
 namespace perch {
 
-ArrayReader::ArrayReader(FileSpec spec, ReadOptions options)
+ArrayReader::ArrayReader(FileSpec spec, ReadOptions options, std::int64_t most_text)
     : spec_(std::move(spec)), options_(std::move(options)), file_(spec_.path) {
   const FileFormat format = format_to_read(file_, spec_);
+  if (format == FileFormat::csv && file_.remaining() > most_text && TextParts::can_read(file_)) {
+    const csv::NumberStream& text = text_.emplace(file_, spec_, options_);
+    type_ = to_declared_type(Array(options_.type.value_or(Type::f32), {0}), options_, spec_.path)
+                .type();
+    header_.shape = text.shape();
+    held_.labels = text.labels();
+    if (text.rows() < 2) read_all();
+    return;
+  }
   if ((format != FileFormat::npy && format != FileFormat::raw) || !spec_.columns.empty()) {
     held_ = read_labelled(file_, spec_, options_);
     type_ = held_.values.type();
@@ -31,7 +41,10 @@ void ArrayReader::look_for_end(std::int64_t bytes) {
 }
 
 const LabelledArray& ArrayReader::read_all() {
-  if (!held_.values) {
+  if (!held_.values && text_) {
+    held_.values = Array(type_, shape());
+    text_->read(0, held_.values.size(), held_.values.view().data);
+  } else if (!held_.values) {
     const Array stored = spec_.format == FileFormat::raw ? read_raw(file_, spec_, options_)
                                                          : read_npy(file_, header_, options_);
     held_.values = to_declared_type(stored, options_, spec_.path);
@@ -57,6 +70,10 @@ std::int64_t ArrayReader::read_stored(std::int64_t first, std::int64_t count, vo
 }
 
 std::int64_t ArrayReader::read(std::int64_t first, std::int64_t count, void* into) {
+  if (text_) {
+    text_->read(first, count, into);
+    return count;
+  }
   if (header_.type == type_) return read_stored(first, count, into);
   ReadOptions options = options_;
   options.warn = [&](const std::string& message) {

@@ -76,9 +76,13 @@ Encoding encoding_of(std::string_view start) {
   return Encoding::eight_bit;
 }
 
+void drop_byte_order_marks(std::string& bytes) {
+  while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+}
+
 std::string decoded(std::string bytes, Encoding encoding) {
   if (encoding != Encoding::eight_bit) bytes = from_utf16(bytes, encoding == Encoding::utf16_big);
-  while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  drop_byte_order_marks(bytes);
   if (!is_utf8(bytes)) return from_windows_1252(bytes);
   return bytes;
 }
@@ -113,15 +117,68 @@ void unify_line_ends(std::string& text) {
   text.resize(kept);
 }
 
-}  // namespace
-
-std::shared_ptr<const SourceFile> read_text_file(InputFile& file) {
+Encoding text_encoding_of(InputFile& file) {
   const std::string_view start = file.peek(1024);
   const Encoding encoding = encoding_of(start);
   refuse_binary(start, encoding, file.path());
+  return encoding;
+}
+
+}  // namespace
+
+std::shared_ptr<const SourceFile> read_text_file(InputFile& file) {
+  const Encoding encoding = text_encoding_of(file);
   std::string text = decoded(file.read_rest(), encoding);
   unify_line_ends(text);
   return std::make_shared<SourceFile>(SourceFile{file.path(), std::move(text)});
+}
+
+bool TextParts::can_read(InputFile& file) {
+  return file.position() == 0 && text_encoding_of(file) == Encoding::eight_bit;
+}
+
+TextParts::TextParts(const InputFile& file) : file_(file), size_(file.remaining().value_or(0)) {
+  constexpr std::size_t block = 1 << 18;
+  for (std::int64_t offset = 0; offset < size_ && is_utf8_;) {
+    // A block takes in the rest of its last character.
+    const std::string bytes = bytes_at(offset, block + 3);
+    std::size_t end = std::min(block, bytes.size());
+    while (end < bytes.size() && std::countl_one(static_cast<unsigned char>(bytes[end])) == 1)
+      ++end;
+    is_utf8_ = is_utf8(std::string_view(bytes).substr(0, end));
+    offset += static_cast<std::int64_t>(end);
+  }
+}
+
+std::string TextParts::bytes_at(std::int64_t offset, std::int64_t count) const {
+  std::string bytes(std::min(count, size_ - offset), '\0');
+  if (file_.read_at(offset, bytes.data(), bytes.size()) < bytes.size()) {
+    fail_in(file_.path(), "the file was cut short while it was being read");
+  }
+  return bytes;
+}
+
+std::string TextParts::lines_at(std::int64_t offset, std::int64_t count) const {
+  std::string bytes = bytes_at(offset, count);
+  if (offset + count >= size_) return bytes;
+  if (bytes.ends_with('\r')) bytes.pop_back();  // a line feed may follow it
+  bytes.resize(bytes.find_last_of("\r\n") + 1);
+  return bytes;
+}
+
+std::shared_ptr<const SourceFile> TextParts::decode(std::string lines, std::int64_t offset) const {
+  if (offset == 0) drop_byte_order_marks(lines);
+  if (!is_utf8_) lines = from_windows_1252(lines);
+  unify_line_ends(lines);
+  return std::make_shared<SourceFile>(SourceFile{file_.path(), std::move(lines)});
+}
+
+std::int64_t length_of_lines(std::string_view bytes, std::int64_t count) {
+  std::size_t at = 0;
+  for (; count > 0 && at < bytes.size(); ++at) {
+    if (bytes[at] == '\n' || (bytes[at] == '\r' && !bytes.substr(at).starts_with("\r\n"))) --count;
+  }
+  return static_cast<std::int64_t>(at);
 }
 
 std::string quote_briefly(std::string_view text) {

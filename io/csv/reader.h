@@ -1,4 +1,6 @@
 #pragma once
+#include <memory>
+
 #include "io/array_file.h"
 #include "io/input_file.h"
 
@@ -14,5 +16,24 @@ namespace perch::csv {
 [[nodiscard]] std::optional<std::vector<std::string>> read_text_column(InputFile& file,
                                                                        const FileSpec& spec,
                                                                        const std::string& name);
+
+// What `read_numbers` gives, a part at a time.
+class NumberStream {
+ public:
+  // Reads through the file, with all of its warnings and errors, and keeps only where its rows are.
+  // The file must pass `TextParts::can_read`, and the arguments must outlive the stream.
+  NumberStream(const InputFile& file, const FileSpec& spec, const ReadOptions& options);
+  ~NumberStream();
+
+  [[nodiscard]] std::int64_t rows() const;
+  [[nodiscard]] Dims shape() const;
+  [[nodiscard]] std::vector<std::string> labels() const;
+  // Elements, counted in C order. Threads may call it at once.
+  void read(std::int64_t first, std::int64_t count, void* into) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace perch::csv

@@ -182,18 +182,100 @@ def test_the_plan_shows_chunks_and_passes(command):
     assert plan["chunks"] == -(-100_000_000 // plan["chunk_rows"])
 
 
-def test_ten_times_the_memory_stays_within_it(command):
-    np.lib.format.open_memmap("x.npy", "w+", np.float32, (80 << 20,))[-1] = 80 << 20
-    command.pipeline('"f32"', "max(x - mean(x))")
+def result_and_peak(command, *flags):
+    """Gives y, and the run's peak resident memory in bytes."""
     # A child's peak counts that of the process it was forked from, so a small one starts it.
     script = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    line = [command.path, "run", "p.toml", "--device=cpu", "--in=x=x.npy", "--memory=32M", "--json"]
+    line = [command.path, "run", "p.toml", "--device=cpu", "--json", *flags]
     result, peak = subprocess.check_output([sys.executable, "-c", script, *line]).splitlines()
-    assert json.loads(result)["y"] == pytest.approx(80 << 20)
-    assert int(peak) < (32 + 100) << 10
+    return json.loads(result)["y"], int(peak) << 10
+
+
+def test_ten_times_the_memory_stays_within_it(command):
+    np.lib.format.open_memmap("x.npy", "w+", np.float32, (80 << 20,))[-1] = 80 << 20
+    command.pipeline('"f32"', "max(x - mean(x))")
+    result, peak = result_and_peak(command, "--in=x=x.npy", "--memory=32M")
+    assert result == pytest.approx(80 << 20)
+    assert peak < (32 + 100) << 20
+
+
+def test_a_csv_file_of_ten_times_the_memory_stays_within_it(command):
+    x = np.random.default_rng(2).normal(size=1000)
+    rows = "".join(f"2024-05-06 07:08:09.000,bench supply on the left,{v:.17g}\n" for v in x)
+    command.pipeline('"f64"', "max(x - mean(x))")
+    peaks = []
+    for repeats in (10, 660):
+        command.save("log.csv", "time,source,volts\n" + rows * repeats)
+        result, peak = result_and_peak(command, "--in=x=log.csv:volts", "--memory=4M")
+        assert result == pytest.approx(x.max() - x.mean(), 1e-12)
+        peaks.append(peak)
+    assert os.path.getsize("log.csv") > 40 << 20
+    assert peaks[1] < peaks[0] + (12 << 20)
+
+
+def save_log(note="ok", delimiter=",", newline="\n", encoding="utf-8", late="", last=""):
+    """Saves a log of over 1 MB, with `late` below its row 19,000, and gives its channels."""
+    x = np.random.default_rng(3).integers(-9999, 9999, (ROWS, 3)) / 8
+    x[:15_000] = np.rint(x[:15_000])  # so the first rows show no decimal mark
+    lines = [f"{'sensor ' * 6}\t{a:.9g}\t{b:.9g}\t{c:.9g}\t{note}\n" for a, b, c in x.tolist()]
+    lines.insert(19_000, late)
+    text = "".join(["# bench\nname\tch0\tch1\tch2\tnote\n", *lines, last]).replace("\t", delimiter)
+    with open("log.csv", "w", encoding=encoding, newline=newline) as file:
+        file.write(text.replace(".", ",") if delimiter == ";" else text)
+    return x
+
+
+@pytest.mark.parametrize(
+    ("form", "settings"),
+    [
+        ({"last": "Total\t1\t2\t3\t", "late": "\n#a\t1\t2\t3\tb\n"}, ""),
+        ({"note": '"é\n1,""2""\n"', "newline": "\r\n", "encoding": "utf-8-sig"}, ""),
+        ({"delimiter": ";", "newline": "\r", "encoding": "cp1252", "note": "°"}, ""),
+        ({"last": "the\nend\n"}, ":footer=2"),
+    ],
+)
+def test_csv_rows_are_read_in_chunks(command, form, settings):
+    x = save_log(**form)
+    command.pipeline('"f64"', "fir(x - max(x), [1, -2], axis=0)")
+    expected = x - x.max()
+    expected[1:] -= 2 * expected[:-1]
+    flags = [f"--in=x=log.csv:ch*{settings}", "--out=y=y.csv"]
+    assert command.run(*flags).stderr == command.run(*flags, "--memory=300K").stderr
+    table = np.loadtxt("y.csv", str, delimiter=",")
+    assert table[0].tolist() == ["y_ch0", "y_ch1", "y_ch2"]
+    np.testing.assert_array_equal(table[1:].astype(float), expected)
+
+
+@pytest.mark.parametrize("cells", ["1\toops\t3", "1\t2", '1\t"2\t3', "1\t\t3"])
+def test_a_late_fault_in_a_csv_file_names_its_line(command, cells):
+    save_log(late=f"a\t{cells}\tb\n", newline="\r\n")
+    command.pipeline('"f32"', "max(x)")
+    status = 0 if "\t\t" in cells else 2
+    said = command.run("--in=x=log.csv:ch1", "--memory=50K", status=status).stderr
+    assert "log.csv:19003:" in said
+    assert said == command.run("--in=x=log.csv:ch1", status=status).stderr
+
+
+@pytest.mark.parametrize(("encoding", "axis"), [("utf-16", 1), ("utf-8", 0)])
+def test_a_csv_file_that_cannot_be_read_in_chunks_is_held(command, encoding, axis):
+    x = np.random.default_rng(4).integers(0, 1 << 60, (600, 100))
+    np.savetxt("x.csv", x, "%d", ",", encoding=encoding)
+    command.pipeline('"i64"', f"sort(x, axis={axis})")
+    done = command.run("--in=x=x.csv", "--out=y=y.npy", "--memory=300K")
+    assert "was read whole" in done.stderr
+    np.testing.assert_array_equal(np.load("y.npy"), np.sort(x, axis))
+
+
+@needs_mpi
+def test_ranks_share_a_csv_file(command):
+    x = save_log()[:, 1]
+    command.pipeline('"f64"', "cumsum(x - max(x))")
+    done = mpirun(command, 3, "--in=x=log.csv:ch1", "--out=y=y.npy", "--memory=150K")
+    assert (done.returncode, done.stderr) == (0, "")
+    np.testing.assert_array_equal(np.load("y.npy"), (x - x.max()).cumsum())
 
 
 @pytest.mark.parametrize("rows", [0, 10, 400_003])
