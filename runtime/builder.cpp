@@ -4,6 +4,7 @@
 
 #include "core/graph_check.h"
 #include "core/limits.h"
+#include "core/literal_check.h"
 #include "core/parameter_value.h"
 #include "core/syntax_formula.h"
 #include "core/text.h"
@@ -120,6 +121,7 @@ Pipeline Builder::build(Options options) const {
   Graph graph = *graph_;
   graph.ops = options.ops ? options.ops : builtin_ops();
   check_graph(graph);
+  check_literals(graph, options.on_warning);
   const auto table_files = options.tables;
   Pipeline pipeline = make_pipeline(std::move(graph), std::move(options));
   for (const auto& [name, file] : table_files) pipeline.load_table(name, file);

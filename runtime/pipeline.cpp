@@ -1,5 +1,6 @@
 #include "perch/pipeline.hpp"
 
+#include "core/literal_check.h"
 #include "core/parameter_value.h"
 #include "core/text.h"
 #include "io/array_file.h"
@@ -44,12 +45,14 @@ const Array& Results::operator[](std::string_view name) const& {
 
 Pipeline Pipeline::load(const std::filesystem::path& path, Options options) {
   Graph graph = load_graph(path, registry_in(options), options.tables, options.on_warning);
+  check_literals(graph, options.on_warning);
   return make_pipeline(std::move(graph), std::move(options));
 }
 
 Pipeline Pipeline::parse(std::string text, Options options, const std::filesystem::path& folder) {
   Graph graph = parse_graph(std::move(text), "<pipeline>", folder, registry_in(options),
                             options.tables, options.on_warning);
+  check_literals(graph, options.on_warning);
   return make_pipeline(std::move(graph), std::move(options));
 }
 

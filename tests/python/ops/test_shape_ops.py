@@ -60,6 +60,7 @@ def test_broadcasting(device):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*a lookup clamps")
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int32, np.uint64])
 def test_lookups_clamp(device, dtype):
     values = {
