@@ -1,6 +1,7 @@
 #include "cli/chunk_plan.h"
 
 #include "core/text.h"
+#include "planner/explain/json.h"
 #include "runtime/inspect.h"
 #include "runtime/streaming/budget.h"
 
@@ -37,12 +38,16 @@ std::string passes_text(const ChunkedRun& run) {
   return text;
 }
 
-}  // namespace
+struct Division {
+  std::unique_ptr<ChunkedRun> run;  // null for one whole run
+  std::int64_t bytes = 0;
+  std::int64_t chunks = 1;
+  int passes = 1;
+};
 
-std::string with_chunks(std::string plan, const Pipeline& pipeline, const PlanQuery& query,
-                        const JobSettings& settings) {
-  const bool is_text = query.format == "text";
-  if (!is_text && query.format != "json") return plan;
+// `query` has one architecture at most.
+Division division_of(const Pipeline& pipeline, const PlanQuery& query,
+                     const JobSettings& settings) {
   const Graph graph = needed_graph(pipeline);
   std::vector<std::optional<Dims>> given;
   for (const Input& input : graph.inputs) {
@@ -60,24 +65,54 @@ std::string with_chunks(std::string plan, const Pipeline& pipeline, const PlanQu
   demands.whole_bytes = footprint.total();
   demands.overlap_pays = footprint.ports >= streaming::least_bytes_to_overlap;
   apply_split(graph, settings.split, demands);
-  const std::unique_ptr<ChunkedRun> run = ChunkedRun::choose(graph, options, demands);
-
-  const std::int64_t bytes = run ? run->bytes_used() : footprint.total();
-  const std::int64_t chunks = run ? (run->chunking().rows - 1) / run->chunk_rows() + 1 : 1;
-  const int passes = run ? run->chunking().passes : 1;
-  if (!is_text) {
-    const std::string cut = run ? cat(", \"axis\": ", run->chunking().request.axis,
-                                      ", \"chunk_rows\": ", run->chunk_rows())
-                                : "";
-    return plan.insert(plan.find('{') + 1,
-                       cat("\"streaming\": {\"chunks\": ", chunks, ", \"passes\": ", passes, cut,
-                           ", \"bytes\": ", bytes, "},"));
+  Division division{ChunkedRun::choose(graph, options, demands), footprint.total()};
+  if (const ChunkedRun* run = division.run.get()) {
+    division.bytes = run->bytes_used();
+    division.chunks = (run->chunking().rows - 1) / run->chunk_rows() + 1;
+    division.passes = run->chunking().passes;
   }
-  plan += cat("\nWithin ", bytes_text(settings.memory), ": ");
-  if (!run) return plan + cat("1 chunk and 1 pass, in ", bytes_text(bytes), '\n');
-  return plan + cat(chunks, " chunks of ", run->chunk_rows(), " rows along axis ",
-                    run->chunking().request.axis, ", ", passes, passes == 1 ? " pass" : " passes",
-                    ", in ", bytes_text(bytes), '\n', passes_text(*run));
+  return division;
+}
+
+Json division_json(const Division& division) {
+  Json json = Json::object().set("chunks", division.chunks).set("passes", division.passes);
+  if (division.run) {
+    json.set("axis", division.run->chunking().request.axis);
+    json.set("chunk_rows", division.run->chunk_rows());
+  }
+  return json.set("bytes", division.bytes);
+}
+
+std::string division_text(const Division& division) {
+  const auto& [run, bytes, chunks, passes] = division;
+  if (!run) return cat("1 chunk and 1 pass, in ", bytes_text(bytes), '\n');
+  return cat(chunks, " chunks of ", run->chunk_rows(), " rows along axis ",
+             run->chunking().request.axis, ", ", passes, passes == 1 ? " pass" : " passes", ", in ",
+             bytes_text(bytes), '\n', passes_text(*run));
+}
+
+}  // namespace
+
+std::string chunked_plan(const Pipeline& pipeline, const PlanQuery& query,
+                         const JobSettings& settings) {
+  std::vector<PlanQuery> each(std::max<std::size_t>(query.archs.size(), 1), query);
+  for (std::size_t at = 0; at < query.archs.size(); ++at) each[at].archs = {query.archs[at]};
+  if (query.format == "json") {
+    std::vector<Json> plans;
+    for (const PlanQuery& one : each) {
+      plans.push_back(Json::parse(pipeline.plan(one)));
+      plans.back().set("streaming", division_json(division_of(pipeline, one, settings)));
+    }
+    return (plans.size() == 1 ? plans[0] : Json(plans)).text(2) + '\n';
+  }
+  std::string plan = pipeline.plan(query);
+  if (query.format != "text") return plan;
+  for (const PlanQuery& one : each) {
+    plan +=
+        cat("\nWithin ", bytes_text(settings.memory), each.size() > 1 ? " on " + one.archs[0] : "",
+            ": ", division_text(division_of(pipeline, one, settings)));
+  }
+  return plan;
 }
 
 }  // namespace perch::cli

@@ -5,8 +5,8 @@
 
 namespace perch::cli {
 
-// Adds to a plan, as text or JSON, the chunks and passes of a run from files to files.
-[[nodiscard]] std::string with_chunks(std::string plan, const Pipeline& pipeline,
-                                      const PlanQuery& query, const JobSettings& settings);
+// The plan. As text or JSON, it also has the chunks and passes of a run from files to files.
+[[nodiscard]] std::string chunked_plan(const Pipeline& pipeline, const PlanQuery& query,
+                                       const JobSettings& settings);
 
 }  // namespace perch::cli

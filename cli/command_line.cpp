@@ -79,7 +79,11 @@ const Command* parse_command_line(std::span<const Command> commands, int argc,
     fail(error.what(), cat("see perch ", command, "--help."));
   }
   if (const std::vector<std::string> extras = app.remaining(); !extras.empty()) {
-    fail(cat(quote(extras[0]), " is not a command of perch"), suggest(extras[0], names));
+    const std::string& word = extras[0];
+    fail(cat(quote(word), " is not a command of perch"),
+         word == "help"            ? "see perch --help."
+         : word.ends_with(".toml") ? cat("write perch run ", word, ", or perch plan ", word, ".")
+                                   : suggest(word, names));
   }
   for (const Command& command : commands) {
     const CLI::App* parser = app.get_subcommand(command.name);

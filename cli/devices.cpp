@@ -16,7 +16,7 @@ int show_devices(bool as_json) {
   const auto threads = static_cast<int>(std::thread::hardware_concurrency());
   std::string text = cat("cpu     ", threads, threads == 1 ? " thread\n" : " threads\n");
   Json list = Json::array();
-  list.push(Json::object().set("device", "cpu").set("threads", threads));
+  list.push(Json::object().set("format", 1).set("device", "cpu").set("threads", threads));
   for (const cuda::DeviceInfo& gpu : cuda::devices()) {
     const Target target = target_for_gpu(gpu.capability, gpu.name, gpu.shared_bytes);
     const std::string device = cat("cuda:", gpu.index);
@@ -24,6 +24,7 @@ int show_devices(bool as_json) {
     text += cat(device, "  ", gpu.name, ", ", arch, ", ", gpu.multiprocessors, " SMs, ",
                 bytes_text(gpu.memory_bytes), "; ", explain::costs_text(target), "\n");
     list.push(Json::object()
+                  .set("format", 1)
                   .set("device", device)
                   .set("name", gpu.name)
                   .set("arch", arch)

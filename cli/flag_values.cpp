@@ -50,21 +50,6 @@ std::vector<std::string> split_lists(std::span<const std::string> lists) {
   return items;
 }
 
-std::int64_t parse_bytes(std::string_view flag, const std::string& text) {
-  std::string number = lower_case(text);
-  if (number.ends_with('b')) number.resize(number.size() - (number.ends_with("ib") ? 2 : 1));
-  const std::size_t unit =
-      number.empty() ? std::string::npos : std::string_view("kmgt").find(number.back());
-  if (unit != std::string::npos) number.pop_back();
-  const std::optional<Word> value = parse_number(number, Type::f64);
-  const double bytes =
-      from_word<double>(value.value_or(0)) * static_cast<double>(Word{1} << 10 * (unit + 1));
-  if (!(bytes >= 1 && bytes < 0x1p62)) {
-    fail(cat(flag, " takes a size, not ", quote(text)), "write it as in 256M or 4G.");
-  }
-  return static_cast<std::int64_t>(bytes);
-}
-
 Dims parse_shape(std::string_view text) {
   Dims shape;
   if (text.empty()) return shape;

@@ -23,9 +23,6 @@ struct Assignment {
 // The items of "a,b" and "c".
 [[nodiscard]] std::vector<std::string> split_lists(std::span<const std::string> lists);
 
-// "256M", "1.5G" or a plain count of bytes, which was given to `flag`. K is 1,024.
-[[nodiscard]] std::int64_t parse_bytes(std::string_view flag, const std::string& text);
-
 // "1000x3"; an empty text is the shape of a scalar.
 [[nodiscard]] Dims parse_shape(std::string_view text);
 

@@ -7,6 +7,7 @@
 #include "cli/pipeline_flags.h"
 #include "core/text.h"
 #include "runtime/inspect.h"
+#include "runtime/streaming/budget.h"
 #include "runtime/verify.h"
 
 namespace perch::cli {
@@ -37,8 +38,8 @@ PlanQuery query_of(const PlanFlags& flags) {
 std::string plan_with_chunks(const Pipeline& pipeline, const PlanQuery& query,
                              const PlanFlags& flags) {
   if (flags.memory.empty()) return pipeline.plan(query);
-  return with_chunks(pipeline.plan(query), pipeline, query,
-                     {.memory = parse_bytes("--memory", flags.memory), .split = flags.split});
+  const std::int64_t memory = streaming::parse_bytes("--memory", flags.memory);
+  return chunked_plan(pipeline, query, {.memory = memory, .split = flags.split});
 }
 
 int show_plan(const PlanFlags& flags) {

@@ -6,7 +6,6 @@
 #include "cli/batch.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/flag_values.h"
 #include "cli/mpi_world.h"
 #include "cli/pipeline_flags.h"
 #include "core/text.h"
@@ -87,7 +86,8 @@ class Run {
   [[nodiscard]] bool leads() const { return world_.ranks.rank == 0; }
 
   void set_up() {
-    if (!flags_.memory.empty()) settings_.memory = parse_bytes("--memory", flags_.memory);
+    if (!flags_.memory.empty())
+      settings_.memory = streaming::parse_bytes("--memory", flags_.memory);
     pipeline_ = flags_.pipeline.load();
     sources_ = find_inputs(*pipeline_, flags_.inputs);
     batch_ = Batch::find(sources_, flags_.outputs);
@@ -156,6 +156,7 @@ Command run_command() {
           {"--out", &flags->outputs, "NAME=FILE", "Write an output; a,b=FILE.csv writes several"},
           {"--json", &settings.json, "", "Print the other outputs whole, as JSON"},
           {"--device", &options.device, "DEVICE", "auto (the default), cpu, cuda or cuda:N"},
+          {"--arch", &options.arch, "NAME", "Plan for this architecture, card or profile file"},
           {"--threads", &options.threads, "N", "CPU threads; the default is every core"},
           {"--memory", &flags->memory, "SIZE", "Work in chunks that fit, as in 256M or 4G"},
           {"--split", &settings.split, "AXIS",

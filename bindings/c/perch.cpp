@@ -23,6 +23,8 @@ namespace perch::c {
 namespace {
 
 static_assert(PERCH_MAX_RANK == max_rank && PERCH_F64 == static_cast<int>(Type::f64));
+// Other languages copy these layouts. A new member takes its room from `reserved`.
+static_assert(sizeof(perch_array) == 128 && sizeof(perch_options) == 64);
 
 thread_local std::string last_error;
 
@@ -62,6 +64,7 @@ NamedView view_of(const perch_array* array) {
   if (array->rank < 0 || array->rank > PERCH_MAX_RANK) {
     fail(cat(quote(name), " cannot have ", array->rank, " axes"));
   }
+  require_unused(array->reserved, "a perch_array");
   const auto rank = static_cast<std::size_t>(array->rank);
   return {name,
           {.data = array->data,

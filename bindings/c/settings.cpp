@@ -5,6 +5,7 @@
 #include "core/source.h"
 #include "core/text.h"
 #include "perch/ops.hpp"
+#include "runtime/streaming/budget.h"
 
 namespace perch::c {
 namespace {
@@ -29,11 +30,11 @@ bool apply_setting(const std::string& key, const std::string& value, Options& op
   } else if (key == "capturable") {
     options.capturable = value == "true";
     return options.capturable || value == "false";
-  } else if (key == "threads" || key == "memory") {
+  } else if (key == "memory") {
+    options.memory = static_cast<std::size_t>(streaming::parse_bytes(key, value));
+  } else if (key == "threads") {
     const char* end = value.data() + value.size();
-    const auto [stop, error] = key == "memory"
-                                   ? std::from_chars(value.data(), end, options.memory)
-                                   : std::from_chars(value.data(), end, options.threads);
+    const auto [stop, error] = std::from_chars(value.data(), end, options.threads);
     return stop == end && error == std::errc();
   } else {
     return false;
@@ -46,6 +47,7 @@ bool apply_setting(const std::string& key, const std::string& value, Options& op
 Options options_from(const perch_options* given) {
   Options options;
   if (given == nullptr) return options;
+  require_unused(given->reserved, "the options");
   if (given->on_warning != nullptr) {
     options.on_warning = [copy = *given](std::string_view message) {
       copy.on_warning(std::string(message).c_str(), copy.context);
@@ -58,9 +60,8 @@ Options options_from(const perch_options* given) {
     if (equals == std::string::npos ||
         !apply_setting(setting.substr(0, equals), setting.substr(equals + 1), options, ops)) {
       fail(cat("cannot understand the setting ", quote(setting)),
-           "there are device=, launcher=, threads=N, memory=BYTES, arch=, capturable=true, off=, "
-           "place.NAME=, "
-           "table.NAME= and plugin=.");
+           "there are device=, launcher=, threads=N, memory=256M, arch=, capturable=true, off=, "
+           "place.NAME=, table.NAME= and plugin=.");
     }
   }
   options.ops = ops;

@@ -35,6 +35,7 @@ enum perch_type {
 
 #define PERCH_MAX_RANK 8
 
+/* The structs keep their size in every version. Start each from zero, as an initializer does. */
 typedef struct perch_array {
   const char* name;
   void* data;
@@ -43,15 +44,18 @@ typedef struct perch_array {
   int64_t shape[PERCH_MAX_RANK];
   const int64_t* strides; /* in elements; NULL for dense, in C order */
   int32_t on_device;
+  int32_t reserved[7];
 } perch_array;
 
 /* NULL stands for all the defaults. */
 typedef struct perch_options {
   /* Ends with NULL. Each is one of "device=cuda:1", "launcher=thrust", "threads=4", "arch=sm_90",
-   * "capturable=true", "off=PASS", "place.NAME=WHERE", "table.NAME=FILE" and "plugin=FILE". */
+   * "memory=256M", "capturable=true", "off=PASS", "place.NAME=WHERE", "table.NAME=FILE" and
+   * "plugin=FILE". */
   const char* const* settings;
   void (*on_warning)(const char* message, void* context);
   void* context;
+  void* reserved[5];
 } perch_options;
 
 PERCH_API const char* perch_version(void);

@@ -35,6 +35,12 @@ Json Json::object() {
   return result;
 }
 
+Json Json::parse(std::string_view text) {
+  Json result;
+  result.value_->json = nlohmann::ordered_json::parse(text);
+  return result;
+}
+
 Json& Json::set(std::string_view key, Json value) {
   value_->json[std::string(key)] = std::move(value.value_->json);
   return *this;

@@ -31,6 +31,8 @@ class Json {
   [[nodiscard]] static Json array();
   [[nodiscard]] static Json object();  // keeps its keys in the order that they were set
 
+  [[nodiscard]] static Json parse(std::string_view text);
+
   Json& set(std::string_view key, Json value);
   Json& push(Json value);
 

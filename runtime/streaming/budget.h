@@ -10,6 +10,9 @@ namespace perch::streaming {
 // Below this many bytes of inputs and outputs, overlapping the stages does not repay its set-up.
 inline constexpr std::int64_t least_bytes_to_overlap = std::int64_t{64} << 20;
 
+// "256M", "1.5G" or a plain count of bytes, which was given to `option`. K is 1,024.
+[[nodiscard]] std::int64_t parse_bytes(std::string_view option, const std::string& text);
+
 struct Footprint {
   std::int64_t ports = 0;    // the inputs and outputs
   std::int64_t between = 0;  // what the steps hand to each other

@@ -222,15 +222,25 @@ def test_plan_refuses_bad_flags(perch, flags, hint):
     assert hint in perch("plan", "p.toml", *flags.split(), status=2).stderr
 
 
+def test_run_takes_an_architecture(command):
+    command.pipeline('"f32"', "x + t[i32(x)]", '[tables]\nt = { expr = "i", size = 9999 }')
+    command.save("x.csv", "1\n2\n")
+    flags = ["--in=x=x.csv", "--place=t=shared"]
+    assert command.results(*flags, "--arch=a100") == {"y": [2, 4]}
+    assert "shared" in command.refusal(*flags, "--arch=sm_13")
+
+
 def test_the_other_commands(command):
     assert re.fullmatch(r"perch \d+\.\d+\.\d+\n", command("--version").stdout)
     assert "--table" in command("run", "--help").stdout
     assert "plan" in command(status=2).stderr
     assert 'did you mean "run"' in command("rnu", status=2).stderr
+    assert "perch run p.toml" in command("p.toml", status=2).stderr
     assert "histogram" in command("ops").stdout
     assert "lut1d(x, table" in command("ops", "lut1d").stdout
     assert '"lut1d"' in command("ops", "lut1", status=2).stderr
     assert command("devices").stdout.startswith("cpu")
-    assert json.loads(command("devices", "--json").stdout)[0]["device"] == "cpu"
+    cpu = json.loads(command("devices", "--json").stdout)[0]
+    assert (cpu["format"], cpu["device"]) == (1, "cpu")
     assert str(command.folder / "cache") in command("cache").stdout
     assert command("cache", "clear").stdout.startswith("removed 0 entries")

@@ -177,9 +177,11 @@ def test_the_plan_shows_chunks_and_passes(command):
     command.pipeline('"f32"', "x - mean(x)")
     flags = ["plan", "p.toml", "--shape=x=100000000", "--memory=16M"]
     assert "pass 2: writes y" in command(*flags).stdout
-    plan = json.loads(command(*flags, "--json").stdout)["streaming"]
-    assert plan["passes"] == 2 and plan["bytes"] <= 16 << 20
-    assert plan["chunks"] == -(-100_000_000 // plan["chunk_rows"])
+    plans = [json.loads(command(*flags, "--json").stdout)]
+    plans += json.loads(command(*flags, "--json", "--arch=sm_13,sm_50").stdout)
+    for plan in (each["streaming"] for each in plans):
+        assert plan["passes"] == 2 and plan["bytes"] <= 16 << 20
+        assert plan["chunks"] == -(-100_000_000 // plan["chunk_rows"])
 
 
 def result_and_peak(command, *flags):

@@ -32,7 +32,7 @@ def test_a_file_agrees_with_numpy():
     assert list(results) == p.outputs == ["celsius", "average"]
     assert_allclose(results["celsius"], expected, rtol=1e-5)
     assert_allclose(results["average"], expected.mean(), rtol=1e-6)
-    assert p.inputs["raw"] == ("raw", "i16", None, "")
+    assert p.inputs["raw"] == perch.Description("raw", "i16", None, "")
     assert p.tables["response"].shape == (5,)
     assert p.uniforms["gain"].type == "f32"
     assert p.device == "cpu"
@@ -144,6 +144,39 @@ def test_an_error_has_its_place_and_pickles():
     assert (error.kind, error.line, error.column) == ("input", 3, 16)
     with pytest.raises(TypeError, match="devise"):
         perch.loads("", devise="cpu")
+
+
+def test_options_are_taken_as_the_command_takes_them():
+    with pytest.raises(perch.Error, match="may use 1 KB"):
+        of_x("sort(x)", memory="1K")(x=np.ones(9999, "f4"))
+    assert_array_equal(of_x("x", memory=1e9, threads=None)(x=X)["y"], X)
+    with pytest.raises(perch.Error, match="memory takes a size"):
+        of_x("x", memory=-1)
+    with pytest.raises(TypeError, match="threads cannot be 'all'"):
+        of_x("x", threads="all")
+    with pytest.raises(TypeError, match=r"perch\.load\(path\)"):
+        perch.Pipeline("calibrate.toml")
+
+
+@pytest.mark.parametrize("number", ["10 ** 20", "(1 << 63)", "(2 ** 62 * 4 // 8)", "-(3 ** 999)"])
+def test_literals_that_would_wrap_are_refused(number):
+    with pytest.raises(perch.Error, match="does not fit i64"):
+        of_x(f"x * {number}")
+
+
+@pytest.mark.parametrize(
+    ("number", "value"),
+    [("2 ** 63 - 1", 2**63 - 1), ("-2 ** 63", -(2**63)), ("u64(2 ** 64 - 1)", 2**64 - 1)],
+)
+def test_literals_may_wrap_on_the_way(number, value):
+    assert of_x(number)()["y"].item() == value
+
+
+def test_a_lookup_from_the_end_gets_a_warning(recwarn):
+    assert of_x("x[..., -1]")(x=X)["y"] == X[-1]
+    assert not recwarn
+    with pytest.warns(perch.PerchWarning, match=r":3:14: .* first entry"):
+        assert of_x("x[-1]")(x=X)["y"] == X[0]
 
 
 def test_a_warning_points_at_the_caller(tmp_path):

@@ -17,8 +17,8 @@ constexpr const char* scale_text = R"toml(
   y = 'x * gain')toml";
 
 TEST(CApi, DescribesRunsAndPlans) {
-  const char* settings[] = {"device=cpu", "threads=1", "place.gain=constant", "arch=sm_90",
-                            nullptr};
+  const char* settings[] = {"device=cpu", "threads=1",   "place.gain=constant",
+                            "arch=sm_90", "memory=256M", nullptr};
   const perch_options options{.settings = settings};
   perch_pipeline* raw = nullptr;
   ASSERT_EQ(perch_parse(scale_text, nullptr, &options, &raw), PERCH_OK) << perch_error();
@@ -61,6 +61,10 @@ TEST(CApi, FailuresAreStatuses) {
   expect_refused(perch_run_into(raw, nullptr, 1, nullptr, 0, nullptr), "NULL");
   const perch_array deep{.name = "x", .rank = 9};
   expect_refused(perch_bind(raw, &deep), "9 axes");
+  const perch_array unset{.name = "x", .reserved = {0, 0, 7}};
+  expect_refused(perch_bind(raw, &unset), "reserved");
+  const perch_options later{.reserved = {&raw}};
+  expect_refused(perch_load("absent.toml", &later, &raw), "reserved");
 }
 
 }  // namespace

@@ -8,6 +8,8 @@ Row: TypeAlias = tuple[str, str, tuple[int, ...] | None, str]
 
 version: str
 
+def parse_bytes(text: str, /) -> int: ...
+
 class Options:
     device: str
     launcher: str

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy.typing as npt
 
@@ -22,7 +23,7 @@ class Options(TypedDict, total=False):
     device: str
     launcher: str
     threads: int
-    memory: int
+    memory: int | str
     arch: Path | None
     place: Mapping[str, str]
     passes_off: Iterable[str]
@@ -31,9 +32,11 @@ class Options(TypedDict, total=False):
     plugins: Path | Iterable[Path]
 
 
-class Description(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Description:
     """An input, uniform or table. An extent that each call chooses is -1."""
 
+    __module__ = "perch"
     name: str
     type: str
     shape: tuple[int, ...] | None
@@ -50,6 +53,9 @@ class Pipeline(_core.Pipeline):
 
     __module__ = "perch"
     _options: dict[str, Any]
+
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise TypeError("a Pipeline comes from perch.load(path) or perch.loads(text)")
 
     @property
     def inputs(self) -> dict[str, Description]:
@@ -132,7 +138,7 @@ def load(path: Path, **options: Unpack[Options]) -> Pipeline:
     device: "auto" (a GPU if there is one), "cpu", "cuda" or "cuda:N".
     launcher: "nvrtc" or "thrust".
     threads: for the CPU; 0 uses every core.
-    memory: the most bytes that a call on host arrays may use besides them; 0 goes by what is free.
+    memory: the most that a call on host arrays may use besides them, in bytes or as "256M".
     arch: plan for this architecture, card or profile file in place of the device's own.
     place: placements by name, such as {"gain": "constant"}.
     passes_off: any of "share", "hoist", "fuse", "tabulate" and "vectorize".
@@ -141,13 +147,15 @@ def load(path: Path, **options: Unpack[Options]) -> Pipeline:
     plugins: shared libraries that add ops.
     """
     plain = _plain(options)
-    return _made(plain, _core_options(plain), path)
+    return _made(plain, _core_options(plain), os.fspath(path))
 
 
 def loads(text: str, folder: Path = "", **options: Unpack[Options]) -> Pipeline:
     """As `load`, from text. The files that it names are relative to `folder`."""
+    if not isinstance(text, str):
+        raise TypeError(f"loads takes a pipeline's text as a str, not {type(text).__name__}")
     plain = _plain(options)
-    return _made(plain, _core_options(plain), text, folder)
+    return _made(plain, _core_options(plain), text, os.fspath(folder))
 
 
 def _unpickle(graph: bytes, options: dict[str, Any], bound: dict[str, Any]) -> Pipeline:
@@ -157,7 +165,8 @@ def _unpickle(graph: bytes, options: dict[str, Any], bound: dict[str, Any]) -> P
 
 
 def _made(options: dict[str, Any], *source: Any) -> Pipeline:
-    pipeline = Pipeline(*source)
+    pipeline = Pipeline.__new__(Pipeline)
+    _core.Pipeline.__init__(pipeline, *source)
     pipeline._options = options
     return pipeline
 
@@ -167,8 +176,9 @@ def _plain(options: Options) -> dict[str, Any]:
     for name in options.keys() - Options.__annotations__.keys():
         raise TypeError(f"no option {name!r}; there are {', '.join(Options.__annotations__)}")
     return {
-        **options,
-        "device": str(options.get("device", "auto")),
+        **{name: value for name, value in options.items() if value is not None},
+        "device": "auto" if options.get("device") is None else str(options["device"]),
+        "memory": _core.parse_bytes(str(options["memory"])) if options.get("memory") else 0,
         "arch": os.fspath(options.get("arch") or ""),
         "place": dict(options.get("place") or {}),
         "passes_off": _listed(options.get("passes_off") or ()),
@@ -180,7 +190,10 @@ def _plain(options: Options) -> dict[str, Any]:
 def _core_options(options: dict[str, Any]) -> _core.Options:
     result = _core.Options(options["plugins"])
     for name in options.keys() - {"plugins"}:
-        setattr(result, name, options[name])
+        try:
+            setattr(result, name, options[name])
+        except TypeError:
+            raise TypeError(f"the option {name} cannot be {options[name]!r}") from None
     return result
 
 

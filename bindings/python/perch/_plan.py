@@ -11,6 +11,8 @@ Format = Literal["text", "json", "dot", "html", "cuda", "ptx", "thrust"]
 class Plan:
     """Where each value lives, and why. It prints as text, and is a picture in a notebook."""
 
+    __module__ = "perch"
+
     def __init__(self, render: Callable[[str], str]) -> None:
         self._render = render
         self._text = render("text")

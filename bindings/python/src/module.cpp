@@ -8,6 +8,7 @@
 #include "bindings/python/src/python_pipeline.h"
 #include "perch/ops.hpp"
 #include "runtime/inspect.h"
+#include "runtime/streaming/budget.h"
 
 // perch._core. perch/_core.pyi declares it, and perch/_pipeline.py makes it pleasant.
 namespace perch::python {
@@ -134,6 +135,8 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);  // the library never prints
   translate_errors();
   module.attr("version") = PERCH_VERSION;
+  module.def("parse_bytes",
+             [](const std::string& text) { return perch::streaming::parse_bytes("memory", text); });
   declare_options(module);
   static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_slot)}, {}};
   nanobind::class_<PythonPipeline> type(module, "Pipeline", nanobind::type_slots(slots));
