@@ -13,6 +13,7 @@ using streaming::ChunkedRun;
 // The nodes that each pass merges, and the outputs that it writes.
 std::string passes_text(const ChunkedRun& run) {
   const Chunking& chunking = run.chunking();
+  const auto rows = [](std::int64_t count) { return count == 1 ? "row" : "rows"; };
   std::string text;
   for (int index = 0; index < chunking.passes; ++index) {
     const ChunkPass& pass = run.pass(index);
@@ -29,7 +30,9 @@ std::string passes_text(const ChunkedRun& run) {
     };
     list("merges", pass.merges);
     list("carries the total of", pass.carries);
-    if (pass.history > 0) deeds.push_back(cat("keeps ", pass.history, " earlier rows"));
+    if (pass.history > 0)
+      deeds.push_back(cat("keeps ", pass.history, " earlier ", rows(pass.history)));
+    if (pass.ahead > 0) deeds.push_back(cat("reads ", pass.ahead, " later ", rows(pass.ahead)));
     for (const std::size_t output : pass.outputs) {
       deeds.push_back(cat("writes ", chunking.graph.outputs[output].name));
     }

@@ -149,7 +149,7 @@ std::string Job::objection(const Chunking& chunking, bool whole_fits) {
     }
     if (input_index(source) == graph_.inputs.size() || !reader.in_order()) continue;
     const int axis = chunking.of(chunking.typed.inputs[input_index(source)]).axis;
-    if (axis > 0 || (axis == 0 && chunking.passes > 1) ||
+    if (axis > 0 || (axis == 0 && (chunking.passes > 1 || chunking.sliced)) ||
         (reader.is_open_ended() && ++open_ends > 1)) {
       return cat(name, " comes from a pipe, which can be read only once and in order");
     }

@@ -65,7 +65,7 @@ bool OutputFiles::can_stream(const std::string& name, const Chunking& chunking,
         return false;
       }
       const Cut& cut = chunking.of(chunking.typed.outputs[output]);
-      return cut.extent == own.extent && (cut.axis == 0 || (seeks && !open_ended));
+      return cut.is_cut_as(own) && (cut.axis == 0 || (seeks && !open_ended));
     });
   });
 }
@@ -134,7 +134,7 @@ void OutputFiles::end_streams(const Chunking& chunking, std::int64_t rows) {
     if (!to.streamed || !chunking.request.open_ended || to.spec.format != FileFormat::npy) continue;
     const Expr& result = chunking.typed.outputs[output_index(chunking, to.arrays[0].name)];
     Dims shape = sample_of(result.shape());
-    shape[0] = chunking.position(rows, shape[0]);
+    shape[0] = chunking.position(rows, chunking.of(result));
     to.file->write_at(0, header_for(to.spec, result, shape, true));
   }
 }

@@ -5,69 +5,58 @@
 #include <set>
 #include <utility>
 
+#include "planner/chunking_sizes.h"
+
 namespace perch {
 namespace {
+
+bool is_trimmed(const Cut& cut, std::int64_t rows) {
+  return Rate().times(cut.extent, rows) != cut.rate;
+}
 
 class Cutter {
  public:
   explicit Cutter(Chunking& chunking)
-      : chunking_(chunking), pool_(*chunking.typed.pool), cuts_(chunking.cuts) {}
+      : chunking_(chunking),
+        pool_(*chunking.typed.pool),
+        cuts_(chunking.cuts),
+        sizes_(pool_, chunking.request) {}
 
   void run() {
-    find_row_extents();
     cuts_.resize(pool_.count());
     for (ExprId id = 0; id < pool_.count(); ++id) classify(id);
   }
 
  private:
-  // Marks the sizes that change with the count of rows.
-  void find_row_extents() {
-    std::set<Word> tied;
-    for (const std::size_t input : chunking_.request.inputs) {
-      tied.insert(port_axis(input, chunking_.request.axis));
-    }
-    for (std::size_t known = 0; std::exchange(known, tied.size()) != tied.size();) {
-      for (const ExprId guard : pool_.guards()) {
-        if (pool_[guard].prim != Prim::eq) continue;
-        const ExprNode& a = pool_[pool_[guard].args[0]];
-        const ExprNode& b = pool_[pool_[guard].args[1]];
-        if (a.prim != Prim::extent || b.prim != Prim::extent) continue;
-        if (tied.contains(a.immediate) || tied.contains(b.immediate)) {
-          tied.insert({a.immediate, b.immediate});
-        }
-      }
-    }
-    counts_rows_.resize(pool_.count());
-    for (ExprId id = 0; id < pool_.count(); ++id) {
-      const ExprNode& node = pool_[id];
-      counts_rows_[id] = node.prim == Prim::extent
-                             ? tied.contains(node.immediate)
-                             : node.is_size_formula() &&
-                                   std::any_of(node.args.begin(), node.args.end(),
-                                               [&](ExprId arg) { return counts_rows_[arg]; });
-    }
-  }
-
   void classify(ExprId id) {
     const ExprNode& node = pool_[id];
     Cut& cut = cuts_[id];
     if (node.is_size_formula() && !node.late) {
-      if (counts_rows_[id] && chunking_.request.open_ended) cut.obstacle = id;
+      if (sizes_.counts_rows(id) && chunking_.request.open_ended) cut.obstacle = id;
       return;
     }
     cut.needs = node.args;
     if (node.prim == Prim::length) cut.needs.push_back(static_cast<ExprId>(node.immediate));
-    const bool is_local = find_axis(node, cut) && follows_rows(node, cut);
+    cut.collected = node.prim == Prim::compress && cuts_[node.args[0]].axis != uncut &&
+                    cuts_[node.args[0]].is_cut_as(cuts_[node.args[1]]);
+    cut.merged = cut.collected;
+    const bool is_local = cut.collected || (find_axis(node, cut) && follows_rows(node, cut));
     std::int64_t history = 0;
+    std::int64_t ahead = 0;
     for (const ExprId need : cut.needs) {
       const Cut& from = cuts_[need];
       if (cut.obstacle == no_expr) cut.obstacle = from.obstacle;
+      // Only an output can take an array whose length no pass was planned for.
+      if (cut.obstacle == no_expr && from.collected) cut.obstacle = need;
       cut.pass = std::max(cut.pass, from.pass + (from.merged ? 1 : 0));
       if (from.merged) continue;
       history = std::max(history, from.history);
+      ahead = std::max(ahead, from.ahead);
       cut.carries = std::max(cut.carries, from.carries);
     }
-    cut.history += history;
+    // A position is rubbish if any of its rows is.
+    cut.history = whole_multiple(cut.history + history, cut.rate.rows);
+    cut.ahead = whole_multiple(cut.ahead + ahead, cut.rate.rows);
     cut.carries += cut.carried ? 1 : 0;
     if (!is_local && cut.obstacle == no_expr) cut.obstacle = id;
   }
@@ -78,10 +67,17 @@ class Cutter {
       if (size.is_fixed()) continue;
       const ExprId formula = size.id(pool_);
       if (pool_[formula].late) cut.needs.push_back(formula);
-      if (!counts_rows_[formula]) continue;
+      if (!sizes_.counts_rows(formula)) continue;
       if (cut.axis != uncut || pool_[formula].late || size.sample() <= 0) return false;
       cut.axis = static_cast<int>(axis);
       cut.extent = size.sample();
+      const std::int64_t rows = chunking_.rows;
+      cut.rate = sizes_.rate(formula).value_or(Rate().times(cut.extent, rows).value_or(Rate()));
+      // Where a slice of a pipe ends is not known.
+      if (cut.rate.rows > rows || (chunking_.request.open_ended && is_trimmed(cut, rows))) {
+        cut.rate = {};
+        return false;
+      }
     }
     return true;
   }
@@ -93,13 +89,16 @@ class Cutter {
     const bool along_last = source.axis != uncut && source.axis + 1 == std::ssize(source_shape);
     switch (node.prim) {
       case Prim::view:
-      case Prim::gather: return selects_own_rows(node, cut);
+      case Prim::gather: return selects_near_rows(node, cut);
       case Prim::reshape:
         return (source.axis == uncut) == (cut.axis == uncut) &&
-               count_before(source_shape, source.axis) == count_before(node.shape, cut.axis);
+               count_before(source_shape, source.axis) == count_before(node.shape, cut.axis) &&
+               (cut.axis == uncut || source.rate.times(cut.extent, source.extent) == cut.rate);
+      case Prim::length: return cuts_[node.immediate].axis == uncut;
       case Prim::reduce:
         cut.merged = source.axis != uncut && (reduction_of(node).axes >> source.axis & 1U) != 0;
-        return cuts_[node.args.back()].axis == source.axis;
+        return cuts_[node.args.back()].axis == source.axis &&
+               cuts_[node.args.back()].is_cut_as(source) && (cut.merged || source.is_cut_as(cut));
       case Prim::bincount: cut.merged = source.axis != uncut; return true;
       case Prim::scan: cut.carried = along_last; return true;
       case Prim::sort: return !along_last;
@@ -122,34 +121,52 @@ class Cutter {
     if (cut.axis == uncut) return own.axis == uncut;
     const Shape& shape = pool_[operand].shape;
     const auto axis = cut.axis - (std::ssize(node.shape) - std::ssize(shape));
-    if (own.axis != uncut) return own.axis == axis && own.extent == cut.extent;
+    if (own.axis != uncut) return own.axis == axis && own.is_cut_as(cut);
     return axis < 0 || shape[axis].sample() == 1;
   }
 
-  bool selects_own_rows(const ExprNode& node, Cut& cut) {
+  // Takes the index `min(max(position * step + start, 0), last)`, with any of its parts left out.
+  bool selects_near_rows(const ExprNode& node, Cut& cut) {
     for (std::size_t at = 1; at < node.args.size(); ++at) {
       if (!lines_up(node.args[at], node, cut)) return false;
     }
     const Cut& source = cuts_[node.args[0]];
     if (source.axis == uncut) return true;
-    if (cut.axis == uncut || cut.extent != source.extent) return false;
+    if (cut.axis == uncut || cut.extent > source.extent) return false;
 
     const ExprNode* index = &pool_[node.args[source.axis + 1]];
     cut.needs.erase(cut.needs.begin() + source.axis + 1);
-    if (index->prim == Prim::min && known_size(index->args[1]) >= cut.extent - 1) {
+    const std::optional<std::int64_t> last = peel(index, Prim::min);
+    const std::optional<std::int64_t> first = peel(index, Prim::max);
+    if (first.value_or(0) != 0) return false;
+    if (first && steps_back(*index, cut)) {
       index = &pool_[index->args[0]];
+    } else {
+      cut.start = peel(index, Prim::add).value_or(0);
+      cut.step = peel(index, Prim::mul).value_or(1);
     }
-    if (index->prim == Prim::max && known_size(index->args[1]) == 0) {
-      index = &pool_[index->args[0]];
-      if (index->prim != Prim::iota) {
-        if (!steps_back(*index, cut)) return false;
-        index = &pool_[index->args[0]];
-      }
+    if (cut.start < 0 || cut.start >= source.extent || cut.rate.times(cut.step) != source.rate) {
+      return false;
     }
-    return index->prim == Prim::iota &&
+    const bool stays_inside =
+        (last.value_or(source.extent - 1) - cut.start) / cut.step >= cut.extent - 1;
+    if (last && *last < cut.start) return false;
+    if (!stays_inside && (last != source.extent - 1 || cut.step != 1)) return false;
+    cut.ahead = source.rate.rows_for(std::max<std::int64_t>(cut.start + 1 - cut.step, 0));
+    return index->prim == Prim::iota && !(cut.ahead > 0 && chunking_.request.open_ended) &&
            std::ssize(index->shape) - std::ssize(node.shape) + cut.axis ==
                static_cast<int>(index->immediate) &&
            index->shape[index->immediate].sample() == cut.extent;
+  }
+
+  // If `index` is `prim(inner, size)`, makes it `inner` and gives the size.
+  std::optional<std::int64_t> peel(const ExprNode*& index, Prim prim) const {
+    if (index->prim != prim) return std::nullopt;
+    // A start that follows the count of rows, as that of `x[-9:]` does, is too far to read ahead.
+    if (prim != Prim::min && sizes_.counts_rows(index->args[1])) return std::nullopt;
+    const std::optional<std::int64_t> size = known_size(pool_[index->args[1]]);
+    if (size) index = &pool_[index->args[0]];
+    return size;
   }
 
   // Takes `position - round` and `position + negative literal`.
@@ -166,35 +183,27 @@ class Cutter {
     if (most < 0) return false;
     cut.delay = index.args[1];
     cut.needs.push_back(cut.delay);
-    const std::int64_t common = std::gcd(chunking_.rows, cut.extent);
-    const std::int64_t positions = cut.extent / common;
-    cut.history = (most + positions - 1) / positions * (chunking_.rows / common);
+    cut.history = cut.rate.rows_for(most);
     return true;
-  }
-
-  [[nodiscard]] std::optional<std::int64_t> known_size(ExprId id) const {
-    const ExprNode& node = pool_[id];
-    if (!node.is_size_formula() || node.late || node.type != Type::i64) return std::nullopt;
-    return from_word<std::int64_t>(node.sample);
   }
 
   Chunking& chunking_;
   ExprPool& pool_;
   std::vector<Cut>& cuts_;
-  std::vector<bool> counts_rows_;
+  RowSizes sizes_;
 };
-
-Obstacle obstacle_at(const Chunking& chunking, ExprId id, std::size_t output) {
-  const std::int32_t owner = (*chunking.typed.pool)[id].owner;
-  if (owner >= 0) return {chunking.graph.nodes[owner].name, chunking.graph.nodes[owner].span};
-  return {chunking.graph.outputs[output].name, chunking.graph.outputs[output].span};
-}
 
 }  // namespace
 
-std::int64_t Chunking::position(std::int64_t row, std::int64_t extent) const {
-  const std::int64_t common = std::gcd(rows, extent);
-  return row / (rows / common) * (extent / common);
+Obstacle Chunking::node_of(ExprId id, std::size_t output) const {
+  const std::int32_t owner = (*typed.pool)[id].owner;
+  if (owner >= 0) return {graph.nodes[owner].name, graph.nodes[owner].span};
+  return {graph.outputs[output].name, graph.outputs[output].span};
+}
+
+std::int64_t Chunking::position(std::int64_t row, const Cut& cut) const {
+  const std::int64_t place = cut.rate.positions_in(whole_multiple(row, granule));
+  return request.open_ended ? place : std::min(place, cut.extent);
 }
 
 std::vector<ExprId> Chunking::cone(std::vector<ExprId> roots, bool deep) const {
@@ -227,19 +236,28 @@ std::shared_ptr<const Chunking> cut_into_chunks(Graph graph, CutRequest request)
   for (const Expr& output : chunking.typed.outputs) {
     const ExprId obstacle = chunking.of(output).obstacle;
     if (obstacle != no_expr && !chunking.obstacle) {
-      chunking.obstacle = obstacle_at(chunking, obstacle, roots.size());
+      chunking.obstacle = chunking.node_of(obstacle, roots.size());
     }
     roots.push_back(output.id());
+    if (chunking.of(output).collected) chunking.collects = chunking.node_of(output.id());
   }
-  for (const ExprId id : chunking.cone(roots, true)) {
+  const std::vector<ExprId> needed = chunking.cone(roots, true);
+  for (const ExprId id : needed) {
     const Cut& cut = chunking.cuts[id];
     if (cut.axis == uncut) continue;
     chunking.passes = std::max(chunking.passes, cut.pass + 1);
-    chunking.granule =
-        std::lcm(chunking.granule, chunking.rows / std::gcd(chunking.rows, cut.extent));
-    if (chunking.granule == chunking.rows && chunking.rows > 1 && !chunking.obstacle) {
-      chunking.obstacle = obstacle_at(chunking, id, 0);
+    chunking.sliced = chunking.sliced || cut.ahead > 0 || is_trimmed(cut, chunking.rows);
+    const std::int64_t factor = cut.rate.rows / std::gcd(chunking.granule, cut.rate.rows);
+    if (factor == 1 || factor <= (chunking.rows - 1) / chunking.granule) {
+      chunking.granule *= factor;
+    } else if (!chunking.obstacle) {
+      chunking.obstacle = chunking.node_of(id);
     }
+  }
+  for (const ExprId id : needed) {
+    const Cut& cut = chunking.cuts[id];
+    const bool outlasts_rows = cut.rate.rows_for(cut.extent) > chunking.padded_rows();
+    if (outlasts_rows && !chunking.obstacle) chunking.obstacle = chunking.node_of(id);
   }
   return result;
 }

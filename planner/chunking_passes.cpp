@@ -2,7 +2,6 @@
 // shapes of a chunk.
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "core/graph_index.h"
 #include "core/text.h"
@@ -12,7 +11,7 @@ namespace perch {
 namespace {
 
 constexpr const char* replay_op = "chunk.result";
-constexpr const char* row_uniforms[] = {"chunk.first", "chunk.own", "chunk.next"};
+constexpr const char* row_uniforms[] = {"chunk.first", "chunk.own", "chunk.end", "chunk.next"};
 
 class Replay {
  public:
@@ -29,7 +28,8 @@ class Replay {
     for (const ExprId carry : pass.carries) totals_[carry] = (given++)->expr;
     first_ = given[0].expr;
     own_ = given[1].expr;
-    next_ = given[2].expr;
+    end_ = given[2].expr;
+    next_ = given[3].expr;
   }
 
   // `index` counts the pass's outputs.
@@ -72,19 +72,19 @@ class Replay {
     return made_.at(root);
   }
 
-  template <class Rows>
-  [[nodiscard]] Rows scaled(const Rows& rows, std::int64_t extent) const {
-    const std::int64_t common = std::gcd(chunking_.rows, extent);
-    if constexpr (std::is_same_v<Rows, Size>) {
-      return rows / (chunking_.rows / common) * (extent / common);
-    } else {
-      return apply(Prim::floor_div, {rows, chunking_.rows / common}) * (extent / common);
-    }
+  static Expr scaled(const Expr& rows, const Cut& along) {
+    return apply(Prim::floor_div, {rows, along.rate.rows}) * along.rate.positions;
+  }
+
+  // How many of the chunk's positions come before `row`, and lie within the whole array.
+  [[nodiscard]] Expr positions_before(const Expr& row, const Cut& along) const {
+    const Expr end = scaled(row, along);
+    return (chunking_.sliced ? minimum(end, along.extent) : end) - scaled(first_, along);
   }
 
   // Each element's position along the cut axis of the whole array.
   [[nodiscard]] Expr place(const Shape& shape, const Cut& along) const {
-    return iota(pool_, shape, along.axis) + scaled(first_, along.extent);
+    return iota(pool_, shape, along.axis) + scaled(first_, along);
   }
 
   [[nodiscard]] Shape shape_of(ExprId id) const {
@@ -93,7 +93,8 @@ class Replay {
       const bool is_late = !size.is_fixed() && whole_[size.id(whole_)].late;
       shape.push_back(is_late ? Size(pool_, made_.at(size.id(whole_)).id()) : size.sample());
     }
-    if (cut(id).axis != uncut) shape[cut(id).axis] = scaled(rows_, cut(id).extent);
+    const Rate& rate = cut(id).rate;
+    if (cut(id).axis != uncut) shape[cut(id).axis] = rows_ / rate.rows * rate.positions;
     return shape;
   }
 
@@ -114,25 +115,38 @@ class Replay {
         selects && cut(old.args[0]).axis != uncut ? cut(old.args[0]).axis + 1 : -1;
     for (int at = 0; at < std::ssize(old.args); ++at) {
       node.args.push_back(
-          (at == row_index ? own_row(id, node.shape) : made_.at(old.args[at])).id());
+          (at == row_index ? near_row(id, node.shape) : made_.at(old.args[at])).id());
     }
     return {pool_, pool_.add(std::move(node))};
   }
 
-  // Rows that reach back past the chunk's start come out wrong, but those are only history.
-  [[nodiscard]] Expr own_row(ExprId view, const Shape& shape) const {
-    const Expr row = iota(pool_, shape, cut(view).axis);
-    const ExprId delay = cut(view).delay;
-    if (delay == no_expr) return row;
-    const bool is_negative = whole_[delay].prim == Prim::constant;
-    return maximum(is_negative ? row + made_.at(delay) : row - made_.at(delay), 0);
+  // Rows that reach past either end of the chunk come out wrong, but those are not its own.
+  [[nodiscard]] Expr near_row(ExprId view, const Shape& shape) const {
+    const Cut& along = cut(view);
+    const Expr row = iota(pool_, shape, along.axis);
+    if (along.delay != no_expr) {
+      const Expr& delay = made_.at(along.delay);
+      return maximum(whole_[along.delay].prim == Prim::constant ? row + delay : row - delay, 0);
+    }
+    const Expr index = row * along.step + along.start;
+    if (along.start < along.step) return index;
+    const Cut& source = cut(whole_[view].args[0]);
+    const Expr held = positions_before(first_ + rows_, source);
+    return minimum(index, maximum(held - 1, 0));
+  }
+
+  // Leaves out what belongs to other chunks, or to none.
+  [[nodiscard]] Expr own_part(Expr mask, const Shape& shape, const Cut& along) const {
+    const auto keep = [&](const Expr& is_own) { mask = mask ? mask & is_own : is_own; };
+    if (pass_.history > 0) keep(place(shape, along) >= scaled(own_, along));
+    if (chunking_.sliced) keep(iota(pool_, shape, along.axis) < positions_before(end_, along));
+    return mask;
   }
 
   // The first position whose term is right, in a chunk that starts at `row`.
   [[nodiscard]] Expr first_exact(const Expr& row, ExprId scan) const {
-    const std::int64_t history =
-        chunking_.granule * ((cut(scan).history + chunking_.granule - 1) / chunking_.granule);
-    return scaled(where(row > 0, row + history, row), cut(scan).extent);
+    const std::int64_t history = whole_multiple(cut(scan).history, chunking_.granule);
+    return scaled(where(row > 0, row + history, row), cut(scan));
   }
 
   static Expr widened(const Expr& x) { return is_float(x.type()) ? cast(x, Type::f64) : x; }
@@ -160,11 +174,9 @@ class Replay {
     const ExprNode& node = whole_[merge];
     const Cut& along = cut(node.args[0]);
     const Expr x = build(node.args[0]);
-    Expr mask = node.args.size() > 1 ? build(node.args[1]) : Expr();
-    if (pass_.history > 0) {
-      const Expr is_own = place(x.shape(), along) >= scaled(own_, along.extent);
-      mask = mask ? mask & is_own : is_own;
-    }
+    const Expr mask =
+        own_part(node.args.size() > 1 ? build(node.args[1]) : Expr(), x.shape(), along);
+    if (node.prim == Prim::compress) return {compress(x, mask)};
     if (node.prim == Prim::bincount) {
       return {count_bins(mask ? where(mask, x, -1) : x, node.shape[0].sample())};
     }
@@ -197,10 +209,10 @@ class Replay {
       const Size run = x.shape()[along.axis] * after;
       return {counts, reduced(x, statistic == Statistic::argmin ? Statistic::min : Statistic::max),
               apply(Prim::floor_div, {found, run}) * (after * along.extent) + found % run +
-                  scaled(first_, along.extent) * after};
+                  scaled(first_, along) * after};
     }
     const Expr wide = cast(x, Type::f64);
-    const Expr shift = shift_for(wide, mask, axes, kept);
+    const Expr shift = shift_for(wide, mask, axes, kept, along);
     std::vector<Expr> indices;
     for (std::size_t axis = 0; axis < x.rank(); ++axis) {
       if ((axes >> axis & 1U) == 0) indices.push_back(iota(pool_, x.shape(), axis));
@@ -209,14 +221,16 @@ class Replay {
     return {counts, shift, reduced(shifted, Statistic::mean), reduced(shifted, Statistic::var)};
   }
 
-  // The last term, if it counts. Means that lie far from zero would lose the digits they differ in.
+  // The last own term, if it counts. Means that lie far from zero would lose the digits they differ
+  // in.
   [[nodiscard]] Expr shift_for(const Expr& x, const Expr& mask, std::uint8_t axes,
-                               const Shape& kept) const {
+                               const Shape& kept, const Cut& along) const {
     std::vector<Expr> last;
     for (std::size_t axis = 0, kept_axis = 0; axis < x.rank(); ++axis) {
       last.push_back((axes >> axis & 1U) != 0 ? number(pool_, x.shape()[axis] - 1)
                                               : iota(pool_, kept, kept_axis++));
     }
+    if (chunking_.sliced) last[along.axis] = maximum(positions_before(end_, along) - 1, 0);
     const Expr is_finite = equal(x - x, 0);
     return remap(where(mask ? mask & is_finite : is_finite, x, 0), last, kept);
   }
@@ -230,6 +244,7 @@ class Replay {
   Size rows_;
   Expr first_;
   Expr own_;
+  Expr end_;
   Expr next_;
 };
 
@@ -261,13 +276,15 @@ void find_needs(const Chunking& chunking, ChunkPass& pass, bool sweeps) {
     }
     if (cut.carried) pass.carries.push_back(id);
     pass.history = std::max(pass.history, cut.history);
+    pass.ahead = std::max(pass.ahead, cut.ahead);
     pass.carry_depth = std::max(pass.carry_depth, cut.carries);
   }
   if (!has_rows) pass.inputs.push_back(chunking.request.inputs[0]);
   // A running sum rounds its own history up, and what follows it needs room for that.
   const std::int64_t granule = chunking.granule;
-  pass.history = (pass.history + granule - 1) / granule * granule;
+  pass.history = whole_multiple(pass.history, granule);
   if (granule > 1 && pass.history > 0) pass.history += granule * pass.carry_depth;
+  pass.ahead = whole_multiple(pass.ahead, granule);
 }
 
 // Only the nodes that the formula of a table names are still needed as they were written.
@@ -363,8 +380,9 @@ std::vector<ChunkPass> passes_of(const std::shared_ptr<const Chunking>& chunking
     if (cut.axis != uncut) writing_pass = std::max(writing_pass, cut.pass);
   }
   for (std::size_t output = 0; output < roots.size(); ++output) {
-    const bool is_cut = chunking->cuts[roots[output]].axis != uncut;
-    passes[is_cut ? writing_pass : chunking->passes].outputs.push_back(output);
+    const Cut& cut = chunking->cuts[roots[output]];
+    if (cut.collected) continue;
+    passes[cut.axis != uncut ? writing_pass : chunking->passes].outputs.push_back(output);
   }
   for (const ExprId id : chunking->cone(roots, true)) {
     if (chunking->cuts[id].merged) passes[chunking->cuts[id].pass].merges.push_back(id);

@@ -1,6 +1,7 @@
 // Whether to run in chunks, along which axis, and how large they are.
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "core/text.h"
 #include "runtime/engine.h"
@@ -70,7 +71,11 @@ std::unique_ptr<ChunkedRun> ChunkedRun::choose(const Graph& graph, const Options
     if (demands.axis.value_or(request.axis) != request.axis) continue;
     if (!demands.axis && demands.shapes[request.inputs[0]][request.axis] == 1) continue;
     const std::shared_ptr<const Chunking> chunking = cut_into_chunks(graph, request);
-    if (const std::optional<Obstacle>& obstacle = chunking->obstacle) {
+    // These cost more in chunks than overlapping saves.
+    if (is_optional && (chunking->sliced || chunking->collects)) break;
+    std::optional<Obstacle> obstacle = chunking->obstacle;
+    if (!obstacle && demands.across_ranks) obstacle = chunking->collects;
+    if (obstacle) {
       refusals.push_back(refusal(demands, obstacle->span,
                                  cat(quote(obstacle->node), " needs the whole array at once")));
     } else if (const std::string why = demands.objection ? demands.objection(*chunking) : "";
@@ -109,6 +114,21 @@ std::int64_t ChunkedRun::history() const {
   return most;
 }
 
+std::int64_t ChunkedRun::rows_held(const ChunkPass& pass, std::int64_t own) const {
+  return std::min(pass.history + own + pass.ahead, chunking_->padded_rows());
+}
+
+void ChunkedRun::check_collected(const ChunkPass& pass, std::span<const Merger> mergers) const {
+  for (std::size_t at = 0; at < mergers.size(); ++at) {
+    if (std::cmp_less_equal(mergers[at].bytes_collected(), room_to_collect_)) continue;
+    const Obstacle node = chunking_->node_of(pass.merges[at]);
+    fail(node.span,
+         cat(quote(node.node), " keeps more than the ", bytes_text(room_to_collect_),
+             " that a run in chunks has for it"),
+         "allow it more memory, or mark the elements with where(...) in place of compress.");
+  }
+}
+
 std::int64_t ChunkedRun::chunk_bytes(std::int64_t rows) const {
   std::int64_t most = 1;
   for (const auto& [pass, pipelines] : runners_) {
@@ -117,8 +137,7 @@ std::int64_t ChunkedRun::chunk_bytes(std::int64_t rows) const {
     for (const Input& input : pass.graph.inputs) {
       shapes.emplace_back();
       for (const DeclaredAxis& axis : input.shape.value()) {
-        shapes.back().push_back(axis.extent >= 0 ? axis.extent
-                                                 : std::min(rows + pass.history, chunking_->rows));
+        shapes.back().push_back(axis.extent >= 0 ? axis.extent : rows_held(pass, rows));
       }
     }
     most = std::max(most, footprint_of(pipelines[0], shapes).total());
@@ -128,9 +147,22 @@ std::int64_t ChunkedRun::chunk_bytes(std::int64_t rows) const {
 
 bool ChunkedRun::fit(std::int64_t memory, int most_lanes) {
   const std::int64_t granule = chunking_->granule;
-  const std::int64_t granules = chunking_->rows / granule;
-  const std::int64_t least = chunk_bytes(granule);
-  bytes_used_ = least;
+  const std::int64_t granules = chunking_->padded_rows() / granule;
+  // A chunk that is nearly all history or rows ahead would make the work grow with their square.
+  constexpr std::int64_t most_overlap = 8;
+  std::int64_t fewest = 1;
+  std::int64_t collectors = 0;
+  for (const auto& [pass, pipelines] : runners_) {
+    fewest = std::clamp((pass.history + pass.ahead) / most_overlap / granule, fewest, granules);
+    collectors += std::count_if(pass.merges.begin(), pass.merges.end(),
+                                [&](ExprId id) { return chunking_->cuts[id].collected; });
+  }
+  // What they keep is held twice at the end.
+  const std::int64_t set_aside = collectors > 0 ? memory / 2 : 0;
+  room_to_collect_ = collectors > 0 ? set_aside / 2 / collectors : 0;
+  memory -= set_aside;
+  const std::int64_t least = chunk_bytes(fewest * granule);
+  bytes_used_ = collectors > 0 ? 2 * least : least;
   if (least > memory) return false;
   // What no chunk can do without, such as its history, should be the smaller part of it.
   const std::int64_t usual =
@@ -138,11 +170,12 @@ bool ChunkedRun::fit(std::int64_t memory, int most_lanes) {
   lane_count_ = static_cast<int>(std::clamp<std::int64_t>(memory / least / 2, 1, most_lanes));
   const std::int64_t allowed = std::max(least, std::min(usual, memory / lane_count_));
 
-  const std::int64_t whole = chunk_bytes(chunking_->rows);
+  const std::int64_t whole = chunk_bytes(chunking_->padded_rows());
   const double each =
       static_cast<double>(std::max<std::int64_t>(whole - least, 1)) / static_cast<double>(granules);
-  auto count = static_cast<std::int64_t>(
-      std::clamp(static_cast<double>(allowed - least) / each, 1.0, static_cast<double>(granules)));
+  auto count = static_cast<std::int64_t>(std::clamp(static_cast<double>(allowed - least) / each,
+                                                    static_cast<double>(fewest),
+                                                    static_cast<double>(granules)));
   constexpr std::int64_t vector_rows = 64;  // keeps the start of each chunk aligned
   if (count > vector_rows && count < granules) count -= count % vector_rows;
   std::int64_t bytes = chunk_bytes(count * granule);
@@ -154,9 +187,10 @@ bool ChunkedRun::fit(std::int64_t memory, int most_lanes) {
 }
 
 RowRange ChunkedRun::share_of(int rank, int count) const {
-  const std::int64_t granules = chunking_->rows / chunking_->granule;
+  const std::int64_t granules = chunking_->padded_rows() / chunking_->granule;
   const auto start = [&](std::int64_t of) {
-    return (granules / count * of + std::min(granules % count, of)) * chunking_->granule;
+    const std::int64_t before = granules / count * of + std::min(granules % count, of);
+    return std::min(before * chunking_->granule, chunking_->rows);
   };
   return {start(rank), start(rank + 1)};
 }

@@ -53,6 +53,10 @@ class Passes {
 
     const std::vector<Merger> mergers = sweep_once(runner, traffic_.sinks, starts);
     for (std::size_t at = 0; at < mergers.size(); ++at) {
+      if (chunking_.cuts[pass.merges[at]].collected) {
+        results_[pass.merges[at]] = mergers[at].result();
+        continue;
+      }
       Merger all((*chunking_.typed.pool)[pass.merges[at]]);
       for (const std::vector<Array>& parts : gather(ranks, mergers[at].parts())) {
         std::vector<View> views;
@@ -66,6 +70,10 @@ class Passes {
 
   std::vector<Array> finish(PassRunner& runner) {
     std::vector<Array> outputs(chunking_.typed.outputs.size());
+    for (std::size_t at = 0; at < outputs.size(); ++at) {
+      const Expr& output = chunking_.typed.outputs[at];
+      if (chunking_.of(output).collected) outputs[at] = results_.at(output.id());
+    }
     if (runner.pass.outputs.empty()) return outputs;
     together([&] {
       std::vector<NamedView> inputs;

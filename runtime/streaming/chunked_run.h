@@ -8,6 +8,7 @@
 #include "planner/chunking.h"
 #include "runtime/streaming/elements.h"
 #include "runtime/streaming/lanes.h"
+#include "runtime/streaming/merger.h"
 
 namespace perch::streaming {
 
@@ -65,6 +66,10 @@ class ChunkedRun {
   [[nodiscard]] std::int64_t bytes_used() const { return bytes_used_; }
   // The most rows before its own that a chunk reads.
   [[nodiscard]] std::int64_t history() const;
+  // The most rows that a chunk holds in `pass`, if `own` are its own.
+  [[nodiscard]] std::int64_t rows_held(const ChunkPass& pass, std::int64_t own) const;
+  // Throws if a `compress` has kept more than there is room for.
+  void check_collected(const ChunkPass& pass, std::span<const Merger> mergers) const;
   // An even share of the rows.
   [[nodiscard]] RowRange share_of(int rank, int count) const;
 
@@ -82,6 +87,7 @@ class ChunkedRun {
   std::vector<PassRunner> runners_;
   std::int64_t chunk_rows_ = 0;
   std::int64_t bytes_used_ = 0;
+  std::int64_t room_to_collect_ = 0;  // for each `compress`
   int lane_count_ = 1;
 };
 

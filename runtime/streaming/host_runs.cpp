@@ -144,6 +144,7 @@ class HostRuns::State {
     demands.objection = [&](const Chunking& chunking) -> std::string {
       if (in_place) return "an output is written over an input";
       if (!demands.across_ranks) return "";
+      if (chunking.sliced) return "a slice or a lookup reaches into the rows of other ranks";
       if (own.begin % chunking.granule != 0) {
         return cat("a reshape needs each rank's rows in multiples of ", chunking.granule);
       }
@@ -203,7 +204,7 @@ bool HostRuns::run(detail::Engine& engine, Stream stream) {
   }
   for (const View& output : outputs) {
     const Cut& cut = chunking.of(chunking.typed.outputs[traffic.sinks.size()]);
-    const std::int64_t start = cut.axis == 0 ? chunking.position(rows.begin, cut.extent) : 0;
+    const std::int64_t start = cut.axis == 0 ? chunking.position(rows.begin, cut) : 0;
     traffic.sinks.push_back(sink_of(output, start > 0 ? start * row_elements(output.shape) : 0));
   }
   const std::vector<Array> merged = state_->chunked->run(traffic, state_->lanes);

@@ -38,9 +38,15 @@ void combine(Prim prim, const View& total, const View& part) {
 Merger::Merger(const ExprNode& node)
     : statistic_(merged_statistic(node)),
       ddof_(node.prim == Prim::reduce ? reduction_of(node).ddof : 0),
-      type_(node.type) {}
+      type_(node.type),
+      collects_(node.prim == Prim::compress) {}
 
 void Merger::add(std::span<const View> parts) {
+  if (collects_) {
+    const std::byte* bytes = elements_of<std::byte>(parts[0]);
+    collected_.insert(collected_.end(), bytes, bytes + parts[0].size() * size_of(type_));
+    return;
+  }
   if (parts_.empty()) {
     for (const View& part : parts) parts_.push_back(Array::copy_of(part));
     return;
@@ -110,6 +116,11 @@ void Merger::add_positions(std::span<const View> parts, std::int64_t size) {
 }
 
 Array Merger::result() const {
+  if (collects_) {
+    Array joined(type_, {static_cast<std::int64_t>(collected_.size() / size_of(type_))});
+    std::copy(collected_.begin(), collected_.end(), elements_of<std::byte>(joined.view()));
+    return joined;
+  }
   const View& last = parts_.back().view();
   Array result(type_, last.shape);
   for (std::int64_t at = 0, size = last.size(); at < size; ++at) {

@@ -1,4 +1,5 @@
 #pragma once
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,8 @@ class Merger {
   // What was added so far, as the parts of one chunk. Empty if nothing was.
   [[nodiscard]] const std::vector<Array>& parts() const { return parts_; }
   [[nodiscard]] Array result() const;
+  // Of the parts of a `compress`, which are joined rather than combined.
+  [[nodiscard]] std::size_t bytes_collected() const { return collected_.size(); }
 
  private:
   void add_moments(std::span<const View> parts, std::int64_t size);
@@ -26,7 +29,9 @@ class Merger {
   Statistic statistic_;
   std::int32_t ddof_;
   Type type_;
+  bool collects_;
   std::vector<Array> parts_;
+  std::deque<std::byte> collected_;
 };
 
 // total[i] = prim(total[i], part[i]), for dense host arrays of one type.

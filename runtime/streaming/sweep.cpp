@@ -29,9 +29,11 @@ struct Slot {
   }
 };
 
-// The rows [first, end), of which those before `own` are only history.
+// It holds the rows [first, last), of which [own, end) are its own. The others are history, rows
+// ahead, or padding past the end of the input.
 struct Chunk {
-  std::int64_t first, own, end;
+  std::int64_t first, own, end, last;
+  std::vector<Dims> kept;  // the shape of each collected part
 };
 
 class Sweeper {
@@ -77,7 +79,7 @@ class Sweeper {
   }
 
   void lay_out_inputs() {
-    const std::int64_t longest = std::min(sweep_.run.chunk_rows() + pass_.history, chunking_.rows);
+    const std::int64_t longest = sweep_.run.rows_held(pass_, sweep_.run.chunk_rows());
     const std::size_t first_total = sweep_.fixed.size();
     for (std::size_t at = 0; at < pass_.graph.inputs.size(); ++at) {
       const std::string& name = pass_.graph.inputs[at].name;
@@ -111,10 +113,26 @@ class Sweeper {
       slot.sink = &sweep_.sinks[pass_.outputs[at]];
       slot.pinned = if_pinned(slot, slot.sink->dense);
     }
+    std::size_t part = pass_.outputs.size();
+    for (const ExprId merge : pass_.merges) {
+      const ExprNode& node = (*chunking_.typed.pool)[merge];
+      if (chunking_.cuts[merge].collected) {
+        outputs_[part].cut = chunking_.cuts[node.args[0]];  // it needs room for every element
+        collected_.push_back(part);
+      }
+      part += part_count(merged_statistic(node));
+    }
   }
 
   [[nodiscard]] std::int64_t position(const Slot& slot, std::int64_t row) const {
-    return chunking_.position(row, slot.cut.extent);
+    return chunking_.position(row, slot.cut);
+  }
+
+  // The positions that a chunk gives to an output: after how many others, and how many.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> own_span(const Slot& slot,
+                                                               const Chunk& chunk) const {
+    return {slot.cut.rate.positions_in(chunk.own - chunk.first),
+            position(slot, chunk.end) - position(slot, chunk.own)};
   }
 
   // False when there is no more to do.
@@ -128,6 +146,10 @@ class Sweeper {
       if (chunk.own < chunk.end) read_pipes(chunk, lane);
     });
     if (!goes_on || chunk.own >= chunk.end) return false;
+    chunk.last = chunking_.sliced
+                     ? std::min(whole_multiple(chunk.end + pass_.ahead, chunking_.granule),
+                                chunking_.padded_rows())
+                     : chunk.end;
     for (const Slot& slot : inputs_) load(slot, chunk, lane);
 
     // One pipeline uses all of the CPU's cores, and a running sum waits for the chunk before.
@@ -158,16 +180,18 @@ class Sweeper {
   }
 
   void load(const Slot& slot, const Chunk& chunk, const Lane& lane) const {
-    const std::int64_t rows = chunk.end - chunk.first;
+    const std::int64_t held = chunk.last - chunk.first;
+    const std::int64_t rows = position(slot, chunk.last) - chunk.first;
     std::byte* const start = lane.host.get() + slot.offset;
     for (std::int64_t at = 0; at < slot.outer && !slot.source->in_order && !slot.pinned; ++at) {
-      slot.source->read((at * slot.cut.extent + chunk.first) * slot.inner, rows * slot.inner,
-                        start + at * slot.bytes(rows));
+      std::byte* const into = start + at * slot.bytes(held);
+      slot.source->read((at * slot.cut.extent + chunk.first) * slot.inner, rows * slot.inner, into);
+      std::memset(into + slot.bytes(rows), 0, slot.bytes(held - rows));
     }
     if (!on_gpu_) return;
     cuda::copy_to_device(*device_.context(), on_device(slot, lane),
                          slot.pinned ? slot.pinned + slot.bytes(chunk.first) : start,
-                         slot.outer * slot.bytes(rows), lane.stream.get());
+                         slot.outer * slot.bytes(slot.pinned ? rows : held), lane.stream.get());
   }
 
   static std::byte* on_device(const Slot& slot, const Lane& lane) {
@@ -180,16 +204,17 @@ class Sweeper {
     array.data = gpu ? on_device(slot, lane) : lane.host.get() + slot.offset;
     array.memory = gpu ? Memory::device : Memory::host;
     if (slot.cut.axis != uncut)
-      array.shape[slot.cut.axis] = position(slot, chunk.end - chunk.first);
+      array.shape[slot.cut.axis] = slot.cut.rate.positions_in(chunk.last - chunk.first);
     return array;
   }
 
-  void compute(const Chunk& chunk, int lane_index) {
+  void compute(Chunk& chunk, int lane_index) {
     const Lane& lane = lanes_[lane_index];
     Pipeline& pipeline = pipelines_[on_gpu_ ? lane_index : 0];
     const auto uniforms = pass_.graph.parameters.end();
-    pipeline.set(uniforms[-3].name, chunk.first);
-    pipeline.set(uniforms[-2].name, chunk.own);
+    pipeline.set(uniforms[-4].name, chunk.first);
+    pipeline.set(uniforms[-3].name, chunk.own);
+    pipeline.set(uniforms[-2].name, whole_multiple(chunk.end, chunking_.granule));
     pipeline.set(uniforms[-1].name, std::max<std::int64_t>(chunk.end - pass_.history, 0));
     std::vector<NamedView> inputs = given_;
     std::vector<NamedView> outputs;
@@ -199,6 +224,8 @@ class Sweeper {
     for (const Slot& slot : outputs_)
       outputs.push_back({slot.name, view_of(slot, chunk, lane, on_gpu_)});
     pipeline.run_into(inputs, outputs, lane.stream.get());
+    for (const std::size_t at : collected_)
+      chunk.kept.push_back(pipeline.last_shape(outputs_[at].name));
 
     if (on_gpu_ && outputs_.size() > pass_.outputs.size()) {
       const Slot& first_part = outputs_[pass_.outputs.size()];
@@ -215,25 +242,31 @@ class Sweeper {
   void download_rows(const Chunk& chunk, const Lane& lane) const {
     for (const Slot& slot : std::span(outputs_).first(pass_.outputs.size())) {
       if (!slot.sink->write) continue;
-      const std::int64_t skipped =
-          slot.pinned ? slot.bytes(position(slot, chunk.own - chunk.first)) : 0;
-      cuda::copy_to_host(*device_.context(),
-                         slot.pinned ? slot.pinned + slot.bytes(position(slot, chunk.own))
-                                     : lane.host.get() + slot.offset,
-                         on_device(slot, lane) + skipped,
-                         bytes_of(view_of(slot, chunk, lane, true)) - skipped, lane.stream.get());
+      const auto [skipped, count] = own_span(slot, chunk);
+      if (count == 0) continue;
+      if (slot.pinned) {
+        cuda::copy_to_host(*device_.context(), slot.pinned + slot.bytes(position(slot, chunk.own)),
+                           on_device(slot, lane) + slot.bytes(skipped), slot.bytes(count),
+                           lane.stream.get());
+      } else {
+        cuda::copy_to_host(*device_.context(), lane.host.get() + slot.offset, on_device(slot, lane),
+                           bytes_of(view_of(slot, chunk, lane, true)), lane.stream.get());
+      }
     }
     cuda::synchronize(*device_.context(), lane.stream.get());
   }
 
   void merge(const Chunk& chunk, const Lane& lane) const {
     auto slot = outputs_.begin() + std::ssize(pass_.outputs);
+    auto kept = chunk.kept.begin();
     for (std::size_t at = 0; at < pass_.merges.size(); ++at) {
       const ExprNode& node = (*chunking_.typed.pool)[pass_.merges[at]];
       std::vector<View> parts(part_count(merged_statistic(node)));
       for (View& part : parts) part = view_of(*slot++, chunk, lane, false);
+      if (chunking_.cuts[pass_.merges[at]].collected) parts[0].shape = *kept++;
       sweep_.mergers[at].add(parts);
     }
+    sweep_.run.check_collected(pass_, sweep_.mergers);
     store(chunk, lane, true);
     std::int64_t bytes = 0;
     for (const Slot& input : inputs_) bytes += input.outer * input.bytes(chunk.end - chunk.own);
@@ -243,11 +276,11 @@ class Sweeper {
   void store(const Chunk& chunk, const Lane& lane, bool in_order) const {
     for (const Slot& slot : std::span(outputs_).first(pass_.outputs.size())) {
       if (!slot.sink->write || slot.sink->in_order != in_order || slot.pinned) continue;
-      const std::int64_t held = position(slot, chunk.end - chunk.first);
-      const std::int64_t skipped = position(slot, chunk.own - chunk.first);
-      for (std::int64_t at = 0; at < slot.outer; ++at) {
+      const std::int64_t held = slot.cut.rate.positions_in(chunk.last - chunk.first);
+      const auto [skipped, count] = own_span(slot, chunk);
+      for (std::int64_t at = 0; at < slot.outer && count > 0; ++at) {
         slot.sink->write((at * slot.cut.extent + position(slot, chunk.own)) * slot.inner,
-                         (held - skipped) * slot.inner,
+                         count * slot.inner,
                          lane.host.get() + slot.offset + slot.bytes(at * held + skipped));
       }
     }
@@ -265,6 +298,7 @@ class Sweeper {
   std::vector<Array> resident_;
   std::vector<Slot> inputs_;
   std::vector<Slot> outputs_;
+  std::vector<std::size_t> collected_;  // among `outputs_`
   std::size_t lane_bytes_ = 0;
   Crew crew_;
   std::atomic<std::int64_t> next_chunk_ = 0;

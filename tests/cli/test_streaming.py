@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,6 +26,9 @@ EXACT = {
     "tied": ("x[:, None] > k", lambda x, k: x[:, None] > k),
     "scaled": ("x * 3 + index(x, 0) / size(x)", lambda x, k: x * 3 + np.arange(ROWS) / ROWS),
     "lagged": ("x[index(x, 0) - 2]", lambda x, k: x[np.maximum(np.arange(ROWS) - 2, 0)]),
+    "steps": ("diff(k, axis=0)", lambda x, k: np.diff(k, axis=0)),
+    "thinned": ("x[5::4]", lambda x, k: x[5::4]),
+    "rises": ("count_nonzero(x[1:] > x[:-1])", lambda x, k: (x[1:] > x[:-1]).sum()),
     "turned": ("transpose(k)", lambda x, k: k.T),
     "sorted": ("sort(k)", lambda x, k: np.sort(k)),
     "flat_sums": ("cumsum(k)", lambda x, k: np.cumsum(k)),
@@ -165,12 +169,31 @@ def test_inputs_that_share_an_axis_name_are_cut_together(command):
     np.testing.assert_array_equal(np.load("copy.npy"), -x[:, 0])
 
 
-@pytest.mark.parametrize("formula", ["sort(x)", "flip(x)", "x[1:]", "x[i32(x)]", "x - x[0]"])
+@pytest.mark.parametrize("formula", ["sort(x)", "flip(x)", "x[-99:]", "x[i32(x)]", "x - x[0]"])
 def test_a_node_that_needs_the_whole_array_is_refused(command, formula):
     np.save("x.npy", np.ones(1 << 18, np.float32))
     command.pipeline('"f32"', formula)
     error = command.refusal("--in=x=x.npy", "--out=y=y.npy", "--memory=500K")
     assert '"y" needs the whole array' in error and "MB of memory" in error
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "memory"), [("bayer", (601, 402), "900K"), ("ecg_filter", 200_001, "300K")]
+)
+def test_shipped_pipelines_with_slices_run_in_chunks(command, name, shape, memory):
+    pipelines = Path(__file__).parents[2] / "configs/pipelines"
+    samples = {"raw": "ecg"}
+    if name == "bayer":
+        samples = {part: f"bayer_{part}" for part in ("raw", "dark", "flat")}
+    for part, sample in samples.items():
+        np.save(part, np.resize(np.load(pipelines / f"samples/{sample}.npy"), shape))
+    line = ["run", pipelines / f"{name}.toml", "--device=cpu", "--json"]
+    line += [f"--in={part}={part}.npy" for part in samples]
+    line += ["--out=picture=y.npy" if name == "bayer" else "--out=filtered=y.npy"]
+    whole, rows = json.loads(command(*line).stdout), np.load("y.npy")
+    for output, values in json.loads(command(*line, "--memory", memory).stdout).items():
+        np.testing.assert_allclose(values, whole.pop(output), 1e-7, err_msg=output)
+    assert not whole and np.load("y.npy").tobytes() == rows.tobytes()
 
 
 def test_the_plan_shows_chunks_and_passes(command):
