@@ -13,6 +13,12 @@
 namespace perch {
 namespace {
 
+void check_call_count(std::int64_t calls, const Span& span) {
+  if (calls > limits::op_calls) {
+    fail(span, cat("the pipeline comes to more than ", limits::op_calls, " calls of ops"));
+  }
+}
+
 // Checks the calls of a graph, and how much work the ops written as formulas expand to.
 class CallChecker {
  public:
@@ -132,12 +138,6 @@ void check_graph(const Graph& graph) {
 }
 
 void check_ops(const Registry& ops) { const CallChecker checked(ops); }
-
-void check_call_count(std::int64_t calls, const Span& span) {
-  if (calls > limits::op_calls) {
-    fail(span, cat("the pipeline comes to more than ", limits::op_calls, " calls of ops"));
-  }
-}
 
 void check_name(std::string_view name, const Span& span) {
   if (name.empty()) fail(span, "a name cannot be empty");

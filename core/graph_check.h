@@ -12,9 +12,6 @@ void check_graph(const Graph& graph);
 // The part of that which concerns the bodies of ops written as formulas.
 void check_ops(const Registry& ops);
 
-// Throws at `span` if `calls` is past the limit.
-void check_call_count(std::int64_t calls, const Span& span);
-
 // Throws unless a user may give this name to an input, a uniform, a table or a node.
 void check_name(std::string_view name, const Span& span);
 

@@ -8,9 +8,9 @@ namespace perch::limits {
 // Pipelines.
 inline constexpr std::size_t pipeline_bytes = 16U << 20U;  // of a file and all that it includes
 inline constexpr std::size_t toml_depth = 32;
-inline constexpr std::size_t toml_list_items =
-    600'000;                                   // in all of a file's lists and inline tables
-inline constexpr std::size_t names = 200'000;  // inputs, uniforms, tables and nodes together
+inline constexpr std::size_t toml_entries = 400'000;  // keys and items of lists, in all files
+inline constexpr std::size_t toml_terms = 1'000'000;  // words, numbers and symbols in all strings
+inline constexpr std::size_t names = 200'000;         // inputs, uniforms, tables and nodes together
 inline constexpr std::size_t name_bytes = 256;
 inline constexpr std::size_t expression_bytes = 512U << 10U;
 inline constexpr std::size_t expression_depth = 200;

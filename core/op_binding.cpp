@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/text.h"
+#include "core/type_names.h"
 #include "core/types.h"
 
 namespace perch {
@@ -56,7 +57,8 @@ const Op& op_named(const Registry& ops, std::string_view name, const Span& span)
   }
   std::vector<std::string> names;
   for (const auto& entry : ops.all()) names.push_back(entry.first);
-  fail(span, cat("there is no op named ", quote(name)), suggest(name, names));
+  fail(span, cat("there is no op named ", quote(name)),
+       is_ambiguous_type(name) ? type_help(name) : suggest(name, names));
 }
 
 std::size_t parameter_named(const Op& op, std::string_view name, const Span& span) {

@@ -4,16 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/text.h"
-
 namespace perch {
 namespace {
-
-constexpr std::string_view type_names[] = {"bool", "i8",  "u8",  "i16", "u16", "i32",
-                                           "u32",  "i64", "u64", "f16", "f32", "f64"};
-constexpr std::string_view numpy_type_names[] = {"bool",   "int8",    "uint8",   "int16",
-                                                 "uint16", "int32",   "uint32",  "int64",
-                                                 "uint64", "float16", "float32", "float64"};
 
 double half_to_double(Word half) {
   const int exponent = static_cast<int>(half >> 10U & 31U);
@@ -48,17 +40,6 @@ To converted(From value) {
 }
 
 }  // namespace
-
-std::string_view name_of(Type type) noexcept { return type_names[static_cast<std::size_t>(type)]; }
-
-std::optional<Type> parse_type(std::string_view name) {
-  const std::string lower = lower_case(name);
-  for (std::size_t type = 0; type < std::size(type_names); ++type) {
-    if (lower == type_names[type] || lower == numpy_type_names[type])
-      return static_cast<Type>(type);
-  }
-  return std::nullopt;
-}
 
 Type float_for(Type type) {
   return type == Type::f32 || size_of(type) <= 2 ? Type::f32 : Type::f64;

@@ -20,7 +20,7 @@ struct FileContents {
 
 // Widening an image would leave its white at 255, which is never what was meant.
 Array read_image(InputFile& file, const ReadOptions& options) {
-  Array image = read_png(file);
+  Array image = read_png(file, options);
   if (!options.normalize && options.type.value_or(image.type()) != image.type()) {
     fail_in(file.path(),
             cat("the image has ", 8 * size_of(image.type()),
@@ -78,7 +78,9 @@ Array read_array(std::string_view spec, const ReadOptions& options) {
 }
 
 TableData read_table(std::string_view spec, const ReadOptions& options) {
-  return read_contents(spec, options).table;
+  ReadOptions of_table = options;
+  of_table.is_table = true;
+  return read_contents(spec, of_table).table;
 }
 
 LabelledArray read_labelled(std::string_view spec, const ReadOptions& options) {

@@ -33,14 +33,13 @@ class CubeParser {
   CubeParser(InputFile& file, const ReadOptions& options)
       : source_(read_text_file(file)), options_(options) {}
 
+  // Of the start of a file, whose last line may be cut.
+  void check_start() {
+    parse_lines(std::string_view(source_->text).substr(0, source_->text.rfind('\n') + 1));
+  }
+
   TableData parse() {
-    for (std::string_view rest = source_->text; !rest.empty();) {
-      const std::size_t end = std::min(rest.find('\n'), rest.size());
-      line_ = rest.substr(0, end);
-      line_ = unread_ = without_blanks(line_.substr(0, line_.find('#')));
-      rest.remove_prefix(std::min(end + 1, rest.size()));
-      if (!line_.empty()) parse_line();
-    }
+    parse_lines(source_->text);
     if (announced_rows() == 0) {
       fail_in(source_->name,
               "the file has no LUT_1D_SIZE or LUT_3D_SIZE, so it is not a colour table");
@@ -55,6 +54,16 @@ class CubeParser {
  private:
   [[nodiscard]] std::int64_t rows() const { return std::ssize(values_) / 3; }
   [[nodiscard]] std::int64_t announced_rows() const { return curve_size_ + side_ * side_ * side_; }
+
+  void parse_lines(std::string_view rest) {
+    while (!rest.empty()) {
+      const std::size_t end = std::min(rest.find('\n'), rest.size());
+      line_ = rest.substr(0, end);
+      line_ = unread_ = without_blanks(line_.substr(0, line_.find('#')));
+      rest.remove_prefix(std::min(end + 1, rest.size()));
+      if (!line_.empty()) parse_line();
+    }
+  }
 
   std::string_view next_word() {
     const std::string_view word = unread_.substr(0, unread_.find_first_of(" \t"));
@@ -125,7 +134,7 @@ class CubeParser {
     } else if (keyword == "lut_in_video_range" || keyword == "lut_out_video_range") {
       warn_about(options_, source_->name,
                  cat(word, " is ignored: values are looked up as they are"));
-    } else if (keyword != "title") {
+    } else if (keyword != "title" && keyword != "bmd_title") {
       const std::string known[] = {
           "TITLE",      "LUT_1D_SIZE",        "LUT_3D_SIZE",       "DOMAIN_MIN",
           "DOMAIN_MAX", "LUT_1D_INPUT_RANGE", "LUT_3D_INPUT_RANGE"};
@@ -187,6 +196,9 @@ class CubeParser {
 }  // namespace
 
 TableData read_cube(InputFile& file, const ReadOptions& options) {
+  // A size past the limit is refused before the rows that it calls for are read.
+  InputFile start(file.path(), std::string(file.peek(1U << 14U)));
+  CubeParser(start, {}).check_start();
   return CubeParser(file, options).parse();
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/text.h"
+#include "core/type_names.h"
 #include "core/types.h"
 #include "io/file_error.h"
 
@@ -67,7 +68,7 @@ bool apply_setting(std::string_view setting, const std::string& path, FileSpec& 
         path, key, value, {{"npy", npy}, {"csv", csv}, {"png", png}, {"cube", cube}, {"raw", raw}});
   } else if (key == "type") {
     spec.type = parse_type(value);
-    if (!spec.type) fail_in(path, cat("there is no type ", quote(value)));
+    if (!spec.type) fail_in(path, cat("there is no type ", quote(value)), type_help(value));
   } else if (key == "shape") {
     spec.shape = raw_shape(path, value);
   } else if (key == "delimiter") {

@@ -61,6 +61,7 @@ Array read_npy(InputFile& file, const ReadOptions& options) {
 }
 
 Array read_npy(InputFile& file, const NpyHeader& header, const ReadOptions& options) {
+  check_table_entries(options, file.path(), header.shape);
   Array stored(header.type, header.shape);
   const std::size_t bytes = stored.size() * size_of(header.type);
   if (file.read(stored.view().data, bytes) < bytes) {

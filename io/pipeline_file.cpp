@@ -6,7 +6,6 @@
 #include "core/graph_check.h"
 #include "core/limits.h"
 #include "core/op_binding.h"
-#include "core/syntax_walk.h"
 #include "core/text.h"
 #include "io/pipeline_ops.h"
 
@@ -18,14 +17,14 @@ class PipelineReader {
   PipelineReader(const TomlValue& root, const TableSources& sources, Graph& graph)
       : root_(root), sources_(sources), graph_(graph) {}
 
-  void read() {
+  void read(const TomlSize& size) {
     check_pipeline_format(root_);
     if (const TomlValue* stray = root_.find("outputs")) {
       fail(stray->key_span, "\"outputs\" belongs under [pipeline]", std::string(outputs_help));
     }
     root_.allow_keys({"pipeline", "inputs", "uniforms", "tables", "nodes", "ops", "include"});
     read_header();
-    read_pipeline_ops(root_, sources_, graph_);
+    read_pipeline_ops(root_, size, sources_, graph_);
     for (const TomlValue& entry : section("inputs")) {
       graph_.inputs.push_back(read_input(entry, sources_.folder));
     }
@@ -79,10 +78,6 @@ class PipelineReader {
   void read_node(const TomlValue& entry) {
     SyntaxPtr formula =
         entry.kind == TomlValue::Kind::table ? read_call(entry) : read_formula(entry);
-    // `check_graph` counts too, but only once a huge file has filled memory.
-    walk_tree(*formula,
-              [&](const Syntax& syntax) { calls_ += syntax.kind == Syntax::Kind::call ? 1 : 0; });
-    check_call_count(calls_, entry.key_span);
     graph_.nodes.push_back({entry.key, std::move(formula), entry.key_span});
   }
 
@@ -156,7 +151,6 @@ class PipelineReader {
   const TableSources& sources_;
   Graph& graph_;
   std::size_t names_ = 0;
-  std::int64_t calls_ = 0;
 };
 
 }  // namespace
@@ -165,9 +159,10 @@ Graph parse_graph(std::string text, std::string name, const std::filesystem::pat
                   std::shared_ptr<const Registry> ops, const TableFiles& overrides,
                   const std::function<void(const std::string&)>& warn) {
   Graph graph{.name = std::filesystem::path(name).stem().string(), .ops = std::move(ops)};
-  const TomlValue root = parse_toml(std::move(text), std::move(name));
+  TomlSize size;
+  const TomlValue root = parse_toml(std::move(text), std::move(name), size);
   const TableSources sources{folder, overrides, warn};
-  PipelineReader(root, sources, graph).read();
+  PipelineReader(root, sources, graph).read(size);
   return graph;
 }
 

@@ -105,10 +105,9 @@ class OpSectionReader {
 
 class OpFileReader {
  public:
-  explicit OpFileReader(Graph& graph) : graph_(graph) {}
+  OpFileReader(Graph& graph, const TomlSize& size) : graph_(graph), size_(size) {}
 
   void read(const TomlValue& root, const TableSources& sources) {
-    bytes_ += root.span.file->text.size();
     const TomlValue* header = root.find("pipeline");
     for (const TomlValue* list :
          {root.find("include"), header ? header->find("include") : nullptr}) {
@@ -152,12 +151,7 @@ class OpFileReader {
     }
     TomlValue root;
     try {
-      std::string text = read_toml_text(path);
-      if (bytes_ + text.size() > limits::pipeline_bytes) {
-        fail(cat("with its includes, the pipeline is larger than ",
-                 bytes_text(limits::pipeline_bytes)));
-      }
-      root = parse_toml(std::move(text), path.string());
+      root = parse_toml(read_toml_text(path), path.string(), size_);
     } catch (const Error& error) {
       rethrow_named_file(name.span, error);
     }
@@ -182,10 +176,10 @@ class OpFileReader {
   }
 
   Graph& graph_;
+  TomlSize size_;
   std::shared_ptr<Registry> own_;
   std::set<std::string> seen_;
   std::set<std::string> open_;
-  std::size_t bytes_ = 0;
 };
 
 }  // namespace
@@ -202,8 +196,9 @@ void check_pipeline_format(const TomlValue& root) {
            : "");
 }
 
-void read_pipeline_ops(const TomlValue& root, const TableSources& sources, Graph& graph) {
-  OpFileReader(graph).read(root, sources);
+void read_pipeline_ops(const TomlValue& root, const TomlSize& size, const TableSources& sources,
+                       Graph& graph) {
+  OpFileReader(graph, size).read(root, sources);
 }
 
 }  // namespace perch

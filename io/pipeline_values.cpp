@@ -7,6 +7,7 @@
 #include "core/limits.h"
 #include "core/parameter_value.h"
 #include "core/text.h"
+#include "core/type_names.h"
 #include "io/array_file.h"
 
 namespace perch {
@@ -30,11 +31,7 @@ const TomlValue* key_of(const TomlValue& entry, std::string_view key) {
 
 Type read_type_name(const TomlValue& value) {
   if (const std::optional<Type> type = parse_type(value.as_text())) return *type;
-  std::vector<std::string> names;
-  for (int type = 0; type <= static_cast<int>(Type::f64); ++type) {
-    names.emplace_back(name_of(static_cast<Type>(type)));
-  }
-  fail(value.span, cat(quote(value.text), " is not a type"), suggest(value.text, names));
+  fail(value.span, cat(quote(value.text), " is not a type"), type_help(value.text));
 }
 
 std::vector<DeclaredAxis> read_declared_shape(const TomlValue& value) {

@@ -96,7 +96,7 @@ png_bytep image_row(const Array& image, std::int64_t row) {
 
 }  // namespace
 
-Array read_png(InputFile& file) {
+Array read_png(InputFile& file, const ReadOptions& options) {
   if (file.peek(png_magic.size()) != png_magic) {
     fail_in(file.path(), file.peek(1).empty() ? "the file is empty"
                                               : "this is not a PNG file: it lacks the signature");
@@ -129,6 +129,7 @@ Array read_png(InputFile& file) {
   });
   Dims shape{height, width};
   if (const int channels = png_get_channels(png, info); channels > 1) shape.push_back(channels);
+  check_table_entries(options, file.path(), shape);
   Array image(png_get_bit_depth(png, info) == 16 ? Type::u16 : Type::u8, shape);
   session.run([&] {
     for (std::int64_t row = 0; row < passes * height; ++row) {

@@ -1,6 +1,7 @@
 #pragma once
 #include "io/input_file.h"
 #include "io/output_file.h"
+#include "io/read_options.h"
 #include "perch/array.hpp"
 
 namespace perch {
@@ -10,7 +11,7 @@ inline constexpr std::string_view png_magic = "\x89PNG";
 // u8 or u16 samples as stored, with no gamma or colour conversion: (h, w) for grey, otherwise
 // (h, w, channels). Palettes become RGB, transparency becomes alpha, and depths under 8 bits are
 // scaled to 8.
-[[nodiscard]] Array read_png(InputFile& file);
+[[nodiscard]] Array read_png(InputFile& file, const ReadOptions& options);
 
 // Fails, naming `name`, unless the array is u8, u16 or bool, with a shape that `read_png` can give.
 void check_png_array(const std::string& path, const std::string& name, const Array& array);

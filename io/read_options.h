@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "perch/type.hpp"
+#include "perch/view.hpp"
 
 namespace perch {
 
@@ -12,6 +12,7 @@ struct ReadOptions {
   std::optional<Type> type;
   bool normalize = false;  // maps the whole range of an integer type to 0..1
   std::function<void(const std::string&)> warn;
+  bool is_table = false;  // then the limit on entries applies
 };
 
 // Passes "path: message" to the callback, if there is one.
@@ -19,5 +20,8 @@ inline void warn_about(const ReadOptions& options, const std::string& path,
                        const std::string& message) {
   if (options.warn) options.warn(path + ": " + message);
 }
+
+// Refuses a table that is past the limit, before its entries are read.
+void check_table_entries(const ReadOptions& options, const std::string& path, const Dims& shape);
 
 }  // namespace perch

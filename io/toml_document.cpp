@@ -7,6 +7,7 @@
 #include "core/limits.h"
 #include "core/text.h"
 #include "io/file_error.h"
+#include "io/number_syntax.h"
 
 namespace perch {
 namespace {
@@ -36,8 +37,11 @@ StringPiece escape_at(std::string_view written, char first_decoded) {
 }  // namespace
 
 void TomlValue::refuse(std::string_view wanted) const {
-  fail(kind == Kind::table ? key_span : span, cat(quote(key), " must be ", wanted, ", not ",
-                                                  toml_kind_names[static_cast<std::size_t>(kind)]));
+  const bool is_quoted_number = kind == Kind::text && parse_number(text, Type::f64);
+  fail(kind == Kind::table ? key_span : span,
+       cat(quote(key), " must be ", wanted, ", not ",
+           toml_kind_names[static_cast<std::size_t>(kind)]),
+       is_quoted_number ? "write a number without quotes." : "");
 }
 
 const std::vector<TomlValue>& TomlValue::as_table() const {
@@ -132,6 +136,11 @@ std::string read_toml_text(const std::filesystem::path& path) {
   }
   if (std::ferror(file.get()) != 0) fail_errno(path.string(), "read the file");
   return text;
+}
+
+TomlValue parse_toml(std::string text, std::string name) {
+  TomlSize size;
+  return parse_toml(std::move(text), std::move(name), size);
 }
 
 TomlValue load_toml(const std::filesystem::path& path) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/parse.h"
+#include "io/toml_limits.h"
 
 namespace perch {
 
@@ -45,6 +46,8 @@ struct TomlValue {
 
 // The root table, from UTF-8, UTF-16 or Windows-1252. `name` is the file's name in errors.
 [[nodiscard]] TomlValue parse_toml(std::string text, std::string name);
+// The same for one of several files that share the limits.
+[[nodiscard]] TomlValue parse_toml(std::string text, std::string name, TomlSize& size);
 [[nodiscard]] TomlValue load_toml(const std::filesystem::path& path);
 
 // The bytes of a TOML file, for `parse_toml`. It stops a little past the limit of their size.

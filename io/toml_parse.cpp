@@ -33,47 +33,6 @@
 namespace perch {
 namespace {
 
-// The end of the string or comment that starts at `at`.
-std::size_t end_of_toml_text(std::string_view text, std::size_t at) {
-  if (text[at] == '#') return std::min(text.find('\n', at), text.size());
-  const char mark = text[at];
-  const std::string triple(3, mark);
-  const std::string_view close =
-      std::string_view(triple).substr(0, text.substr(at, 3) == triple ? 3 : 1);
-  for (at += close.size(); at < text.size() && !text.substr(at).starts_with(close); ++at) {
-    if (mark == '"' && text[at] == '\\') ++at;
-  }
-  at += close.size();
-  while (close.size() == 3 && at < text.size() && text[at] == mark) ++at;
-  return std::min(at, text.size());
-}
-
-// toml++ recurses over nested tables, and does not bound those that dotted keys make.
-// And each item of a list takes a hundred times the memory of its text.
-void check_toml_limits(const std::shared_ptr<const SourceFile>& file) {
-  const std::string_view text = file->text;
-  std::size_t brackets = 0;
-  std::size_t dots = 0;
-  std::size_t commas = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '#' || letter == '"' || letter == '\'') at = end_of_toml_text(text, at) - 1;
-    if (letter == '[' || letter == '{') ++brackets;
-    if ((letter == ']' || letter == '}') && brackets > 0) --brackets;
-    if (letter == '.') ++dots;
-    if (letter == ',' || letter == '=' || letter == '\n') dots = 0;
-    if (letter == ',' && ++commas > limits::toml_list_items) {
-      fail({file, at, 1},
-           cat("the file's lists have more than ", limits::toml_list_items, " items"),
-           "put large tables in files of their own.");
-    }
-    if (brackets + dots > limits::toml_depth) {
-      fail({file, at, 1},
-           cat("keys or brackets are nested more than ", limits::toml_depth, " deep"));
-    }
-  }
-}
-
 class TomlConverter {
  public:
   explicit TomlConverter(std::shared_ptr<const SourceFile> file) : file_(std::move(file)) {
@@ -150,7 +109,13 @@ class TomlConverter {
   std::vector<std::size_t> continuations_;  // the characters before each continuation byte
 };
 
-std::string toml_help(std::string_view description) {
+// `rest` is the file from the fault on.
+std::string toml_help(std::string_view description, std::string_view rest) {
+  if (rest.starts_with("```")) return "remove the ``` lines of Markdown around the pipeline.";
+  if (rest.starts_with("\u00A0")) return "that is a no-break space; type an ordinary one.";
+  for (const std::string_view mark : {"\u2018", "\u2019", "\u201C", "\u201D", "\u201E"}) {
+    if (rest.starts_with(mark)) return "that is a curly quote; type a straight one.";
+  }
   const auto says = [&](std::string_view part) {
     return description.find(part) != std::string_view::npos;
   };
@@ -166,15 +131,17 @@ std::string toml_help(std::string_view description) {
 
 }  // namespace
 
-TomlValue parse_toml(std::string text, std::string name) {
-  if (text.size() > limits::pipeline_bytes) {
+TomlValue parse_toml(std::string text, std::string name, TomlSize& size) {
+  size.bytes += text.size();
+  if (size.bytes > limits::pipeline_bytes) {
     throw Error(Error::Kind::input, {.file = std::move(name)},
-                cat("the file is larger than ", bytes_text(limits::pipeline_bytes)),
+                cat(size.bytes == text.size() ? "the file" : "with this file, the pipeline",
+                    " is larger than ", bytes_text(limits::pipeline_bytes)),
                 "put large tables in files of their own.");
   }
   InputFile bytes(std::move(name), std::move(text));
   const std::shared_ptr<const SourceFile> file = read_text_file(bytes);
-  check_toml_limits(file);
+  check_toml_limits(file, size);
   const TomlConverter converter(file);
   TomlValue root{.key_span = {file}};
   try {
@@ -182,8 +149,9 @@ TomlValue parse_toml(std::string text, std::string name) {
   } catch (const perch_toml::parse_error& error) {
     std::string description(error.description());
     if (description.starts_with("Error while parsing ")) description.replace(0, 19, "in this");
-    fail(converter.span_of(error.source()), cat("invalid TOML: ", description),
-         toml_help(description));
+    const Span span = converter.span_of(error.source());
+    fail(span, cat("invalid TOML: ", description),
+         toml_help(description, std::string_view(file->text).substr(span.offset)));
   }
   root.span = root.key_span;
   return root;

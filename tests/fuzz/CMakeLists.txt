@@ -35,9 +35,10 @@ function(perch_fuzzers library)
 endfunction()
 
 perch_fuzzers(fuzzed_readers NAMES npy csv cube
-  SOURCES core/array.cpp core/source.cpp core/text.cpp core/types.cpp core/view.cpp
+  SOURCES core/array.cpp core/source.cpp core/text.cpp core/type*.cpp core/view.cpp
           io/conversion.cpp io/csv/*.cpp io/cube.cpp io/element_text.cpp io/file_*.cpp
-          io/input_file.cpp io/npy*.cpp io/number_syntax.cpp io/output_file.cpp io/text_file.cpp)
+          io/input_file.cpp io/npy*.cpp io/number_syntax.cpp io/output_file.cpp
+          io/read_options.cpp io/text_file.cpp)
 
 perch_fuzzers(fuzzed_language NAMES expression pipeline BASE fuzzed_readers
   SOURCES core/*.cpp ops/*.cpp ops/support/*.cpp io/array_file.cpp io/png_file.cpp

@@ -121,6 +121,13 @@ TEST_F(PipelineFile, RefusesWithPlaceAndHelp) {
       {"[nodes]\na.b = 'x'", "2:1", "reserved"},
       {"[nodes]\nraw-a = 'x'\ny = 'raw-a'", "3:6", "`raw-a`"},
       {"[uniforms]\nk = { value = 1, type = 'f33' }", "2:25", "\"f32\""},
+      {"[uniforms]\nk = { value = 1, type = 'Float' }", "2:25", "64 in NumPy. Write f32 or f64"},
+      {"[uniforms]\nk = { value = 1, type = '<u2' }", "2:25", "not bytes. Write u16"},
+      {"[nodes]\ny = 'int(x)'", "2:6", "Write i32 or i64"},
+      {"[uniforms]\nk = '1.5'", "2:5", "without quotes"},
+      {"[uniforms]\nk\u00A0= 1", "2:2", "no-break space"},
+      {"[nodes]\ny = \u201Cx\u201D", "2:5", "curly quote"},
+      {"```toml", "1:1", "Markdown"},
       {"[uniforms]\nk = { value = 1, place = 'constnat' }", "2:26", "\"constant\""},
       {"[uniforms]\nk = { value = [1, 300], type = 'u8' }", "2:19", "300 does not fit"},
       {"[uniforms]\nk = { value = 3, max = 2 }", "2:15", "at most 2"},
@@ -149,6 +156,18 @@ TEST_F(PipelineFile, RefusesWithPlaceAndHelp) {
   }
 }
 
+TEST_F(PipelineFile, TakesTheUnambiguousTypeNamesOfNumPyAndC) {
+  const std::pair<const char*, Type> names[] = {{"double", Type::f64},   {"Single", Type::f32},
+                                                {"half", Type::f16},     {"short", Type::i16},
+                                                {"ubyte", Type::u8},     {"intc", Type::i32},
+                                                {"uint64_t", Type::u64}, {"bool_", Type::boolean}};
+  for (const auto& [name, type] : names) {
+    const Graph graph = read(cat("uniforms.k = { value = 1, type = '", name, "' }"));
+    EXPECT_EQ(graph.parameters[0].value.type(), type) << name;
+  }
+  EXPECT_THAT(fault("uniforms.k = { value = 1, type = '' }"), HasSubstr("is not a type"));
+}
+
 TEST_F(PipelineFile, RefusesALaterFormatBeforeItsUnknownKeys) {
   EXPECT_THAT(whole_fault("[future]\n[pipeline]\nformat = 2\nnovel = 1"),
               HasSubstr("later version"));
@@ -169,10 +188,18 @@ TEST_F(PipelineFile, StopsAtItsLimits) {
   EXPECT_THAT(whole_fault("a = " + std::string(100'000, '[')), HasSubstr("nested more than"));
   EXPECT_THAT(whole_fault(std::string(limits::pipeline_bytes + 1, ' ')), HasSubstr("larger than"));
 
-  EXPECT_THAT(whole_fault("a = [" + std::string(limits::toml_list_items + 1, ',')),
+  EXPECT_THAT(whole_fault("a = [" + std::string(limits::toml_entries + 1, ',')),
               HasSubstr("items"));
   EXPECT_THAT(fault(cat("nodes.y = '", std::string(limits::expression_bytes + 1, ' '), "'")),
               HasSubstr("longer than"));
+
+  EXPECT_THAT(whole_fault(std::string(limits::toml_entries + 1, '=')), HasSubstr("keys and items"));
+
+  // The files of a pipeline share its limits.
+  const std::string symbols = cat("'", std::string(limits::toml_terms / 3 + 1, '+'), "'");
+  write("more.toml", cat("pipeline.name = ", symbols, "\npipeline.description = ", symbols));
+  EXPECT_EQ(read("include = 'more.toml'").inputs.size(), 1);
+  EXPECT_THAT(fault(cat("include = 'more.toml'\nnodes.y = ", symbols)), HasSubstr("and symbols"));
 
   std::string ops = "[ops.f0]\nbody = '1'\n";
   for (int level = 1; level < 16; ++level) {
