@@ -68,7 +68,8 @@ std::size_t leading_digits(std::string_view text) {
 
 bool take_thousands_mark(std::string_view& text, char decimal) {
   return take_prefix(text, decimal == '.' ? "," : ".") || take_prefix(text, "'") ||
-         take_prefix(text, "\u2019") || take_prefix(text, "\u00A0") || take_prefix(text, "\u202F");
+         take_prefix(text, "\u2019") || take_prefix(text, "\u00A0") ||
+         take_prefix(text, "\u202F") || take_prefix(text, "\u2009") || take_prefix(text, " ");
 }
 
 }  // namespace
@@ -87,10 +88,14 @@ std::optional<std::string> plain_number(std::string_view text, char decimal) {
   while (text.ends_with("\u00A0")) text.remove_suffix(2);
   if (!text.empty() && is_letter(text[0])) {
     const std::string word = lower_case(text);
-    if (word == "true" || word == "false") return word == "true" ? "1" : "0";
+    if (word == "true" || word == "wahr" || word == "vrai") return "1";
+    if (word == "false" || word == "falsch" || word == "faux") return "0";
   }
-  std::string plain = take_prefix(text, "-") || take_prefix(text, "\u2212") ? "-" : "";
+  std::string plain =
+      take_prefix(text, "-") || take_prefix(text, "\u2212") || take_prefix(text, "\u2013") ? "-"
+                                                                                           : "";
   if (plain.empty() && take_prefix(text, "+")) plain = "+";
+  if (text == "\u221E") return plain + "inf";
   std::size_t digits = leading_digits(text);
   const bool may_be_grouped = digits >= 1 && digits <= 3 && text[0] != '0';
   while (true) {
@@ -106,6 +111,7 @@ std::optional<std::string> plain_number(std::string_view text, char decimal) {
   }
   if (text.find_first_of(".,(") != std::string_view::npos) return std::nullopt;
   plain += text;
+  if (plain.find('.') < plain.size()) std::ranges::replace(plain, 'D', 'e');  // Fortran's 1.5D+02
   if (!parse_number(plain, Type::f64)) return std::nullopt;
   return plain;
 }

@@ -70,7 +70,8 @@ std::vector<std::string_view> list_parts(std::string_view wanted,
             "the settings are delimiter, decimal, skip, header, footer and format.");
   }
   fail_in(path, cat(is_pattern(part) ? "no column matches " : "there is no column ", quote(part)),
-          named.empty() ? cat("the file has no header: ", by_position)
+          named.empty()
+              ? cat("no header was found: add :header=yes to the file's name, or ", by_position)
           : part.find_first_not_of("#0123456789") > part.size() ? by_position
                                                                 : suggest(part, named));
 }

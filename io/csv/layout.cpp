@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "io/csv/sample.h"
 #include "io/file_error.h"
+#include "io/number_syntax.h"
 #include "io/text_file.h"
 
 namespace perch::csv {
@@ -14,11 +15,19 @@ namespace {
 
 bool is_bracketed(std::string_view cell) { return cell.starts_with('(') || cell.starts_with('['); }
 
+// What instruments and laboratories write in place of a reading.
+bool marks_no_reading(std::string_view cell) {
+  constexpr std::string_view marks[] = {"OL", "ND", "NC", "NR", "NS", "XX",
+                                        "X",  "x",  "*",  "**", "."};
+  return std::ranges::count(marks, cell) > 0;
+}
+
 // "V", "kPa", "[deg C]", "°C", "m/s": but not "oops", which is more likely a bad value.
 bool looks_like_unit(std::string_view cell) {
   const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
-  return cell.size() <= 2 || is_bracketed(cell) ||
-         (cell.size() <= 5 && !std::all_of(cell.begin() + 1, cell.end(), is_lower) &&
+  return (cell.size() <= 2 && !marks_no_reading(cell)) || is_bracketed(cell) ||
+         (cell.size() > 2 && cell.size() <= 5 &&
+          !std::all_of(cell.begin() + 1, cell.end(), is_lower) &&
           std::any_of(cell.begin(), cell.end(),
                       [](char letter) { return letter < 'A' || letter > 'Z'; }));
 }
@@ -40,11 +49,15 @@ class LayoutFinder {
       for (std::size_t at = 0; at < first_data_; ++at) headers_.push_back(at);
     } else {
       find_first_data();
+      check_wanted_header();
       check_rows_above();
+      check_numbered_header();
       skip_dashes();
     }
     choose_names();
     find_decimals();
+    check_joined_columns();
+    if (first_data_ < rows_.size()) layout_.above = rows_[first_data_].above;
     const SampleRow& last = rows_[std::min(first_data_, rows_.size() - 1)];
     layout_.data = std::string_view(source_->text)
                        .substr(span_in(source_, last.text).offset +
@@ -179,6 +192,65 @@ class LayoutFinder {
     ++first_data_;
   }
 
+  // The columns that were asked for may be named in a row that does not fit the table, as when a
+  // logger leaves out empty cells at the ends of rows.
+  void check_wanted_header() const {
+    const auto is_wanted_at = [&](std::size_t at) { return is_wanted(rows_[at]); };
+    if (spec_.columns.find_first_of("#0123456789") == 0 ||
+        std::ranges::any_of(headers_, is_wanted_at))
+      return;
+    for (std::size_t at = 0; at + 1 < rows_.size(); ++at) {
+      const SampleRow& row = rows_[at];
+      if (!is_wanted(row) || row.cells.size() < rows_[at + 1].cells.size()) continue;
+      fail(span_in(source_, row.text),
+           cat("this row names ", quote_briefly(spec_.columns),
+               ", but it is not clearly the header"),
+           cat("if it names the columns below from the left, add :skip=", line_of(row) - 1,
+               ":header=1 to the file's name, with 1 more for each row of units."));
+    }
+  }
+
+  // Years, or pandas' "0,1,2": whole numbers that count up, above rows that all have fractions.
+  void check_numbered_header() const {
+    if (!headers_.empty() || first_data_ + 1 >= rows_.size()) return;
+    const SampleRow& first = rows_[first_data_];
+    std::vector<Word> numbers;
+    for (std::size_t column = 0; column < first.cells.size(); ++column) {
+      if (first.kinds[column] != CellKind::number) continue;
+      const std::string_view cell = first.cells[column];
+      if (cell.size() > 4 || !std::ranges::all_of(cell, is_digit)) return;
+      numbers.push_back(parse_number(cell, Type::u16).value_or(0));
+      if (numbers.back() != numbers[0] + numbers.size() - 1) return;
+    }
+    bool has_point_zero = false;
+    for (std::size_t at = first_data_ + 1; at < rows_.size(); ++at) {
+      const std::vector<std::string_view>& cells = rows_[at].cells;
+      const auto has_mark = [](std::string_view cell) {
+        return cell.find_first_of(".,") < cell.size();
+      };
+      if (!std::ranges::any_of(cells, has_mark)) return;
+      has_point_zero = has_point_zero ||
+                       std::ranges::any_of(cells, [](auto cell) { return cell.ends_with(".0"); });
+    }
+    // A table may well begin with "0" or "0,1", but then its writer would not put "2.0" below.
+    if (numbers.size() > 2 || (numbers.size() == 2 && numbers[0] > 1900) ||
+        (!numbers.empty() && numbers[0] == 0 && has_point_zero)) {
+      warn(cat("line ", line_of(first), ", ", quote_briefly(first.text),
+               ", may name the columns; it is read as data. To choose, add :header=yes or "
+               ":header=no to the file's name"));
+    }
+  }
+
+  // A spreadsheet that expects semicolons opens "a,b" and "1,2" as one column, and saves them so.
+  void check_joined_columns() const {
+    if (width() > 1 || spec_.csv.decimal != 0 || layout_.decimals[0] != ',') return;
+    const std::string& name = layout_.names[0];
+    if (name.find(',') > name.size() || name.find(", ") < name.size()) return;
+    warn(cat(quote_briefly(name),
+             " is read as one column with decimal commas; add :decimal=comma "
+             "to the file's name to say so, or save its parts as separate columns"));
+  }
+
   // Makes sure that no row of data passes for a title or a header.
   void check_rows_above() {
     if (headers_.size() > 1) return check_second_header();
@@ -247,6 +319,9 @@ class LayoutFinder {
                        RowReader(rows_[first_data_].comment, layout_.delimiter).next(row) &&
                        row.cells.size() == width()) {
       names = row.texts();
+    }
+    if (spec_.csv.header && !names.empty() && names.size() < width()) {
+      warn(cat("the header names only the first ", names.size(), " of ", width(), " columns"));
     }
     names.resize(width());
   }

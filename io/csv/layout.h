@@ -13,7 +13,8 @@ namespace perch::csv {
 // How a file is laid out, as its first rows and the user's settings show.
 struct Layout {
   char delimiter = ',';
-  std::string_view data;  // the text from the first row of data on
+  std::string_view data;   // the text from the first row of data on
+  std::string_view above;  // the comments and empty rows just before that
   // For each column:
   std::vector<std::string> names;  // "" where it has none
   std::vector<CellKind> kinds;     // what it mostly holds; `empty` if nothing

@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "io/csv/columns.h"
+#include "io/csv/doubts.h"
 #include "io/csv/pieces.h"
 #include "io/file_error.h"
 #include "io/number_syntax.h"
@@ -83,7 +84,11 @@ class TableReader {
     report(missing_, "an empty cell is read as NaN");
     report(overflows_, cat("a value too large for ", type_, " is read as infinite"));
     report(gaps_, "the empty row above is skipped, not read as a missing value");
-    report(commented_, "a row that begins with # is skipped as a comment");
+    report(commented_, "a row is skipped as a comment; quote its first cell to read it");
+    report(rounded_, cat("a whole number is rounded, as ", type_, " cannot hold it"));
+    report(summaries_,
+           "a row that looks like a summary is read as data; to choose, add :footer=N to the "
+           "file's name, for N rows to leave out at the end");
     return rows;
   }
 
@@ -166,6 +171,21 @@ class TableReader {
     return selection;
   }
 
+  void note_comments(std::string_view lines) {
+    if (lines.empty()) return;
+    for_each_hidden_row(lines, layout_, [&](std::string_view line) { note(commented_, line); });
+  }
+
+  // A last row with no label, where all others have one, is a summary too.
+  void note_summary(const Row& row, bool is_last) {
+    if (spec_.csv.footer) return;
+    const bool unlabelled = layout_.kinds[0] > CellKind::number && row.cells[0].empty();
+    if (is_labelled_summary(row, layout_) || (is_last && unlabelled && !met_unlabelled_)) {
+      note(summaries_, row.text);
+    }
+    met_unlabelled_ = met_unlabelled_ || unlabelled;
+  }
+
   void check_row(const Row& row) {
     if (row.unclosed_quote) fail_at(row.text, "a quote in this row is not closed");
     if (row.cells.size() < width() || std::any_of(row.cells.begin() + width(), row.cells.end(),
@@ -176,22 +196,13 @@ class TableReader {
               "if the file is split wrongly, add :delimiter=comma, semicolon, tab or space, or "
               ":decimal=comma, to its name; :footer=N leaves out the last N rows.");
     }
-    if (Row hidden; !row.comment.empty() && !is_blank(row.comment[0]) && width() > 1 &&
-                    RowReader(row.comment, layout_.delimiter).next(hidden) &&
-                    hidden.cells.size() == width()) {
-      note(commented_, row.comment);
-    }
+    note_comments(row.above);
     if (width() == 1 && row.after_gap && row.text.data() != piece_.data.data())
       note(gaps_, row.text);
   }
 
   [[nodiscard]] bool is_totals(const Row& row) const {
-    constexpr std::string_view labels[] = {"total", "totals", "grand total",
-                                           "sum",   "summe",  "gesamt"};
-    for (std::string_view cell : row.cells) {
-      if (cell.ends_with(':')) cell.remove_suffix(1);
-      if (std::count(std::begin(labels), std::end(labels), lower_case(cell)) > 0) return true;
-    }
+    if (is_labelled_total(row)) return true;
     if (layout_.kinds[0] != CellKind::word && layout_.kinds[0] != CellKind::empty && width() > 1 &&
         row.cells.size() >= width() && kind_of(row.cells[0]) == CellKind::word) {
       fail_at(row.cells[0],
@@ -216,6 +227,8 @@ class TableReader {
     }
     Row row;
     Row following;
+    const std::size_t above = layout_.above.size();
+    note_comments({piece_.data.data() - above, above});
     for (;; piece_ = pieces_.after(piece_)) {
       RowReader reader(piece_.data, layout_.delimiter);
       for (bool more = reader.next(row); more; std::swap(row, following)) {
@@ -228,31 +241,37 @@ class TableReader {
         }
         if (is_padding(row)) continue;
         check_row(row);
+        note_summary(row, !more && piece_.is_last);
         visit(row);
       }
-      if (piece_.is_last) return;
+      if (piece_.is_last) return note_comments(row.above);
     }
   }
 
   // For a file whose first rows did not show the mark: the first number anywhere that does.
-  char find_decimal_mark(std::string_view cell) const {
+  char find_decimal_mark(std::string_view cell, std::size_t own_column) const {
     const char mark = cell[cell.find_first_of(".,")];
-    if (mark == '.' && layout_.delimiter == ',') return '.';
+    const bool is_usual = mark == '.' && layout_.delimiter == ',';
+    if (is_usual && width() > 1) return '.';
+    std::int64_t rows_left = is_usual ? 1000 : INT64_MAX;
     char shown = 0;
+    ThousandsEvidence thousands;
     pieces_.each_row([&](const Row& row) {
       for (std::size_t column = 0; column < std::min(width(), row.cells.size()); ++column) {
         if (shown == 0 && layout_.kinds[column] <= CellKind::number)
           shown = decimal_mark_of(row.cells[column]);
       }
-      return shown == 0;
+      if (own_column < row.cells.size()) thousands.see(row.cells[own_column]);
+      return shown == 0 && --rows_left > 0;
     });
     if (shown != 0) return shown;
     if (kind_of(cell) != CellKind::number) return '.';
     const std::string question = cat("the ", mark == ',' ? "comma" : "point", " in ",
                                      quote_briefly(cell), " may mark decimals or thousands");
     const std::string help = "add :decimal=point or :decimal=comma to the file's name.";
-    if (mark == ',') fail_at(cell, question, help);
-    if (layout_.delimiter == ';') {
+    const bool doubtful = layout_.delimiter == ';' || thousands.is_strong();
+    if (mark == ',' || (doubtful && !is_float(type_))) fail_at(cell, question, help);
+    if (doubtful) {
       warn_about(options_, path_, cat(question, "; it is read as a decimal. To choose, ", help));
     }
     return '.';
@@ -260,7 +279,8 @@ class TableReader {
 
   Word value_of(std::string_view cell, std::size_t column) {
     if (layout_.decimals[column] == 0 && cell.find_first_of(".,") < cell.size()) {
-      std::replace(layout_.decimals.begin(), layout_.decimals.end(), '\0', find_decimal_mark(cell));
+      std::replace(layout_.decimals.begin(), layout_.decimals.end(), '\0',
+                   find_decimal_mark(cell, column));
     }
     const char decimal = layout_.decimals[column] == ',' ? ',' : '.';
     std::optional<Word> value = decimal == '.' ? parse_number(cell, type_) : std::nullopt;
@@ -275,7 +295,11 @@ class TableReader {
                   " does not fit the declared type, ", type_),
               "declare a type that holds it, such as f64.");
     }
-    if (is_infinite(*value) && is_digit(cell.back())) note(overflows_, cell);
+    if (is_infinite(*value) && is_digit(cell.back())) {
+      note(overflows_, cell);
+    } else if (is_rounded_integer(cell, *value, type_)) {
+      note(rounded_, cell);
+    }
     return *value;
   }
 
@@ -298,11 +322,13 @@ class TableReader {
     if (kind > CellKind::number) {
       const bool first_row =
           extent().begin == 0 && std::count(piece_.data.data(), cell.data(), '\n') == 0;
-      fail_at(cell, cat(quote_briefly(cell), " in column ", label(column), " is not a number"),
-              first_row && kind == CellKind::word
-                  ? "if this row holds names or units, add :header=N "
-                    "to the file's name, for N such rows."
-                  : "");
+      fail_at(
+          cell, cat(quote_briefly(cell), " in column ", label(column), " is not a number"),
+          first_row && kind == CellKind::word ? "if this row holds names or units, add :header=N "
+                                                "to the file's name, for N such rows."
+          : kind == CellKind::stamp && cell[0] != '#' ? "write plain numbers such as -1.5, with no "
+                                                        "unit, currency, per cent sign or brackets."
+                                                      : "");
     }
     if (!is_float(type_)) {
       fail_at(cell,
@@ -326,6 +352,9 @@ class TableReader {
   Tally overflows_;
   Tally commented_;
   Tally gaps_;
+  Tally rounded_;
+  Tally summaries_;
+  bool met_unlabelled_ = false;
 };
 
 }  // namespace

@@ -9,12 +9,24 @@
 namespace perch::csv {
 namespace {
 
-// A row may begin with one of these, and is then no comment.
+// A spreadsheet's "#DIV/0!", "#NAME?" or "#N/A", in any language. A row may begin with one, and is
+// then no comment.
 bool starts_with_error_code(std::string_view text) {
-  constexpr std::string_view codes[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!", "#NAME?",
-                                        "#NUM!", "#NULL!",  "#NV",     "#WERT!"};
-  return std::any_of(std::begin(codes), std::end(codes),
-                     [&](std::string_view code) { return text.starts_with(code); });
+  if (!text.starts_with('#')) return false;
+  const auto is_of_code = [](unsigned char byte) {
+    constexpr unsigned char past_cyrillic_capitals = 0xD1;
+    return (byte >= '/' && byte <= '9') || (byte >= 'A' && byte <= 'Z') ||
+           (byte >= 0x80 && byte < past_cyrillic_capitals);
+  };
+  std::size_t end = std::find_if_not(text.begin() + 1, text.end(), is_of_code) - text.begin();
+  const std::string_view code = text.substr(1, end - 1);
+  if (code.size() > 2 && text.substr(end, 1).find_first_of("!?") == 0) {
+    ++end;
+  } else if (code != "NV" && (code.size() != 3 || !code.starts_with("N/"))) {
+    return false;
+  }
+  const std::size_t next = text.find_first_not_of(' ', end);
+  return next > text.size() || !is_letter(text[next]);
 }
 
 std::size_t comment_mark_length(std::string_view text) {
@@ -78,7 +90,9 @@ bool RowReader::split(Row& row) {
 bool RowReader::next(Row& row) {
   row.after_gap = false;
   row.comment = {};
+  const std::string_view start = rest_;
   while (!rest_.empty()) {
+    row.above = start.substr(0, start.size() - rest_.size());
     const std::string_view line = rest_.substr(skip_blanks(0));
     if (const std::size_t mark = comment_mark_length(line); mark > 0) {
       const std::size_t end = std::min(line.find('\n'), line.size());
@@ -90,8 +104,11 @@ bool RowReader::next(Row& row) {
       row.after_gap = true;
     }
   }
+  row.above = start;
   return false;
 }
+
+bool is_comment(std::string_view line) { return comment_mark_length(line) > 0; }
 
 std::string cell_text(std::string_view cell) {
   std::string text;
@@ -103,8 +120,8 @@ std::string cell_text(std::string_view cell) {
 }
 
 CellKind kind_of(std::string_view cell) {
-  constexpr std::string_view missing[] = {"na",   "n/a", "#n/a", "<na>",   "null",
-                                          "none", "-",   "--",   "\u2014", "?"};
+  constexpr std::string_view missing[] = {"na",   "n/a",  "#n/a", "#nv", "#n/d",   "<na>",
+                                          "null", "none", "-",    "--",  "\u2014", "?"};
   if (cell.empty()) return CellKind::empty;
   if (plain_number(cell, '.') || plain_number(cell, ',')) return CellKind::number;
   if (cell.size() <= 4 &&

@@ -15,6 +15,7 @@ struct Row {
   std::vector<std::string_view> cells;  // without blanks and quotes around them
   bool after_gap = false;               // whether an empty row comes just before it
   bool unclosed_quote = false;
+  std::string_view above;    // the comments and empty rows since the row before
   std::string_view comment;  // the last comment since the row before, without its mark
 };
 
@@ -24,7 +25,7 @@ class RowReader {
   // A `delimiter` of ' ' stands for any run of spaces and tabs.
   RowReader(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
 
-  // False at the end.
+  // False at the end, where only `above` is set.
   bool next(Row& row);
 
  private:
@@ -35,6 +36,9 @@ class RowReader {
   std::string_view rest_;
   char delimiter_;
 };
+
+// Whether a line, from its first character that is not blank, is a comment.
+[[nodiscard]] bool is_comment(std::string_view line);
 
 // A cell's text, with doubled quotes made single.
 [[nodiscard]] std::string cell_text(std::string_view cell);

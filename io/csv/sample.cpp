@@ -10,6 +10,8 @@
 namespace perch::csv {
 namespace {
 
+bool has_space(std::string_view text) { return without_blanks(text).find(' ') < text.size(); }
+
 // Two points for a row of numbers. Commas and spaces also occur within cells, so they get only one
 // where text remains. A header of the same width breaks a tie.
 std::size_t delimiter_score(const std::vector<SampleRow>& rows, char delimiter) {
@@ -21,7 +23,9 @@ std::size_t delimiter_score(const std::vector<SampleRow>& rows, char delimiter) 
     // "1,<tab>2" is padded, not separated, by the tab.
     if (row.cells[0].ends_with(',') || row.cells[0].ends_with(';')) continue;
     if (score == 0 && at > 0 && rows[at - 1].cells.size() == row.cells.size()) ++score;
-    score += occurs_in_cells && row.count(CellKind::word) + row.count(CellKind::stamp) > 0 ? 1 : 2;
+    const bool has_text = row.count(CellKind::word) + row.count(CellKind::stamp) > 0 ||
+                          std::ranges::any_of(row.cells, has_space);
+    score += occurs_in_cells && has_text ? 1 : 2;
   }
   return score;
 }
@@ -55,7 +59,8 @@ char detect_delimiter(std::string_view text, char decimal) {
   std::size_t lone_numbers = 0;
   for (;; ++last) {
     const std::string_view line = lines[last].text;
-    lone_numbers += lines[last].count(CellKind::number) > 0 && line.find(',') > line.size() ? 1 : 0;
+    const bool may_split = line.find(',') < line.size() || has_space(line);
+    lone_numbers += lines[last].count(CellKind::number) > 0 && !may_split ? 1 : 0;
     bytes += line.size();
     if (last + 1 == lines.size() || (last >= enough_lines && bytes > enough_bytes)) break;
   }
@@ -89,6 +94,27 @@ std::string_view after_lines(std::string_view text, int lines) {
   return text;
 }
 
+bool has_leading_zero(std::string_view cell) {
+  return cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
+}
+
+// Lines such as "12 500" are two columns, but "12 000" is more likely one number.
+void refuse_spaced_thousands(const std::vector<SampleRow>& rows,
+                             const std::shared_ptr<const SourceFile>& source) {
+  const SampleRow* padded = nullptr;
+  for (const SampleRow& row : rows) {
+    if (row.count(CellKind::number) < row.cells.size()) continue;
+    if (kind_of(without_blanks(row.text)) != CellKind::number) return;
+    if (padded == nullptr && row.cells.size() > 1 && has_leading_zero(row.cells.back()))
+      padded = &row;
+  }
+  if (padded == nullptr) return;
+  fail(span_in(source, padded->text),
+       cat("the space in ", quote_briefly(padded->text), " may separate columns or thousands"),
+       "add :delimiter=space to the file's name for columns, or :delimiter=semicolon for "
+       "thousands.");
+}
+
 // Lines such as "1,5" are two columns, or one with a decimal comma.
 bool commas_are_decimal(const std::vector<SampleRow>& rows,
                         const std::shared_ptr<const SourceFile>& source, const FileSpec& spec,
@@ -105,7 +131,7 @@ bool commas_are_decimal(const std::vector<SampleRow>& rows,
       return false;
     }
     if (example == nullptr) example = &*row;
-    padded = padded || (row->cells[1].size() > 1 && row->cells[1][0] == '0');
+    padded = padded || has_leading_zero(row->cells[1]) || row->cells[0] == "-0";
   }
   if (example == nullptr || (first != rows.begin() && first[-1].cells.size() > 1)) return false;
   const std::string question =
@@ -155,6 +181,7 @@ Sample take_sample(const std::shared_ptr<const SourceFile>& source, const FileSp
   if (delimiter != 0) return {delimiter, sample_rows(text, delimiter)};
   delimiter = detect_delimiter(text, spec.csv.decimal);
   std::vector<SampleRow> rows = sample_rows(text, delimiter);
+  if (delimiter == ' ') refuse_spaced_thousands(rows, source);
   if (delimiter == ',' && spec.csv.decimal == 0 &&
       commas_are_decimal(rows, source, spec, options)) {
     return {no_delimiter, sample_rows(text, no_delimiter)};

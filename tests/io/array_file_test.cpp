@@ -7,6 +7,7 @@
 #include <cmath>
 #include <fstream>
 
+#include "core/limits.h"
 #include "core/text.h"
 #include "io/npy_header.h"
 #include "io/output_file.h"
@@ -86,6 +87,9 @@ TEST_F(ArrayFile, OrdinaryCsvFilesReadAsTheCleanOne) {
            utf16_of(clean, false),
            "a;b\n1,5;-2\n1.234,25;8\n",
            "a;b\n1,5;\u22122\n1\u00A0234,25;8\n",
+           "a;b\n1,5;\u20132\n1 234,25;8\n",
+           "a b\n1.5D+00 -2.D0\n1.23425D3 8\n",
+           "a,b\n#NVIDIA, 2 GPUs\n1.5,-2\n# 7,7\n1234.25,8\n####\n",
            "a\tb\n1,5\t-2\n1234,25\t8\n",
            "  a     b\n  1.5  -2\n1234.25\t8 \n",
            "n a b\nx 1,5 -2\ny 1234,25 8\n",
@@ -146,6 +150,9 @@ TEST_F(ArrayFile, DoubtfulCsvNamesTheSettingThatSettlesIt) {
            {"a;b\n1,234;5\n", ":decimal=point", {1234, 5}},
            {"0,05\n1,5\n", ":decimal=comma", {0.05, 1.5}},
            {"0,05\n1,5\n", ":delimiter=comma", {0, 5, 1, 5}},
+           {"-0,5\n1,5\n", ":decimal=comma", {-0.5, 1.5}},
+           {"1 234,5\n12 000\n", ":delimiter=semicolon", {1234.5, 12000}},
+           {"1 234\n12 000\n", ":delimiter=space", {1, 234, 12, 0}},
            {"nm,400\n1,2\n3,4\n", ":header=yes", {1, 2, 3, 4}},
            {"x,y,z\n1,2\n3,4\n", ":skip=1", {1, 2, 3, 4}},
            {"a,b\n1,2\n3,4\nMean,3\n", ":footer=1", {1, 2, 3, 4}},
@@ -175,6 +182,63 @@ TEST_F(ArrayFile, CsvGuessesComeWithAWarning) {
   EXPECT_THAT(warnings, HasSubstr("too large"));
 }
 
+TEST_F(ArrayFile, NoRowIsLostOrGainedInSilence) {
+  struct Case {
+    std::string text, suffix;
+    Doubles values;
+    std::string warning;
+  };
+  for (const auto& [text, suffix, values, warning] : std::vector<Case>{
+           {"n,v\n#1,1\nb,2\n", ":v", {2}, "t.csv:2: a row is skipped as a comment"},
+           {"n,v\na,1\n#2,2\n", ":v", {1}, "t.csv:3: a row is skipped"},
+           {"n,v\na,1\n% change,2\n# note\nc,3\n", ":v", {1, 3}, "t.csv:3: a row is skipped"},
+           {"n,v\na,1\n//host,2\nc,3\n", ":v", {1, 3}, "t.csv:3: a row is skipped"},
+           {"v\n1\n#####\n3\n", "", {1, 3}, "t.csv:3: a row is skipped"},
+           {"a,b\nOL,OL\n1,2\n", "", {1, 2}, "is taken as a header"},
+           {"n;v\na;1\nGesamtergebnis;1\n", ":v", {1}, "a row of totals is left out"},
+           {"n;v\na;1\nTotal général;1\n", ":v", {1}, "a row of totals is left out"},
+           {"n,v\na,1\nTotal,2\nAverage,3\n",
+            ":v",
+            {1, 2, 3},
+            "t.csv:3: a row that looks like a summary"},
+           {"n,v\na,1\nb,2\n,3\n", ":v", {1, 2, 3}, "t.csv:4: a row that looks like a summary"},
+           {"0,1,2\n0.5,3,4\n", "", {0, 1, 2, 0.5, 3, 4}, "may name the columns"},
+           {"2023,2024\n0.5,3\n", "", {2023, 2024, 0.5, 3}, "may name the columns"},
+           {"0\n0.5\n2.0\n", "", {0, 0.5, 2}, "may name the columns"},
+           {"v\n12.500\n999\n", "", {12.5, 999}, "may mark decimals or thousands"},
+           {"\"a,b\"\n\"1,2\"\n", "", {1.2}, "one column with decimal commas"},
+           {"a b\n1 2 3\n4 5 6\n", ":b:header=1", {2, 5}, "only the first 2 of 3"},
+           {"t\n9007199254740993\n", "", {0x1p53}, "t.csv:2: a whole number is rounded"},
+       }) {
+    SCOPED_TRACE(text);
+    EXPECT_EQ(csv(text, suffix), values);
+    EXPECT_THAT(warnings, HasSubstr(warning));
+  }
+}
+
+TEST_F(ArrayFile, WhatOnlyResemblesThoseGetsNoWarning) {
+  for (const auto& [text, values] : std::vector<std::pair<std::string, Doubles>>{
+           {"0\n0.5\n1\n", {0, 0.5, 1}},
+           {"0,1\n0.5,0.75\n", {0, 1, 0.5, 0.75}},
+           {"1,2,3\n4,5,6\n", {1, 2, 3, 4, 5, 6}},
+           {"1 100\n2 200\n", {1, 100, 2, 200}},
+           {"1 234,5\n2 345,5\n", {1, 234.5, 2, 345.5}},
+           {"v\n12.500\n9.000\n", {12.5, 9}},
+           {"v\n12.125\n9\n", {12.125, 9}},
+           {"v\n9007199254740992\n", {0x1p53}},
+           {"v\nWAHR\nFAUX\n-\u221E\n", {1, 0, -HUGE_VAL}},
+       }) {
+    EXPECT_EQ(csv(text), values) << text;
+    EXPECT_THAT(warnings, IsEmpty()) << text;
+  }
+}
+
+TEST_F(ArrayFile, AHeaderThatDoesNotFitItsRowsNamesItsSettings) {
+  const std::string labview = "Writer\t2\n***End***\nX\tVolts\tComment\n0,0\t1,5\n0,1\t2,5\n";
+  EXPECT_THAT(refusal(save("t.csv", labview) + ":Volts"), HasSubstr(":skip=2:header=1"));
+  EXPECT_THAT(csv(labview, ":Volts:skip=2:header=1"), ElementsAre(1.5, 2.5));
+}
+
 TEST_F(ArrayFile, ADecimalCommaFarDownIsStillFound) {
   std::string text = "a;b\n";
   for (int row = 0; row < 600; ++row) text += "1;2\n";
@@ -200,6 +264,9 @@ TEST_F(ArrayFile, BadCsvIsRefusedAtItsPlace) {
            {"a\nabout 1\n2\n3\n", "t.csv:2:1"},
            {"1.5V\n2\n3\n", "t.csv:1:1"},
            {"a,b\n1,2\n#DIV/0!,4\n5,6\n", "t.csv:3:1"},
+           {"a\n1\n#ZAHL!\n2\n", "t.csv:3:1"},
+           {"a\n1\n#\u00A1DIV/0!\n2\n", "t.csv:3:1"},
+           {"a\n1\n(2)\n3\n", "write plain numbers"},
            {"a,b\n1,2\na,b\n3,4\n", "t.csv:3:1"},
            {"a;b\n1.5;2\n1,5;4\n", "decimal mark is a point"},
            {"a,b\n1,2\n3,\"4\n5,6\n", "not closed"},
@@ -220,6 +287,7 @@ TEST_F(ArrayFile, CsvIntegersAreExact) {
     EXPECT_THAT(refusal(save("t.csv", "a\n1\n" + cell), Type::u8), HasSubstr("does not fit"));
   }
   EXPECT_THAT(refusal(save("t.csv", "a,b\n1,\n2,3\n"), Type::i32), HasSubstr("t.csv:2:3"));
+  EXPECT_THAT(refusal(save("t.csv", "a;b\n1.000;2\n"), Type::i32), HasSubstr("or thousands"));
 }
 
 TEST_F(ArrayFile, TheLocaleChangesNothing) {
@@ -277,6 +345,14 @@ TEST_F(ArrayFile, NpyHeadersThatPromiseTooMuchAreRefused) {
   }
 }
 
+TEST_F(ArrayFile, ATablePastTheLimitIsRefusedByItsHeader) {
+  const std::string header = npy_header_bytes(Type::u8, {limits::table_entries + 1});
+  const std::string path = save("t.npy", header);
+  std::filesystem::resize_file(path, header.size() + limits::table_entries + 1);
+  EXPECT_THAT([&] { (void)read_table(path); },
+              testing::ThrowsMessage<Error>(HasSubstr("a table can have at most")));
+}
+
 TEST_F(ArrayFile, ImagesKeepTheirDepthUnlessNormalized) {
   const std::uint16_t grey[] = {1, 256, 65535};
   const std::string path = folder / "grey.PNG";
@@ -298,7 +374,8 @@ TEST_F(ArrayFile, CubesAreIndexedByRedFirstAndBringTheirDomains) {
   const auto part = [&](const std::string& text, const std::string& name) {
     return read_table(save("t.cube", text)).companions.at(name).to_vector<double>();
   };
-  const Array identity = read(save("t.cube", "TITLE \"#1\"\nlut_3d_size 2\n" + rows));
+  const Array identity =
+      read(save("t.cube", "TITLE \"#1\"\nBMD_TITLE Film\nlut_3d_size 2\n" + rows));
   EXPECT_THAT(identity.to_vector<int>(),
               ElementsAre(0, 0, 0, 0, 0, 1, 0, 1, 0, 0, 1, 1, 1, 0, 0, 1, 0, 1, 1, 1, 0, 1, 1, 1));
   write_array((folder / "out.cube").string(), {"identity", identity});
