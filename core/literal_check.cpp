@@ -56,8 +56,13 @@ bool is_lookup(const Syntax& syntax) {
          });
 }
 
+// Also of a list that holds one, as in `t[[0, -1]]`.
 bool is_negative_literal(const Syntax& syntax) {
   if (syntax.kind == Syntax::Kind::integer) return syntax.integer < 0;
+  if (syntax.kind == Syntax::Kind::list) {
+    return std::ranges::any_of(syntax.items,
+                               [](const SyntaxPtr& item) { return item->integer < 0; });
+  }
   return syntax.kind == Syntax::Kind::call && syntax.text == "negative" &&
          syntax.items.size() == 1 && syntax.items[0]->integer > 0;
 }

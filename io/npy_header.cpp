@@ -80,16 +80,19 @@ class NpyDictionary {
     header_.big_endian = code.starts_with('>');
     if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
     if (code == "?") code = "b1";
+    if (code == "d") code = "f8";
+    if (code == "f") code = "f4";
     for (std::size_t type = 0; type < std::size(npy_codes); ++type) {
       header_.type = static_cast<Type>(type);
       if (code == npy_codes[type]) return;
     }
     const char kind = code.empty() ? '\0' : code[0];
-    const std::string_view what = kind == 'O'                  ? "pickled Python objects"
-                                  : kind == 'c'                ? "complex numbers"
-                                  : kind == 'U' || kind == 'S' ? "text"
-                                  : kind == 'M' || kind == 'm' ? "dates or durations"
-                                                               : "elements of an unknown type";
+    const std::string_view what = kind == 'O'                      ? "pickled Python objects"
+                                  : kind == 'c'                    ? "complex numbers"
+                                  : code == "f12" || code == "f16" ? "long doubles"
+                                  : kind == 'U' || kind == 'S'     ? "text"
+                                  : kind == 'M' || kind == 'm'     ? "dates or durations"
+                                                                   : "elements of an unknown type";
     fail_in(path_, cat("the file holds ", what, " (", quote(code.substr(0, 16)), ")"),
             "Perch reads bools, integers, and floats of 16, 32 or 64 bits.");
   }

@@ -94,9 +94,15 @@ void refuse_binary(std::string_view start, Encoding encoding, const std::string&
       {"\xD0\xCF\x11\xE0", "an Excel workbook"},
       {"\x1F\x8B", "a gzip archive"},
       {"\xFF\xD8\xFF", "a JPEG image"},
+      {{"II*\0", 4}, "a TIFF image"},
+      {{"MM\0*", 4}, "a TIFF image"},
       {"\x89HDF", "an HDF5 file"}};
   for (const auto& [magic, kind] : kinds) {
     if (start.starts_with(magic)) fail_in(path, cat("this is ", kind), std::string(readable));
+  }
+  // Its header has so many zeros that it can pass for UTF-16.
+  if (start.starts_with("BM") && start.find(std::string(4, '\0')) <= 6) {
+    fail_in(path, "this is a BMP image", std::string(readable));
   }
   const std::string text = decoded(std::string(start), encoding);
   const std::size_t controls = std::count_if(text.begin(), text.end(), [](char letter) {

@@ -57,7 +57,7 @@ bool is_labelled_total(const Row& row) {
 bool is_labelled_summary(const Row& row, const Layout& layout) {
   for (std::size_t column = 0; column < layout.kinds.size(); ++column) {
     const std::string_view cell = row.cells[column];
-    if (cell.empty() || is_digit(cell[0]) || cell[0] == '-') continue;
+    if (layout.kinds[column] == CellKind::number) continue;
     if (is_one_of(cell, total_labels) || is_one_of(cell, summary_labels)) return true;
   }
   return false;

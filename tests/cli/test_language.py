@@ -151,3 +151,14 @@ def test_plan_assumes_a_shape_that_suits_the_nodes(command, formula, ending):
     command.pipeline('"f32"', formula, '[tables]\nlimits = { expr = "i", size = 64 }')
     notes = json.loads(command("plan", "p.toml", "--arch", "sm_90", "--json").stdout)["notes"]
     assert notes[0].endswith(f'{ending} for input "x"')
+
+
+@pytest.mark.parametrize(
+    ("formula", "y", "warns"),
+    [("t[-1]", 10, True), ("t[[2, -1]]", [30, 10], True), ("t[-1, ...]", 30, False)],
+)
+def test_a_negative_index_that_clamps_names_the_other_form(command, formula, y, warns):
+    save_nodes(command, {"y": formula}, "tables.t = [10, 20, 30]")
+    done = command.run("--json")
+    assert json.loads(done.stdout) == {"y": y}
+    assert ("x[-1, ...]" in done.stderr) == warns

@@ -270,6 +270,8 @@ TEST_F(ArrayFile, BadCsvIsRefusedAtItsPlace) {
            {"a,b\n1,2\na,b\n3,4\n", "t.csv:3:1"},
            {"a;b\n1.5;2\n1,5;4\n", "decimal mark is a point"},
            {"a,b\n1,2\n3,\"4\n5,6\n", "not closed"},
+           {"II*\0"s, "a TIFF image"},
+           {"BM:\4\0\0\0\0\0\0"s, "a BMP image"},
            {"PK\3\4", "zip archive"},
            {"\1\2\3\4\5\6\7", "not a text file"},
        }) {
