@@ -58,6 +58,11 @@ Array Array::copy_of(const View& source) {
   Array copy(source.type, source.shape);
   const std::int64_t count = copy.size();
   if (count == 0) return copy;
+  if (source.data == nullptr) fail("the array to copy is a null pointer");
+  if (!source.strides.empty() && source.strides.size() != source.shape.size()) {
+    fail(
+        cat("the array to copy has the shape ", source.shape, " but the strides ", source.strides));
+  }
   if (source.is_dense()) {
     std::memcpy(copy.view_.data, source.data, count * size_of(source.type));
     return copy;

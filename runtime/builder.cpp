@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "ops/builtin.h"
 #include "runtime/inspect.h"
+#include "runtime/view_check.h"
 
 namespace perch {
 namespace {
@@ -75,6 +76,7 @@ Formula Builder::input(const std::string& name, Type type, const std::vector<Axi
 Formula Builder::add_value(const std::string& name, Role role, const View& values,
                            const ValueOptions& options) {
   Parameter parameter = declared_parameter(name, role == Role::table, options);
+  check_value(name, values);
   parameter.untyped = role == Role::untyped && !options.type;
   const Type type =
       parameter.untyped ? type_of_untyped(values.type) : options.type.value_or(values.type);

@@ -119,9 +119,7 @@ void Pipeline::set(Handle handle, const View& value) {
     fail("the handle stands for no uniform or table of this pipeline");
   }
   require_unbound(engine, slot);
-  const Label label{"the value for", parameters[slot].name};
-  check_layout(label, value);
-  if (value.data == nullptr && value.size() > 0) fail(cat(label.text(), " is a null pointer"));
+  check_value(parameters[slot].name, value);
   parameters.set(slot, value);
 }
 

@@ -32,6 +32,12 @@ void check_layout(const Label& label, const View& array) {
   if (reach > most_elements) fail(cat(label.text(), " cannot have the strides ", array.strides));
 }
 
+void check_value(std::string_view name, const View& value) {
+  const Label label{"the value for", name};
+  check_layout(label, value);
+  if (value.data == nullptr && value.size() > 0) fail(cat(label.text(), " is a null pointer"));
+}
+
 void check_address(const Label& label, const View& array, const Device& device) {
   if (array.size() == 0) return;
   if (array.data == nullptr) fail(cat(label.text(), " is a null pointer"));

@@ -18,6 +18,9 @@ struct Label {
 // Throws unless the extents and strides describe an array that could exist.
 void check_layout(const Label& label, const View& array);
 
+// Throws unless a uniform or table could be copied from `value`.
+void check_value(std::string_view name, const View& value);
+
 // Throws unless the address suits the type, and is in the kind of memory that the view claims and
 // that `device` can use.
 void check_address(const Label& label, const View& array, const Device& device);

@@ -62,6 +62,19 @@ TEST(Builder, NamesTheNodeAtFault) {
   EXPECT_THAT(test::error_of([&] { return builder.build(); }), HasSubstr("already taken"));
 }
 
+TEST(Builder, RefusesViewsThatHoldNoValues) {
+  const float values[] = {1, 2};
+  const std::pair<View, const char*> faults[] = {{View(), "null pointer"},
+                                                 {view(values, {2}, {1, 1}), "strides"},
+                                                 {device_view(values, {2}), "host memory"}};
+  for (const auto& fault : faults) {
+    const View& array = fault.first;
+    EXPECT_THAT(test::error_of([&] { Builder().table("t", array); }), HasSubstr(fault.second));
+    EXPECT_THAT(test::error_of([&] { Builder().uniform("u", array); }), HasSubstr(fault.second));
+    EXPECT_THAT(test::error_of([&] { return Array::copy_of(array); }), HasSubstr(fault.second));
+  }
+}
+
 OpDefinition amplify_op() {
   OpDefinition op("amplify");
   const Formula x = op.input("x");
