@@ -49,10 +49,14 @@ Error refusal(const Demands& demands, const Span& span, const std::string& reaso
     return {Error::Kind::input, place_of(span), cat(reason, ", so ranks cannot share the run"),
             "run it in one process."};
   }
-  const std::string needed = demands.open_ended ? "more" : bytes_text(demands.whole_bytes);
+  if (demands.open_ended) {
+    return {Error::Kind::input, place_of(span),
+            cat(reason, ", and the pipe is too long to hold within ", bytes_text(demands.memory)),
+            "allow it more memory, or save the data to a file first."};
+  }
   return {Error::Kind::input, place_of(span),
-          cat(reason, ": the run needs ", needed, " of memory, and may use ",
-              bytes_text(demands.memory)),
+          cat(reason, ": the run needs ", bytes_text(demands.whole_bytes),
+              " of memory, and may use ", bytes_text(demands.memory)),
           "allow it more memory, or run it on less data at a time."};
 }
 

@@ -323,6 +323,11 @@ def test_a_pipe_that_cannot_be_cut_is_held_or_refused(command):
     np.testing.assert_array_equal(np.fromfile("y.raw"), x - x.max())
     done = command.run(*flags, "--memory=1M", input=x.tobytes(), text=False, status=2)
     assert b"read only once" in done.stderr
+    command.pipeline('"f64"', "diff(x)")
+    command.run(*flags, input=x.tobytes(), text=False)
+    np.testing.assert_array_equal(np.fromfile("y.raw"), np.diff(x))
+    done = command.run(*flags, "--memory=1M", input=x.tobytes(), text=False, status=2)
+    assert b"too long to hold within 1 MB" in done.stderr
     command.pipeline('"f64"')
     done = command.run(*flags, input=x.tobytes()[:-1], text=False, status=2)
     assert b"cut short" in done.stderr
