@@ -66,7 +66,7 @@ std::string labelled_results(const std::string& file, std::string results, bool 
 
 }  // namespace
 
-std::optional<Batch> Batch::find(const std::vector<InputSource>& sources,
+std::optional<Batch> Batch::find(const Pipeline& pipeline, const std::vector<InputSource>& sources,
                                  const std::vector<std::string>& output_flags) {
   Batch batch;
   for (std::size_t at = 0; at < sources.size(); ++at) {
@@ -81,9 +81,17 @@ std::optional<Batch> Batch::find(const std::vector<InputSource>& sources,
     batch.pattern_ = at;
     batch.settings_ = sources[at].spec.substr(path.size());
   }
-  if (batch.files_.empty()) return std::nullopt;
+  if (batch.files_.empty()) {
+    for (const std::string& flag : output_flags) {
+      if (flag.find(name_mark) == std::string::npos) continue;
+      fail(cat("--out ", quote(flag), " has {name}, but no --in is a pattern"),
+           "put the pattern in quotes, as in --in 'photo=shots/*.png', or write the name out.");
+    }
+    return std::nullopt;
+  }
 
   for (const std::string& flag : output_flags) {
+    check_output_name(pipeline, sources, flag);  // once, rather than for each file
     const std::string path = parse_output_spec(parse_assignment("--out", flag).value).path;
     if (is_device_or_pipe(path)) {
       batch.in_order_ = true;

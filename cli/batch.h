@@ -11,7 +11,8 @@ namespace perch::cli {
 class Batch {
  public:
   // Nothing if no input is a pattern.
-  [[nodiscard]] static std::optional<Batch> find(const std::vector<InputSource>& sources,
+  [[nodiscard]] static std::optional<Batch> find(const Pipeline& pipeline,
+                                                 const std::vector<InputSource>& sources,
                                                  const std::vector<std::string>& output_flags);
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(files_); }

@@ -43,7 +43,12 @@ void merge_rows(const Ranks& ranks, const Array& array) {
 void apply_split(const Graph& graph, const std::string& split, streaming::Demands& demands) {
   if (split.empty()) return;
   if (split.size() == 1 && split[0] >= '0' && split[0] <= '7') {
-    demands.axis = split[0] - '0';
+    const std::size_t axis = split[0] - '0';
+    const auto has_it = [&](const Dims& shape) { return axis < shape.size(); };
+    if (std::none_of(demands.shapes.begin(), demands.shapes.end(), has_it)) {
+      fail(cat("no input has an axis ", split), "axes count from 0.");
+    }
+    demands.axis = axis;
     return;
   }
   std::vector<std::string> names;

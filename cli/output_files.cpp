@@ -35,6 +35,13 @@ NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSourc
 
 }  // namespace
 
+void check_output_name(const Pipeline& pipeline, const std::vector<InputSource>& sources,
+                       const std::string& flag) {
+  const std::string name = parse_assignment("--out", flag).name;
+  const std::vector<std::string> names = split_lists({&name, 1});
+  if (names.size() == 1) array_to_write(pipeline, sources, names[0], false);
+}
+
 // A result takes the column names of the inputs that have its shape, if those agree.
 std::vector<std::string> OutputFiles::labels_for(const Array& result,
                                                  const std::vector<NamedArray>& inputs) {

@@ -60,4 +60,9 @@ class OutputFiles {
   std::vector<Destination> destinations_;
 };
 
+// Throws unless an --out flag of one name can be written. Several may be columns of an input's
+// file.
+void check_output_name(const Pipeline& pipeline, const std::vector<InputSource>& sources,
+                       const std::string& flag);
+
 }  // namespace perch::cli

@@ -90,7 +90,7 @@ class Run {
       settings_.memory = streaming::parse_bytes("--memory", flags_.memory);
     pipeline_ = flags_.pipeline.load();
     sources_ = find_inputs(*pipeline_, flags_.inputs);
-    batch_ = Batch::find(sources_, flags_.outputs);
+    batch_ = Batch::find(*pipeline_, sources_, flags_.outputs);
     if (batch_) {
       return settle_device(*pipeline_, flags_, world_, batch_->sample_shapes(*pipeline_),
                            batch_->size());

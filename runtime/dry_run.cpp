@@ -89,7 +89,10 @@ std::vector<std::string> code_of(const Family& family, const Graph& graph, const
 DryRun dry_run(detail::Engine& engine, const PlanQuery& query) {
   const Family& family = engine.family();
   PlanRequest request = family.request;
-  if (format_of(query) == Format::thrust) request.allow_shared = false;
+  if (format_of(query) == Format::thrust) {
+    if (query.archs.size() > 1) fail("a Thrust file is for one architecture", "name the oldest.");
+    request.allow_shared = false;
+  }
   std::vector<Source> sources;
   std::vector<View> ports;
   for (const auto& [source, array] : sources_for(engine, query)) {

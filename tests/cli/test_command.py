@@ -213,6 +213,7 @@ def test_plan_emits(perch, kind, mark):
     [
         ("--emit pxt", '"ptx"'),
         ("--emit dot --json", "together"),
+        ("--emit thrust --arch sm_80,sm_90", "one architecture"),
         ("--shape x=3x", "not a shape"),
         ("--shape z=3", '"x"'),
         ("--arch a1000", "a100"),

@@ -388,6 +388,10 @@ def test_a_batch_reports_a_bad_file_and_goes_on(command, ranks):
     assert sorted(os.listdir("out")) == ["0.npy", "1.npy", "3.npy", "4.npy"]
     np.testing.assert_array_equal(np.load("out/4.npy"), np.arange(5) * 2)
     assert "both be written" in command.refusal(flags[0], "--out=y=one.npy")
+    assert command.refusal(flags[0], "--out=z=new/{name}.npy").count("no output") == 1
+    assert "no --in is a pattern" in command.refusal("--in=x=shots/0.npy", flags[1])
+    assert "no input has an axis 1" in command.refusal("--in=x=shots/0.npy", "--split=1")
+    assert not os.path.exists("new")
 
 
 def test_progress_shows_only_on_a_terminal(command):
