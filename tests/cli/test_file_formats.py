@@ -29,6 +29,17 @@ def test_npy_in_every_version_and_order(command, number, dtype):
         np.testing.assert_array_equal(read_through(command, "x.NPY", dtype), values, strict=True)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "order", "version"),
+    [("<f4", "F", 1), (">f4", "C", 1), ("<f4", "C", 2), ("<f4", "C", 3)],
+)
+def test_npy_that_differs_in_one_way(command, dtype, order, version):
+    with open("x.npy", "wb") as file:
+        stored = np.array([[1, 2, 3], [4, 5, 6]], dtype, order=order)
+        np.lib.format.write_array(file, stored, (version, 0))
+    assert read_through(command, "x.npy", "f4").tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
 @pytest.mark.filterwarnings("ignore:Reading `.npy`")
 def test_public_npy_files(command, public_data):
     refused = {"REFUSE": "pickled", "example_c64": "complex", "stable-loc": "named fields"}
@@ -98,6 +109,12 @@ def test_public_images_are_read_and_written_back(command, public_data):
             np.testing.assert_array_equal(found, expected, err_msg=path.name, strict=True)
 
 
+def test_a_deep_grey_image_keeps_its_low_bytes(command):
+    pixels = np.uint16([[1, 256, 65535]])
+    Image.fromarray(pixels).save("x.png")
+    np.testing.assert_array_equal(read_through(command, "x.png", "u2"), pixels, strict=True)
+
+
 def test_normalize_and_masks(command):
     pixels = np.arange(256, dtype="u1").reshape(16, 16)
     Image.fromarray(pixels).save("x.png")
@@ -146,6 +163,13 @@ def test_csv_in_every_dialect(command, rows, columns):
             csv.writer(file, delimiter=delimiter).writerows(row[not dated :] for row in table)
         found = read_through(command, "x.csv:ch*", "f8")
         np.testing.assert_array_equal(found, values, err_msg=repr((delimiter, decimal, dated)))
+
+
+@pytest.mark.parametrize("text", [b"a,b\n5,6\n7,8", b"a,b\r\n5,6\r\n7,8\r\n"])
+def test_the_last_cell_of_a_csv_file_is_whole(command, text):
+    (command.folder / "x.csv").write_bytes(text)
+    columns = [read_through(command, f"x.csv:{name}", "f4").tolist() for name in "ab"]
+    assert columns == [[5, 7], [6, 8]]
 
 
 def test_columns_keep_their_names_and_timestamps(command):

@@ -1,4 +1,5 @@
 // Uniforms and tables: setting them, where they are placed, and when a plan is made again.
+#include <cmath>
 #include <numeric>
 #include <thread>
 
@@ -64,6 +65,38 @@ TEST(Values, CopiesOnOtherThreadsSeeOnlyTheirOwn) {
   EXPECT_THAT(wrong, testing::Each(0));
   EXPECT_EQ(plans_made(original), 1);
   EXPECT_EQ(original.get("t").to_vector<float>(), (Floats{0, 0}));
+}
+
+TEST(Values, CopiesKeepConstantTablesThatAreSetOnce) {
+  const Pipeline original = lookup("{ values = [0, 0], type = 'f32' }", "i32",
+                                   {.arch = "sm_90", .place = {{"t", "constant"}}});
+  const auto expect_own = [](Pipeline pipeline, const Floats& table) {
+    const int indices[] = {0, 1};
+    pipeline.set("t", view(table));
+    for (int run = 0; run < 1000; ++run) {
+      ASSERT_EQ(pipeline.run({{"k", view(indices)}})["y"].to_vector<float>(), table);
+    }
+  };
+  const std::jthread other(expect_own, original, Floats{1, 2});
+  expect_own(original, {10, 20});
+}
+
+TEST_P(OnArch, AProductOfUniformsIsPlannedOnce) {
+  Pipeline pipeline = of_x("x * (a * b)", "[uniforms]\na = 1.0\nb = 2.0", options());
+  for (int a = 1; a <= 100; ++a) {
+    pipeline.set("a", a);
+    EXPECT_THAT(y_of(pipeline, {1, 2}), testing::ElementsAre(2 * a, 4 * a));
+  }
+  EXPECT_EQ(plans_made(pipeline), 1);
+}
+
+// AddressSanitizer sees a read outside the table.
+TEST_P(OnArch, WildPositionsStayInsideATable) {
+  Options pinned = options();
+  pinned.place = {{"t", "global"}};
+  Pipeline pipeline = of_x("lut1d(x, t)", "[tables]\nt = [10, 20, 40]", pinned);
+  EXPECT_THAT(y_of(pipeline, {NAN, -INFINITY, INFINITY, 0.25, 1}),
+              testing::ElementsAre(testing::IsNan(), 10, 40, 15, 40));
 }
 
 TEST_P(OnArch, ATableThatFillsConstantMemoryLeavesRoomForTheRest) {

@@ -120,3 +120,11 @@ def test_nist_statistical_reference_datasets(device, data):
         mean, deviation = compute(device, ["mean(y)", "std(y, ddof=1)"], y=y)
         assert digits(mean, row["mean"]) >= digits(y.mean(), row["mean"]), row
         assert digits(deviation, row["stddev"]) >= digits(y.std(ddof=1), row["stddev"]), row
+
+
+def test_indices_past_two_to_the_32(request):
+    if not request.config.getoption("--large"):
+        pytest.skip("needs --large")
+    x = np.zeros(2**32 + 1, np.uint8)
+    x[1], x[-1] = 1, 2
+    assert compute("cpu", ["sum(x)", "argmax(x)"], x=x) == [3, 4294967296]
