@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <optional>
@@ -19,6 +20,8 @@ namespace {
 
 constexpr std::size_t most_threads = 1024;
 constexpr double additions_for_a_thread = 1 << 20;  // about 100 microseconds
+// Waking a thread can take as long, so one that may soon be needed stays awake.
+constexpr std::chrono::microseconds patience{250};
 
 std::size_t usable_cores() {
 #if defined(__linux__)
@@ -26,6 +29,19 @@ std::size_t usable_cores() {
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
 #endif
   return std::max(std::thread::hardware_concurrency(), 1U);
+}
+
+// Says whether `done()` came true within that time.
+template <class Condition>
+bool spin_until(const Condition& done, std::chrono::microseconds limit) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (!done()) {
+    if (std::chrono::steady_clock::now() >= deadline) return false;
+#if defined(__x86_64__)
+    for (int pause = 0; pause < 8; ++pause) __builtin_ia32_pause();
+#endif
+  }
+  return true;
 }
 
 // A thread that the system refuses is done without: the others steal what was queued for it.
@@ -51,6 +67,7 @@ struct Pool {
   pid_t process = getpid();
   std::once_flag started;
   bool has_threads = false;
+  std::atomic<std::size_t> invitations = 0;  // that no thread has taken up yet
   std::optional<Eigen::ThreadPoolTempl<Environment>> threads;
 };
 
@@ -79,28 +96,35 @@ Pool& pool_of(std::size_t helpers) {
 // A job never waits for a helper that has not begun: one that comes late finds no seat, and leaves.
 class Team::Crew {
  public:
-  explicit Crew(std::size_t helpers) : pool_(pool_of(helpers)), stretches_(helpers + 1) {}
+  // A thread that spins must have a core to itself.
+  explicit Crew(std::size_t helpers)
+      : pool_(pool_of(helpers)),
+        patience_(helpers < usable_cores() ? patience : std::chrono::microseconds{0}),
+        stretches_(helpers + 1) {}
   ~Crew() {
+    disbanded_ = true;
     std::unique_lock lock(mutex_);
-    idle_.wait(lock, [&] { return invited_ == 0; });
+    changed_.wait(lock, [&] { return guests_ == 0; });
   }
 
   [[nodiscard]] bool is_of_this_process() const { return pool_.process == getpid(); }
 
   void run(std::size_t seats, std::int64_t tasks, const void* work, Call call) {
-    std::unique_lock lock(mutex_);
     work_ = work;
     call_ = call;
-    stretch_count_ = seats;
-    for (std::size_t seat = 0; seat < seats; ++seat) {
-      stretches_[seat].next = static_cast<std::int64_t>(tasks * seat / seats);
-      stretches_[seat].end = static_cast<std::int64_t>(tasks * (seat + 1) / seats);
-    }
     seats_ = pool_.has_threads ? seats : 1;
-    next_seat_ = 0;
-    take_seat(lock);
-    seats_ = next_seat_;
-    idle_.wait(lock, [&] { return working_ == 0; });
+    for (std::size_t seat = 0; seat < seats_; ++seat) {
+      stretches_[seat].next = static_cast<std::int64_t>(tasks * seat / seats_);
+      stretches_[seat].end = static_cast<std::int64_t>(tasks * (seat + 1) / seats_);
+    }
+    unfinished_ = seats_ - 1;
+    empty_seats_ = seats_ - 1;
+    work_in(0);
+    unfinished_ -= empty_seats_.exchange(0);
+    const auto finished = [&] { return unfinished_ == 0; };
+    if (spin_until(finished, patience_)) return;
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, finished);
   }
 
  private:
@@ -112,43 +136,77 @@ class Team::Crew {
   };
 
   // Each thread wakes two more, so that none spends long on it.
-  void take_seat(std::unique_lock<std::mutex>& lock) {
-    const std::size_t seat = next_seat_++;
-    const std::size_t empty = seats_ - next_seat_;
-    const std::size_t guests = std::min<std::size_t>(empty - std::min(empty, invited_), 2);
-    invited_ += guests;
-    ++working_;
-    lock.unlock();
-    for (std::size_t guest = 0; guest < guests; ++guest)
-      pool_.threads->Schedule([this] { help(); });
-    for (std::size_t turn = 0; turn < stretch_count_; ++turn) {
-      Stretch& stretch = stretches_[(seat + turn) % stretch_count_];
-      for (std::int64_t task = stretch.next++; task < stretch.end; task = stretch.next++) {
-        call_(work_, seat, task);
-      }
+  void invite() {
+    for (int turn = 0; turn < 2; ++turn) {
+      std::size_t guests = guests_;
+      do {
+        if (guests + 1 >= seats_ || empty_seats_ == 0) return;
+      } while (!guests_.compare_exchange_weak(guests, guests + 1));
+      ++pool_.invitations;
+      pool_.threads->Schedule([this] { visit(); });
     }
-    lock.lock();
-    --working_;
   }
 
-  void help() {
-    std::unique_lock lock(mutex_);
-    --invited_;
-    if (next_seat_ < seats_) take_seat(lock);
-    if (working_ == 0) idle_.notify_all();
+  void work_in(std::size_t seat) {
+    invite();
+    for (std::size_t turn = 0; turn < seats_; ++turn) {
+      Stretch& stretch = stretches_[(seat + turn) % seats_];
+      while (stretch.next < stretch.end) {
+        if (const std::int64_t task = stretch.next++; task < stretch.end) call_(work_, seat, task);
+      }
+    }
+  }
+
+  // Says whether there was a seat.
+  bool help() {
+    std::size_t empty = empty_seats_;
+    do {
+      if (empty == 0) return false;
+    } while (!empty_seats_.compare_exchange_weak(empty, empty - 1));
+    work_in(seats_ - empty);
+    if (--unfinished_ == 0) {
+      const std::lock_guard lock(mutex_);
+      changed_.notify_all();
+    }
+    return true;
+  }
+
+  // A guest stays for the next job, unless the pool has other work for its thread.
+  void visit() {
+    --pool_.invitations;
+    const auto is_called = [&] { return empty_seats_ > 0 || pool_.invitations > 0 || disbanded_; };
+    do {
+      while (spin_until(is_called, patience_) && help()) {
+      }
+    } while (!leave());
+  }
+
+  // A job that began just now may have counted on this guest.
+  bool leave() {
+    const std::lock_guard lock(mutex_);
+    --guests_;
+    if (empty_seats_ > 0) {
+      ++guests_;
+      return false;
+    }
+    changed_.notify_all();
+    return true;
   }
 
   Pool& pool_;
-  std::mutex mutex_;
-  std::condition_variable idle_;
-  std::size_t seats_ = 0;
-  std::size_t next_seat_ = 0;
-  std::size_t invited_ = 0;
-  std::size_t working_ = 0;
+  std::chrono::microseconds patience_;
+  // The job. Only the caller and those who have a seat may read it.
   const void* work_ = nullptr;
   Call call_ = nullptr;
+  std::size_t seats_ = 0;
   std::vector<Stretch> stretches_;
-  std::size_t stretch_count_ = 0;
+
+  alignas(64) std::atomic<std::size_t> empty_seats_ = 0;
+  std::atomic<bool> disbanded_ = false;
+  alignas(64) std::atomic<std::size_t> unfinished_ = 0;  // seats, the caller's aside
+  std::atomic<std::size_t> guests_ = 0;                  // invited, and not yet gone
+  std::mutex mutex_;
+  std::condition_variable changed_;
 };
 
 Team::Team(int threads) : size_(std::min(threads > 0 ? threads : usable_cores(), most_threads)) {}
