@@ -1,20 +1,13 @@
 #include "backends/cpu/algorithms.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstring>
-#include <numeric>
+
+#include "backends/cpu/radix_sort.h"
 
 namespace perch::cpu {
 namespace {
 
 constexpr std::int64_t elements_a_task = 8192;
-constexpr std::size_t shortest_radix_sort = 256;
-// What fits a core's own cache, with its scratch.
-constexpr std::size_t cached_sort_bytes = 256 << 10;
-
-using Digits = std::array<std::size_t, 257>;
 
 template <class Work>
 void for_each_row(const Rows& rows, double cost, Team& team, const Work& work) {
@@ -37,57 +30,14 @@ void scan_as(const Rows& rows, Team& team) {
   });
 }
 
-// How many low bits it takes to tell the keys apart.
-template <class Key>
-int varying_bits(const Key* keys, std::size_t n) {
-  Key varying = 0;
-  for (std::size_t i = 0; i < n; ++i) varying |= keys[i] ^ keys[0];
-  return static_cast<int>(std::bit_width(varying));
-}
-
-// Orders the keys by the eight bits from `shift`, and says where each digit's keys start.
-template <class Key>
-Digits distribute(const Key* from, Key* to, std::size_t n, int shift) {
-  Digits starts{};
-  for (std::size_t i = 0; i < n; ++i) ++starts[((from[i] >> shift) & 0xFFU) + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  Digits next = starts;
-  for (std::size_t i = 0; i < n; ++i) to[next[(from[i] >> shift) & 0xFFU]++] = from[i];
-  return starts;
-}
-
-// A radix sort of `keys` into `out`, which is `keys` or `spare`. Long ranges are split by their
-// highest digit, among the team if there is one, until they fit the cache.
-template <class Key>
-void sort_keys(Key* keys, Key* spare, Key* out, std::size_t n, Team* team) {
-  const int bits = n < shortest_radix_sort ? 0 : varying_bits(keys, n);
-  if (n < shortest_radix_sort) {
-    std::sort(keys, keys + n);
-  } else if (n * sizeof(Key) > cached_sort_bytes && bits > 8) {
-    const Digits starts = distribute(keys, spare, n, bits - 8);
-    const auto sort_digit = [&](std::size_t, std::int64_t digit) {
-      const std::size_t at = starts[digit];
-      sort_keys(spare + at, keys + at, out + at, starts[digit + 1] - at, nullptr);
-    };
-    if (team != nullptr) return team->run(team->threads_for(256, 50.0 * n), 256, sort_digit);
-    for (int digit = 0; digit < 256; ++digit) sort_digit(0, digit);
-    return;
-  } else {
-    for (int shift = 0; shift < bits; shift += 8) {
-      distribute(keys, spare, n, shift);
-      std::swap(keys, spare);
-    }
-  }
-  if (keys != out) std::copy_n(keys, n, out);
-}
-
 template <class Key>
 void sort_as(const Rows& rows, Memory& scratch, Team& team) {
+  const auto* keys = static_cast<const Key*>(rows.source);
+  auto* out = static_cast<Key*>(rows.result);
+  if (rows.count == 1) return sort_keys(keys, out, scratch, rows.length, team);
   auto* spare = reinterpret_cast<Key*>(scratch.reserve(rows.count * rows.length * sizeof(Key)));
   for_each_row(rows, 50, team, [&](std::int64_t start) {
-    Key* keys = static_cast<Key*>(rows.result) + start;
-    std::memmove(keys, static_cast<const Key*>(rows.source) + start, rows.length * sizeof(Key));
-    sort_keys(keys, spare + start, keys, rows.length, rows.count == 1 ? &team : nullptr);
+    sort_keys(keys + start, out + start, spare + start, rows.length);
   });
 }
 
