@@ -27,22 +27,21 @@ Interpreter::Interpreter(const Kernel& kernel, const Routine& routine, const Bin
   staging_.reserve(kernel.stores.empty() ? 0 : 2 * widest_interleave * sizeof(Block));
 }
 
-void Interpreter::begin_run() {
+void Interpreter::begin_run(std::size_t fetches, std::size_t surveys) {
   first_ = 0;
   n_ = 1;
   lookahead_ = {};
   perform(routine_.prologue);
   std::size_t bytes = 0;
   for (const Sweep& sweep : binding_.sweeps) bytes += sweep.block_bytes();
-  const std::size_t actions =
-      routine_.body.size() + kernel_.accumulators.size() + kernel_.histograms.size();
-  lines_an_action_ = divide_up(bytes, cache_line * std::max<std::size_t>(actions, 1));
+  const std::size_t shares = routine_.body.size() + fetches + surveys * shares_a_survey;
+  share_bytes_ = divide_up(bytes, cache_line * std::max<std::size_t>(shares, 1)) * cache_line;
 }
 
 void Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t pace) {
   first_ = first;
   n_ = n;
-  lookahead_.start_block(binding_.sweeps, first + 2 * pace, lines_an_action_);
+  lookahead_.start_block(binding_.sweeps, first + 2 * pace, share_bytes_);
   perform(routine_.body);
 }
 
@@ -77,6 +76,13 @@ void Interpreter::perform(const std::vector<Action>& actions) {
         break;
       case Action::Kind::read: read(action); break;
       case Action::Kind::coordinate: count_along(action); break;
+      case Action::Kind::channel: {
+        const Value& rows = values[action.args[0]];
+        const std::size_t offset = action.immediate * block_length * action.bytes;
+        values[action.result] = {static_cast<const std::byte*>(rows.data) + offset, rows.step};
+        break;
+      }
+      case Action::Kind::filter: slide(action); break;
       case Action::Kind::open_loop:
         assign_state(action, action.result, action.args[0]);
         loop_start = at;
@@ -144,6 +150,20 @@ void Interpreter::count_along(const Action& action) {
   walk.for_each_run(first_, n_, [&](std::int64_t at, std::int64_t done, std::int64_t length) {
     kit_.count(out + done * action.bytes, at, stride, action.bytes, length);
   });
+  pad(out, action.bytes);
+  values_[action.result] = {out, group_length};
+}
+
+void Interpreter::slide(const Action& action) {
+  const Filter& filter = routine_.filters[action.immediate];
+  const auto [addresses, positions, stride] = action.args;
+  std::byte* out = registers_.data() + action.place;
+  filter.slide(
+      out,
+      {binding_.operands[filter.samples], binding_.operands[filter.weights], filter.weight_type,
+       filter.length, *static_cast<const std::int64_t*>(values_[stride].data), values_[addresses],
+       values_[positions]},
+      n_);
   pad(out, action.bytes);
   values_[action.result] = {out, group_length};
 }

@@ -1,29 +1,31 @@
 #include "backends/cpu/kernel_runner.h"
 
 #include "backends/cpu/interpreter.h"
-#include "backends/cpu/reducer.h"
+#include "backends/cpu/lane_reducer.h"
+#include "backends/cpu/run_reducer.h"
 #include "backends/cpu/tally.h"
 
 namespace perch::cpu {
 
 struct alignas(cache_line) KernelRunner::Worker {
   explicit Worker(const KernelRunner& runner)
-      : interpreter(runner.kernel_, runner.routine_, runner.binding_, runner.kit_) {
+      : interpreter(runner.kernel_, runner.routine_, runner.binding_, runner.kit_),
+        runs(RunReducer::for_each_set(runner.kernel_, runner.kit_)) {
     const Kernel& kernel = runner.kernel_;
-    const bool flat = kernel.form == Kernel::Form::flat;
     for (const Accumulator& accumulator : kernel.accumulators) {
-      reducers.emplace_back(accumulator, runner.kit_, !flat);
+      if (kernel.form != Kernel::Form::flat) lanes.emplace_back(accumulator, runner.kit_);
     }
-    for (std::size_t k = 1; k < reducers.size(); ++k) reducers[k].share_work_with(reducers[k - 1]);
-    for (const Histogram& histogram : kernel.histograms) tallies.emplace_back(histogram);
+    for (const Histogram& histogram : kernel.histograms)
+      tallies.emplace_back(histogram, runner.kit_);
     // The spare ones keep other workers' partials off these cache lines.
-    partials.resize(reducers.size() * most_rows + 2);
+    partials.resize(kernel.accumulators.size() * most_rows + 2);
   }
 
   static constexpr std::int64_t most_rows = 32;  // in one block
 
   Interpreter interpreter;
-  std::vector<Reducer> reducers;
+  std::vector<RunReducer> runs;
+  std::vector<LaneReducer> lanes;
   std::vector<Tally> tallies;
   std::vector<Partial> partials;
   bool started = false;
@@ -63,7 +65,8 @@ void KernelRunner::run(const HostState& host, std::span<void* const> addresses, 
 void KernelRunner::perform(Worker& worker, std::int64_t index) {
   if (!worker.started && cut_.length > 0) {
     worker.started = true;
-    worker.interpreter.begin_run();
+    worker.interpreter.begin_run(cut_.across ? worker.lanes.size() : worker.tallies.size(),
+                                 cut_.across ? 0 : worker.runs.size());
     for (Tally& tally : worker.tallies) tally.clear();
   }
   const std::int64_t first = index / cut_.segments * cut_.tile;
@@ -83,14 +86,12 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
       block / std::max<std::int64_t>(cut_.length, 1), 1, Worker::most_rows);
   for (std::int64_t result = task.first_result; result < task.end_result; result += rows_a_block) {
     const std::size_t rows = std::min(rows_a_block, task.end_result - result);
-    std::fill_n(worker.partials.begin(), worker.reducers.size() * rows, Partial{});
+    std::fill_n(worker.partials.begin(), kernel_.accumulators.size() * rows, Partial{});
     for (std::int64_t at = task.begin; at < task.end; at += block) {
       const std::size_t length = std::min(block, task.end - at);
       worker.interpreter.compute(result * cut_.length + at, length * rows, block);
-      for (std::size_t k = 0; k < worker.reducers.size(); ++k) {
-        worker.interpreter.fetch_ahead();
-        worker.reducers[k].add_runs(worker.interpreter, length, at,
-                                    {&worker.partials[k * rows], rows});
+      for (RunReducer& reducer : worker.runs) {
+        reducer.add(worker.interpreter, rows, length, at, worker.partials);
       }
       for (Tally& tally : worker.tallies) {
         worker.interpreter.fetch_ahead();
@@ -98,7 +99,8 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
       }
       worker.interpreter.store();
     }
-    for (std::size_t k = 0; k < worker.reducers.size(); ++k) {
+    for (RunReducer& reducer : worker.runs) reducer.flush(worker.partials);
+    for (std::size_t k = 0; k < kernel_.accumulators.size(); ++k) {
       for (std::size_t row = 0; row < rows; ++row) {
         deliver(k, result + row, task.segment, worker.partials[k * rows + row]);
       }
@@ -110,21 +112,21 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
 void KernelRunner::run_across(Worker& worker, const Task& task) {
   const std::int64_t width = task.end_result - task.first_result;
   const std::int64_t depth = cut_.tiles == 1 ? static_cast<std::int64_t>(block_length) / width : 1;
-  for (Reducer& reducer : worker.reducers) reducer.clear_lanes(width * depth);
+  for (LaneReducer& reducer : worker.lanes) reducer.clear(width * depth);
   for (std::int64_t at = task.begin; at < task.end; at += depth) {
     const std::size_t n = std::min(depth, task.end - at) * width;
     worker.interpreter.compute(at * cut_.results + task.first_result, n, depth * cut_.results);
-    for (Reducer& reducer : worker.reducers) {
+    for (LaneReducer& reducer : worker.lanes) {
       worker.interpreter.fetch_ahead();
-      reducer.add_to_lanes(worker.interpreter, n, at);
+      reducer.add(worker.interpreter, n, at);
     }
   }
-  for (std::size_t k = 0; k < worker.reducers.size(); ++k) {
+  for (std::size_t k = 0; k < kernel_.accumulators.size(); ++k) {
     const Method method = method_of(kernel_.accumulators[k]);
     for (std::int64_t column = 0; column < width; ++column) {
-      Partial partial = worker.reducers[k].lane(column, 0);
+      Partial partial = worker.lanes[k].lane(column, 0);
       for (std::int64_t row = 1; row < depth; ++row) {
-        merge(method, partial, worker.reducers[k].lane(row * width + column, row));
+        merge(method, partial, worker.lanes[k].lane(row * width + column, row));
       }
       deliver(k, task.first_result + column, task.segment, partial);
     }

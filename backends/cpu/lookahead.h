@@ -24,33 +24,35 @@ class Lookahead {
     sweeps_ = sweeps;
     first_ = first;
     share_ = share;
-    next_ = end_ = 0;
+    lines_ = {};
   }
 
-  void fetch_share() {
-    for (std::size_t line = 0; line < share_; ++line, next_ += cache_line) {
-      if (next_ == end_ && !open_next_sweep()) return;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array, where no pointer may
-      __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);
+  void fetch_share() { take_shares(1).fetch_rest(); }
+
+  // Leaves them to the caller, but for those in a sweep that ends first.
+  [[nodiscard]] Lines take_shares(std::size_t count) {
+    std::size_t bytes = count * share_;
+    while (lines_.end - lines_.next < bytes && !sweeps_.empty()) {
+      bytes -= lines_.end - lines_.next;
+      lines_.fetch_rest();
+      open_next_sweep();
     }
+    return lines_.take(bytes);
   }
 
  private:
-  bool open_next_sweep() {
-    if (sweeps_.empty()) return false;
+  void open_next_sweep() {
     const Sweep& sweep = sweeps_.front();
-    next_ =
+    const std::uintptr_t start =
         reinterpret_cast<std::uintptr_t>(sweep.base) + sweep.walk->address(first_) * sweep.bytes;
-    end_ = next_ + sweep.block_bytes();
+    lines_ = {start, start + sweep.block_bytes()};
     sweeps_ = sweeps_.subspan(1);
-    return true;
   }
 
   std::span<const Sweep> sweeps_;
   std::int64_t first_ = 0;
-  std::size_t share_ = 0;  // in cache lines
-  std::uintptr_t next_ = 0;
-  std::uintptr_t end_ = 0;
+  std::size_t share_ = 0;  // in bytes
+  Lines lines_;
 };
 
 }  // namespace perch::cpu

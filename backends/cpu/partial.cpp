@@ -4,32 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "backends/cpu/simd/keys.h"
-
 namespace perch::cpu {
 namespace {
-
-void merge_sums(Partial& a, const Partial& b) {
-  const double sum = a.value + b.value;
-  const double added = sum - a.value;
-  a.rest += b.rest + ((a.value - (sum - added)) + (b.value - added));
-  a.value = sum;
-}
-
-// Chan's formula. The shifts are subtracted apart from the small sums, which keeps their digits.
-void merge_moments(Partial& a, const Partial& b) {
-  const double share = b.count / (a.count + b.count);
-  const double apart = b.value - a.value;
-  const double gap = apart + (b.rest / b.count - a.rest / a.count);
-  a.squares += b.squares + gap * gap * (a.count * share);
-  const double shift = a.value * (1 - share) + b.value * share;
-  if (apart == 0) {
-    a.rest += b.rest;
-  } else {
-    a.rest += b.rest + (a.count * (a.value - shift) + b.count * (b.value - shift));
-    a.value = shift;
-  }
-}
 
 Word extreme_of(const Accumulator& accumulator, const Partial& all) {
   const bool greatest = seeks_greatest(accumulator.kind);
@@ -71,28 +47,11 @@ Method method_of(const Accumulator& accumulator) {
   }
 }
 
-void merge(Method method, Partial& into, const Partial& other) {
-  if (other.count == 0) return;
-  if (into.count == 0) {
-    into = other;
-    return;
-  }
-  const Word a = into.integer;
-  const Word b = other.integer;
-  switch (method) {
-    case Method::sum: merge_sums(into, other); break;
-    case Method::integer_sum: into.integer = static_cast<std::int64_t>(a + b); break;
-    case Method::product: into.value *= other.value; break;
-    case Method::integer_product: into.integer = static_cast<std::int64_t>(a * b); break;
-    case Method::moments: merge_moments(into, other); break;
-    case Method::extreme:
-      if (other.integer < into.integer || (a == b && other.position < into.position)) {
-        into.integer = other.integer;
-        into.position = other.position;
-      }
-  }
-  into.count += other.count;
-}
+Ranking::Ranking(Type type)
+    : real_(is_float(type)),
+      highest_(type == Type::f32   ? key_of(std::numeric_limits<float>::infinity())
+               : type == Type::f64 ? key_of(std::numeric_limits<double>::infinity())
+                                   : std::numeric_limits<std::int64_t>::max()) {}
 
 Word finish(const Accumulator& accumulator, const Accumulator::Result& result, const Partial& all,
             Type type) {

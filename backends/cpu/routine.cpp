@@ -2,127 +2,11 @@
 
 #include <algorithm>
 
-#include "backends/cpu/operation.h"
+#include "backends/cpu/matcher.h"
+#include "backends/cpu/translator.h"
 
 namespace perch::cpu {
 namespace {
-
-// Builds the actions in order. Action k computes register k.
-class Translator {
- public:
-  Translator(const Kernel& kernel, const Kit& kit) : kernel_(kernel), kit_(kit) {
-    for (const Instruction& instruction : kernel.body) holders.push_back(translate(instruction));
-  }
-
-  std::vector<Action> actions;
-  std::vector<Register> holders;
-
- private:
-  Register emit(Action::Kind kind, Type type, Word immediate, std::array<Register, 3> args) {
-    const auto result = static_cast<Register>(actions.size());
-    actions.push_back({.kind = kind,
-                       .bytes = static_cast<std::uint8_t>(size_of(type)),
-                       .result = result,
-                       .args = args,
-                       .immediate = immediate});
-    return result;
-  }
-
-  Register leaf(Action::Kind kind, const Instruction& instruction) {
-    return emit(kind, instruction.type, instruction.immediate,
-                {no_register, no_register, no_register});
-  }
-
-  Register compute(Prim prim, Type type, Type operand, Register a, Register b, Register c) {
-    const Register result = emit(Action::Kind::compute, type, 0, {a, b, c});
-    actions.back().operation = find_operation(kit_, prim, type, operand);
-    return result;
-  }
-
-  // A bool from memory may be any byte.
-  Register normalised(Register value, Type type) {
-    if (type != Type::boolean) return value;
-    return compute(Prim::cast, type, Type::u8, value, value, value);
-  }
-
-  // Constants that are added to the address move into the gather, so neighbours share the rest.
-  Register gather(const Instruction& load) {
-    const Program& body = kernel_.body;
-    Register address = load.args[0];
-    const Type index = body[address].type;
-    std::int64_t offset = 0;
-    while (body[address].prim == Prim::add) {
-      Register rest = body[address].args[0];
-      Register fixed = body[address].args[1];
-      if (body[rest].prim == Prim::constant) std::swap(rest, fixed);
-      if (body[fixed].prim != Prim::constant) break;
-      offset += from_word<std::int64_t>(convert(body[fixed].immediate, index, Type::i64));
-      address = rest;
-    }
-    // A byte or a u16 needs no widening to be an address.
-    if (body[address].prim == Prim::cast) {
-      const Type narrow = body[body[address].args[0]].type;
-      if (narrow == Type::u8 || narrow == Type::u16) address = body[address].args[0];
-    }
-    const Register table = leaf(Action::Kind::table, load);
-    const Register at = holders[address];
-    const Register result = compute(Prim::load, load.type, body[address].type, table, at, at);
-    actions.back().operation.offset = offset;
-    return result;
-  }
-
-  Register elementwise(const Instruction& instruction) {
-    auto [a, b, c] = instruction.args;
-    if (b == no_register) b = a;
-    if (c == no_register) c = b;
-    const Type type = instruction.type;
-    const Type operand = kernel_.body[c].type;
-    if (instruction.prim == Prim::bitcast) return normalised(holders[a], type);
-    const bool same_bits = type == operand || (is_integer(type) && !is_float(operand) &&
-                                               size_of(type) == size_of(operand));
-    if (instruction.prim == Prim::cast && same_bits) return holders[a];
-    return compute(instruction.prim, type, operand, holders[a], holders[b], holders[c]);
-  }
-
-  Register translate(const Instruction& instruction) {
-    using enum Action::Kind;
-    const auto [a, b, c] = instruction.args;
-    const Type type = instruction.type;
-    switch (instruction.prim) {
-      case Prim::constant: return leaf(constant, instruction);
-      case Prim::size: return leaf(size, instruction);
-      case Prim::coordinate: return leaf(coordinate, instruction);
-      case Prim::read: return normalised(leaf(read, instruction), type);
-      case Prim::load: return normalised(gather(instruction), type);
-      case Prim::fold_state:
-        return emit(open_loop, type, instruction.immediate, {holders[a], no_register, no_register});
-      case Prim::fold_index: return leaf(round, instruction);
-      case Prim::fold:
-        emit(close_loop, type, kernel_.body[a].immediate, {holders[a], holders[b], no_register});
-        return holders[a];
-      default: return elementwise(instruction);
-    }
-  }
-
-  const Kernel& kernel_;
-  const Kit& kit_;
-};
-
-std::vector<Register> results_of(const Kernel& kernel) {
-  std::vector<Register> results;
-  results.reserve(kernel.stores.size());
-  for (const Store& store : kernel.stores) results.push_back(store.value);
-  for (const Accumulator& accumulator : kernel.accumulators) {
-    for (const Accumulator::Term& term : accumulator.terms) {
-      results.push_back(term.value);
-      if (term.mask != no_register) results.push_back(term.mask);
-    }
-  }
-  for (const Histogram& histogram : kernel.histograms) {
-    results.insert(results.end(), histogram.terms.begin(), histogram.terms.end());
-  }
-  return results;
-}
 
 // For each register, the last action that needs it, or `no_register`. What a loop reads from
 // outside is needed until the loop closes.
@@ -140,9 +24,10 @@ std::vector<Register> find_last_uses(const std::vector<Action>& actions,
       loop_end = last[at] = at;
     }
     if (last[at] == no_register) continue;
+    const Register until = action.kind == Action::Kind::channel ? last[at] : at;
     for (const Register arg : action.args) {
       if (arg == no_register) continue;
-      last[arg] = std::max(last[arg], arg < loop_start && loop_start < at ? loop_end : at);
+      last[arg] = std::max({last[arg], until, arg < loop_start && loop_start < at ? loop_end : at});
     }
   }
   return last;
@@ -155,13 +40,15 @@ bool same_for_all(const Action& action, const Kernel& kernel, const std::vector<
     case Action::Kind::table: return true;
     case Action::Kind::read: return kernel.accesses[action.immediate].strides.empty();
     case Action::Kind::compute:
+      if (action.bytes > sizeof(Word)) return false;  // whole rows, which need a block's room
       return std::all_of(action.args.begin(), action.args.end(),
                          [&](Register arg) { return uniform[arg]; });
     default: return false;
   }
 }
 
-double cost_of(const Action& action) {
+double cost_of(const Action& action, const Routine& routine) {
+  if (action.kind == Action::Kind::filter) return routine.filters[action.immediate].length;
   const Prim prim = action.operation.prim;
   return is_approximate(prim) ? 20 : prim == Prim::load ? 6 : 1;
 }
@@ -186,16 +73,18 @@ class Places {
     return place;
   }
 
-  std::array<std::vector<std::size_t>, sizeof(Word) + 1> free_;
+  std::array<std::vector<std::size_t>, row_channels * sizeof(float) + 1> free_;
   std::size_t end_ = 0;
 };
 
 }  // namespace
 
 Routine make_routine(const Kernel& kernel, const Kit& kit) {
-  Translator translator(kernel, kit);
-  std::vector<Action>& actions = translator.actions;
-  Routine routine{.holders = std::move(translator.holders), .register_count = actions.size()};
+  Translation translation = translate(kernel, kit);
+  std::vector<Action>& actions = translation.actions;
+  Routine routine{.holders = std::move(translation.holders),
+                  .filters = std::move(translation.filters),
+                  .register_count = actions.size()};
   std::vector<Register> results = results_of(kernel);
   for (Register& result : results) result = routine.holders[result];
   for (std::size_t store = 0; store < kernel.stores.size(); ++store) {
@@ -222,13 +111,13 @@ Routine make_routine(const Kernel& kernel, const Kit& kit) {
     if (action.kind == Action::Kind::close_loop) {
       rounds = 1;
       action.place = actions[action.args[0]].place;
-    } else {
+    } else if (action.kind != Action::Kind::channel) {
       // Never an operand's place: one that holds a single group is read again for every group.
       action.place = places.take_block(action.bytes);
       expiring[last_use[at]].push_back(at);
     }
     for (const Register expired : expiring[at]) places.release(actions[expired]);
-    routine.cost += rounds * cost_of(action);
+    routine.cost += rounds * cost_of(action, routine);
     routine.body.push_back(action);
   }
   routine.register_bytes = places.bytes();

@@ -16,6 +16,8 @@ struct Action {
     table,       // the address of operand `immediate`, for gathers
     read,        // access `immediate`
     coordinate,  // along axis `immediate`
+    channel,     // number `immediate` of the rows that args[0] gathered
+    filter,      // number `immediate`; args are the addresses, positions and stride of a `Window`
     open_loop,   // the state starts as args[0]
     round,       // the loop's index
     close_loop,  // the state, args[0], becomes args[1]; there are `immediate` rounds
@@ -31,11 +33,21 @@ struct Action {
   Operation operation;
 };
 
+// A loop that is done as one sliding weighted sum.
+struct Filter {
+  Slide slide = nullptr;
+  Word samples = 0;  // an operand
+  Word weights = 0;  // likewise
+  Type weight_type = Type::f32;
+  std::int64_t length = 0;
+};
+
 // A kernel's body, made ready to interpret.
 struct Routine {
   std::vector<Action> prologue;  // what is the same for every element: done once a run
   std::vector<Action> body;
   std::vector<Register> holders;  // for each of the kernel's registers, the one with its value
+  std::vector<Filter> filters;
   std::size_t register_count = 0;
   std::size_t register_bytes = 0;
   double cost = 0;  // for each element, in additions

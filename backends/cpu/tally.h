@@ -8,7 +8,7 @@ namespace perch::cpu {
 // One thread's counts for one histogram.
 class Tally {
  public:
-  explicit Tally(const Histogram& histogram);
+  Tally(const Histogram& histogram, const Kit& kit);
 
   void clear();
   void add(const Interpreter& block, std::size_t n);
@@ -20,6 +20,8 @@ class Tally {
   // in one bin. Each copy ends with a bin for what is out of range.
   std::size_t copies_;
   std::vector<std::int64_t> counts_;
+  Operation lesser_;
+  std::array<std::uint32_t, group_length> beyond_;  // that bin
   Memory spare_;
 };
 

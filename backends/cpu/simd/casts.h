@@ -1,5 +1,6 @@
 #pragma once
 #include <bit>
+#include <cmath>
 #include <limits>
 
 #include "backends/cpu/simd/keys.h"
@@ -29,6 +30,11 @@ To saturated(From x) {
   constexpr To half_range = Limits::max() / 2 + 1;
   constexpr From beyond = static_cast<From>(half_range) * 2;
   constexpr auto highest = std::bit_cast<From>(std::bit_cast<KeyOf<From>>(beyond) - 1);
+  if constexpr (std::is_signed_v<To> && sizeof(To) == sizeof(From)) {
+    const To end = Limits::max() ^ (std::bit_cast<To>(x) >> Limits::digits);
+    const auto whole = static_cast<To>(blend<From>(std::fabs(x) < beyond, x, 0));
+    return std::fabs(x) >= beyond ? end : whole;
+  }
   From inside = blend<From>(x == x, x, 0);
   inside = blend(inside < lowest, lowest, inside);
   inside = blend(inside > highest, highest, inside);

@@ -4,9 +4,12 @@
 #include "backends/cpu/simd/arithmetic.h"
 #include "backends/cpu/simd/casts.h"
 #include "backends/cpu/simd/functions.h"
+#include "backends/cpu/simd/idioms.h"
+#include "backends/cpu/simd/lanes.h"
 #include "backends/cpu/simd/movement.h"
-#include "backends/cpu/simd/reductions.h"
 #include "backends/cpu/simd/sleef_calls.h"
+#include "backends/cpu/simd/survey.h"
+#include "backends/cpu/simd/window.h"
 
 #define PERCH_SPELL(name) #name
 #define PERCH_NAME_OF(name) PERCH_SPELL(name)
@@ -26,6 +29,9 @@ Loop find_loop(Prim prim, Type type, Type operand) {
 extern constinit const Kit kit{
     .name = PERCH_NAME_OF(PERCH_KIT),
     .find_loop = find_loop,
+    .idioms = idioms,
+    .gather_rows = gather_rows,
+    .find_slide = find_slide,
     .call_sleef = call_sleef,
     .vector_bytes = vector_bytes,
     .sleef_prefix = sleef_prefix,
@@ -36,10 +42,9 @@ extern constinit const Kit kit{
     .interleave = interleave,
     .stream = stream,
     .finish_streams = finish_streams,
-    .sum = sum,
-    .deviations = deviations,
+    .survey = survey,
     .integer_sum = integer_sum,
-    .key_range = key_range,
+    .add_to_batch = add_to_batch,
     .add_to_sums = add_to_sums,
     .add_to_moments = add_to_moments,
     .add_to_extremes = add_to_extremes,

@@ -1,7 +1,9 @@
 #pragma once
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "core/primitive.h"
 
@@ -12,6 +14,7 @@ namespace perch::cpu {
 inline constexpr std::size_t block_length = 512;
 inline constexpr std::size_t group_length = 32;
 inline constexpr std::size_t cache_line = 64;
+inline constexpr std::int64_t row_channels = 4;  // of a table whose rows are gathered whole
 
 // A register's elements in one block. If they are all the same, only one group of them is there.
 struct Value {
@@ -33,18 +36,73 @@ struct Operation {
   void* function = nullptr;  // SLEEF's, for `call_sleef`
   double limit = 0;          // if not 0, `function` is not trusted beyond it, nor where it gives 0
   std::int64_t offset = 0;   // what a gather adds to each address
+  Word constants[2] = {};    // an idiom's K and L
 };
 
-// Sums of (x - shift) and of its square.
-struct Deviations {
-  double sum = 0;
-  double squares = 0;
+// Several primitives that one loop computes. See `Matcher` for the form.
+struct Idiom {
+  std::string_view form;
+  Type type = Type::f32;
+  std::array<Type, 3> operands{};  // of its a, b and c
+  Loop loop = nullptr;
 };
+
+// Element i is the sum of `weights[k] * samples[addresses[i] - k * stride]`, by a fused
+// multiply-add for each k in turn that is below `length` and no more than `positions[i]`.
+struct Window {
+  const void* samples = nullptr;
+  const void* weights = nullptr;
+  Type weight_type = Type::f32;  // f32, or that of the sum
+  std::int64_t length = 0;
+  std::int64_t stride = 0;
+  Value addresses;  // i64
+  Value positions;  // i64
+};
+using Slide = void (*)(void* out, const Window& window, std::size_t n);
 
 // Keys order as their values do, with -0 below +0 and NaNs beyond the infinities.
 struct KeyRange {
-  std::int64_t least = 0;
-  std::int64_t greatest = 0;
+  std::int64_t least = INT64_MAX;
+  std::int64_t greatest = INT64_MIN;
+};
+
+// What to find out about a run of elements. `squares` needs `sum`.
+struct Wanted {
+  bool sum = false;
+  bool squares = false;
+  bool range = false;
+};
+
+struct Survey {
+  std::int64_t count = 0;
+  double sum = 0;
+  double shift = 0;      // near enough to the mean that `squares` keeps the variance's digits
+  double distances = 0;  // the sum of x - shift
+  double squares = 0;    // and of its square
+  KeyRange range;
+};
+
+// Cache lines that will soon be read. They may lie past an array, where no pointer may.
+struct Lines {
+  std::uintptr_t next = 0;
+  std::uintptr_t end = 0;
+
+  [[gnu::always_inline]] void fetch(std::size_t count) {
+    if (next >= end) return;
+    for (std::size_t line = 0; line < count; ++line, next += cache_line) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+    }
+  }
+  [[gnu::always_inline]] void fetch_rest() {
+    while (next < end) fetch(1);
+  }
+  [[gnu::always_inline]] Lines take(std::size_t bytes) {
+    const std::uintptr_t start = next;
+    next = bytes < end - next ? next + bytes : end;
+    return {start, next};
+  }
+  [[gnu::always_inline]] Lines take_half() { return take((end - next) / 2); }
 };
 
 // A running state for each element of a block. See `Partial` for what the members hold.
@@ -60,6 +118,13 @@ struct LaneStates {
   std::int64_t position[length];
 };
 
+// Plain sums for each element of a block, over a few blocks.
+struct LaneBatch {
+  alignas(cache_line) double sum[block_length];  // of x, or with squares of x - shift
+  double shift[block_length];
+  double squares[block_length];
+};
+
 // The loops, as compiled for one instruction set.
 struct Kit {
   const char* name;
@@ -67,6 +132,10 @@ struct Kit {
   // Null for a primitive that has no loop of its own. For `load`, `a` is the table and `operand`
   // the type of the addresses in `b`.
   Loop (*find_loop)(Prim prim, Type type, Type operand);
+  std::span<const Idiom> idioms;
+  // As `load`, for i32 addresses of rows of 4-byte entries. Each channel fills a block of `out`.
+  Loop gather_rows;                              // may be null
+  Slide (*find_slide)(Type type, Type samples);  // may give null
   Loop (*call_sleef)(Type type, bool binary);
   std::size_t vector_bytes;
   const char* sleef_prefix;  // of the variants whose lanes do not affect each other
@@ -82,12 +151,15 @@ struct Kit {
   void (*stream)(void* out, const void* in, std::size_t bytes);
   void (*finish_streams)();
 
-  // These reduce any number of elements, but at least one. The first two take f32 or f64.
-  double (*sum)(const void* in, Type type, std::size_t n);
-  Deviations (*deviations)(const void* in, Type type, std::size_t n, double shift);
+  // These reduce any number of elements, but at least one. The sums of integer `values` come from
+  // their copies in `reals`, which are f64. Only with f32 may a survey of squares be continued.
+  void (*survey)(Survey& so_far, const void* values, const void* reals, Type type, std::size_t n,
+                 Wanted wanted, Lines ahead);
   std::uint64_t (*integer_sum)(const std::uint64_t* in, std::size_t n);
-  KeyRange (*key_range)(const void* in, Type type, std::size_t n);
 
+  // Adds whole groups of f32 or f64. The first block of a batch gives the shifts.
+  void (*add_to_batch)(LaneBatch&, const void* in, Type type, std::size_t n, bool squares,
+                       bool is_first);
   // These add one element to each of the first `n` states, where `mask` is 1.
   void (*add_to_sums)(LaneStates&, const double* in, const std::uint8_t* mask, std::size_t n);
   void (*add_to_moments)(LaneStates&, const double* in, const std::uint8_t* mask, std::size_t n);

@@ -9,9 +9,9 @@ namespace perch::cpu::PERCH_KIT {
 
 using u8 = std::uint8_t;
 
-template <auto function, class Out, class A, class B = A, class C = B>
-[[gnu::flatten]] void map(void* result, const Value& first, const Value& second, const Value& third,
-                          std::size_t n, const Operation&) {
+template <class Out, class A, class B, class C, class Function>
+void for_each_element(Function function, void* result, const Value& first, const Value& second,
+                      const Value& third, std::size_t n) {
   auto* out = static_cast<Out*>(result);
   const auto* a = static_cast<const A*>(first.data);
   const auto* b = static_cast<const B*>(second.data);
@@ -22,9 +22,9 @@ template <auto function, class Out, class A, class B = A, class C = B>
   for (const Out* end = out + n; out != end; out += group_length) {
 #pragma omp simd
     for (std::size_t i = 0; i < group_length; ++i) {
-      if constexpr (std::is_invocable_v<decltype(function), A>) {
+      if constexpr (std::is_invocable_v<Function, A>) {
         out[i] = static_cast<Out>(function(a[i]));
-      } else if constexpr (std::is_invocable_v<decltype(function), A, B>) {
+      } else if constexpr (std::is_invocable_v<Function, A, B>) {
         out[i] = static_cast<Out>(function(a[i], b[i]));
       } else {
         out[i] = static_cast<Out>(function(a[i], b[i], c[i]));
@@ -34,6 +34,15 @@ template <auto function, class Out, class A, class B = A, class C = B>
     b += b_step;
     c += c_step;
   }
+}
+
+template <auto function, class Out, class A, class B = A, class C = B>
+[[gnu::flatten]] void map(void* result, const Value& first, const Value& second, const Value& third,
+                          std::size_t n, const Operation&) {
+  const auto call = [](auto... values) -> decltype(function(values...)) {
+    return function(values...);
+  };
+  for_each_element<Out, A, B, C>(call, result, first, second, third, n);
 }
 
 // As `visit_type`, with bool as u8.

@@ -38,9 +38,21 @@ bool are_consecutive(const Index* addresses, std::size_t n) {
   return differences == 0;
 }
 
+// In one load if they are narrow, because loads are what limits a gather.
+template <class Index>
+std::array<std::int64_t, 2> two_addresses(const Index* at) {
+  if constexpr (sizeof(Index) == sizeof(Word)) {
+    return {at[0], at[1]};
+  } else {
+    Word word = 0;
+    std::memcpy(&word, at, 2 * sizeof(Index));
+    return {static_cast<Index>(word), static_cast<Index>(word >> 8 * sizeof(Index))};
+  }
+}
+
 template <class T, class Index>
-void gather(void* result, const Value& table, const Value& addresses, const Value&, std::size_t n,
-            const Operation& operation) {
+[[gnu::flatten]] void gather(void* result, const Value& table, const Value& addresses, const Value&,
+                             std::size_t n, const Operation& operation) {
   auto* out = static_cast<T*>(result);
   const T* entries = static_cast<const T*>(table.data) + operation.offset;
   const auto* at = static_cast<const Index*>(addresses.data);
@@ -49,22 +61,34 @@ void gather(void* result, const Value& table, const Value& addresses, const Valu
     std::memcpy(out, entries + at[0], n * sizeof(T));
     return;
   }
-  if constexpr (has_fast_gathers && sizeof(T) == sizeof(Index) && sizeof(T) >= 4) {
+  if constexpr (has_fast_gathers && sizeof(T) >= 4 &&
+                (sizeof(T) == sizeof(Index) || (sizeof(T) == 4 && sizeof(Index) < 4))) {
     const hn::ScalableTag<T> tag;
-    const hn::ScalableTag<Index> index_tag;
+    const hn::RebindToSigned<decltype(tag)> index_tag;
     for (std::size_t i = 0; i < n; i += hn::Lanes(tag)) {
-      hn::StoreU(hn::GatherIndex(tag, entries, hn::LoadU(index_tag, at + i)), tag, out + i);
+      const auto given = hn::LoadU(hn::Rebind<Index, decltype(tag)>(), at + i);
+      if constexpr (sizeof(Index) < 4) {
+        hn::StoreU(hn::GatherIndex(tag, entries, hn::PromoteTo(index_tag, given)), tag, out + i);
+      } else {
+        hn::StoreU(hn::GatherIndex(tag, entries, given), tag, out + i);
+      }
+    }
+  } else if constexpr (sizeof(T) >= 4) {
+    // Stores would limit this loop, so it packs them.
+    using Four [[gnu::vector_size(4 * sizeof(T))]] = T;
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < n; i += 4) {
+      const auto [a, b] = two_addresses(at + i);
+      const auto [c, d] = two_addresses(at + i + 2);
+      const Four four{entries[a], entries[b], entries[c], entries[d]};
+      std::memcpy(out + i, &four, sizeof four);
     }
   } else {
-    // Addresses are loaded two at a time, because loads are what limits this loop.
-    constexpr std::size_t together = sizeof(Index) == 8 ? 1 : 2;
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < n; i += together) {
-      Word word = 0;
-      std::memcpy(&word, at + i, together * sizeof(Index));
-      out[i] = entries[static_cast<Index>(word)];
-      if constexpr (together == 2)
-        out[i + 1] = entries[static_cast<Index>(word >> 8 * sizeof(Index))];
+    for (std::size_t i = 0; i < n; i += 2) {
+      const auto [a, b] = two_addresses(at + i);
+      out[i] = entries[a];
+      out[i + 1] = entries[b];
     }
   }
 }
@@ -76,6 +100,46 @@ inline Loop find_gather_loop(Type type, Type address) {
     return address == Type::i32 ? gather<T, std::int32_t> : gather<T, std::int64_t>;
   });
 }
+
+#if HWY_TARGET == HWY_SCALAR
+inline constexpr Loop gather_rows = nullptr;
+#else
+// A row in each 16 bytes of a vector: those at every fourth address.
+template <class Tag>
+auto load_rows(Tag tag, const float* entries, const std::int32_t* at) {
+  if constexpr (hn::MaxLanes(Tag()) == row_channels) {
+    return hn::LoadU(tag, entries + *at);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_rows(half, entries, at + hn::Lanes(half)),
+                       load_rows(half, entries, at));
+  }
+}
+
+[[gnu::flatten]] inline void gather_rows(void* result, const Value& table, const Value& addresses,
+                                         const Value&, std::size_t n, const Operation& operation) {
+  const hn::ScalableTag<float> tag;
+  const hn::ScalableTag<double> pairs;
+  const float* entries = static_cast<const float*>(table.data) + operation.offset;
+  const auto* at = static_cast<const std::int32_t*>(addresses.data);
+  for (std::size_t i = 0; i < n; i += hn::Lanes(tag)) {
+    const auto a = load_rows(tag, entries, at + i);
+    const auto b = load_rows(tag, entries, at + i + 1);
+    const auto c = load_rows(tag, entries, at + i + 2);
+    const auto d = load_rows(tag, entries, at + i + 3);
+    const auto store_two = [&](std::size_t channel, auto of_a_and_b, auto of_c_and_d) {
+      const auto first = hn::BitCast(pairs, of_a_and_b);
+      const auto second = hn::BitCast(pairs, of_c_and_d);
+      float* out = static_cast<float*>(result) + channel * block_length + i;
+      hn::StoreU(hn::BitCast(tag, hn::InterleaveLower(pairs, first, second)), tag, out);
+      hn::StoreU(hn::BitCast(tag, hn::InterleaveUpper(pairs, first, second)), tag,
+                 out + block_length);
+    };
+    store_two(0, hn::InterleaveLower(tag, a, b), hn::InterleaveLower(tag, c, d));
+    store_two(2, hn::InterleaveUpper(tag, a, b), hn::InterleaveUpper(tag, c, d));
+  }
+}
+#endif
 
 template <std::size_t stride, class T>
 void pick_every(T* out, const T* in, std::size_t n) {

@@ -117,6 +117,68 @@ TEST(CpuExecutor, ExtremesShareASearchOnlyOfTheSameTerm) {
       testing::Each(99));
 }
 
+TEST(CpuExecutor, AMeanHasTheSameBitsBesideOtherStatistics) {
+  const auto x = random_numbers<double>(5001, -1e3, 1e9);
+  EXPECT_EQ(result_of(on_cpu("f64", "mean(x)"), view(x)),
+            result_of(on_cpu("f64", "mean(x) + 0 * (var(x) + max(x))"), view(x)));
+}
+
+TEST(CpuExecutor, AColumnsVarianceSurvivesAnOutlierAtItsTop) {
+  constexpr std::int64_t rows = 3000;
+  constexpr std::int64_t columns = 300;
+  std::vector<double> x(rows * columns, 1e9 + 0.1);
+  std::fill_n(x.begin(), columns, 0.1);
+  const double gap = x.back() - x.front();
+  const double wanted = gap * gap * (rows - 1) / (rows * rows);
+  EXPECT_THAT(result_of(on_cpu("f64", "var(x, axis=0)"), view(x.data(), {rows, columns})),
+              testing::Each(testing::DoubleNear(wanted, 1e-13 * wanted)));
+}
+
+// Rows that are shorter and longer than the taps and than a block, along either axis, and a
+// view whose neighbours are not neighbours in memory.
+TEST(CpuExecutor, FiltersRoundAsOneFusedSumInOrder) {
+  constexpr std::int64_t taps = 21;
+  const auto x = random_numbers<std::int16_t>(6000, -3e4, 3e4);
+  for (const int axis : {0, 1}) {
+    const Pipeline pipeline =
+        Pipeline::parse(cat("pipeline.outputs = ['y']\ninputs.x = 'i16'\n",
+                            "tables.t = { expr = '1 / (i + 3)', type = 'f32', size = ", taps,
+                            " }\n", "nodes.y = 'fir(x, t, axis=", axis, ")'"),
+                        {.device = "cpu"});
+    for (const Dims& shape : {Dims{2, 1500}, Dims{300, 10}, Dims{30, 100}}) {
+      for (const std::int64_t step : {1, 2}) {
+        const Dims strides{step * shape[1], step};
+        const std::vector<double> y = result_of(pipeline, view(x.data(), shape, strides));
+        for (std::int64_t i = 0; i < 3000; ++i) {
+          const std::int64_t position = axis == 0 ? i / shape[1] : i % shape[1];
+          float sum = 0;
+          for (std::int64_t k = 0; k < taps && k <= position; ++k) {
+            sum =
+                std::fmaf(static_cast<float>(1.0 / (k + 3)), x[i * step - k * strides[axis]], sum);
+          }
+          ASSERT_EQ(y[i], sum) << cat(shape, " axis ", axis, " step ", step, " at ", i);
+        }
+      }
+    }
+  }
+}
+
+TEST(CpuExecutor, LooksUpWholeRows) {
+  const auto x = random_numbers<std::int32_t>(40'001, 0, 50);
+  for (const int width : {2, 3, 4}) {
+    const Pipeline pipeline = Pipeline::parse(
+        cat("pipeline.outputs = ['y']\ninputs.x = 'i32'\n",
+            "tables.t = { expr = 'i', type = 'i32', size = ", 50 * width, " }\n",
+            "nodes.r = 'reshape(t, [50, ", width, "])'\n",
+            "nodes.y = 'r[x, 0] + 1000 * r[x, 1] + 1000000 * r[x, ", width - 1, "]'"),
+        {.device = "cpu"});
+    const std::vector<double> y = result_of(pipeline, view(x));
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      ASSERT_EQ(y[i], 1'001'001 * width * x[i] + 1000 + 1'000'000 * (width - 1));
+    }
+  }
+}
+
 TEST(CpuExecutor, ReadsAnyStrides) {
   std::vector<std::int32_t> x(5 * 7 * 40);
   std::iota(x.begin(), x.end(), 0);
@@ -182,6 +244,27 @@ TEST(CpuExecutor, SortsAndScans) {
     EXPECT_EQ(result_of(on_cpu("f64", "sort(x)"), view(x)), wanted);
     std::partial_sum(x.begin(), x.end(), wanted.begin());
     EXPECT_EQ(result_of(on_cpu("f64", "cumsum(x)"), view(x)), wanted);
+  }
+}
+
+// Keys that differ in few bits, in low bits only, or over many orders of size, with an outlier.
+TEST(CpuExecutor, SortsUnevenKeys) {
+  for (const std::int64_t n : {14, 34, 3000, 140'000}) {
+    for (const double power : {0.0, 1e-9, 1.0, 30.0}) {
+      std::vector<double> x = random_numbers<double>(n, 0, 3);
+      for (double& value : x) value = power == 0 ? std::floor(value) : std::pow(value, power);
+      x[n / 3] = -1e30;
+      for (const char* formula : {"sort(x)", "sort(f32(x))"}) {
+        if (formula[5] == 'f')
+          std::transform(x.begin(), x.end(), x.begin(), [](float e) { return e; });
+        std::vector<double> wanted = x;
+        std::sort(wanted.begin(), wanted.begin() + n / 2);
+        std::sort(wanted.begin() + n / 2, wanted.end());
+        ASSERT_EQ(result_of(on_cpu("f64", formula), view(x.data(), {2, n / 2})), wanted);
+        std::inplace_merge(wanted.begin(), wanted.begin() + n / 2, wanted.end());
+        ASSERT_EQ(result_of(on_cpu("f64", formula), view(x)), wanted);
+      }
+    }
   }
 }
 

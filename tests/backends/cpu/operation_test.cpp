@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <random>
+#include <sstream>
 #include <vector>
 
 #include "backends/cpu/memory.h"
@@ -119,6 +120,100 @@ TEST(CpuOperation, EveryCastMatchesTheScalarReference) {
     for (int to = 0; to <= static_cast<int>(Type::f64); ++to) {
       if (from != to) expect_reference(Prim::cast, Type(to), Type(from));
     }
+  }
+}
+
+// Works a form out one primitive at a time. A constant takes the type of the value beside it.
+struct FormReference {
+  struct Typed {
+    Word word;
+    Type type;
+  };
+
+  Typed next(std::istream& form) {
+    std::string word;
+    form >> word;
+    if (word == "small") {
+      const Typed value = next(form);
+      applies &=
+          !(std::abs(from_word<double>(convert(value.word, value.type, Type::f64))) >= 0x1p30);
+      return value;
+    }
+    if (word.size() == 1 && word >= "a")
+      return {operands[word[0] - 'a'], idiom.operands[word[0] - 'a']};
+    if (const std::optional<Type> type = parse_type(word)) {
+      const Typed value = next(form);
+      return {convert(value.word, value.type, *type), *type};
+    }
+    for (auto prim = Prim::add; is_elementwise(prim); prim = Prim(static_cast<int>(prim) + 1)) {
+      if (word == name_of(prim)) return apply(prim, form);
+    }
+    return {to_word(word == "K" ? bounds[0] : word == "L" ? bounds[1] : std::stod(word)), untyped};
+  }
+
+  Typed apply(Prim prim, std::istream& form) {
+    const bool is_unary = prim == Prim::abs || prim == Prim::ceil;
+    std::vector<Typed> args(is_unary ? 1 : prim == Prim::select || prim == Prim::fma ? 3 : 2);
+    Type type = untyped;
+    for (Typed& arg : args) {
+      arg = next(form);
+      if (arg.type != untyped) type = arg.type;
+    }
+    Word words[3] = {};
+    for (std::size_t k = 0; k < args.size(); ++k) {
+      words[k] = args[k].type == untyped ? convert(args[k].word, Type::f64, type) : args[k].word;
+      for (const int bound : {0, 1}) {
+        if (args[k].type == untyped && args[k].word == to_word(bounds[bound]) &&
+            !constants[bound]) {
+          constants[bound] = words[k];
+        }
+      }
+    }
+    const Type result = is_comparison(prim) ? Type::boolean : type;
+    return {evaluate(prim, result, type, words[0], words[1], words[2]), result};
+  }
+
+  static constexpr Type untyped = Type::f16;
+  const Idiom& idiom;
+  std::array<double, 2> bounds;
+  std::array<Word, 3> operands;
+  std::optional<Word> constants[2] = {};
+  bool applies = true;
+};
+
+void expect_form(std::size_t index, std::array<double, 2> bounds) {
+  const Idiom& idiom = available_kits()[0]->idioms[index];
+  std::vector<Word> words[3];
+  std::vector<Word> operands[3];
+  for (int k = 0; k < 3; ++k) {
+    words[k] = samples(idiom.operands[k], k);
+    operands[k] = packed(words[k], idiom.operands[k]);
+  }
+  std::vector<std::vector<Word>> outs;
+  for (std::size_t i = 0; i < words[0].size(); i += 7) {
+    FormReference reference{idiom, bounds, {words[0][i], words[1][i], words[2][i]}};
+    std::istringstream form{std::string(idiom.form)};
+    const auto [wanted, type] = reference.next(form);
+    ASSERT_EQ(type, idiom.type) << idiom.form;
+    for (std::size_t k = 0; k < available_kits().size(); ++k) {
+      if (i == 0) {
+        const Operation operation{
+            .constants = {reference.constants[0].value_or(0), reference.constants[1].value_or(0)}};
+        available_kits()[k]->idioms[index].loop(
+            outs.emplace_back(words[0].size()).data(), {operands[0].data(), group_length},
+            {operands[1].data(), group_length}, {operands[2].data(), group_length}, words[0].size(),
+            operation);
+      }
+      ASSERT_TRUE(!reference.applies || agree(load_word(outs[k].data(), type, i), wanted, type, 0))
+          << available_kits()[k]->name << ": " << idiom.form << " at sample " << i;
+    }
+  }
+}
+
+TEST(CpuOperation, EveryIdiomHasTheBitsOfItsPrimitives) {
+  for (std::size_t index = 0; index < available_kits()[0]->idioms.size(); ++index) {
+    expect_form(index, {0, 255});
+    expect_form(index, {-2.5, 0});
   }
 }
 

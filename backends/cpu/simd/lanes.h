@@ -1,0 +1,86 @@
+#pragma once
+#include "backends/cpu/simd/casts.h"
+#include "backends/cpu/simd/keys.h"
+#include "backends/cpu/simd/map.h"
+
+// Reductions in which each element of a block goes to a result of its own.
+namespace perch::cpu::PERCH_KIT {
+
+template <bool squares, bool is_first, class T>
+void add_block(LaneBatch& batch, const T* in, std::size_t n) {
+  for (std::size_t group = 0; group < n; group += group_length) {
+#pragma omp simd
+    for (std::size_t k = 0; k < group_length; ++k) {
+      const std::size_t i = group + k;
+      double x = in[i];
+      if constexpr (squares) {
+        if constexpr (is_first) batch.shift[i] = blend(x - x == 0, x, 0.0);
+        x -= batch.shift[i];
+        batch.squares[i] = is_first ? x * x : batch.squares[i] + x * x;
+      }
+      batch.sum[i] = is_first ? x : batch.sum[i] + x;
+    }
+  }
+}
+
+inline void add_to_batch(LaneBatch& batch, const void* elements, Type type, std::size_t n,
+                         bool squares, bool is_first) {
+  const auto add = [&]<class T>(const T* in) {
+    if (squares)
+      return (is_first ? add_block<true, true, T> : add_block<true, false, T>)(batch, in, n);
+    (is_first ? add_block<false, true, T> : add_block<false, false, T>)(batch, in, n);
+  };
+  type == Type::f32 ? add(static_cast<const float*>(elements))
+                    : add(static_cast<const double*>(elements));
+}
+
+inline void add_to_sums(LaneStates& states, const double* in, const u8* mask, std::size_t n) {
+#pragma omp simd
+  for (std::size_t i = 0; i < n; ++i) {
+    const double x = blend(mask[i] != 0, in[i], 0.0);
+    const double before = states.value[i];
+    const double after = before + x;
+    const double added = after - before;
+    states.value[i] = after;
+    states.rest[i] += (before - (after - added)) + (x - added);
+    states.count[i] += mask[i];
+  }
+}
+
+// Youngs and Cramer's update, on each value's distance from the first.
+inline void add_to_moments(LaneStates& states, const double* in, const u8* mask, std::size_t n) {
+#pragma omp simd
+  for (std::size_t i = 0; i < n; ++i) {
+    const bool counts = mask[i] != 0;
+    const double before = states.count[i];
+    const double start = blend(in[i] - in[i] == 0, in[i], 0.0);
+    const double shift = blend(before == 0, start, states.value[i]);
+    const double x = blend(counts, in[i] - shift, 0.0);
+    const double gap = blend(counts, before * x - states.rest[i], 0.0);
+    states.value[i] = shift;
+    states.rest[i] += x;
+    const double nan_if_infinite = blend(counts, in[i] - in[i], 0.0);
+    states.squares[i] +=
+        gap * (gap / blend(before == 0, 1.0, before * (before + 1))) + nan_if_infinite;
+    states.count[i] = before + mask[i];
+  }
+}
+
+// With a `position`, which is not negative, the two zeros are equal and the first of equals wins.
+inline void add_to_extremes(LaneStates& states, const void* elements, Type type, const u8* mask,
+                            std::size_t n, bool greatest, std::int64_t position) {
+  visit_number(type, [=, &states]<class T>(T) {
+    const auto* in = static_cast<const T*>(elements);
+    const T zero = position < 0 ? -T{0} : T{0};
+#pragma omp simd
+    for (std::size_t i = 0; i < n; ++i) {
+      const std::int64_t rank = rank_of(static_cast<T>(in[i] + zero), greatest);
+      const bool wins = (mask[i] != 0) & ((rank < states.integer[i]) | (states.count[i] == 0));
+      states.integer[i] = blend(wins, rank, states.integer[i]);
+      states.position[i] = blend(wins, position, states.position[i]);
+      states.count[i] += mask[i];
+    }
+  });
+}
+
+}  // namespace perch::cpu::PERCH_KIT

@@ -1,0 +1,173 @@
+#pragma once
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/simd/keys.h"
+#include "backends/cpu/simd/map.h"
+
+// Reductions of a run of neighbours to one result.
+namespace perch::cpu::PERCH_KIT {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr hn::ScalableTag<double> doubles;
+using Doubles = decltype(hn::Zero(doubles));
+
+inline Doubles load_doubles(const double* at) { return hn::LoadU(doubles, at); }
+inline Doubles load_doubles(const float* at) {
+  return hn::PromoteTo(doubles, hn::LoadU(hn::Rebind<float, decltype(doubles)>(), at));
+}
+
+// Four chains of additions hide their latency, and lose fewer digits than one.
+struct Chains {
+  Doubles a = hn::Zero(doubles), b = a, c = a, d = a;
+
+  [[nodiscard]] double total() const {
+    return hn::GetLane(hn::SumOfLanes(doubles, hn::Add(hn::Add(a, b), hn::Add(c, d))));
+  }
+};
+
+// The range of f32 keys, from the bits as they are. As unsigned numbers, they rise from +0 through
+// the positive values and on from -0 through the negative ones.
+class SingleRange {
+ public:
+  explicit SingleRange(float first) : low_(hn::Set(words, std::bit_cast<std::uint32_t>(first))) {}
+
+  void add_many(const float* at, std::size_t n) {
+    for (std::size_t i = 0; i < n; i += hn::Lanes(singles))
+      add(hn::BitCast(words, hn::LoadU(singles, at + i)));
+  }
+  void add_one(float value) { add(hn::BitCast(words, hn::Set(singles, value))); }
+
+  [[nodiscard]] KeyRange range() const {
+    const auto low = static_cast<std::int32_t>(hn::GetLane(hn::MinOfLanes(words, low_)));
+    const auto high = static_cast<std::int32_t>(hn::GetLane(hn::MaxOfLanes(words, high_)));
+    const std::int32_t positive = hn::GetLane(hn::MaxOfLanes(integers, signed_high_));
+    return {reorder_bits<float>(high < 0 ? high : low),
+            reorder_bits<float>(positive >= 0 ? positive : low)};
+  }
+
+ private:
+  static constexpr hn::ScalableTag<float> singles{};
+  static constexpr hn::ScalableTag<std::uint32_t> words{};
+  static constexpr hn::ScalableTag<std::int32_t> integers{};
+  using Words = decltype(hn::Zero(words));
+
+  void add(Words bits) {
+    low_ = hn::Min(low_, bits);
+    high_ = hn::Max(high_, bits);
+    signed_high_ = hn::Max(signed_high_, hn::BitCast(integers, bits));
+  }
+
+  Words low_;
+  Words high_ = low_;
+  decltype(hn::Zero(integers)) signed_high_ = hn::BitCast(integers, low_);
+};
+
+inline void extend(KeyRange& range, const KeyRange& more) {
+  range = {std::min(range.least, more.least), std::max(range.greatest, more.greatest)};
+}
+
+// Adds up the values or their distances from `found.shift`, the squares of those distances, or
+// both; and finds the range, of f32 only. It fetches a line of `ahead` for each that it reads.
+template <Wanted wanted, class T>
+[[gnu::flatten]] void pass_over(const T* in, std::size_t n, Lines ahead, Survey& found) {
+  constexpr bool sums_distances = wanted.squares && std::is_same_v<T, double>;
+  constexpr std::size_t lanes = hn::MaxLanes(doubles);
+  constexpr std::size_t stride = std::max(4 * lanes, cache_line / sizeof(T));
+  const double shift = found.shift;
+  Chains sums;
+  Chains squares;
+  SingleRange range(static_cast<float>(in[0]));
+  const auto add = [&](const T* at, Doubles& sum, Doubles& square) {
+    const Doubles x = load_doubles(at);
+    const Doubles distance = hn::Sub(x, hn::Set(doubles, shift));
+    if constexpr (wanted.sum) sum = hn::Add(sum, sums_distances ? distance : x);
+    if constexpr (wanted.squares) square = hn::MulAdd(distance, distance, square);
+  };
+  const auto add_pair = [&](const T* at, Doubles Chains::*first, Doubles Chains::*second) {
+    add(at, sums.*first, squares.*first);
+    add(at + lanes, sums.*second, squares.*second);
+    if constexpr (wanted.range) range.add_many(at, 2 * lanes);
+  };
+  std::size_t i = 0;
+  for (; i + stride <= n; i += stride) {
+    ahead.fetch(stride * sizeof(T) / cache_line);
+    for (std::size_t k = 0; k < stride; k += 4 * lanes) {
+      add_pair(in + i + k, &Chains::a, &Chains::b);
+      add_pair(in + i + k + 2 * lanes, &Chains::c, &Chains::d);
+    }
+  }
+  ahead.fetch_rest();
+  for (; i + 2 * lanes <= n; i += 2 * lanes) add_pair(in + i, &Chains::a, &Chains::b);
+  double sum = 0;
+  double square = 0;
+  for (; i < n; ++i) {
+    const double distance = in[i] - shift;
+    sum += sums_distances ? distance : in[i];
+    square += distance * distance;
+    if constexpr (wanted.range) range.add_one(in[i]);
+  }
+  if constexpr (wanted.sum) (sums_distances ? found.distances : found.sum) += sums.total() + sum;
+  if constexpr (wanted.squares) found.squares += squares.total() + square;
+  if constexpr (wanted.range) extend(found.range, range.range());
+}
+
+inline double finite_or_zero(double x) { return std::isfinite(x) ? x : 0; }
+
+// An f32 leaves so many of a double's digits spare that any of the values will do as the shift, and
+// that their sum is exact whenever they lie close together.
+template <bool range>
+void survey_singles(const float* in, std::size_t n, Wanted wanted, Lines ahead, Survey& found) {
+  if (!wanted.sum) return pass_over<Wanted{.range = range}>(in, n, ahead, found);
+  if (!wanted.squares) return pass_over<Wanted{.sum = true, .range = range}>(in, n, ahead, found);
+  if (found.count == static_cast<std::int64_t>(n)) found.shift = finite_or_zero(in[0]);
+  pass_over<Wanted{.sum = true, .squares = true, .range = range}>(in, n, ahead, found);
+  found.distances = found.sum - found.shift * static_cast<double>(found.count);
+}
+
+inline KeyRange key_range(const void* elements, Type type, std::size_t n) {
+  return visit_number(type, [=]<class T>(T) {
+    const auto* in = static_cast<const KeyOf<T>*>(elements);
+    KeyOf<T> least = reorder_bits<T>(in[0]);
+    KeyOf<T> greatest = least;
+    for (std::size_t i = 0; i < n; ++i) {
+      const KeyOf<T> key = reorder_bits<T>(in[i]);
+      least = key < least ? key : least;
+      greatest = key > greatest ? key : greatest;
+    }
+    return KeyRange{least, greatest};
+  });
+}
+
+inline void survey(Survey& found, const void* values, const void* reals, Type type, std::size_t n,
+                   Wanted wanted, Lines ahead) {
+  found.count += static_cast<std::int64_t>(n);
+  if (type == Type::f32) {
+    const auto* in = static_cast<const float*>(values);
+    (wanted.range ? survey_singles<true> : survey_singles<false>)(in, n, wanted, ahead, found);
+    return;
+  }
+  const auto* in = static_cast<const double*>(reals);
+  if (wanted.sum) {
+    pass_over<Wanted{.sum = true}>(in, n, wanted.squares ? ahead.take_half() : ahead, found);
+  } else {
+    ahead.fetch_rest();
+  }
+  if (wanted.range) extend(found.range, key_range(values, type, n));
+  if (wanted.squares) {
+    found.shift = finite_or_zero(found.sum / static_cast<double>(n));
+    pass_over<Wanted{.sum = true, .squares = true}>(in, n, ahead, found);
+  }
+}
+
+inline std::uint64_t integer_sum(const std::uint64_t* in, std::size_t n) {
+  std::uint64_t total = 0;
+#pragma omp simd reduction(+ : total)
+  for (std::size_t i = 0; i < n; ++i) total += in[i];
+  return total;
+}
+
+}  // namespace perch::cpu::PERCH_KIT

@@ -1,0 +1,96 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/simd/map.h"
+
+// Sliding weighted sums, which stay in registers from the first weight to the last.
+namespace perch::cpu::PERCH_KIT {
+
+template <class T, class Sample>
+class Slider {
+ public:
+  Slider(void* out, const Window& window) : out_(static_cast<T*>(out)), window_(window) {}
+
+  void run(std::size_t n) const {
+    for (std::size_t i = 0; i < n;) {
+      if (i + wide <= n && are_alike<wide>(i)) {
+        i += add_up<wide>(i, window_.length);
+      } else if (i + narrow <= n && are_alike<narrow>(i)) {
+        i += add_up<narrow>(i, window_.length);
+      } else {
+        i += add_up<1>(i, std::min(window_.length, at(window_.positions, i) + 1));
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t wide = 256 / sizeof(T);  // enough sums to hide their latency
+  static constexpr std::size_t narrow = 32 / sizeof(T);
+
+  static std::int64_t at(const Value& value, std::size_t i) {
+    return static_cast<const std::int64_t*>(value.data)[value.step != 0 ? i : 0];
+  }
+
+  // Whether these elements are neighbours in memory, and have whole windows.
+  template <std::size_t count>
+  [[nodiscard]] bool are_alike(std::size_t first) const {
+    const std::int64_t last = window_.length - 1;
+    const std::int64_t start = at(window_.addresses, first);
+    if (at(window_.positions, first) < last ||
+        at(window_.addresses, first + count - 1) - start != count - 1) {
+      return false;
+    }
+    const auto* addresses = static_cast<const std::int64_t*>(window_.addresses.data) + first;
+    const auto* positions = static_cast<const std::int64_t*>(window_.positions.data);
+    std::int64_t apart = 0;
+    std::int64_t early = 0;
+    for (std::int64_t i = 0; i < std::int64_t{count}; ++i) apart |= addresses[i] ^ (start + i);
+    if (window_.positions.step != 0) {
+      for (std::size_t i = 0; i < count; ++i) early |= positions[first + i] - last;
+    }
+    return apart == 0 && early >= 0;
+  }
+
+  template <std::size_t count>
+  [[nodiscard]] std::size_t add_up(std::size_t first, std::int64_t length) const {
+    const Sample* newest =
+        static_cast<const Sample*>(window_.samples) + at(window_.addresses, first);
+    T sums[count];
+    const auto add = [&](std::int64_t k, auto before) {
+      const T weight = sizeof(T) == sizeof(float) || window_.weight_type == Type::f32
+                           ? static_cast<const float*>(window_.weights)[k]
+                           : static_cast<const T*>(window_.weights)[k];
+      const Sample* samples = newest - k * window_.stride;
+#pragma omp simd
+      for (std::size_t i = 0; i < count; ++i) {
+        sums[i] = std::fma(weight, static_cast<T>(samples[i]), before(i));
+      }
+    };
+    add(0, [](std::size_t) { return T{0}; });
+    for (std::int64_t k = 1; k < length; ++k) add(k, [&](std::size_t i) { return sums[i]; });
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) out_[first + i] = sums[i];
+    return count;
+  }
+
+  T* out_;
+  Window window_;
+};
+
+template <class T, class Sample>
+[[gnu::flatten]] void slide(void* out, const Window& window, std::size_t n) {
+  Slider<T, Sample>(out, window).run(n);
+}
+
+inline Slide find_slide(Type type, Type sample) {
+  if (sample == Type::boolean || sample == Type::f16) return nullptr;
+  return visit_number(sample, [&]<class Sample>(Sample) -> Slide {
+    if constexpr (sizeof(Sample) <= 2 || std::is_same_v<Sample, float>) {
+      if (type == Type::f32) return slide<float, Sample>;
+    }
+    return type == Type::f64 ? slide<double, Sample> : nullptr;
+  });
+}
+
+}  // namespace perch::cpu::PERCH_KIT
