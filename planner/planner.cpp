@@ -49,7 +49,7 @@ void plan_stage(Planning& planning, const ArrayFacts& facts, std::span<const Roo
     if (planning.request.passes.tabulate) {
       for (Draft& fill : tabulate(planning, draft)) finish_kernel(planning, facts, fill, steps);
     }
-    if (planning.request.passes.vectorize && planning.plan.target.is_gpu) {
+    if (planning.request.passes.vectorize) {
       for (Draft& copy : lay_out_tables(planning, draft))
         finish_kernel(planning, facts, copy, steps);
     }

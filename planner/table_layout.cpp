@@ -120,11 +120,13 @@ class TableLayout {
       return (reads.rows * width + padded_width) * entry_bytes <= room;
     };
     const bool repaid = draft_.typical_count >= lookups_to_repay * static_cast<double>(reads.rows);
-    if (repaid && !smooth_ && !fits(reads.width) && fits(1) && assign_parts(reads)) {
+    // A CPU stages nothing, so planes would only spread a row over more cache lines.
+    const bool staged = planning_.plan.target.is_gpu;
+    if (staged && repaid && !smooth_ && !fits(reads.width) && fits(1) && assign_parts(reads)) {
       use_planes(reads);
     } else if (reads.width != 3) {
       use_rows(reads, reads.table, reads.width);
-    } else if (repaid && fits(reads.width) == fits(padded_width)) {
+    } else if (repaid && (!staged || fits(reads.width) == fits(padded_width))) {
       const BufferId padded =
           add_copy(reads, {reads.rows, padded_width}, 0, ", in rows padded to 16 bytes");
       use_rows(reads, padded, padded_width);
