@@ -225,6 +225,7 @@ class Replay {
   // in.
   [[nodiscard]] Expr shift_for(const Expr& x, const Expr& mask, std::uint8_t axes,
                                const Shape& kept, const Cut& along) const {
+    if (element_count(x.shape()).is(0)) return broadcast_to(cast(number(pool_, 0), x.type()), kept);
     std::vector<Expr> last;
     for (std::size_t axis = 0, kept_axis = 0; axis < x.rank(); ++axis) {
       last.push_back((axes >> axis & 1U) != 0 ? number(pool_, x.shape()[axis] - 1)

@@ -94,6 +94,11 @@ def test_a_slice_along_a_later_axis(device):
     assert results["peak"] == y.argmax()
 
 
+def test_the_variance_of_an_empty_slice(device):
+    nodes = {"y": "var(cumsum(x, axis=0)[2:, 1:])"}
+    assert np.isnan(load(nodes, ["y"], device, 100_000)(x=np.ones((2, 30_000), np.int64))["y"])
+
+
 @pytest.mark.parametrize(
     ("formula", "complaint"),
     [
