@@ -27,14 +27,15 @@ Interpreter::Interpreter(const Kernel& kernel, const Routine& routine, const Bin
   staging_.reserve(kernel.stores.empty() ? 0 : 2 * widest_interleave * sizeof(Block));
 }
 
-void Interpreter::begin_run(std::size_t fetches, std::size_t surveys) {
+void Interpreter::begin_run(std::size_t reducers) {
   first_ = 0;
   n_ = 1;
   lookahead_ = {};
   perform(routine_.prologue);
   std::size_t bytes = 0;
   for (const Sweep& sweep : binding_.sweeps) bytes += sweep.block_bytes();
-  const std::size_t shares = routine_.body.size() + fetches + surveys * shares_a_survey;
+  const std::size_t shares =
+      routine_.body.size() + kernel_.histograms.size() + reducers * shares_a_reducer;
   share_bytes_ = divide_up(bytes, cache_line * std::max<std::size_t>(shares, 1)) * cache_line;
 }
 
@@ -120,7 +121,10 @@ void Interpreter::read(const Action& action) {
   if (const auto address = walk.single_run(first_, n_)) {
     const std::byte* in = base + *address * bytes;
     if (stride == 0) return splat(action, word_at(in, bytes));
-    if (stride == 1 && n_ % group_length == 0 && !binding_.overwrites) {
+    // Spare lanes may hold the elements that follow, which are as valid as these.
+    const auto padded = static_cast<std::int64_t>(whole_groups(n_));
+    if (stride == 1 && !binding_.overwrites &&
+        (n_ % group_length == 0 || first_ % walk.run_length() + padded <= walk.run_length())) {
       values_[action.result] = {in, group_length};
       return;
     }

@@ -11,23 +11,22 @@ class Interpreter {
  public:
   Interpreter(const Kernel& kernel, const Routine& routine, const Binding& binding, const Kit& kit);
 
-  // Call once a run, before its first block, and only if there are elements. The counts are of the
-  // calls of `fetch_ahead` and `lines_to_fetch` that will follow each block.
-  void begin_run(std::size_t fetches, std::size_t surveys);
+  // Call once a run, before its first block, and only if there are elements.
+  void begin_run(std::size_t reducers);
   // Computes the `n` elements from `first`, at most a block of them. The next blocks are likely
   // to start `pace` elements apart.
   void compute(std::int64_t first, std::size_t n, std::int64_t pace);
   // That block's elements in one of the kernel's registers. `spare` may be used to hold them.
   [[nodiscard]] const void* elements(Register id, Block& spare) const;
-  // Call before each lane reducer and histogram takes the block.
+  // Call before each histogram takes the block.
   void fetch_ahead() { lookahead_.fetch_share(); }
-  // What a run reducer should fetch as it goes.
-  [[nodiscard]] Lines lines_to_fetch() { return lookahead_.take_shares(shares_a_survey); }
+  // What each reducer should fetch as it goes.
+  [[nodiscard]] Lines lines_to_fetch() { return lookahead_.take_shares(shares_a_reducer); }
   // Writes that block's stores. They may overwrite what `elements` gave.
   void store();
 
  private:
-  static constexpr std::size_t shares_a_survey = 14;  // it takes far longer than an action
+  static constexpr std::size_t shares_a_reducer = 14;  // it takes far longer than an action
 
   void perform(const std::vector<Action>& actions);
   void splat(const Action& action, Word word);

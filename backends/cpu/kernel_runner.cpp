@@ -65,8 +65,7 @@ void KernelRunner::run(const HostState& host, std::span<void* const> addresses, 
 void KernelRunner::perform(Worker& worker, std::int64_t index) {
   if (!worker.started && cut_.length > 0) {
     worker.started = true;
-    worker.interpreter.begin_run(cut_.across ? worker.lanes.size() : worker.tallies.size(),
-                                 cut_.across ? 0 : worker.runs.size());
+    worker.interpreter.begin_run(cut_.across ? worker.lanes.size() : worker.runs.size());
     for (Tally& tally : worker.tallies) tally.clear();
   }
   const std::int64_t first = index / cut_.segments * cut_.tile;
@@ -116,10 +115,7 @@ void KernelRunner::run_across(Worker& worker, const Task& task) {
   for (std::int64_t at = task.begin; at < task.end; at += depth) {
     const std::size_t n = std::min(depth, task.end - at) * width;
     worker.interpreter.compute(at * cut_.results + task.first_result, n, depth * cut_.results);
-    for (LaneReducer& reducer : worker.lanes) {
-      worker.interpreter.fetch_ahead();
-      reducer.add(worker.interpreter, n, at);
-    }
+    for (LaneReducer& reducer : worker.lanes) reducer.add(worker.interpreter, n, at);
   }
   for (std::size_t k = 0; k < kernel_.accumulators.size(); ++k) {
     const Method method = method_of(kernel_.accumulators[k]);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 namespace perch::cpu {
 namespace {
@@ -68,18 +69,20 @@ void LaneReducer::clear(std::size_t n) {
   has_states_ = false;
 }
 
-void LaneReducer::add(const Interpreter& block, std::size_t n, std::int64_t index) {
+void LaneReducer::add(Interpreter& block, std::size_t n, std::int64_t index) {
+  Lines ahead = block.lines_to_fetch();
   for (std::int64_t term = 0; term < terms_.count(); ++term) {
     const Terms::Elements elements = terms_.fetch(block, term);
     if (batch_limit_ > 0 && n == lane_count_) {
-      add_to_batch(elements.values);
+      add_to_batch(elements.values, std::exchange(ahead, {}));
     } else {
+      ahead.fetch_rest();
       add_to_states(elements, n, index * terms_.count() + term);
     }
   }
 }
 
-void LaneReducer::add_to_batch(const std::byte* values) {
+void LaneReducer::add_to_batch(const std::byte* values, Lines ahead) {
   if (batch_rounds_ == batch_limit_) close_batch();
   const bool is_first = batch_rounds_++ == 0;
   const std::size_t n = whole_groups(lane_count_);
@@ -87,8 +90,9 @@ void LaneReducer::add_to_batch(const std::byte* values) {
     const bool single = accumulator_.type == Type::f32;
     return kit_.add_to_batch(batch(), single ? values : widen_(values, n),
                              single ? Type::f32 : Type::f64, n, method_ == Method::moments,
-                             is_first);
+                             is_first, ahead);
   }
+  ahead.fetch_rest();
   const Value next{widen_(values, n), group_length};
   if (is_first) {
     std::memcpy(batch_.data(), next.data, n * size_of(combine_.type));

@@ -13,12 +13,12 @@ class LaneReducer {
 
   // Each of the block's first `n` elements goes to a lane of its own, as element `index` of it.
   void clear(std::size_t n);
-  void add(const Interpreter& block, std::size_t n, std::int64_t index);
+  void add(Interpreter& block, std::size_t n, std::int64_t index);
   // `ahead` is how much further into its result's elements the lane was than `index` said.
   [[nodiscard]] Partial lane(std::size_t at, std::int64_t ahead) const;
 
  private:
-  void add_to_batch(const std::byte* values);
+  void add_to_batch(const std::byte* values, Lines ahead);
   void close_batch();
   [[nodiscard]] Partial batch_lane(std::size_t at) const;
   void clear_states();

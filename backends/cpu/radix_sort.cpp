@@ -56,9 +56,9 @@ void fill_buckets(const Key* keys, std::size_t n, Bounds<Key> bounds, Buckets& p
     Key* place = to + places[bounds.bucket_of(key)]++;
     *place = key;
     // The processor cannot follow so many streams by itself.
+    const std::uintptr_t next_line = reinterpret_cast<std::uintptr_t>(place) + cache_line;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array, where no pointer may
-    __builtin_prefetch(
-        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(place) + cache_line), 1);
+    __builtin_prefetch(reinterpret_cast<void*>(next_line), 1);
   }
 }
 

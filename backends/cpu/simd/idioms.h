@@ -26,8 +26,8 @@ struct IdiomLoop<Function, operands, Out (Function::*)(Parameters...) const> {
                                     const Value& third, std::size_t n, const Operation& operation) {
     const auto k = from_word<Parameter<operands>>(operation.constants[0]);
     const auto l = from_word<Parameter<operands + 1>>(operation.constants[1]);
-    const auto function =
-        [ k, l ](auto... values) -> std::enable_if_t<sizeof...(values) == operands, Out> {
+    const auto function = [=
+    ](auto... values) -> std::enable_if_t<sizeof...(values) == operands, Out> {
       if constexpr (sizeof...(Parameters) == operands + 2)
         return Function{}(values..., k, l);
       else if constexpr (sizeof...(Parameters) == operands + 1)
@@ -82,7 +82,8 @@ constexpr auto float_idioms() {
                [](T a, i32 b) { return a - static_cast<T>(b); }),
       idiom<3>("fma a sub b c c", [](T a, T b, T c) { return std::fma(a, b - c, c); }),
       idiom<3>("fma a select lt abs c inf sub b c 0 c", [](T a, T b, T c) {
-        return std::fma(a, blend<T>(std::fabs(c) < std::numeric_limits<T>::infinity(), b - c, 0), c);
+        const bool is_finite = std::fabs(c) < std::numeric_limits<T>::infinity();
+        return std::fma(a, blend<T>(is_finite, b - c, 0), c);
       }),
       // A histogram's bin.
       idiom<2>("i32 fmin mul a b K",

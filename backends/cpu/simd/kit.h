@@ -159,7 +159,7 @@ struct Kit {
 
   // Adds whole groups of f32 or f64. The first block of a batch gives the shifts.
   void (*add_to_batch)(LaneBatch&, const void* in, Type type, std::size_t n, bool squares,
-                       bool is_first);
+                       bool is_first, Lines ahead);
   // These add one element to each of the first `n` states, where `mask` is 1.
   void (*add_to_sums)(LaneStates&, const double* in, const std::uint8_t* mask, std::size_t n);
   void (*add_to_moments)(LaneStates&, const double* in, const std::uint8_t* mask, std::size_t n);

@@ -7,8 +7,9 @@
 namespace perch::cpu::PERCH_KIT {
 
 template <bool squares, bool is_first, class T>
-void add_block(LaneBatch& batch, const T* in, std::size_t n) {
+void add_block(LaneBatch& batch, const T* in, std::size_t n, Lines ahead) {
   for (std::size_t group = 0; group < n; group += group_length) {
+    ahead.fetch(group_length * sizeof(T) / cache_line);
 #pragma omp simd
     for (std::size_t k = 0; k < group_length; ++k) {
       const std::size_t i = group + k;
@@ -21,17 +22,19 @@ void add_block(LaneBatch& batch, const T* in, std::size_t n) {
       batch.sum[i] = is_first ? x : batch.sum[i] + x;
     }
   }
+  ahead.fetch_rest();
 }
 
 inline void add_to_batch(LaneBatch& batch, const void* elements, Type type, std::size_t n,
-                         bool squares, bool is_first) {
+                         bool squares, bool is_first, Lines ahead) {
   const auto add = [&]<class T>(const T* in) {
-    if (squares)
-      return (is_first ? add_block<true, true, T> : add_block<true, false, T>)(batch, in, n);
-    (is_first ? add_block<false, true, T> : add_block<false, false, T>)(batch, in, n);
+    constexpr decltype(&add_block<true, true, T>) loops[2][2] = {
+        {add_block<false, false, T>, add_block<false, true, T>},
+        {add_block<true, false, T>, add_block<true, true, T>}};
+    loops[squares][is_first](batch, in, n, ahead);
   };
-  type == Type::f32 ? add(static_cast<const float*>(elements))
-                    : add(static_cast<const double*>(elements));
+  if (type == Type::f32) return add(static_cast<const float*>(elements));
+  add(static_cast<const double*>(elements));
 }
 
 inline void add_to_sums(LaneStates& states, const double* in, const u8* mask, std::size_t n) {
