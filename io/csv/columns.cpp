@@ -34,13 +34,20 @@ bool fits_pattern(std::string_view pattern, std::string_view name) {
 
 bool is_pattern(std::string_view part) { return part.find_first_of("*?") < part.size(); }
 
+// So that "spot_move" finds "Spot Move".
+std::string loosened(std::string_view name) {
+  std::string loose = lower_case(name);
+  std::ranges::replace(loose, ' ', '_');
+  return loose;
+}
+
 std::vector<std::size_t> columns_named(std::string_view part, std::span<const std::string> names) {
   std::vector<std::size_t> exact;
   std::vector<std::size_t> loose;
-  const std::string lower = lower_case(part);
+  const std::string pattern = loosened(part);
   for (std::size_t column = 0; column < names.size(); ++column) {
     if (names[column] == part) exact.push_back(column);
-    if (!names[column].empty() && fits_pattern(lower, lower_case(names[column])))
+    if (!names[column].empty() && fits_pattern(pattern, loosened(names[column])))
       loose.push_back(column);
   }
   return exact.empty() ? loose : exact;

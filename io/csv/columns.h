@@ -14,7 +14,8 @@ struct Selection {
 [[nodiscard]] bool names_any(const std::string& wanted, std::span<const std::string> names);
 
 // `wanted` is a name, a pattern with * and ?, a position such as "#2", or a list of those with
-// commas. Letter case counts only where it tells columns apart. A column with no name has "".
+// commas. Letter case, and a space for "_", count only where they tell columns apart. A column with
+// no name has "".
 [[nodiscard]] Selection select_columns(const std::string& wanted,
                                        std::span<const std::string> names, const std::string& path);
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/text.h"
+#include "io/csv/columns.h"
 #include "io/csv/sample.h"
 #include "io/file_error.h"
 #include "io/number_syntax.h"
@@ -338,7 +339,32 @@ class LayoutFinder {
         if (of_file == 0) of_file = mark;
       }
     }
-    std::replace(layout_.decimals.begin(), layout_.decimals.end(), '\0', of_file);
+    for (std::size_t column = 0; column < width(); ++column) {
+      if (layout_.decimals[column] != 0) continue;
+      layout_.decimals[column] = of_file;
+      if (of_file != 0) check_borrowed_mark(column);
+    }
+  }
+
+  // A logger may write its times with one mark, and its readings, all like "21,503", with the
+  // other.
+  void check_borrowed_mark(std::size_t column) const {
+    const char other = layout_.decimals[column] == '.' ? ',' : '.';
+    if (other == layout_.delimiter || layout_.kinds[column] != CellKind::number) return;
+    std::string_view example;
+    for (std::size_t at = first_data_; at < rows_.size(); ++at) {
+      const SampleRow& row = rows_[at];
+      if (column >= row.cells.size() || row.kinds[column] != CellKind::number) continue;
+      if (row.cells[column].find(other) == std::string_view::npos) return;
+      if (example.empty()) example = row.cells[column];
+    }
+    if (example.empty()) return;
+    const bool others_are_wanted = names_any(spec_.columns, layout_.names) &&
+                                   !names_any(spec_.columns, {&layout_.names[column], 1});
+    if (others_are_wanted) return;
+    warn(cat(quote_briefly(example),
+             " is read as thousands, since another column has the other "
+             "decimal mark; to choose, add :decimal=point or :decimal=comma to the file's name"));
   }
 
   const std::shared_ptr<const SourceFile>& source_;

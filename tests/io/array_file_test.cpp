@@ -123,6 +123,7 @@ TEST_F(ArrayFile, CsvColumnsArePickedByNamePatternOrPosition) {
   EXPECT_THAT(read(path + ":ch*").to_vector<double>(), ElementsAre(1, 2, 4, 5));
   EXPECT_THAT(read(path + ":#3,CH0").to_vector<double>(), ElementsAre(2, 1, 5, 4));
   EXPECT_THAT(read(path + ":t ° [C]").to_vector<double>(), ElementsAre(3, 6));
+  EXPECT_THAT(csv("Spot Move,b\n1,2\n", ":spot_move"), ElementsAre(1));
   EXPECT_THAT(read_labelled(path + ":ch?").labels, ElementsAre("ch0", "ch1"));
   EXPECT_EQ(read(path).shape(), (Dims{2, 3}));
   EXPECT_THAT(warnings, HasSubstr("left out: \"time\""));
@@ -206,6 +207,7 @@ TEST_F(ArrayFile, NoRowIsLostOrGainedInSilence) {
            {"2023,2024\n0.5,3\n", "", {2023, 2024, 0.5, 3}, "may name the columns"},
            {"0\n0.5\n2.0\n", "", {0, 0.5, 2}, "may name the columns"},
            {"v\n12.500\n999\n", "", {12.5, 999}, "may mark decimals or thousands"},
+           {"t;v\n0.5;21,503\n1.5;22,125\n", ":v", {21503, 22125}, "is read as thousands"},
            {"\"a,b\"\n\"1,2\"\n", "", {1.2}, "one column with decimal commas"},
            {"a b\n1 2 3\n4 5 6\n", ":b:header=1", {2, 5}, "only the first 2 of 3"},
            {"t\n9007199254740993\n", "", {0x1p53}, "t.csv:2: a whole number is rounded"},
@@ -224,6 +226,8 @@ TEST_F(ArrayFile, WhatOnlyResemblesThoseGetsNoWarning) {
            {"1 100\n2 200\n", {1, 100, 2, 200}},
            {"1 234,5\n2 345,5\n", {1, 234.5, 2, 345.5}},
            {"v\n12.500\n9.000\n", {12.5, 9}},
+           {"a;b\n0,5;1.234\n1,5;999\n", {0.5, 1234, 1.5, 999}},
+           {"a,b\n0.5,\"1,234\"\n", {0.5, 1234}},
            {"v\n12.125\n9\n", {12.125, 9}},
            {"v\n9007199254740992\n", {0x1p53}},
            {"v\nWAHR\nFAUX\n-\u221E\n", {1, 0, -HUGE_VAL}},
@@ -237,6 +241,12 @@ TEST_F(ArrayFile, AHeaderThatDoesNotFitItsRowsNamesItsSettings) {
   const std::string labview = "Writer\t2\n***End***\nX\tVolts\tComment\n0,0\t1,5\n0,1\t2,5\n";
   EXPECT_THAT(refusal(save("t.csv", labview) + ":Volts"), HasSubstr(":skip=2:header=1"));
   EXPECT_THAT(csv(labview, ":Volts:skip=2:header=1"), ElementsAre(1.5, 2.5));
+}
+
+TEST_F(ArrayFile, ColumnsMayDifferInTheirDecimalMarks) {
+  EXPECT_THAT(csv("t;v\n0.5;21,503\n", ":v:decimal=comma"), ElementsAre(21.503));
+  EXPECT_THAT(csv("t;v\n0.5;21,503\n", ":t"), ElementsAre(0.5));
+  EXPECT_THAT(warnings, IsEmpty());
 }
 
 TEST_F(ArrayFile, ADecimalCommaFarDownIsStillFound) {
