@@ -62,4 +62,6 @@ def test_subdirectory_adds_the_library_alone(tmp_path):
     targets = run("ninja", "-C", build, "-t", "targets", "all")
     assert "libperch.so" in targets
     assert not re.search(r"core_tests|perch_command", targets)
+    lines = run("ninja", "-C", build, "-t", "commands", "perch_planner").splitlines()
+    assert any("planner.dir" in line and " -O2 " in line for line in lines)
     assert "CMAKE_BUILD_TYPE:STRING=\n" in (build / "CMakeCache.txt").read_text()
