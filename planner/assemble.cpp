@@ -166,13 +166,7 @@ class Assembler {
 
   // 32-bit coordinates are much cheaper on a GPU. A kernel that has none needs no guard for them.
   void narrow_indices() {
-    const bool has_coordinates =
-        kernel_.form != Kernel::Form::flat ||
-        std::any_of(kernel_.accesses.begin(), kernel_.accesses.end(),
-                    [](const Access& a) { return a.width == 0; }) ||
-        std::any_of(kernel_.body.begin(), kernel_.body.end(),
-                    [](const Instruction& step) { return step.prim == Prim::coordinate; });
-    if (!has_coordinates) return;
+    if (kernel_.form == Kernel::Form::flat && !kernel_.uses_coordinates()) return;
     Size reach = element_count(draft_.domain);
     for (const Size& extent : draft_.domain) reach = maximum(reach, extent);
     for (const Operand& operand : kernel_.operands) {

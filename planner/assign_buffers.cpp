@@ -36,7 +36,7 @@ std::unordered_set<ExprId> needing_dense_buffers(const ExprPool& pool,
   for (ExprId id = 0; id < static_cast<ExprId>(traits.size()); ++id) {
     if (!traits[id].live || !is_whole_array_step(pool[id].prim)) continue;
     dense.insert(id);
-    if (pool[id].prim < Prim::scan) continue;
+    if (!is_algorithm(pool[id].prim)) continue;
     for (const ExprId arg : pool[id].args) dense.insert(behind_reshapes(pool, arg));
   }
   return dense;

@@ -31,12 +31,8 @@ Accumulator::Kind accumulator_for(Statistic statistic) {
 
 // Statistics of the same terms, such as var and std, share an accumulator.
 void add_accumulator(Draft& draft, Accumulator added) {
-  const auto same_term = [](const Accumulator::Term& a, const Accumulator::Term& b) {
-    return a.value == b.value && a.mask == b.mask;
-  };
   for (Accumulator& held : draft.accumulators) {
-    if (held.kind == added.kind && std::equal(held.terms.begin(), held.terms.end(),
-                                              added.terms.begin(), added.terms.end(), same_term)) {
+    if (held.kind == added.kind && held.terms == added.terms) {
       held.results.push_back(added.results[0]);
       return;
     }

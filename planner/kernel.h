@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -76,6 +77,8 @@ struct Accumulator {
   struct Term {
     Register value = no_register;
     Register mask = no_register;  // a bool, if there is one
+
+    bool operator==(const Term&) const = default;
   };
 
   // Goes to the dense buffer of `operand`, in that buffer's type.
@@ -160,6 +163,17 @@ struct Kernel {
   std::int64_t shared_bytes = 0;
   Launch launch;
   double microseconds = 0;  // predicted, for `typical_count`
+
+  // Whether it has accumulators or histograms, which its blocks must merge.
+  [[nodiscard]] bool reduces() const { return !accumulators.empty() || !histograms.empty(); }
+
+  // Whether any element needs its position along each axis, and not just its flat index.
+  [[nodiscard]] bool uses_coordinates() const {
+    return std::any_of(accesses.begin(), accesses.end(),
+                       [](const Access& access) { return access.width == 0; }) ||
+           std::any_of(body.begin(), body.end(),
+                       [](const Instruction& step) { return step.prim == Prim::coordinate; });
+  }
 };
 
 }  // namespace perch

@@ -35,25 +35,20 @@ std::vector<Field> own_fields(const Kernel& kernel, const Plan& plan) {
   };
 
   const bool flat = kernel.form == Kernel::Form::flat;
-  bool needs_extents = !flat;
   need(kernel.count);
   for (const Access& access : kernel.accesses) {
     need(access.offset);
     if (access.width != 0) continue;
-    needs_extents = true;
     for (const SizeId stride : access.strides) need(stride);
   }
   for (const Instruction& instruction : kernel.body) {
     if (instruction.prim == Prim::size) need(static_cast<SizeId>(instruction.immediate));
-    if (instruction.prim == Prim::coordinate) needs_extents = true;
   }
-  if (needs_extents) {
+  if (!flat || kernel.uses_coordinates()) {
     for (const SizeId extent : kernel.extents) need(extent);
   }
   if (!flat) need(kernel.result_count);
-  if (!kernel.accumulators.empty() || !kernel.histograms.empty()) {
-    fields.push_back({Field::Kind::scratch});
-  }
+  if (kernel.reduces()) fields.push_back({Field::Kind::scratch});
   return fields;
 }
 

@@ -37,8 +37,7 @@ void plan_stage(Planning& planning, const ArrayFacts& facts, std::span<const Roo
                 StepList& steps) {
   std::vector<Root> for_kernels;
   for (const Root& root : stage) {
-    const Prim prim = planning.pool[root.id].prim;
-    if (!root.is_copy && prim >= Prim::scan && prim <= Prim::compress) {
+    if (!root.is_copy && is_algorithm(planning.pool[root.id].prim)) {
       steps.add_algorithm(facts.homes, root);
     } else {
       for_kernels.push_back(root);

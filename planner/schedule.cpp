@@ -60,7 +60,7 @@ class Scheduler {
   void store_what_is_needed_whole(ExprId id) {
     const ExprNode& node = pool_[id];
     if (is_whole_array_step(node.prim)) timings_[id].keep = Keep::for_all;
-    if (node.prim == Prim::scan || node.prim == Prim::sort || node.prim == Prim::compress) {
+    if (is_algorithm(node.prim)) {
       for (const ExprId arg : node.args) {
         const ExprId source = behind_reshapes(pool_, arg);
         const bool in_memory = pool_[source].prim == Prim::input &&
@@ -96,7 +96,7 @@ class Scheduler {
     if (node.prim == Prim::length) return earliest_stage(compress_behind(pool_, id)) + 1;
     std::int32_t stage = 0;
     for (const ExprId arg : node.args) {
-      const bool as_is = node.prim >= Prim::scan && node.prim <= Prim::compress;
+      const bool as_is = is_algorithm(node.prim);
       stage = std::max(stage, readable_from(as_is ? behind_reshapes(pool_, arg) : arg));
     }
     for (const Size& extent : node.shape) {

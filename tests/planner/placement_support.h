@@ -67,7 +67,7 @@ inline void expect_within_budgets(const Plan& plan) {
   const Limits& limits = plan.target.limits;
   for (const Kernel& kernel : plan.kernels) {
     expect_sound_layout(kernel, plan);
-    const bool reduces = !kernel.accumulators.empty() || !kernel.histograms.empty();
+    const bool reduces = kernel.reduces();
     EXPECT_LE((kernel.args_bytes + 7) / 8 * 8, limits.args_bytes);
     EXPECT_LE(kernel.constant_bytes, limits.constant_bytes);
     EXPECT_LE(kernel.shared_bytes + (reduces ? 2048 : 0) +

@@ -40,7 +40,7 @@ void write_splits(Writer& out, const KernelNames& names) {
 // Coordinates of the axes [first, end) from their flat index.
 void write_unravel(Writer& out, const KernelNames& names, std::size_t first, std::size_t end,
                    const std::string& flat) {
-  if (!names.uses_coordinates() || first == end) return;
+  if (!names.kernel.uses_coordinates() || first == end) return;
   const Type counter = unsigned_of_size(size_of(names.kernel.index_type));
   std::string rest = cat(counter, "(", flat, ")");
   for (std::size_t axis = end; axis-- > first + 1;) {

@@ -45,7 +45,7 @@ void write_block_struct(Writer& out, const KernelNames& names, Placement space,
 void write_position(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   const std::string& k = kernel.name;
-  const std::size_t rank = names.uses_coordinates() ? kernel.extents.size() : 0;
+  const std::size_t rank = kernel.uses_coordinates() ? kernel.extents.size() : 0;
   // Unsigned division is the cheaper one.
   const Type counter = unsigned_of_size(size_of(kernel.index_type));
   const auto extent = [&](std::size_t axis) {

@@ -20,10 +20,6 @@ std::int64_t scratch_offset(const Kernel& kernel, std::size_t histogram) {
   return offset;
 }
 
-bool has_scratch(const Kernel& kernel) {
-  return !kernel.accumulators.empty() || !kernel.histograms.empty();
-}
-
 void write_accumulation(Writer& out, const Kernel& kernel) {
   if (!kernel.accumulators.empty()) out.line("running.add(out, at.flat);");
 }
@@ -149,7 +145,7 @@ void write_remainder_loop(Writer& out, const Kernel& kernel) {
       "for (u64 flat = tiles * tile_length + block * threads + threadIdx.x; flat < count; flat += "
       "blocks * threads)");
   write_position_of(out, kernel, "flat");
-  out.line(has_scratch(kernel) ? cat("const ", kernel.name, "_Out out = ") : "", kernel.name,
+  out.line(kernel.reduces() ? cat("const ", kernel.name, "_Out out = ") : "", kernel.name,
            "_element(args, at);");
   write_accumulation(out, kernel);
   write_counting(out, kernel, "out");
@@ -244,7 +240,7 @@ void write_flat_entry(Writer& out, const KernelNames& names) {
     out.close();
   }
   if (kernel.parts == 1) write_walk(out, names);
-  if (has_scratch(kernel)) write_final_merge(out, names);
+  if (kernel.reduces()) write_final_merge(out, names);
   out.close();
 }
 
@@ -259,7 +255,7 @@ Geometry flat_geometry(const Kernel& kernel, const HostState& host, int multipro
         blocks, std::max(launch.blocks_per_sm * multiprocessors / kernel.parts, 1));
   }
   blocks *= kernel.parts;
-  if (!has_scratch(kernel)) return {.blocks = static_cast<unsigned>(blocks)};
+  if (!kernel.reduces()) return {.blocks = static_cast<unsigned>(blocks)};
   blocks = std::max<std::int64_t>(blocks, 1);
   return {.blocks = static_cast<unsigned>(blocks),
           .scratch_bytes =

@@ -48,13 +48,6 @@ const Stream* KernelNames::stream_of(std::size_t access) const {
   return access_streams_[access] < 0 ? nullptr : &streams_[access_streams_[access]];
 }
 
-bool KernelNames::uses_coordinates() const {
-  return std::any_of(kernel.accesses.begin(), kernel.accesses.end(),
-                     [](const Access& a) { return a.width == 0; }) ||
-         std::any_of(kernel.body.begin(), kernel.body.end(),
-                     [](const Instruction& step) { return step.prim == Prim::coordinate; });
-}
-
 std::string KernelNames::member(const Field& field) const {
   if (field.kind == Field::Kind::pointer) return members_[field.index];
   if (field.kind == Field::Kind::scratch) return "scratch";

@@ -43,7 +43,6 @@ class KernelNames {
   [[nodiscard]] const std::vector<Stream>& streams() const { return streams_; }
   // The stream that serves an access, if one does.
   [[nodiscard]] const Stream* stream_of(std::size_t access) const;
-  [[nodiscard]] bool uses_coordinates() const;
   // Of an operand in shared memory, in each block.
   [[nodiscard]] std::int64_t staged_entries(std::int32_t operand) const;
 
