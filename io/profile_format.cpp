@@ -83,6 +83,7 @@ constexpr CostKey cost_keys[] = {
     {"fractions", "rarely", &Costs::rarely},
     {"launch", "threads", &Costs::threads, block_size},
     {"launch", "thread_bytes", &Costs::thread_bytes},
+    {"launch", "thread_work", &Costs::thread_work},
     {"launch", "unrolled", &Costs::unrolled},
     {"launch", "staging_ratio", &Costs::staging_ratio},
     {"launch", "staged_threads", &Costs::staged_threads, block_size},
@@ -92,7 +93,6 @@ constexpr CostKey cost_keys[] = {
     {"launch", "reduce_blocks", &Costs::reduce_blocks, from_one},
     {"launch", "reduce_thread_bytes", &Costs::reduce_thread_bytes},
     {"launch", "axis_threads", &Costs::axis_threads, block_size},
-    {"launch", "axis_blocks", &Costs::axis_blocks, from_one},
 };
 
 constexpr std::int64_t largest_setting = std::int64_t{1} << 30;
@@ -124,7 +124,8 @@ void refuse_unknown_settings(const TomlValue& section) {
 
 void check_block_size(const TomlValue& entry) {
   const double threads = entry.as_number();
-  if (threads != 256 && threads != 512 && threads != 1024) entry.refuse("256, 512 or 1024");
+  if (threads != 128 && threads != 256 && threads != 512 && threads != 1024)
+    entry.refuse("128, 256, 512 or 1024");
 }
 
 void check_range(const TomlValue& entry, std::int64_t least) {

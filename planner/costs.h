@@ -55,7 +55,8 @@ struct Costs {
   // Launch tuning.
   double threads = 0;
   double thread_bytes = 0;  // to have in flight
-  double unrolled = 0;      // the most additions' worth of work in one turn of a thread
+  double thread_work = 0;   // the most additions' worth of work on those bytes
+  double unrolled = 0;      // of which this much is written out, and the rest is a loop
   double staging_ratio = 0;
   double staged_threads = 0;
   double staged_blocks = 0;
@@ -64,7 +65,6 @@ struct Costs {
   double reduce_blocks = 0;
   double reduce_thread_bytes = 0;
   double axis_threads = 0;
-  double axis_blocks = 0;
 };
 
 }  // namespace perch

@@ -123,6 +123,9 @@ struct Launch {
   std::int32_t lanes = 1;
   std::int32_t chunks = 1;
   std::int32_t blocks_per_sm = 0;  // the most that are launched; 0 for a block to each tile
+  // Chunks whose code is written out side by side. All are loaded at once, but more take a loop,
+  // because the time to compile grows with the code.
+  std::int32_t unrolled = 1;
 };
 
 // One pass over a range of elements. For each element, the body runs before any store.

@@ -16,24 +16,29 @@ constexpr double light_work = 16;
 // A staged kernel whose tile is this many times its tables needs no persistent grid.
 constexpr double repaying_tile = 4;
 
+// What a lookup adds to a thread's work, with its address, in additions.
+constexpr double lookup_work = 6;
+
+double element_work(const Work& work) { return work.operations + work.lookups * lookup_work; }
+
 std::int32_t allowed_threads(double wanted, const Limits& limits) {
   return static_cast<std::int32_t>(
       std::min(static_cast<std::int64_t>(wanted), limits.threads_per_block));
 }
 
-// Doubles the chunks while more bytes in flight are wanted, the unrolled body stays short, and
+// Doubles the chunks while more bytes in flight are wanted, the work on them stays short, and
 // every SM still has tiles to work on.
 Launch flat_launch(const Work& work, double threads, double thread_bytes, const Target& target) {
   const Costs& costs = *target.costs;
   Launch launch{.threads = allowed_threads(threads, target.limits), .lanes = work.lanes};
   // Where one element is a long job, short arrays need all the threads that they can get.
-  while (launch.lanes > 1 && work.loops && launch.lanes * work.operations > costs.unrolled &&
+  while (launch.lanes > 1 && work.loops && launch.lanes * work.operations > costs.thread_work &&
          work.count < costs.multiprocessors * launch.threads * launch.lanes)
     launch.lanes /= 2;
-  while (!work.loops && launch.chunks < most_chunks) {
+  while (work.may_chunk && launch.chunks < most_chunks) {
     const double elements = 2.0 * launch.chunks * launch.lanes;
     if (elements * work.loaded_bytes > thread_bytes ||
-        elements * work.operations > costs.unrolled ||
+        elements * element_work(work) > costs.thread_work ||
         elements * launch.threads * costs.multiprocessors > work.count) {
       break;
     }
@@ -56,6 +61,8 @@ void add_body(Work& work, const Kernel& kernel, const Target& target) {
       work.loops = true;
     } else if (instruction.prim == Prim::fold) {
       rounds = 1;
+    } else if (instruction.prim == Prim::load) {
+      work.lookups += rounds;
     } else if (is_elementwise(instruction.prim)) {
       work.operations += rounds * instruction_cost(instruction.prim, instruction.type, target);
     }
@@ -89,7 +96,13 @@ Work work_of(const Kernel& kernel, const Plan& plan, bool vectorize) {
   // when they hold neighbouring elements.
   const bool reads_rows = std::any_of(kernel.operands.begin(), kernel.operands.end(),
                                       [](const Operand& operand) { return operand.row_width > 0; });
-  if (!vectorize || reads_rows) work.lanes = 1;
+  // A fixed job that the GPU holds all at once, such as filling a table, gains nothing from wide
+  // loads, and compiles several times faster without them.
+  const bool one_wave = !work.loops && plan.target.is_gpu && plan.fixed_size(kernel.count) &&
+                        work.count <= plan.target.costs->multiprocessors *
+                                          static_cast<double>(plan.target.limits.threads_per_sm);
+  if (!vectorize || reads_rows || one_wave) work.lanes = 1;
+  work.may_chunk = !work.loops && !one_wave;
   work.follows_rows =
       std::any_of(kernel.operands.begin(), kernel.operands.end(), [](const Operand& operand) {
         return operand.placed && operand.pattern == Pattern::warp_uniform;
@@ -113,12 +126,19 @@ Launch launch_in_parts(Launch whole) {
           std::max(whole.blocks_per_sm, 1)};
 }
 
+std::int32_t chunks_to_unroll(const Kernel& kernel, const Work& work, const Target& target) {
+  const double chunk_work = kernel.launch.lanes * element_work(work) / kernel.parts;
+  std::int32_t chunks = kernel.launch.chunks;
+  while (chunks > 1 && chunks * chunk_work > target.costs->unrolled) chunks /= 2;
+  return chunks;
+}
+
 Launch choose_launch(const Work& work, std::int64_t shared_bytes, const Target& target) {
   const Costs& costs = *target.costs;
   const Limits& limits = target.limits;
   if (!work.flat) {
-    return persistent({.threads = allowed_threads(costs.axis_threads, limits)}, costs.axis_blocks,
-                      0, limits);
+    return persistent({.threads = allowed_threads(costs.axis_threads, limits)},
+                      static_cast<double>(limits.blocks_per_sm), 0, limits);
   }
   if (work.accumulates) {
     // Each block clears and adds up its own counters, so a histogram is better off with fewer.

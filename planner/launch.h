@@ -11,10 +11,12 @@ struct Work {
   double count = 0;
   double bytes = 0;
   double operations = 0;    // for each element, in f32 additions
+  double lookups = 0;       // for each element
   double loaded_bytes = 4;  // for each element, by wide loads
   std::int32_t lanes = 4;
   bool flat = true;
   bool loops = false;
+  bool may_chunk = true;  // whether a thread gains from several loads in flight
   bool accumulates = false;
   bool counts = false;        // whether it has histograms
   bool follows_rows = false;  // whether it reads a value for each row, which a new block waits for
@@ -33,6 +35,10 @@ struct Work {
 
 // For a kernel whose blocks each store one channel.
 [[nodiscard]] Launch launch_in_parts(Launch whole);
+
+// `Launch::unrolled`, for a kernel whose launch is otherwise chosen.
+[[nodiscard]] std::int32_t chunks_to_unroll(const Kernel& kernel, const Work& work,
+                                            const Target& target);
 
 // How many such blocks fit on one SM at a time; at least one.
 [[nodiscard]] std::int64_t resident_blocks(std::int64_t threads, std::int64_t shared_bytes,

@@ -124,7 +124,7 @@ class KernelCheck {
     const std::int64_t spilled = ptx::reported(report_, " bytes spill stores");
     // CUDA's range reduction has a small frame, and so may a call to a block collective.
     const bool frame_expected =
-        spilled > 0 || !kernel_.accumulators.empty() || computes([](Prim prim) {
+        spilled > 0 || kernel_.reduces() || computes([](Prim prim) {
           return prim == Prim::sin || prim == Prim::cos || prim == Prim::tan;
         });
     if (facts_.copies_to_local) return report(false, "each thread copies values to local memory");

@@ -17,7 +17,8 @@ foreach(prelude ${preludes})
 endforeach()
 
 if(PERCH_HAS_CUDA)
-  perch_nvcc(${built}/collectives.fatbin ${here}/collectives.cu -fatbin -rdc=true)
+  # A block of 1,024 threads has 64 registers for each.
+  perch_nvcc(${built}/collectives.fatbin ${here}/collectives.cu -fatbin -rdc=true -maxrregcount=64)
   perch_embed(${built}/collectives.cpp collectives ${built}/collectives.fatbin)
   list(APPEND sources ${built}/collectives.cpp)
 endif()

@@ -1,8 +1,9 @@
-// Merges of partials across a warp or a block, on CUB. They are built with the library and linked
-// into generated kernels, because one CUB header would make NVRTC thirty times slower.
-#include <cub/warp/warp_reduce.cuh>
+// How the threads and blocks of a reduction merge their results, on CUB. This is built with the
+// library and linked into generated kernels: one CUB header would make NVRTC thirty times slower,
+// and even plain code that runs once a block costs as much to compile as the loop.
+#include "backends/cuda/codegen/prelude/collectives.cuh"
 
-#include "backends/cuda/codegen/prelude/partials.cuh"
+#include <cub/warp/warp_reduce.cuh>
 
 namespace {
 
@@ -16,39 +17,72 @@ struct Merged {
   }
 };
 
+// Room for the largest partial from each warp, used by one merge at a time.
+__shared__ __align__(8) unsigned char warp_results[warp_size * sizeof(perch_Moments)];
+
+}  // namespace
+
 template <class Partial>
-__device__ Partial across_warp(const Partial& own) {
+__device__ Partial perch_merge_warp(Partial own) {
   // A whole warp reduces by shuffles, and never touches this.
   __shared__ typename cub::WarpReduce<Partial>::TempStorage unused;
   return cub::WarpReduce<Partial>(unused).Reduce(own, Merged{});
 }
 
-// Room for the largest partial from each warp, used by one merge at a time.
-__shared__ __align__(8) unsigned char warp_results[warp_size * sizeof(perch_Moments)];
-
-// Two rounds of warp merges serve any block size, in a fixed order.
+// Two rounds of warp merges serve any block size, in a fixed order. Its code runs from a cold cache
+// while the whole GPU waits, so a loop keeps it short.
 template <class Partial>
-__device__ Partial across_block(Partial merged) {
+__device__ Partial perch_merge_block(Partial own) {
   auto* results = reinterpret_cast<Partial*>(warp_results);
-  // A loop keeps the code short: it runs once, from a cold cache, while the whole GPU waits.
 #pragma unroll 1
   for (bool last = false;; last = true) {
-    merged = across_warp(merged);
-    if (last) return merged;
-    if (threadIdx.x % warp_size == 0) results[threadIdx.x / warp_size] = merged;
+    own = perch_merge_warp(own);
+    if (last) return own;
+    if (threadIdx.x % warp_size == 0) results[threadIdx.x / warp_size] = own;
     __syncthreads();
-    merged = threadIdx.x < blockDim.x / warp_size ? results[threadIdx.x] : Partial{};
+    own = threadIdx.x < blockDim.x / warp_size ? results[threadIdx.x] : Partial{};
     __syncthreads();
-    if (threadIdx.x >= warp_size) return merged;
+    if (threadIdx.x >= warp_size) return own;
   }
 }
 
-}  // namespace
+__device__ void perch_add_counts(const u32* counts, u32 bins, u32 copies, u64* totals) {
+  __builtin_assume(__isShared(counts));
+  __builtin_assume(__isGlobal(totals));
+  __syncthreads();
+#pragma unroll 1
+  for (u32 bin = threadIdx.x; bin < bins; bin += blockDim.x) {
+    u32 sum = 0;
+    // Each thread starts at another copy, and so in another bank.
+#pragma unroll 4
+    for (u32 copy = 0; copy < copies; ++copy)
+      sum += counts[bin * copies + ((copy + bin) & (copies - 1))];
+    if (sum != 0) atomicAdd(&totals[bin], sum);
+  }
+}
 
-// The result is in the first thread.
-#define PERCH_COLLECTIVES(Partial)                                              \
-  __device__ Partial perch_merge_warp(Partial own) { return across_warp(own); } \
-  __device__ Partial perch_merge_block(Partial own) { return across_block(own); }
+__device__ void perch_take_totals(u64* totals, u32 bins, i64* result) {
+#pragma unroll 1
+  for (u32 bin = threadIdx.x; bin < bins; bin += blockDim.x) {
+    result[bin] = totals[bin];
+    totals[bin] = 0;
+  }
+}
+
+__device__ bool perch_is_last_block(u32* arrivals) {
+  bool last = false;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    last = atomicInc(arrivals, gridDim.x - 1) == gridDim.x - 1;  // wraps to 0 for the next launch
+    __threadfence();
+  }
+  return __syncthreads_or(last) != 0;
+}
+
+#define PERCH_COLLECTIVES(Partial)                       \
+  template __device__ Partial perch_merge_warp(Partial); \
+  template __device__ Partial perch_merge_block(Partial);
 
 PERCH_COLLECTIVES(perch_Sum<f64>)
 PERCH_COLLECTIVES(perch_Sum<u64>)

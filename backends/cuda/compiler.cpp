@@ -79,7 +79,7 @@ std::vector<std::shared_ptr<const Binary>> Compiler::compile(const Plan& plan, i
         binaries[at] = compile({.source = kernel_source(plan, kernel),
                                 .capability = capability,
                                 .fast_math = plan.fast_math,
-                                .collectives = !kernel.accumulators.empty()},
+                                .collectives = kernel.reduces()},
                                keep_warning);
       } catch (...) {
         failures[at] = std::current_exception();

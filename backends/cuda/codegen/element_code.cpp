@@ -1,7 +1,9 @@
 #include "backends/cuda/codegen/element_code.h"
 
+#include <algorithm>
 #include <map>
 
+#include "backends/cuda/codegen/parts.h"
 #include "backends/cuda/codegen/statements.h"
 
 namespace perch::cuda {
@@ -134,9 +136,24 @@ void write_body(Writer& out, const KernelNames& names) {
     const std::string name = identifier(kernel.ops[last_owner]);
     return name.substr(0, name.size() - 1);
   };
-  write_statements(
-      out, kernel.body, [&](const Instruction& step) { return body_leaf(names, step); }, heading);
-  write_body_results(out, names);
+  const std::vector<std::int32_t> parts = parts_needing(kernel);
+  const auto write_part = [&](std::int32_t part) {
+    write_statements(
+        out, kernel.body, [&](const Instruction& step) { return body_leaf(names, step); }, heading,
+        [&](Register at) { return parts[at] == part; });
+  };
+  write_part(all_parts);
+  write_body_results(out, names, [&](Register value) { return parts[value] == all_parts; });
+  for (std::int32_t part = 0; part < kernel.parts; ++part) {
+    if (std::count(parts.begin(), parts.end(), part) == 0) continue;
+    out.open("if (at.part == ", part, ")");
+    write_part(part);
+    for (const Store& store : kernel.stores) {
+      if (parts[store.value] == part)
+        out.line("out.store", store.access, " = ", value_text(kernel.body, store.value), ";");
+    }
+    out.close();
+  }
   out.line("return out;");
   out.close();
 }
@@ -146,11 +163,11 @@ void write_single_element(Writer& out, const KernelNames& names) {
   const std::string& k = kernel.name;
   const std::string parameters = cat("(const ", k, "_Args& args, const ", k, "_Position& at");
   out.open(device_function, "void ", k, "_scatter", parameters, ", const ", k, "_Out& out)");
+  if (kernel.parts > 1) write_stores_of_parts(out, names);
   for (const Store& store : kernel.stores) {
-    if (names.stream_of(store.access) != nullptr) continue;
+    if (kernel.parts > 1 || names.stream_of(store.access) != nullptr) continue;
     const Access& access = kernel.accesses[store.access];
-    out.line(kernel.parts > 1 ? cat("if (at.part == ", store.part, ") ") : "",
-             names.element(access.operand, names.address(access)), " = out.store", store.access,
+    out.line(names.element(access.operand, names.address(access)), " = out.store", store.access,
              ";");
   }
   out.close();
@@ -190,7 +207,8 @@ std::string body_leaf(const KernelNames& names, const Instruction& step) {
                            : names.element(access.operand, names.address(access));
 }
 
-void write_body_results(Writer& out, const KernelNames& names) {
+void write_body_results(Writer& out, const KernelNames& names,
+                        const std::function<bool(Register)>& wanted) {
   const Kernel& kernel = names.kernel;
   out.line(kernel.name, "_Out out;");
   for (const Store& store : kernel.stores) {
@@ -200,6 +218,7 @@ void write_body_results(Writer& out, const KernelNames& names) {
     }
   }
   for (const BodyResult& result : other_results(names)) {
+    if (wanted && !wanted(result.value)) continue;
     out.line("out.", result.member, " = ", value_text(kernel.body, result.value), ";");
   }
 }

@@ -4,6 +4,7 @@
 // partials. The last block to finish merges those in a fixed order, so one launch does it all.
 #include <algorithm>
 
+#include "backends/cuda/codegen/early_start.h"
 #include "backends/cuda/codegen/entry_code.h"
 #include "backends/cuda/codegen/reduction_code.h"
 #include "backends/cuda/codegen/shared_loops.h"
@@ -20,6 +21,11 @@ std::int64_t scratch_offset(const Kernel& kernel, std::size_t histogram) {
   return offset;
 }
 
+// If not, the loop for the remainder takes all elements, and the body is compiled only once.
+bool is_tiled(const Launch& launch) {
+  return launch.lanes * launch.chunks > 1 || launch.blocks_per_sm > 0;
+}
+
 void write_accumulation(Writer& out, const Kernel& kernel) {
   if (!kernel.accumulators.empty()) out.line("running.add(out, at.flat);");
 }
@@ -34,8 +40,8 @@ void write_counting(Writer& out, const Kernel& kernel, std::string_view result) 
                  "], 1);");
       } else {
         // What is skipped goes to a spare counter, since a branch would keep the lanes apart.
-        out.line("atomicAdd(own_counts", index, " + min(", bin, ", ", histogram.bins, "U) * ",
-                 histogram.copies, ", 1);");
+        out.line("perch_count(own_counts", index, " + min(", bin, ", ", histogram.bins, "U) * ",
+                 4 * histogram.copies, ");");
       }
     }
   }
@@ -60,9 +66,9 @@ void write_loads(Writer& out, const KernelNames& names, std::string_view tile) {
 void declare_chunks(Writer& out, const KernelNames& names, bool written) {
   for (const Stream& stream : names.streams()) {
     if (stream.written != written) continue;
-    out.line("perch_Chunks<", stored_type(stream.type), ", chunks, lanes", times_width(stream),
-             ", threads * lanes", times_width(stream), "> ", stream.member,
-             written ? ";" : "_ahead;");
+    out.line("perch_Chunks<", stored_type(stream.type), written ? ", unrolled" : ", chunks",
+             ", lanes", times_width(stream), ", threads * lanes", times_width(stream), "> ",
+             stream.member, written ? ";" : "_ahead;");
   }
 }
 
@@ -90,13 +96,19 @@ void write_tile_loop(Writer& out, const KernelNames& names) {
   out.open(persistent ? "for (u64 tile = block; tile < tiles; tile += blocks)"
                       : "if (const u64 tile = block; tile < tiles)");
   for (const Stream& stream : names.streams()) {
-    if (!stream.written) out.line("const auto ", stream.member, " = ", stream.member, "_ahead;");
+    if (!stream.written) out.line("auto ", stream.member, " = ", stream.member, "_ahead;");
   }
   if (persistent) write_loads(out, names, "tile + blocks");
+  const bool rolled = names.kernel.launch.unrolled < names.kernel.launch.chunks;
+  if (rolled) {
+    out.line("#pragma unroll 1");
+    out.open("for (int done = 0; done < chunks; done += unrolled)");
+  }
+  out.line("const u64 first = first_of(tile)", rolled ? " + u32(done * threads * lanes)" : "", ";");
   declare_chunks(out, names, true);
   out.line("#pragma unroll");
-  out.open("for (int chunk = 0; chunk < chunks; ++chunk)");
-  write_position_of(out, names.kernel, "first_of(tile) + chunk * threads * lanes");
+  out.open("for (int chunk = 0; chunk < unrolled; ++chunk)");
+  write_position_of(out, names.kernel, "first + chunk * threads * lanes");
   const auto open_lane_loop = [&](std::string_view position) {
     out.line("#pragma unroll");
     out.open("for (int lane = 0; lane < lanes; ++lane, ", k, "_advance(args, ", position, "))");
@@ -132,18 +144,20 @@ void write_tile_loop(Writer& out, const KernelNames& names) {
   }
   out.close();
   for (const Stream& stream : names.streams()) {
-    if (stream.written)
-      out.line(stream.member, ".store(", stream.base, ", first_of(tile)", times_width(stream),
-               ");");
+    if (stream.written) {
+      out.line(stream.member, ".store(", stream.base, ", first", times_width(stream), ");");
+    } else if (rolled) {
+      out.line(stream.member, ".drop(unrolled);");
+    }
   }
+  if (rolled) out.close();
   out.close();
 }
 
 void write_remainder_loop(Writer& out, const Kernel& kernel) {
   out.line("#pragma unroll 1");
-  out.open(
-      "for (u64 flat = tiles * tile_length + block * threads + threadIdx.x; flat < count; flat += "
-      "blocks * threads)");
+  out.open("for (u64 flat = ", is_tiled(kernel.launch) ? "tiles * tile_length + " : "",
+           "block * threads + threadIdx.x; flat < count; flat += blocks * threads)");
   write_position_of(out, kernel, "flat");
   out.line(kernel.reduces() ? cat("const ", kernel.name, "_Out out = ") : "", kernel.name,
            "_element(args, at);");
@@ -152,23 +166,22 @@ void write_remainder_loop(Writer& out, const Kernel& kernel) {
   out.close();
 }
 
-void write_walk(Writer& out, const KernelNames& names) {
-  const Kernel& kernel = names.kernel;
+void write_first_loads(Writer& out, const KernelNames& names) {
+  const Launch& launch = names.kernel.launch;
+  out.line("constexpr int lanes = ", launch.lanes, ";");
+  out.line("constexpr int chunks = ", launch.chunks, ";");
+  out.line("constexpr int unrolled = ", launch.unrolled, ";");
+  out.line("constexpr u64 tile_length = threads * lanes * chunks;");
+  out.line("u64 tiles = count / tile_length;");
+  if (launch.blocks_per_sm > 0) {
+    out.line(
+        "// A last round that few blocks would take part in is shared among all, by the element.");
+    out.line("if (const u32 odd = u32(tiles) % u32(blocks); odd * 8 <= blocks) tiles -= odd;");
+  }
+  out.line(
+      "const auto first_of = [](u64 tile) { return tile * tile_length + threadIdx.x * lanes; };");
   declare_chunks(out, names, false);
   write_loads(out, names, "block");
-  write_staging(out, names);
-  if (!kernel.accumulators.empty()) out.line(kernel.name, "_Running running;");
-  for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
-    out.line("u64* const totals", index, " = reinterpret_cast<u64*>(", names.scratch(), " + ",
-             scratch_offset(kernel, index), ");");
-  }
-  write_tile_loop(out, names);
-  write_remainder_loop(out, kernel);
-}
-
-void open_bin_loop(Writer& out, const Histogram& histogram) {
-  out.line("#pragma unroll 1");
-  out.open("for (int bin = threadIdx.x; bin < ", histogram.bins, "; bin += threads)");
 }
 
 void write_final_merge(Writer& out, const KernelNames& names) {
@@ -181,34 +194,23 @@ void write_final_merge(Writer& out, const KernelNames& names) {
     out.line(k, "_Partials partials = running.partials();");
     write_merge(out, kernel, "block");
     out.line("if (threadIdx.x == 0) of_blocks[blockIdx.x] = partials;");
-  } else {
-    out.line("__syncthreads();");
   }
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
-    if (kernel.histograms[index].shared_offset < 0) continue;
-    const std::int32_t copies = kernel.histograms[index].copies;
-    open_bin_loop(out, kernel.histograms[index]);
-    out.line("u32 sum = 0;");
-    out.line("#pragma unroll 4");
-    out.line("for (u32 copy = 0; copy < ", copies, "; ++copy) sum += counts", index, "[bin * ",
-             copies, " + (copy + bin) % ", copies, "];");
-    out.line("if (sum != 0) atomicAdd(&totals", index, "[bin], sum);");
-    out.close();
+    const Histogram& histogram = kernel.histograms[index];
+    if (histogram.shared_offset < 0) continue;
+    out.line("perch_add_counts(counts", index, ", ", histogram.bins, ", ", histogram.copies,
+             ", totals", index, ");");
   }
 
   out.line("if (!perch_is_last_block(reinterpret_cast<u32*>(", names.scratch(), "))) return;");
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
-    open_bin_loop(out, kernel.histograms[index]);
-    out.line(names.pointer(kernel.histograms[index].operand), "[bin] = totals", index, "[bin];");
-    out.line("totals", index, "[bin] = 0;");
-    out.close();
+    const Histogram& histogram = kernel.histograms[index];
+    out.line("perch_take_totals(totals", index, ", ", histogram.bins, ", ",
+             names.pointer(histogram.operand), ");");
   }
   if (!accumulates) return;
   out.line("partials = {};");
-  out.line("#pragma unroll 1");
-  out.line(
-      "for (u32 at = threadIdx.x; at < gridDim.x; at += threads) "
-      "partials.merge(of_blocks[at]);");
+  out.line("if (threadIdx.x < gridDim.x) partials = of_blocks[threadIdx.x];");
   write_merge(out, kernel, "block");
   out.line("if (threadIdx.x == 0) ", k, "_store_results(args, 0, partials);");
 }
@@ -219,27 +221,22 @@ void write_flat_entry(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   if (shares_loops(kernel)) write_shared_loops(out, names);
   open_entry(out, kernel, "");
-  out.line("constexpr int lanes = ", kernel.launch.lanes, ";");
-  out.line("constexpr int chunks = ", kernel.launch.chunks, ";");
-  out.line("constexpr u64 tile_length = threads * lanes * chunks;");
+  if (is_setup(names.plan, kernel)) out.line("perch_let_next_start();");
+  const std::string per_part = kernel.parts > 1 ? cat(" / ", kernel.parts) : "";
   out.line("const u64 count = ", names.size(kernel.count), ";");
-  out.line("u64 tiles = count / tile_length;");
-  out.line("const u64 block = blockIdx.x", kernel.parts > 1 ? cat(" / ", kernel.parts) : "", ";");
-  out.line("const u64 blocks = gridDim.x", kernel.parts > 1 ? cat(" / ", kernel.parts) : "", ";");
-  if (kernel.launch.blocks_per_sm > 0) {
-    out.line(
-        "// A last round that few blocks would take part in is shared among all, by the element.");
-    out.line("if (const u32 odd = u32(tiles) % u32(blocks); odd * 8 <= blocks) tiles -= odd;");
+  out.line("const u64 block = blockIdx.x", per_part, ";");
+  out.line("const u64 blocks = gridDim.x", per_part, ";");
+  if (kernel.parts > 1) out.line("const int part = blockIdx.x % ", kernel.parts, ";");
+  if (is_tiled(kernel.launch)) write_first_loads(out, names);
+  if (may_start_early(names.plan, kernel)) out.line("perch_wait_for_previous();");
+  write_staging(out, names);
+  if (!kernel.accumulators.empty()) out.line(kernel.name, "_Running running;");
+  for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
+    out.line("u64* const totals", index, " = reinterpret_cast<u64*>(", names.scratch(), " + ",
+             scratch_offset(kernel, index), ");");
   }
-  out.line(
-      "const auto first_of = [](u64 tile) { return tile * tile_length + threadIdx.x * lanes; };");
-  for (std::int32_t part = 0; kernel.parts > 1 && part < kernel.parts; ++part) {
-    // With a constant part, the compiler keeps only the work and the reads behind its stores.
-    out.open("if (constexpr int part = ", part, "; blockIdx.x % ", kernel.parts, " == part)");
-    write_walk(out, names);
-    out.close();
-  }
-  if (kernel.parts == 1) write_walk(out, names);
+  if (is_tiled(kernel.launch)) write_tile_loop(out, names);
+  write_remainder_loop(out, kernel);
   if (kernel.reduces()) write_final_merge(out, names);
   out.close();
 }
@@ -248,8 +245,9 @@ Geometry flat_geometry(const Kernel& kernel, const HostState& host, int multipro
   const Launch& launch = kernel.launch;
   const std::int64_t count = host.size(kernel.count);
   const std::int64_t tile_length = std::int64_t{launch.threads} * launch.lanes * launch.chunks;
-  std::int64_t blocks =
-      std::max(count / tile_length, divide_up(count % tile_length, launch.threads));
+  std::int64_t blocks = is_tiled(launch) ? std::max(count / tile_length,
+                                                    divide_up(count % tile_length, launch.threads))
+                                         : divide_up(count, launch.threads);
   if (launch.blocks_per_sm > 0) {
     blocks = std::min<std::int64_t>(
         blocks, std::max(launch.blocks_per_sm * multiprocessors / kernel.parts, 1));
@@ -257,6 +255,8 @@ Geometry flat_geometry(const Kernel& kernel, const HostState& host, int multipro
   blocks *= kernel.parts;
   if (!kernel.reduces()) return {.blocks = static_cast<unsigned>(blocks)};
   blocks = std::max<std::int64_t>(blocks, 1);
+  // In the final merge, each thread takes the partials of one block.
+  if (!kernel.accumulators.empty()) blocks = std::min<std::int64_t>(blocks, launch.threads);
   return {.blocks = static_cast<unsigned>(blocks),
           .scratch_bytes =
               scratch_offset(kernel, kernel.histograms.size()) + blocks * partials_bytes(kernel)};

@@ -83,10 +83,8 @@ std::string KernelNames::array(std::int32_t operand) const {
   const Operand& held = kernel.operands[operand];
   if (held.placement == Placement::global) return pointer(operand);
   if (held.placement != Placement::shared) return in_block(held.placement, members_[operand]);
-  const std::string staged = cat("perch_staged<", stored_type(buffer(operand).type), ">(",
-                                 held.offset, " /* ", members_[operand], " */)");
-  return held.slices == 1 ? staged
-                          : cat("(", staged, " - at.part * ", staged_entries(operand), ")");
+  return cat("perch_staged<", stored_type(buffer(operand).type), ">(", held.offset, " /* ",
+             members_[operand], " */)");
 }
 
 std::int64_t KernelNames::staged_entries(std::int32_t operand) const {
@@ -117,18 +115,22 @@ std::string KernelNames::lookup(std::int32_t operand, Register address) const {
 }
 
 std::string KernelNames::address(const Access& access) const {
-  const auto narrowed = [&](SizeId id) {
-    return kernel.index_type == Type::i32 ? cat("i32(", size(id), ")") : size(id);
+  return address(access, plan.fixed_size(access.offset) == 0 ? "" : size(access.offset));
+}
+
+std::string KernelNames::address(const Access& access, const std::string& offset) const {
+  const auto narrowed = [&](const std::string& text) {
+    return kernel.index_type == Type::i32 ? cat("i32(", text, ")") : text;
   };
   std::vector<std::string> terms;
-  if (plan.fixed_size(access.offset) != 0) terms.push_back(narrowed(access.offset));
+  if (!offset.empty()) terms.push_back(narrowed(offset));
   if (access.width > 0)
     terms.push_back(access.width == 1 ? "at.flat" : cat("at.flat * ", access.width));
   for (std::size_t axis = 0; access.width == 0 && axis < access.strides.size(); ++axis) {
     const std::optional<std::int64_t> stride = plan.fixed_size(access.strides[axis]);
     if (stride == 0) continue;
     terms.push_back(
-        cat("at.axis", axis, stride == 1 ? "" : " * " + narrowed(access.strides[axis])));
+        cat("at.axis", axis, stride == 1 ? "" : " * " + narrowed(size(access.strides[axis]))));
   }
   return terms.empty() ? "0" : join(terms, " + ");
 }

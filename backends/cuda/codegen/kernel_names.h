@@ -39,6 +39,8 @@ class KernelNames {
   [[nodiscard]] std::string lookup(std::int32_t operand, Register address) const;
   // For the element whose position is `at`.
   [[nodiscard]] std::string address(const Access& access) const;
+  // The same, with the i64 expression `offset` for that of the access, or none if it is empty.
+  [[nodiscard]] std::string address(const Access& access, const std::string& offset) const;
 
   [[nodiscard]] const std::vector<Stream>& streams() const { return streams_; }
   // The stream that serves an access, if one does.

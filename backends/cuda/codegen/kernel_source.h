@@ -9,10 +9,10 @@ namespace perch::cuda {
 // or on any value that is not a literal.
 //
 // Its entry point, named as the kernel is, takes the argument block by value. The constant block,
-// if there is one, is `<kernel>_constants`. A kernel with accumulators is relocatable code, to be
+// if there is one, is `<kernel>_constants`. A kernel that reduces is relocatable code, to be
 // linked with backends/cuda/collectives.cu. A `rows` or `columns` kernel has a second entry point,
 // `<kernel>_finish`, with the same argument. Shared memory is dynamic.
-[[nodiscard]] std::string kernel_source(const Plan& plan, const Kernel& kernel);
+[[nodiscard]] std::string kernel_source(const Plan& plan, const Kernel& planned);
 
 struct Geometry {
   unsigned blocks = 0;         // none if there is nothing to do

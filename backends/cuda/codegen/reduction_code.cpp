@@ -34,7 +34,7 @@ std::string statistic_text(const Accumulator& accumulator, const Accumulator::Re
   switch (result.statistic) {
     case Statistic::sum:
     case Statistic::prod: return partial + ".total";
-    case Statistic::mean: return cat(partial, ".total / ", partial, ".count");
+    case Statistic::mean: return cat("perch_per_count(", partial, ".total, ", partial, ".count)");
     case Statistic::var: return cat(partial, ".variance(", result.ddof, ")");
     case Statistic::std: return cat("sqrt(", partial, ".variance(", result.ddof, "))");
     case Statistic::min:

@@ -74,9 +74,11 @@ class CudaExecutor final : public Executor {
       return capture(host, stream);
     }
     in_turn(stream, [&] {
+      bool after_setup = false;
       for (Stage& stage : stages_) {
-        prepare(stage, host, stream);
-        if (!stage.step->setup) launch(stage, host, stream);
+        const bool launched = prepare(stage, host, stream);
+        if (!stage.step->setup) launch(stage, host, stream, after_setup);
+        after_setup = launched;
       }
     });
   }
@@ -112,24 +114,27 @@ class CudaExecutor final : public Executor {
       last_work_.record(stream);
       throw;
     }
+
     last_work_.record(stream);
   }
 
   // Does all that a step needs before it is launched, which for a setup step includes that.
-  void prepare(Stage& stage, HostState& host, CUstream stream) {
+  // Returns whether it launched the step.
+  bool prepare(Stage& stage, HostState& host, CUstream stream) {
     if (stage.sizes_version != host.sizes_version()) {
       for (const BufferId id : stage.step->writes) workspace_.reserve(host, id, stream);
       stage.work->resize(host, stream);
       stage.sizes_version = host.sizes_version();
     }
     stage.work->send_values(host, stream);
-    if (!stage.step->setup) return;
+    if (!stage.step->setup) return false;
     // Versions only rise, so their sum differs whenever one of them does.
     std::uint64_t stamp = 1 + host.sizes_version();
     for (const BufferId id : stage.step->reads) stamp += host.version(id) + fill_counts_[id];
-    if (stamp == stage.setup_stamp) return;
-    launch(stage, host, stream);
+    if (stamp == stage.setup_stamp) return false;
+    launch(stage, host, stream, false);
     stage.setup_stamp = stamp;
+    return true;
   }
 
   void prepare_all(HostState& host, CUstream stream) {
@@ -138,12 +143,14 @@ class CudaExecutor final : public Executor {
     });
   }
 
-  void launch(Stage& stage, HostState& host, CUstream stream) {
+  void launch(Stage& stage, HostState& host, CUstream stream, bool after_setup) {
     const NamedRange range(stage.name);
     if (options_.profile) {
       const double milliseconds =
           time_on_device(context_, stream, [&] { stage.work->launch(host, stream); });
       options_.profile(*plan_, *stage.step, milliseconds);
+    } else if (after_setup) {
+      stage.work->launch_after_setup(host, stream);
     } else {
       stage.work->launch(host, stream);
     }

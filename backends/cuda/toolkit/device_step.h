@@ -15,6 +15,8 @@ class DeviceStep {
   virtual void send_values(const HostState& host, CUstream stream) = 0;
   // Queues the work, and nothing that could not be captured, unless it must wait for a length.
   virtual void launch(HostState& host, CUstream stream) = 0;
+  // The same, where the step before it was a setup step that has just been launched.
+  virtual void launch_after_setup(HostState& host, CUstream stream) { launch(host, stream); }
 };
 
 [[nodiscard]] std::unique_ptr<DeviceStep> make_kernel_step(const Plan& plan, const Kernel& kernel,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cuda/codegen/early_start.h"
 #include "backends/cuda/codegen/kernel_source.h"
 #include "backends/cuda/toolkit/device_step.h"
 #include "core/text.h"
@@ -46,6 +47,7 @@ class KernelStep final : public DeviceStep {
       : kernel_(kernel),
         workspace_(workspace),
         multiprocessors_(context.device().multiprocessors),
+        may_start_early_(context.device().capability >= 90 && may_start_early(plan, kernel)),
         module_(context, binary),
         entry_(module_.function(kernel.name)),
         args_(kernel.args_bytes + most_padding),
@@ -85,6 +87,26 @@ class KernelStep final : public DeviceStep {
     launch_entry(finish_, geometry_.finish_blocks, 0, stream);
   }
 
+  void launch_after_setup(HostState& host, CUstream stream) override {
+    if (!may_start_early_ || geometry_.blocks == 0) return launch(host, stream);
+    host.pack(kernel_, Placement::args, workspace_.addresses(), scratch_.data(), args_.data());
+    CUlaunchAttribute overlap{};
+    overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    overlap.value.programmaticStreamSerializationAllowed = 1;
+    const CUlaunchConfig config{geometry_.blocks,
+                                1,
+                                1,
+                                static_cast<unsigned>(kernel_.launch.threads),
+                                1,
+                                1,
+                                static_cast<unsigned>(kernel_.shared_bytes),
+                                stream,
+                                &overlap,
+                                1};
+    void* parameters[] = {args_.data()};
+    require_launched(driver().cuLaunchKernelEx(&config, entry_, parameters, nullptr));
+  }
+
  private:
   // The driver reads the whole argument struct, which may end in padding.
   static constexpr std::int64_t most_padding = 16;
@@ -116,8 +138,11 @@ class KernelStep final : public DeviceStep {
   void launch_entry(CUfunction entry, unsigned blocks, unsigned shared_bytes, CUstream stream) {
     if (blocks == 0) return;
     void* parameters[] = {args_.data()};
-    const CUresult status = driver().cuLaunchKernel(entry, blocks, 1, 1, kernel_.launch.threads, 1,
-                                                    1, shared_bytes, stream, parameters, nullptr);
+    require_launched(driver().cuLaunchKernel(entry, blocks, 1, 1, kernel_.launch.threads, 1, 1,
+                                             shared_bytes, stream, parameters, nullptr));
+  }
+
+  void require_launched(CUresult status) const {
     if (status != CUDA_SUCCESS) {
       fail_driver(status, cat("launch the kernel for ", join(kernel_.ops, ", ")));
     }
@@ -126,6 +151,7 @@ class KernelStep final : public DeviceStep {
   const Kernel& kernel_;
   Workspace& workspace_;
   int multiprocessors_;
+  bool may_start_early_;
   LoadedModule module_;
   CUfunction entry_;
   CUfunction finish_ = nullptr;

@@ -168,7 +168,8 @@ Binary run_nvrtc(const CompileRequest& request) {
 void link_collectives(Binary& binary, int capability) {
   const Linker& api = loaded<Linker>();
   const std::string architecture = cat("-arch=sm_", capability);
-  const char* options[] = {architecture.c_str(), "-verbose", "-no-cache"};
+  // The limit is for a GPU that takes the collectives as PTX: see their build rule.
+  const char* options[] = {architecture.c_str(), "-maxrregcount=64", "-verbose", "-no-cache"};
   const std::string_view collectives = embedded::collectives();
 
   nvJitLinkHandle link = nullptr;

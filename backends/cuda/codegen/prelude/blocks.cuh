@@ -42,6 +42,12 @@ struct perch_Chunks {
       word = at % per_word == 0 ? bits : word | bits;
     }
   }
+  // Moves the chunks after the first `count` to the front.
+  __device__ __forceinline__ void drop(int count) {
+#pragma unroll
+    for (int chunk = count; chunk < chunks; ++chunk)
+      memcpy(words[chunk - count], words[chunk], bytes);
+  }
   __device__ __forceinline__ void load(const T* array, i64 first) {
     const T* from = array + first;
     if (unit == sizeof(T) || u64(array) % unit == 0) {
@@ -94,7 +100,8 @@ __device__ __forceinline__ T perch_from_row(const T* row) {
   return perch_bits_as<T>((&words.x)[channel]);
 }
 
-// Copies a table into the block's shared memory.
+// Copies a table into the block's shared memory. Not through the read-only path, since the table
+// may still have been in the making when this kernel started.
 template <int threads, int count, class T>
 __device__ __forceinline__ void perch_stage(int offset, const T* table) {
   int done = 0;
@@ -103,26 +110,40 @@ __device__ __forceinline__ void perch_stage(int offset, const T* table) {
       constexpr int vectors = count * sizeof(T) / 16;
       uint4* to = reinterpret_cast<uint4*>(perch_shared + offset);
 #pragma unroll 4
-      for (int at = threadIdx.x; at < vectors; at += threads) {
-        to[at] = __ldg(reinterpret_cast<const uint4*>(table) + at);
+      for (int first = 0; first < vectors; first += threads) {
+        const u32 at = first + threadIdx.x;
+        if (at < vectors) to[at] = reinterpret_cast<const uint4*>(table)[at];
       }
       done = vectors * (16 / sizeof(T));
     }
   }
 #pragma unroll 1
   for (int at = done + threadIdx.x; at < count; at += threads) {
-    reinterpret_cast<T*>(perch_shared + offset)[at] = __ldg(table + at);
+    reinterpret_cast<T*>(perch_shared + offset)[at] = table[at];
   }
 }
 
-// True in the block that gets here last, which then sees what all the others wrote before.
-__device__ __forceinline__ bool perch_is_last_block(u32* arrivals) {
-  bool last = false;
-  __syncthreads();
-  if (threadIdx.x == 0) {
-    __threadfence();
-    last = atomicInc(arrivals, gridDim.x - 1) == gridDim.x - 1;  // wraps to 0 for the next launch
-    __threadfence();
-  }
-  return __syncthreads_or(last) != 0;
+// Of a counter in shared memory. As one opaque number, it costs one instruction to index.
+__device__ __forceinline__ u32 perch_address_of(u32* counter) {
+  u32 address = __cvta_generic_to_shared(counter);
+  asm("" : "+r"(address));
+  return address;
+}
+
+__device__ __forceinline__ void perch_count(u32 address) {
+  atomicAdd(static_cast<u32*>(__cvta_shared_to_generic(address)), 1);
+}
+
+// The next kernel may start before this one ends, if it was launched so.
+__device__ __forceinline__ void perch_let_next_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Returns once the kernel before this one has ended and its results can be seen.
+__device__ __forceinline__ void perch_wait_for_previous() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }

@@ -37,6 +37,18 @@ PERCH_INLINE f64 perch_reciprocal(f64 count) {
   return inverse;
 }
 
+// x / count, correctly rounded unless it is subnormal, without the long routine of a true division.
+PERCH_INLINE f64 perch_per_count(f64 x, f64 count) {
+#ifdef __CUDA_ARCH__
+  const f64 inverse = count == 0 ? perch_bits_as<f32>(0x7F800000U) : perch_reciprocal(count);
+  const f64 near = x * inverse;
+  const f64 rest = fma(-count, near, x);
+  return rest == 0 || !isfinite(rest) ? near : fma(rest, inverse, near);
+#else
+  return x / count;
+#endif
+}
+
 // The mean is shift + offset. Kept apart, they lose no digits to a mean far from zero.
 struct perch_Moments {
   f64 count = 0;
@@ -55,7 +67,7 @@ struct perch_Moments {
     }
   }
   PERCH_INLINE f64 variance(i32 ddof) const {
-    return squares / (count > ddof && count > 0 ? count - ddof : 0.0);
+    return perch_per_count(squares, count > ddof && count > 0 ? count - ddof : 0.0);
   }
 };
 
@@ -138,8 +150,7 @@ struct perch_RunningMoments {
     ++count;
   }
   PERCH_INLINE perch_Moments partial() const {
-    if (!started) return {};
-    const f64 offset = total * perch_reciprocal(count);
+    const f64 offset = total * perch_reciprocal(started ? count : 1);
     const f64 about_mean = isinf(squares) && !isinf(total) ? squares : squares - total * offset;
     return {f64(count), shift, offset, about_mean < 0 ? 0 : about_mean};
   }
