@@ -116,6 +116,23 @@ TEST_F(Placements, RefillATabulatedChainWhenItsUniformChanges) {
   }
 }
 
+// The kernel starts while its table is being filled, and its input is the last run's output.
+TEST_F(Placements, GiveEachQueuedRunItsOwnTabulatedChain) {
+  constexpr int runs = 300;
+  const auto bytes = generate(1 << 24, [](std::int64_t at) { return std::uint8_t(at % 251); });
+  const DeviceVector<std::uint8_t> x(bytes);
+  const OwnStream stream;
+  Pipeline pipeline =
+      on_gpu("u8", "u8(rint(exp(log(sqrt(x + s)) * 2)) % 251)", "[uniforms]\ns = 1.0");
+  for (int run = 1; run <= runs; ++run) {
+    pipeline.set("s", run);
+    pipeline.run_into({{"x", x.all()}}, {{"y", x.all()}}, cudaStream_t{stream});
+  }
+  EXPECT_TRUE(x.read() == generate(std::ssize(bytes), [](std::int64_t at) {
+                return std::uint8_t((at + runs * (runs + 1) / 2) % 251);
+              }));
+}
+
 TEST_F(Placements, CompileOnceForEachSizeClassAndNeverForAValue) {
   const auto load = [] { return on_gpu("f32", "x * (a * b)", "[uniforms]\na = 1.0\nb = 2.0"); };
   const std::int64_t longest = 1 << 25;

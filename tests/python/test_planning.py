@@ -126,6 +126,62 @@ def test_every_layout_of_a_colour_table_gives_the_same_bits(device, method, knot
         np.testing.assert_allclose(y[-999:, 1], expected, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "graded",
+    [
+        "g * gains",
+        "stack([g[..., 2], sqrt(g[..., 1]), poly(g[..., 0], c)], axis=-1)",
+        "g[..., 1] + x[..., 0]",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:pinning")
+def test_channels_of_a_table_in_planes_may_each_go_their_own_way(device, graded):
+    body = f"""inputs.x = {{ type = "f32", shape = ["n", 3] }}
+    uniforms.gains = [0.5, 2.0, 3.0]
+    tables.t.values = [0]
+    tables.c = {{ expr = "1 / (i + 1)", size = 40, type = "f32" }}
+    nodes.g = "lut3d(x, t)"
+    nodes.y = "{graded}"
+    """
+    random = np.random.default_rng(4)
+    table = random.random((33, 33, 33, 3), np.float32)
+    x = random.random((2**20 + 77, 3), np.float32)
+    results = []
+    for place in ({}, {"t": "global"}):
+        p = pipeline("g y", body, device, place=place)
+        p.set(t=table)
+        results.append(p(x=x))
+    assert np.array_equal(results[0]["g"], results[1]["g"])
+    assert np.array_equal(results[0]["y"], results[1]["y"])
+
+
+def test_a_long_body_is_right_in_every_chunk_of_a_thread(device):
+    body = """inputs.x = "f32"
+    inputs.k = "i16"
+    nodes.y = "sqrt(sqrt(sqrt(x + k) / 3 + x) / 5 + k) / (x + 1) + index(x, 0) % 7"
+    nodes.z = "f32(y)"
+    nodes.peak = "argmax(z)"
+    """
+    random = np.random.default_rng(5)
+    x = random.random(LARGE, np.float32)
+    k = random.integers(0, 999, LARGE, np.int16)
+    y = np.sqrt(np.sqrt(np.sqrt(x + k) / 3 + x) / 5 + k) / (x + 1) + np.arange(LARGE) % 7
+    assert np.array_equal(pipeline("y", body, device)(x=x, k=k)["y"], y)
+    reduced = pipeline("z peak", body, device)(x=x, k=k)
+    assert np.array_equal(reduced["z"], np.float32(y))
+    assert reduced["peak"] == np.float32(y).argmax()
+
+
+def test_means_are_correctly_rounded_quotients(device):
+    rows = pipeline("y", 'inputs.x = "f64"\nnodes.y = "mean(x, axis=1)"', device)
+    random = np.random.default_rng(6)
+    for count in (7, 49, 1023):
+        x = np.zeros((5000, count))
+        x[:, 0] = random.standard_normal(5000) * 10.0 ** random.integers(-300, 300, 5000)
+        x[:4, 0] = [np.inf, -np.inf, np.nan, np.finfo(float).max]
+        np.testing.assert_array_equal(rows(x=x)["y"], x[:, 0] / count)
+
+
 def test_long_loops_are_right_in_every_lane(device):
     body = """inputs.x = "f64"
     tables.c = { expr = "1 / (i + 1)", size = 70, type = "f64" }
