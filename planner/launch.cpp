@@ -53,6 +53,13 @@ Launch persistent(Launch launch, double blocks, std::int64_t shared_bytes, const
   return launch;
 }
 
+// Whether one tile moves `ratio` times what its block stages.
+bool repays(const Launch& launch, const Work& work, std::int64_t shared_bytes, double ratio) {
+  const double tile_bytes =
+      work.bytes / std::max(work.count, 1.0) * launch.threads * launch.lanes * launch.chunks;
+  return !work.counts && static_cast<double>(shared_bytes) * ratio <= tile_bytes;
+}
+
 void add_body(Work& work, const Kernel& kernel, const Target& target) {
   double rounds = 1;
   for (const Instruction& instruction : kernel.body) {
@@ -120,19 +127,6 @@ std::int64_t resident_blocks(std::int64_t threads, std::int64_t shared_bytes,
   return std::max<std::int64_t>(blocks, 1);
 }
 
-// With one element a thread, a warp's stores of one channel touch the fewest sectors.
-Launch launch_in_parts(Launch whole) {
-  return {whole.threads, 1, std::min(whole.lanes * whole.chunks, most_chunks),
-          std::max(whole.blocks_per_sm, 1)};
-}
-
-std::int32_t chunks_to_unroll(const Kernel& kernel, const Work& work, const Target& target) {
-  const double chunk_work = kernel.launch.lanes * element_work(work) / kernel.parts;
-  std::int32_t chunks = kernel.launch.chunks;
-  while (chunks > 1 && chunks * chunk_work > target.costs->unrolled) chunks /= 2;
-  return chunks;
-}
-
 Launch choose_launch(const Work& work, std::int64_t shared_bytes, const Target& target) {
   const Costs& costs = *target.costs;
   const Limits& limits = target.limits;
@@ -149,18 +143,13 @@ Launch choose_launch(const Work& work, std::int64_t shared_bytes, const Target& 
                       costs.reduce_blocks / merged, 0, limits);
   }
 
-  const auto repays = [&](const Launch& launch, double ratio) {
-    const double tile_bytes =
-        work.bytes / std::max(work.count, 1.0) * launch.threads * launch.lanes * launch.chunks;
-    return !work.counts && static_cast<double>(shared_bytes) * ratio <= tile_bytes;
-  };
   const Launch plain = flat_launch(
       work, costs.threads,
       costs.thread_bytes * std::max(work.operations / light_work, work.follows_rows ? 2.0 : 1.0),
       target);
-  if (repays(plain, costs.staging_ratio)) return plain;
+  if (repays(plain, work, shared_bytes, costs.staging_ratio)) return plain;
   const Launch staged = flat_launch(work, costs.staged_threads, costs.staged_thread_bytes, target);
-  if (repays(staged, repaying_tile)) return staged;
+  if (repays(staged, work, shared_bytes, repaying_tile)) return staged;
 
   // Where few blocks fit, larger ones keep the SM as busy.
   const std::int64_t block_bytes = shared_bytes + work.static_shared_bytes();
@@ -170,6 +159,23 @@ Launch choose_launch(const Work& work, std::int64_t shared_bytes, const Target& 
   }
   return persistent(flat_launch(work, threads, costs.staged_thread_bytes, target),
                     costs.staged_blocks, block_bytes, limits);
+}
+
+Launch final_launch(const Kernel& kernel, const Work& work, const Target& target) {
+  Launch launch = choose_launch(work, kernel.shared_bytes, target);
+  if (kernel.parts > 1) {
+    // With one element a thread, a warp's stores of one channel touch the fewest sectors.
+    launch = {launch.threads, 1, std::min(launch.lanes * launch.chunks, most_chunks),
+              std::max(launch.blocks_per_sm, 1)};
+  } else if (kernel.shared_bytes > 0 && launch.blocks_per_sm == 0 &&
+             repays(launch, work, kernel.shared_bytes, 2 * target.costs->staging_ratio)) {
+    launch.threads /= 2;  // staging ends in a barrier, at which a smaller block waits less
+  }
+  const double chunk_work = launch.lanes * element_work(work) / kernel.parts;
+  launch.unrolled = launch.chunks;
+  while (launch.unrolled > 1 && launch.unrolled * chunk_work > target.costs->unrolled)
+    launch.unrolled /= 2;
+  return launch;
 }
 
 }  // namespace perch::planner

@@ -33,12 +33,8 @@ struct Work {
 [[nodiscard]] Launch choose_launch(const Work& work, std::int64_t shared_bytes,
                                    const Target& target);
 
-// For a kernel whose blocks each store one channel.
-[[nodiscard]] Launch launch_in_parts(Launch whole);
-
-// `Launch::unrolled`, for a kernel whose launch is otherwise chosen.
-[[nodiscard]] std::int32_t chunks_to_unroll(const Kernel& kernel, const Work& work,
-                                            const Target& target);
+// That launch for a packed kernel, with the refinements that no prediction depends on.
+[[nodiscard]] Launch final_launch(const Kernel& kernel, const Work& work, const Target& target);
 
 // How many such blocks fit on one SM at a time; at least one.
 [[nodiscard]] std::int64_t resident_blocks(std::int64_t threads, std::int64_t shared_bytes,

@@ -47,9 +47,7 @@ void place_values(Plan& plan, const PlanRequest& request) {
     }
     copy_counters(kernel, plan, assignment);
     pack(kernel, plan, assignment.histogram_bytes);
-    kernel.launch = choose_launch(contest.work(), kernel.shared_bytes, plan.target);
-    if (kernel.parts > 1) kernel.launch = launch_in_parts(kernel.launch);
-    kernel.launch.unrolled = chunks_to_unroll(kernel, contest.work(), plan.target);
+    kernel.launch = final_launch(kernel, contest.work(), plan.target);
     kernel.microseconds = assignment.microseconds;
 
     std::string warning = pin_warning(kernel, contest, assignment);

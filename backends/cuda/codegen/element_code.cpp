@@ -1,6 +1,5 @@
 #include "backends/cuda/codegen/element_code.h"
 
-#include <algorithm>
 #include <map>
 
 #include "backends/cuda/codegen/parts.h"
@@ -136,24 +135,9 @@ void write_body(Writer& out, const KernelNames& names) {
     const std::string name = identifier(kernel.ops[last_owner]);
     return name.substr(0, name.size() - 1);
   };
-  const std::vector<std::int32_t> parts = parts_needing(kernel);
-  const auto write_part = [&](std::int32_t part) {
-    write_statements(
-        out, kernel.body, [&](const Instruction& step) { return body_leaf(names, step); }, heading,
-        [&](Register at) { return parts[at] == part; });
-  };
-  write_part(all_parts);
-  write_body_results(out, names, [&](Register value) { return parts[value] == all_parts; });
-  for (std::int32_t part = 0; part < kernel.parts; ++part) {
-    if (std::count(parts.begin(), parts.end(), part) == 0) continue;
-    out.open("if (at.part == ", part, ")");
-    write_part(part);
-    for (const Store& store : kernel.stores) {
-      if (parts[store.value] == part)
-        out.line("out.store", store.access, " = ", value_text(kernel.body, store.value), ";");
-    }
-    out.close();
-  }
+  write_statements(
+      out, kernel.body, [&](const Instruction& step) { return body_leaf(names, step); }, heading);
+  write_body_results(out, names);
   out.line("return out;");
   out.close();
 }
@@ -207,8 +191,7 @@ std::string body_leaf(const KernelNames& names, const Instruction& step) {
                            : names.element(access.operand, names.address(access));
 }
 
-void write_body_results(Writer& out, const KernelNames& names,
-                        const std::function<bool(Register)>& wanted) {
+void write_body_results(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   out.line(kernel.name, "_Out out;");
   for (const Store& store : kernel.stores) {
@@ -218,7 +201,6 @@ void write_body_results(Writer& out, const KernelNames& names,
     }
   }
   for (const BodyResult& result : other_results(names)) {
-    if (wanted && !wanted(result.value)) continue;
     out.line("out.", result.member, " = ", value_text(kernel.body, result.value), ";");
   }
 }

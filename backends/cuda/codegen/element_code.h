@@ -1,6 +1,4 @@
 #pragma once
-#include <functional>
-
 #include "backends/cuda/codegen/kernel_names.h"
 #include "backends/cuda/codegen/writer.h"
 
@@ -21,7 +19,6 @@ void write_element_code(Writer& out, const KernelNames& names);
 
 // Pieces of the body: the expression for a leaf, and the statements that declare and fill `out`.
 [[nodiscard]] std::string body_leaf(const KernelNames& names, const Instruction& step);
-void write_body_results(Writer& out, const KernelNames& names,
-                        const std::function<bool(Register)>& wanted = {});
+void write_body_results(Writer& out, const KernelNames& names);
 
 }  // namespace perch::cuda

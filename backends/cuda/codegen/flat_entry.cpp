@@ -6,6 +6,7 @@
 
 #include "backends/cuda/codegen/early_start.h"
 #include "backends/cuda/codegen/entry_code.h"
+#include "backends/cuda/codegen/parts.h"
 #include "backends/cuda/codegen/reduction_code.h"
 #include "backends/cuda/codegen/shared_loops.h"
 #include "backends/cuda/codegen/statements.h"
@@ -235,8 +236,15 @@ void write_flat_entry(Writer& out, const KernelNames& names) {
     out.line("u64* const totals", index, " = reinterpret_cast<u64*>(", names.scratch(), " + ",
              scratch_offset(kernel, index), ");");
   }
-  if (is_tiled(kernel.launch)) write_tile_loop(out, names);
-  write_remainder_loop(out, kernel);
+  const bool apart = parts_differ(kernel);
+  for (std::int32_t part = 0; part < (apart ? kernel.parts : 1); ++part) {
+    // With a constant part, the compiler keeps only the work and the reads behind its stores.
+    if (apart)
+      out.open("if (constexpr int part = ", part, "; blockIdx.x % ", kernel.parts, " == part)");
+    if (is_tiled(kernel.launch)) write_tile_loop(out, names);
+    write_remainder_loop(out, kernel);
+    if (apart) out.close();
+  }
   if (kernel.reduces()) write_final_merge(out, names);
   out.close();
 }

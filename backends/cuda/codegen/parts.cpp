@@ -7,6 +7,9 @@
 namespace perch::cuda {
 namespace {
 
+constexpr std::int32_t all_parts = -1;
+constexpr std::int32_t no_part = -2;
+
 // Builds a kernel's body anew, with one instruction for each distinct value.
 class DistinctBody {
  public:
@@ -49,11 +52,9 @@ class DistinctBody {
   std::map<std::tuple<Prim, Type, std::array<Register, 3>, Word>, Register> known_;
 };
 
-}  // namespace
-
+// For each instruction, the one part whose stores need it, if there is just one.
 std::vector<std::int32_t> parts_needing(const Kernel& kernel) {
-  constexpr std::int32_t no_part = all_parts - 1;
-  std::vector<std::int32_t> parts(kernel.body.size(), kernel.parts > 1 ? no_part : all_parts);
+  std::vector<std::int32_t> parts(kernel.body.size(), no_part);
   const auto need = [&](Register value, std::int32_t part) {
     if (value != no_register && parts[value] != part)
       parts[value] = parts[value] == no_part ? part : all_parts;
@@ -64,6 +65,13 @@ std::vector<std::int32_t> parts_needing(const Kernel& kernel) {
     for (const Register arg : kernel.body[at].args) need(arg, parts[at]);
   }
   return parts;
+}
+
+}  // namespace
+
+bool parts_differ(const Kernel& kernel) {
+  return kernel.parts > 1 &&
+         std::ranges::any_of(parts_needing(kernel), [](std::int32_t part) { return part >= 0; });
 }
 
 Kernel within_slices(const Plan& plan, const Kernel& kernel) {

@@ -130,10 +130,8 @@ void write_statement(Writer& out, const Program& program, Register at, const Lea
 }
 
 void write_statements(Writer& out, const Program& program, const LeafText& leaf,
-                      const std::function<std::string(Register)>& heading,
-                      const std::function<bool(Register)>& wanted) {
+                      const std::function<std::string(Register)>& heading) {
   for (Register at = 0; at < static_cast<Register>(program.size()); ++at) {
-    if (wanted && !wanted(at)) continue;
     const Instruction& step = program[at];
     if (const std::string comment = heading ? heading(at) : ""; !comment.empty())
       out.line("// ", comment);

@@ -27,10 +27,8 @@ void open_loop(Writer& out, const Program& program, Register state);
 void write_statement(Writer& out, const Program& program, Register at, const LeafText& leaf);
 
 // Writes a program as C++ statements, for the host or the device. `heading` gives a comment to put
-// above an instruction, or nothing. With `wanted`, only the instructions that it accepts are
-// written.
+// above an instruction, or nothing.
 void write_statements(Writer& out, const Program& program, const LeafText& leaf,
-                      const std::function<std::string(Register)>& heading = {},
-                      const std::function<bool(Register)>& wanted = {});
+                      const std::function<std::string(Register)>& heading = {});
 
 }  // namespace perch::cuda
