@@ -25,9 +25,7 @@ std::vector<RunReducer> RunReducer::for_each_set(const Kernel& kernel, const Kit
   for (std::size_t index = 0; index < kernel.accumulators.size(); ++index) {
     const Accumulator& accumulator = kernel.accumulators[index];
     auto set = std::find_if(reducers.begin(), reducers.end(), [&](const RunReducer& reducer) {
-      return std::ranges::equal(reducer.first_.terms, accumulator.terms, [](auto a, auto b) {
-        return a.value == b.value && a.mask == b.mask;
-      });
+      return reducer.first_.terms == accumulator.terms;
     });
     (set != reducers.end() ? *set : reducers.emplace_back(RunReducer(accumulator, kit)))
         .enrol(index, accumulator);
