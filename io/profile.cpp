@@ -53,8 +53,10 @@ Target target_of(const TomlValue& document) {
   return read_profile(document, &base);
 }
 
-// 90 for "sm_90", "sm90", "compute_90" and "sm_90a".
+// 90 for "sm_90", "sm90", "compute_90", "sm_90a" and "9.0".
 std::optional<int> capability_named(std::string_view name) {
+  if (name.size() >= 3 && name[name.size() - 2] == '.')
+    return capability_named(cat("sm_", name.substr(0, name.size() - 2), name.back()));
   if (!name.starts_with("sm") && !name.starts_with("compute")) return std::nullopt;
   name.remove_prefix(name.starts_with("sm") ? 2 : 7);
   if (name.starts_with('_')) name.remove_prefix(1);
@@ -106,7 +108,9 @@ Target target_with_card(std::string_view name) {
       valid.push_back(card.text);
     }
   }
-  fail(cat(quote(name), " is not an architecture, a card or a profile file"), suggest(name, valid));
+  fail(cat(quote(name), " is not an architecture, a card or a profile file"),
+       capability_named(cat("sm_", name)) && name.size() <= 3 ? cat("write sm_", name)
+                                                              : suggest(name, valid));
 }
 
 std::string environment_path(const char* name, std::string_view below) {

@@ -84,6 +84,8 @@ TEST(Profile, CardsAndUnknownArchitectures) {
   EXPECT_EQ(find_target("orin").name, "sm_87");
   EXPECT_EQ(find_target("RTX 4090").name, "sm_89");
   EXPECT_EQ(find_target("sm_90a").name, "sm_90");
+  EXPECT_EQ(find_target("8.6").name, "sm_86");
+  EXPECT_EQ(find_target("12.0").name, "sm_120");
 
   const Target unknown = find_target("sm_103");
   EXPECT_EQ(unknown.capability, 103);
