@@ -126,6 +126,8 @@ struct Launch {
   // Chunks whose code is written out side by side. All are loaded at once, but more take a loop,
   // because the time to compile grows with the code.
   std::int32_t unrolled = 1;
+  // Whether the compiler must leave registers for `blocks_per_sm` blocks to run side by side.
+  bool all_resident = false;
 };
 
 // One pass over a range of elements. For each element, the body runs before any store.

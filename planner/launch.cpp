@@ -16,6 +16,11 @@ constexpr double light_work = 16;
 // A staged kernel whose tile is this many times its tables needs no persistent grid.
 constexpr double repaying_tile = 4;
 
+// Left alone, the compiler may take so many registers that a persistent grid runs in two waves. A
+// kernel with no more than this work and these accumulators can do with this many, without spills.
+constexpr double frugal_work = 128;
+constexpr std::size_t frugal_accumulators = 6;
+constexpr std::int64_t frugal_registers = 64;
 // What a lookup adds to a thread's work, with its address, in additions.
 constexpr double lookup_work = 6;
 
@@ -175,6 +180,10 @@ Launch final_launch(const Kernel& kernel, const Work& work, const Target& target
   launch.unrolled = launch.chunks;
   while (launch.unrolled > 1 && launch.unrolled * chunk_work > target.costs->unrolled)
     launch.unrolled /= 2;
+  launch.all_resident =
+      work.flat && launch.blocks_per_sm > 1 && element_work(work) <= frugal_work &&
+      kernel.accumulators.size() <= frugal_accumulators &&
+      frugal_registers * launch.threads * launch.blocks_per_sm <= target.limits.registers_per_sm;
   return launch;
 }
 

@@ -9,7 +9,8 @@
 namespace perch::cuda {
 
 void open_entry(Writer& out, const Kernel& kernel, std::string_view suffix) {
-  out.line("extern \"C\" __global__ void __launch_bounds__(", kernel.launch.threads, ")");
+  out.line("extern \"C\" __global__ void __launch_bounds__(", kernel.launch.threads,
+           kernel.launch.all_resident ? cat(", ", kernel.launch.blocks_per_sm) : "", ")");
   out.open(kernel.name, suffix, "(const __grid_constant__ ", kernel.name, "_Args args)");
   out.line("constexpr int threads = ", kernel.launch.threads, ";");
 }
