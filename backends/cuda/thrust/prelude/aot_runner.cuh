@@ -297,7 +297,9 @@ class Runner {
 
   void recompute_sizes() {
     ++sizes_version_;
-    if (!compute_sizes()) throw std::invalid_argument("the shapes do not fit this pipeline");
+    if (compute_sizes()) return;
+    throw std::invalid_argument(
+        "the shape of an input, or the length of a compress, does not fit this pipeline");
   }
 
   template <class Queue>
