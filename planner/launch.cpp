@@ -21,6 +21,8 @@ constexpr double repaying_tile = 4;
 constexpr double frugal_work = 128;
 constexpr std::size_t frugal_accumulators = 6;
 constexpr std::int64_t frugal_registers = 64;
+// Elements that a reduction writes out side by side. More only take registers.
+constexpr std::int32_t most_accumulated = 16;
 // What a lookup adds to a thread's work, with its address, in additions.
 constexpr double lookup_work = 6;
 
@@ -178,8 +180,11 @@ Launch final_launch(const Kernel& kernel, const Work& work, const Target& target
   }
   const double chunk_work = launch.lanes * element_work(work) / kernel.parts;
   launch.unrolled = launch.chunks;
-  while (launch.unrolled > 1 && launch.unrolled * chunk_work > target.costs->unrolled)
+  while (launch.unrolled > 1 &&
+         (launch.unrolled * chunk_work > target.costs->unrolled ||
+          (work.accumulates && launch.unrolled * launch.lanes > most_accumulated))) {
     launch.unrolled /= 2;
+  }
   launch.all_resident =
       work.flat && launch.blocks_per_sm > 1 && element_work(work) <= frugal_work &&
       kernel.accumulators.size() <= frugal_accumulators &&
