@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <set>
 
 #include "core/elaborate_formula.h"
 #include "core/elaborate_shapes.h"
@@ -26,7 +27,9 @@ class Elaborator {
                      // A default can name an op's own table, and none of the user's names.
                      return name.find('.') == std::string_view::npos ? std::nullopt : look_up(name);
                    }),
-        values_(index_.definitions().size()) {}
+        values_(index_.definitions().size()) {
+    for (const Output& output : graph.outputs) outputs_.insert(output.name);
+  }
 
   void run(TypedGraph& typed) {
     // Companions and the tables of ops are used without being named, so they come first.
@@ -70,8 +73,10 @@ class Elaborator {
     }
     if (definition.kind == Definition::Kind::node) {
       pool_.set_owner(static_cast<std::int32_t>(at));
-      return evaluator_.evaluate_array(*definition.formula,
-                                       [&](std::string_view name) { return look_up(name); });
+      const Expr value = evaluator_.evaluate_array(
+          *definition.formula, [&](std::string_view name) { return look_up(name); });
+      if (outputs_.contains(definition.name)) evaluator_.wraps().require_fit(value);
+      return value;
     }
     const Parameter& declared = graph_.parameters[at];
     if (definition.formula != nullptr) return table_from_formula(declared);
@@ -89,6 +94,7 @@ class Elaborator {
     Expr entries = evaluator_.evaluate_array(*table.formula, [&](std::string_view name) {
       return name == "i" ? argument_of(position) : look_up(name);
     });
+    evaluator_.wraps().require_fit(entries, table.formula_type);
     if (entries.rank() == 0) entries = broadcast_to(entries, shape);
     const Shape& found = entries.shape();
     if (!found.front().is(table.formula_size) && !found.back().is(table.formula_size)) {
@@ -185,6 +191,7 @@ class Elaborator {
   ExprPool& pool_;
   FormulaEvaluator evaluator_;
   std::vector<Expr> values_;  // of each definition
+  std::set<std::string_view> outputs_;
   bool blames_guess_ = false;
 };
 

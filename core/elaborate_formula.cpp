@@ -153,8 +153,10 @@ Expr FormulaEvaluator::evaluate_call(const Syntax& syntax, std::span<Argument> i
         arguments[at] = std::move(items[bound.items[at]]);
       }
     }
-    const EvaluatedCall call(*this, syntax, bound, std::move(arguments));
-    return op.formula ? evaluate_body(op, call, syntax.span) : op.body(call);
+    const EvaluatedCall call(*this, syntax, bound, arguments);
+    const Expr result = op.formula ? evaluate_body(op, call, syntax.span) : op.body(call);
+    wraps_.see_call(arguments, result);
+    return result;
   } catch (const Error& error) {
     rethrow_at(syntax.span, error);
   }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/graph.h"
+#include "core/wrap_check.h"
 
 namespace perch {
 
@@ -23,6 +24,7 @@ class FormulaEvaluator {
   [[nodiscard]] Expr evaluate_array(const Syntax& formula, const Scope& scope);
 
   [[nodiscard]] ExprPool& pool() const { return pool_; }
+  [[nodiscard]] const WrapCheck& wraps() const { return wraps_; }
 
   // Lets `known_integer` see the scalar leaf of a parameter that never changes.
   void reveal(const Expr& leaf, std::size_t parameter, Word value);
@@ -48,6 +50,7 @@ class FormulaEvaluator {
   std::map<std::string_view, Argument> default_arguments_;
   std::unordered_map<ExprId, Revealed> revealed_;
   std::set<std::size_t> frozen_;
+  WrapCheck wraps_;
 };
 
 [[nodiscard]] inline Argument argument_of(const Expr& expr) {

@@ -172,6 +172,32 @@ def test_literals_may_wrap_on_the_way(number, value):
     assert of_x(number)()["y"].item() == value
 
 
+@pytest.mark.parametrize(
+    "formula", ["x * {}", "{}", "x + {} // 1024", "x[..., 0] + sum([1, {}])", "x * ({} - 1)"]
+)
+@pytest.mark.parametrize("number", ["2 ** n", "(1 << n)", "(n * 2 ** 57)", "(2 ** 63 - 50 + n)"])
+def test_uniforms_that_would_wrap_are_refused(formula, number):
+    p = of_x(formula.format(number), "uniforms.n = 20", dtype="f64")
+    x = np.arange(3.0)
+    assert_allclose(p(x=x)["y"], eval(formula.format(number), {"x": x, "n": 20}))
+    with pytest.raises(perch.Error, match="does not fit i64"):
+        p(x=x, n=70)
+
+
+@pytest.mark.parametrize(
+    ("number", "n", "value"),
+    [
+        ("(1 << n) - 1", 63, 2**63 - 1),
+        ("-2 ** n", 63, -(2**63)),
+        ("u64(2 ** n - 1)", 64, 2**64 - 1),
+        ("0 << n", 5000, 0),
+        ("i64(n) * n", 2**32, 0),
+    ],
+)
+def test_uniforms_may_wrap_on_the_way_or_with_a_type(number, n, value):
+    assert of_x(number, f"uniforms.n = {n}")()["y"].item() == value
+
+
 def test_a_lookup_from_the_end_gets_a_warning(recwarn):
     assert of_x("x[..., -1]")(x=X)["y"] == X[-1]
     assert not recwarn
