@@ -72,6 +72,8 @@ BufferId add_task(Planning& planning, ExprId id, HostTask task) {
 std::optional<std::size_t> parameter_converted_by(const Planning& planning, ExprId id) {
   if (planning.pool[id].prim != Prim::cast || planning.table_defined_by(id)) return std::nullopt;
   const ExprNode& source = planning.pool[planning.pool[id].args[0]];
+  // No operand is truncated just to meet another, so that is work in its own right.
+  if (is_float(source.type) && is_integer(planning.pool[id].type)) return std::nullopt;
   if (source.prim == Prim::parameter) return source.immediate;
   if (source.prim != Prim::load) return std::nullopt;
   const Buffer& buffer = planning.plan.buffers[source.immediate];

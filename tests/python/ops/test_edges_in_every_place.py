@@ -108,9 +108,7 @@ def test_operands_that_are_scalars(device, place):
         for at, result in enumerate(results)
         if results.ndim == 1
     }
-    # The host does a bare cast too, but the uniform then counts as travelling, so it cannot stay.
-    pinned = [name for name in scalars if place != "host" or not name.startswith("wild")]
-    check_cases(device, cases, scalars | as_tables(TABLES), pinned, place)
+    check_cases(device, cases, scalars | as_tables(TABLES), scalars, place)
 
 
 @pytest.mark.parametrize("place", [None, *PLACES])
