@@ -30,11 +30,8 @@ bool is_one_of(std::string_view cell, std::span<const std::string_view> labels) 
 }
 
 bool could_be_row(std::string_view comment, const Layout& layout) {
-  if (comment.empty()) return false;
   // A blank after the mark shows that someone meant it, unless the row begins with text anyway.
   if (is_blank(comment[0]) && layout.kinds[0] != CellKind::word) return false;
-  // A spreadsheet shows a number too wide for its column as "####".
-  if (layout.kinds.size() == 1 && comment.find_first_not_of('#') > comment.size()) return true;
   Row row;
   if (!RowReader(comment, layout.delimiter).next(row) || row.cells.size() < layout.kinds.size()) {
     return false;
@@ -65,13 +62,19 @@ bool is_labelled_summary(const Row& row, const Layout& layout) {
 
 void for_each_hidden_row(std::string_view lines, const Layout& layout,
                          const std::function<void(std::string_view)>& visit) {
+  // A spreadsheet shows a number too wide for its column as "####". Beside words, that is a rule.
+  const bool may_be_too_wide =
+      layout.kinds.size() == 1 && lines.find_first_not_of("# \t\r\n") > lines.size();
   while (!lines.empty()) {
     const std::size_t end = std::min(lines.find('\n'), lines.size());
     const std::string_view line = without_blanks(lines.substr(0, end));
     lines.remove_prefix(std::min(end + 1, lines.size()));
     if (!is_comment(line)) continue;
-    const std::size_t text = std::min(line.find_first_not_of(line[0]), line.size());
-    if (could_be_row(line.substr(text == line.size() ? 1 : text), layout)) visit(line);
+    const std::size_t text = line.find_first_not_of(line[0]);
+    if (text < line.size() ? could_be_row(line.substr(text), layout)
+                           : may_be_too_wide && line.size() > 1) {
+      visit(line);
+    }
   }
 }
 

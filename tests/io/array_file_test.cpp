@@ -221,6 +221,7 @@ TEST_F(ArrayFile, NoRowIsLostOrGainedInSilence) {
 TEST_F(ArrayFile, WhatOnlyResemblesThoseGetsNoWarning) {
   for (const auto& [text, values] : std::vector<std::pair<std::string, Doubles>>{
            {"0\n0.5\n1\n", {0, 0.5, 1}},
+           {"#####\n# Run 7\n#####\n1.5\n#\n2\n", {1.5, 2}},
            {"0,1\n0.5,0.75\n", {0, 1, 0.5, 0.75}},
            {"1,2,3\n4,5,6\n", {1, 2, 3, 4, 5, 6}},
            {"1 100\n2 200\n", {1, 100, 2, 200}},
