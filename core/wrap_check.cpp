@@ -1,17 +1,20 @@
 #include "core/wrap_check.h"
 
+#include <algorithm>
+
 namespace perch {
-namespace {
 
-bool may_wrap(const Expr& value) {
-  const Prim prim = value.node().prim;
-  return value.untyped() && value.type() == Type::i64 && value.rank() == 0 &&
-         value.node().variation == Variation::uniform &&
-         (prim == Prim::add || prim == Prim::sub || prim == Prim::mul || prim == Prim::neg ||
-          prim == Prim::pow || prim == Prim::shl);
+bool WrapCheck::may_wrap(const Expr& value) const {
+  constexpr Prim wrapping[] = {Prim::add, Prim::sub, Prim::mul, Prim::neg, Prim::pow, Prim::shl};
+  const ExprNode& node = value.node();
+  // Positions, such as a table's `i`, are left out: the host would have to go through them all.
+  const auto is_plain = [&](ExprId arg) {
+    const ExprNode& operand = value.pool()[arg];
+    return operand.shape.empty() || operand.prim == Prim::parameter || estimates_.contains(arg);
+  };
+  return value.untyped() && node.type == Type::i64 && node.variation == Variation::uniform &&
+         std::ranges::count(wrapping, node.prim) > 0 && std::ranges::all_of(node.args, is_plain);
 }
-
-}  // namespace
 
 Expr WrapCheck::estimate_of(ExprPool& pool, ExprId id) const {
   const auto known = estimates_.find(id);
@@ -22,6 +25,10 @@ void WrapCheck::see_call(std::span<const Argument> arguments, const Expr& result
   const ExprNode& node = result.node();
   if (!may_wrap(result)) {
     return require_fits(arguments, node.prim == Prim::cast ? node.type : Type::i64);
+  }
+  if (node.prim == Prim::pow) {
+    require(Expr(result.pool(), node.args[1]) >= 0,
+            "an integer cannot be raised to a negative integer; write it as in 2.0 ** n");
   }
   std::vector<Arg> operands;
   operands.reserve(node.args.size());

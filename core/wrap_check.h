@@ -15,6 +15,7 @@ class WrapCheck {
   void require_fit(const Expr& value, Type as = Type::i64) const;
 
  private:
+  [[nodiscard]] bool may_wrap(const Expr& value) const;
   [[nodiscard]] Expr estimate_of(ExprPool& pool, ExprId id) const;
   void require_fits(std::span<const Argument> arguments, Type as) const;
 

@@ -184,6 +184,15 @@ def test_uniforms_that_would_wrap_are_refused(formula, number):
         p(x=x, n=70)
 
 
+def test_powers_of_a_vector_must_be_whole_and_fit():
+    p = of_x("2 ** n", "uniforms.n = [3, 62]")
+    assert p()["y"].tolist() == [8, 2**62]
+    with pytest.raises(perch.Error, match="does not fit i64"):
+        p(n=[3, 63])
+    with pytest.raises(perch.Error, match="negative integer"):
+        p(n=[-2, 1])
+
+
 @pytest.mark.parametrize(
     ("number", "n", "value"),
     [
