@@ -66,6 +66,10 @@ std::size_t leading_digits(std::string_view text) {
   return std::find_if_not(text.begin(), text.end(), is_digit) - text.begin();
 }
 
+bool take_minus(std::string_view& text) {
+  return take_prefix(text, "-") || take_prefix(text, "\u2212") || take_prefix(text, "\u2013");
+}
+
 bool take_thousands_mark(std::string_view& text, char decimal) {
   return take_prefix(text, decimal == '.' ? "," : ".") || take_prefix(text, "'") ||
          take_prefix(text, "\u2019") || take_prefix(text, "\u00A0") ||
@@ -91,9 +95,7 @@ std::optional<std::string> plain_number(std::string_view text, char decimal) {
     if (word == "true" || word == "wahr" || word == "vrai") return "1";
     if (word == "false" || word == "falsch" || word == "faux") return "0";
   }
-  std::string plain =
-      take_prefix(text, "-") || take_prefix(text, "\u2212") || take_prefix(text, "\u2013") ? "-"
-                                                                                           : "";
+  std::string plain = take_minus(text) ? "-" : "";
   if (plain.empty() && take_prefix(text, "+")) plain = "+";
   if (text == "\u221E") return plain + "inf";
   std::size_t digits = leading_digits(text);

@@ -221,8 +221,7 @@ class Replay {
     return {counts, shift, reduced(shifted, Statistic::mean), reduced(shifted, Statistic::var)};
   }
 
-  // The last own term, if it counts. Means that lie far from zero would lose the digits they differ
-  // in.
+  // The last own term, if it counts. Means far from zero would lose the digits they differ in.
   [[nodiscard]] Expr shift_for(const Expr& x, const Expr& mask, std::uint8_t axes,
                                const Shape& kept, const Cut& along) const {
     if (element_count(x.shape()).is(0)) return broadcast_to(cast(number(pool_, 0), x.type()), kept);
