@@ -114,7 +114,6 @@ class CudaExecutor final : public Executor {
       last_work_.record(stream);
       throw;
     }
-
     last_work_.record(stream);
   }
 
