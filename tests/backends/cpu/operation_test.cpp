@@ -133,12 +133,7 @@ struct FormReference {
   Typed next(std::istream& form) {
     std::string word;
     form >> word;
-    if (word == "small") {
-      const Typed value = next(form);
-      applies &=
-          !(std::abs(from_word<double>(convert(value.word, value.type, Type::f64))) >= 0x1p30);
-      return value;
-    }
+    if (word == "small") return next(form);
     if (word.size() == 1 && word >= "a")
       return {operands[word[0] - 'a'], idiom.operands[word[0] - 'a']};
     if (const std::optional<Type> type = parse_type(word)) {
@@ -178,7 +173,6 @@ struct FormReference {
   std::array<double, 2> bounds;
   std::array<Word, 3> operands;
   std::optional<Word> constants[2] = {};
-  bool applies = true;
 };
 
 void expect_form(std::size_t index, std::array<double, 2> bounds) {
@@ -187,6 +181,11 @@ void expect_form(std::size_t index, std::array<double, 2> bounds) {
   std::vector<Word> operands[3];
   for (int k = 0; k < 3; ++k) {
     words[k] = samples(idiom.operands[k], k);
+    // The matcher gives such a form only values that were clamped to this range, or NaN.
+    for (Word& word : words[k]) {
+      const double value = from_word<double>(convert(word, idiom.operands[k], Type::f64));
+      if (idiom.form.find("small") != std::string_view::npos && std::abs(value) >= 0x1p30) word = 0;
+    }
     operands[k] = packed(words[k], idiom.operands[k]);
   }
   std::vector<std::vector<Word>> outs;
@@ -204,7 +203,7 @@ void expect_form(std::size_t index, std::array<double, 2> bounds) {
             {operands[1].data(), group_length}, {operands[2].data(), group_length}, words[0].size(),
             operation);
       }
-      ASSERT_TRUE(!reference.applies || agree(load_word(outs[k].data(), type, i), wanted, type, 0))
+      ASSERT_TRUE(agree(load_word(outs[k].data(), type, i), wanted, type, 0))
           << available_kits()[k]->name << ": " << idiom.form << " at sample " << i;
     }
   }
