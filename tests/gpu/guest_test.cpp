@@ -61,14 +61,11 @@ TEST_F(Contexts, OfTheProgramAreUsedAndMayBeDestroyedFirst) {
   EXPECT_THAT(run_on<float>(earlier, one_and_three), ElementsAre(-1, 0));
 }
 
+// A fault shows in this program's exit status. A death test would hang under compute-sanitizer.
 TEST_F(Contexts, MayEndBeforeAPipelineThatIsDestroyedAtExit) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto run_and_exit = [] {
-    static std::optional<Pipeline> pipeline;
-    pipeline = centred();
-    std::exit(run_on<float>(*pipeline, one_and_three)[0] == -1 ? 0 : 1);
-  };
-  EXPECT_EXIT(run_and_exit(), testing::ExitedWithCode(0), "");
+  static std::optional<Pipeline> pipeline;
+  pipeline = centred();
+  EXPECT_EQ(run_on<float>(*pipeline, one_and_three)[0], -1);
 }
 
 #undef DRIVER
