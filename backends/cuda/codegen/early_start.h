@@ -1,7 +1,7 @@
 #pragma once
 #include "planner/plan.h"
 
-// From sm_90 on, a kernel can start while the one before it still runs. That hides most of the time
+// From sm_90 on, a kernel can start while the one before it still runs. That hides part of the time
 // to fill a small table again after a uniform has changed.
 namespace perch::cuda {
 
