@@ -111,7 +111,7 @@ Work work_of(const Kernel& kernel, const Plan& plan, bool vectorize) {
   const bool reads_rows = std::any_of(kernel.operands.begin(), kernel.operands.end(),
                                       [](const Operand& operand) { return operand.row_width > 0; });
   // A fixed job that the GPU holds all at once, such as filling a table, gains nothing from wide
-  // loads, and compiles several times faster without them.
+  // loads, and compiles sooner without them.
   const bool one_wave = !work.loops && plan.target.is_gpu && plan.fixed_size(kernel.count) &&
                         work.count <= plan.target.costs->multiprocessors *
                                           static_cast<double>(plan.target.limits.threads_per_sm);
