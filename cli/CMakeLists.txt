@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(perch_command ${sources})
 perch_configure(perch_command)
 target_link_libraries(perch_command PRIVATE perch_internal CLI11::CLI11)

@@ -9,10 +9,10 @@
 #include <map>
 #include <thread>
 
-#include "cli/console.h"
 #include "cli/flag_values.h"
-#include "cli/progress_bar.h"
-#include "core/text.h"
+#include "cli/print/console.h"
+#include "cli/print/progress_bar.h"
+#include "core/base/text.h"
 #include "planner/explain/json.h"
 #include "runtime/streaming/ranks.h"
 

@@ -4,9 +4,9 @@
 #include <CLI/Formatter.hpp>
 
 #include "cli/command.h"
-#include "cli/console.h"
-#include "core/source.h"
-#include "core/text.h"
+#include "cli/print/console.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 
 namespace perch::cli {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/source.h"
-#include "core/text.h"
-#include "io/number_syntax.h"
-#include "io/text_file.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
+#include "io/file/number_syntax.h"
+#include "io/file/text_file.h"
 
 namespace perch::cli {
 namespace {

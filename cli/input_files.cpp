@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "cli/console.h"
 #include "cli/flag_values.h"
-#include "core/text.h"
-#include "io/file_error.h"
-#include "runtime/inspect.h"
-#include "runtime/liveness.h"
+#include "cli/print/console.h"
+#include "core/base/text.h"
+#include "io/file/file_error.h"
+#include "runtime/engine/liveness.h"
+#include "runtime/inspect/inspect.h"
 
 namespace perch::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "io/array_reader.h"
+#include "io/arrays/array_reader.h"
 #include "perch/pipeline.hpp"
 
 namespace perch::cli {

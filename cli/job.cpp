@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cli/console.h"
-#include "cli/progress_bar.h"
-#include "cli/result_text.h"
-#include "cli/step_times.h"
-#include "core/text.h"
-#include "runtime/inspect.h"
+#include "cli/print/console.h"
+#include "cli/print/progress_bar.h"
+#include "cli/print/result_text.h"
+#include "cli/print/step_times.h"
+#include "core/base/text.h"
+#include "runtime/inspect/inspect.h"
 #include "runtime/streaming/budget.h"
 #include "runtime/streaming/ranks.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/output_files.h"
-#include "io/array_reader.h"
+#include "io/arrays/array_reader.h"
 #include "runtime/streaming/chunked_run.h"
 
 namespace perch::cli {

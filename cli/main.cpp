@@ -1,8 +1,8 @@
 #include <csignal>
 #include <new>
 
-#include "cli/commands.h"
-#include "cli/console.h"
+#include "cli/commands/commands.h"
+#include "cli/print/console.h"
 #include "perch/error.hpp"
 
 int main(int argc, char** argv) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/flag_values.h"
-#include "core/text.h"
-#include "io/file_error.h"
-#include "runtime/inspect.h"
+#include "core/base/text.h"
+#include "io/file/file_error.h"
+#include "runtime/inspect/inspect.h"
 #include "runtime/streaming/ranks.h"
 
 namespace perch::cli {

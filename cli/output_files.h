@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/input_files.h"
-#include "io/output_file.h"
+#include "io/file/output_file.h"
 #include "runtime/streaming/elements.h"
 
 namespace perch {

@@ -3,8 +3,8 @@
 
 #include "cli/output_files.h"
 #include "cli/signals.h"
-#include "io/npy_header.h"
-#include "planner/chunking.h"
+#include "io/arrays/formats/npy_header.h"
+#include "planner/chunks/chunking.h"
 #include "runtime/streaming/ranks.h"
 
 namespace perch::cli {

@@ -1,3 +1,3 @@
 find_package(PNG REQUIRED GLOBAL)
 perch_component(io LIBRARIES PNG::PNG)
-include(profiles.cmake)
+include(profile/profiles.cmake)

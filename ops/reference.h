@@ -1,7 +1,7 @@
 #pragma once
 #include <string>
 
-#include "core/op.h"
+#include "core/graph/op.h"
 
 namespace perch {
 

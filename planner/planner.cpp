@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "core/text.h"
-#include "planner/assemble.h"
-#include "planner/hoist.h"
-#include "planner/host_tasks.h"
-#include "planner/pins.h"
-#include "planner/place.h"
-#include "planner/steps.h"
-#include "planner/table_layout.h"
-#include "planner/tabulate.h"
+#include "core/base/text.h"
+#include "planner/arrays/pins.h"
+#include "planner/kernels/assemble.h"
+#include "planner/kernels/hoist.h"
+#include "planner/kernels/host_tasks.h"
+#include "planner/kernels/steps.h"
+#include "planner/kernels/table_layout.h"
+#include "planner/kernels/tabulate.h"
+#include "planner/placement/place.h"
 
 namespace perch::planner {
 namespace {

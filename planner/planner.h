@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/graph.h"
-#include "planner/plan.h"
+#include "core/graph/graph.h"
+#include "planner/plan/plan.h"
 
 namespace perch {
 

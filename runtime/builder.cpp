@@ -2,15 +2,15 @@
 
 #include <utility>
 
-#include "core/graph_check.h"
-#include "core/limits.h"
-#include "core/literal_check.h"
-#include "core/parameter_value.h"
-#include "core/syntax_formula.h"
-#include "core/text.h"
+#include "core/base/limits.h"
+#include "core/base/text.h"
+#include "core/graph/graph_check.h"
+#include "core/graph/literal_check.h"
+#include "core/graph/parameter_value.h"
+#include "core/language/syntax_formula.h"
 #include "ops/builtin.h"
-#include "runtime/inspect.h"
-#include "runtime/view_check.h"
+#include "runtime/inspect/inspect.h"
+#include "runtime/ports/view_check.h"
 
 namespace perch {
 namespace {

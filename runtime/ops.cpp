@@ -2,10 +2,10 @@
 
 #include <dlfcn.h>
 
-#include "core/graph_check.h"
-#include "core/syntax_formula.h"
-#include "core/text.h"
-#include "io/file_error.h"
+#include "core/base/text.h"
+#include "core/graph/graph_check.h"
+#include "core/language/syntax_formula.h"
+#include "io/file/file_error.h"
 #include "ops/builtin.h"
 
 namespace perch {

@@ -1,12 +1,12 @@
 #include "perch/pipeline.hpp"
 
-#include "core/literal_check.h"
-#include "core/parameter_value.h"
-#include "core/text.h"
-#include "io/array_file.h"
-#include "io/pipeline_file.h"
+#include "core/base/text.h"
+#include "core/graph/literal_check.h"
+#include "core/graph/parameter_value.h"
+#include "io/arrays/array_file.h"
+#include "io/pipeline/pipeline_file.h"
 #include "ops/builtin.h"
-#include "runtime/engine.h"
+#include "runtime/engine/engine.h"
 
 namespace perch {
 namespace {

@@ -16,7 +16,7 @@ MAY_USE = {
     "backends/common/": ("core/", "planner/"),
     "backends/cpu/": ("core/", "planner/", "backends/common/"),
     "backends/cuda/": ("core/", "planner/", "backends/common/"),
-    "io/": ("core/", "planner/target.h", "planner/costs.h"),
+    "io/": ("core/", "planner/plan/target.h", "planner/plan/costs.h"),
     "runtime/": ENGINE,
     "cli/": (*ENGINE, "runtime/"),
     "bindings/": (*ENGINE, "runtime/"),

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "backends/common/lengths.h"
-#include "core/evaluate.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/ir/evaluate.h"
 
 namespace perch {
 

@@ -1,7 +1,7 @@
 #pragma once
 #include <vector>
 
-#include "planner/plan.h"
+#include "planner/plan/plan.h"
 
 namespace perch {
 

@@ -3,7 +3,8 @@ find_path(PERCH_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
 find_path(PERCH_EIGEN_INCLUDE unsupported/Eigen/CXX11/ThreadPool PATH_SUFFIXES eigen3 REQUIRED)
 find_package(Threads REQUIRED GLOBAL)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/simd/kit.cpp$")
 perch_component(backends_cpu SOURCES ${sources} LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(perch_backends_cpu SYSTEM PRIVATE ${PERCH_EIGEN_INCLUDE})
 # Eigen's queues have fences, of which GCC warns under ThreadSanitizer. Jobs are ordered by a mutex.

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "backends/cpu/algorithms.h"
-#include "backends/cpu/compact.h"
 #include "backends/cpu/kernel_runner.h"
+#include "backends/cpu/run/algorithms.h"
+#include "backends/cpu/run/compact.h"
 
 namespace perch::cpu {
 namespace {

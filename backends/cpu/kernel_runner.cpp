@@ -1,9 +1,9 @@
 #include "backends/cpu/kernel_runner.h"
 
-#include "backends/cpu/interpreter.h"
-#include "backends/cpu/lane_reducer.h"
-#include "backends/cpu/run_reducer.h"
-#include "backends/cpu/tally.h"
+#include "backends/cpu/reduce/lane_reducer.h"
+#include "backends/cpu/reduce/run_reducer.h"
+#include "backends/cpu/reduce/tally.h"
+#include "backends/cpu/run/interpreter.h"
 
 namespace perch::cpu {
 

@@ -2,11 +2,11 @@
 #include <memory>
 #include <vector>
 
-#include "backends/cpu/binding.h"
-#include "backends/cpu/partial.h"
-#include "backends/cpu/partition.h"
-#include "backends/cpu/routine.h"
-#include "backends/cpu/team.h"
+#include "backends/cpu/compile/routine.h"
+#include "backends/cpu/reduce/partial.h"
+#include "backends/cpu/run/binding.h"
+#include "backends/cpu/threads/partition.h"
+#include "backends/cpu/threads/team.h"
 
 namespace perch::cpu {
 

@@ -9,7 +9,7 @@ else()
   list(FILTER sources EXCLUDE REGEX "/toolkit/[^/]*$")
 endif()
 
-file(GLOB preludes CONFIGURE_DEPENDS codegen/prelude/*.cuh thrust/prelude/*.cuh)
+file(GLOB preludes CONFIGURE_DEPENDS codegen/prelude/*.cuh export/prelude/*.cuh)
 foreach(prelude ${preludes})
   get_filename_component(name ${prelude} NAME_WE)
   perch_embed(${built}/prelude_${name}.cpp prelude_${name} ${prelude})
@@ -18,7 +18,7 @@ endforeach()
 
 if(PERCH_HAS_CUDA)
   # A block of 1,024 threads has 64 registers for each.
-  perch_nvcc(${built}/collectives.fatbin ${here}/collectives.cu -fatbin -rdc=true -maxrregcount=64)
+  perch_nvcc(${built}/collectives.fatbin ${here}/compile/collectives.cu -fatbin -rdc=true -maxrregcount=64)
   perch_embed(${built}/collectives.cpp collectives ${built}/collectives.fatbin)
   list(APPEND sources ${built}/collectives.cpp)
 endif()

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "backends/common/executor.h"
-#include "backends/cuda/compiler.h"
+#include "backends/cuda/compile/compiler.h"
 #include "backends/cuda/memory.h"
 
 namespace perch::cuda {

@@ -4,12 +4,12 @@
 #include <filesystem>
 #include <map>
 
-#include "backends/cuda/compiler.h"
+#include "backends/cuda/compile/compiler.h"
 #include "bench/floor/workloads.h"
-#include "core/source.h"
-#include "core/text.h"
-#include "core/types.h"
-#include "io/array_file.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
+#include "core/base/types.h"
+#include "io/arrays/array_file.h"
 
 namespace perch::bench {
 namespace {

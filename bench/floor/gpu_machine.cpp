@@ -2,8 +2,8 @@
 #include <cuda_runtime_api.h>
 
 #include "bench/floor/machine.h"
-#include "core/source.h"
-#include "core/text.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 
 namespace perch::bench {
 namespace {

@@ -1,9 +1,9 @@
 #include <cstring>
 
-#include "backends/cpu/memory.h"
-#include "backends/cpu/team.h"
+#include "backends/cpu/simd/memory.h"
+#include "backends/cpu/threads/team.h"
 #include "bench/floor/machine.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace perch::bench {
 namespace {

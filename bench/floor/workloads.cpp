@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "core/types.h"
+#include "core/base/types.h"
 
 namespace perch::bench {
 namespace {

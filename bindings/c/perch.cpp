@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "bindings/c/settings.h"
-#include "core/source.h"
-#include "core/text.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 #include "perch/pipeline.hpp"
 
 struct perch_pipeline {

@@ -2,8 +2,8 @@
 
 #include <charconv>
 
-#include "core/source.h"
-#include "core/text.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 #include "perch/ops.hpp"
 #include "runtime/streaming/budget.h"
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <string_view>
 
-#include "core/source.h"
-#include "core/text.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 #include "perch/options.hpp"
 #include "perch/perch.h"
 

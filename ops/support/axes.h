@@ -1,7 +1,7 @@
 #pragma once
 #include <optional>
 
-#include "core/op.h"
+#include "core/graph/op.h"
 
 // Reading axes from a call, and views along them.
 namespace perch::ops {

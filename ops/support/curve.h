@@ -1,5 +1,5 @@
 #pragma once
-#include "core/op.h"
+#include "core/graph/op.h"
 
 // What the ops that look values up have in common.
 namespace perch::ops {

@@ -2,9 +2,9 @@
 #include <limits>
 #include <string>
 
-#include "core/op.h"
-#include "core/source.h"
-#include "core/text.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
+#include "core/graph/op.h"
 
 // Shorthands for declaring ops.
 namespace perch::ops {

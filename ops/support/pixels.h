@@ -1,7 +1,7 @@
 #pragma once
 #include <array>
 
-#include "core/op.h"
+#include "core/graph/op.h"
 
 // Arrays whose last axis holds red, green and blue, and perhaps alpha.
 namespace perch::ops {

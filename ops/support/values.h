@@ -1,5 +1,5 @@
 #pragma once
-#include "core/op.h"
+#include "core/graph/op.h"
 
 // Small elementwise pieces that several ops are built from.
 namespace perch::ops {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
 

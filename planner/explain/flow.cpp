@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "planner/explain/wording.h"
 
 namespace perch::explain {

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "planner/explain/explain.h"
 #include "planner/explain/flow.h"
 #include "planner/explain/wording.h"

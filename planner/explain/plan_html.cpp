@@ -1,4 +1,4 @@
-#include "core/text.h"
+#include "core/base/text.h"
 #include "planner/explain/explain.h"
 #include "planner/explain/flow.h"
 #include "planner/explain/plan_json.h"

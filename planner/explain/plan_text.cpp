@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "planner/explain/comparison.h"
 #include "planner/explain/explain.h"
 #include "planner/explain/text_layout.h"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "planner/explain/wording.h"
 
 namespace perch::explain {

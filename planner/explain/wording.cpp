@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace perch::explain {
 

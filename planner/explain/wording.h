@@ -2,7 +2,7 @@
 #include <string>
 #include <string_view>
 
-#include "planner/plan.h"
+#include "planner/plan/plan.h"
 
 // The phrases that every rendering of a plan shares.
 namespace perch::explain {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/text.h"
-#include "planner/costs.h"
-#include "planner/size_class.h"
-#include "runtime/inspect.h"
+#include "core/base/text.h"
+#include "planner/plan/costs.h"
+#include "planner/plan/size_class.h"
+#include "runtime/inspect/inspect.h"
 
 namespace perch::measure {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "planner/costs.h"
-#include "planner/place_choice.h"
+#include "planner/placement/place_choice.h"
+#include "planner/plan/costs.h"
 
 namespace perch::measure {
 namespace {

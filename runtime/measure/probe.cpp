@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/text.h"
-#include "io/pipeline_file.h"
+#include "core/base/text.h"
+#include "io/pipeline/pipeline_file.h"
 #include "ops/builtin.h"
 #include "planner/explain/wording.h"
 #include "runtime/measure/workbench.h"

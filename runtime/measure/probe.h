@@ -2,8 +2,8 @@
 #include <string>
 #include <vector>
 
-#include "core/graph.h"
-#include "planner/kernel.h"
+#include "core/graph/graph.h"
+#include "planner/plan/kernel.h"
 
 namespace perch::measure {
 

@@ -6,8 +6,8 @@
 #include <future>
 #include <thread>
 
-#include "core/types.h"
-#include "runtime/inspect.h"
+#include "core/base/types.h"
+#include "runtime/inspect/inspect.h"
 
 namespace perch::measure {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/text.h"
-#include "planner/place_choice.h"
-#include "runtime/inspect.h"
+#include "core/base/text.h"
+#include "planner/placement/place_choice.h"
+#include "runtime/inspect/inspect.h"
 
 namespace perch::measure {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "perch/pipeline.hpp"
 #include "planner/explain/json.h"
-#include "planner/plan.h"
+#include "planner/plan/plan.h"
 
 namespace perch::measure {
 

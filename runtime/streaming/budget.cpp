@@ -7,11 +7,11 @@
 #include <thread>
 
 #include "backends/cuda/transfer.h"
-#include "core/elaborate.h"
-#include "core/text.h"
-#include "io/input_file.h"
-#include "io/number_syntax.h"
-#include "runtime/engine.h"
+#include "core/base/text.h"
+#include "core/elaborate/elaborate.h"
+#include "io/file/input_file.h"
+#include "io/file/number_syntax.h"
+#include "runtime/engine/engine.h"
 
 namespace perch::streaming {
 namespace {

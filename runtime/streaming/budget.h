@@ -1,7 +1,7 @@
 #pragma once
 #include <span>
 
-#include "core/graph.h"
+#include "core/graph/graph.h"
 #include "perch/pipeline.hpp"
 
 // What a run takes, and what there is.

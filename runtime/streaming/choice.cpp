@@ -3,8 +3,8 @@
 #include <thread>
 #include <utility>
 
-#include "core/text.h"
-#include "runtime/engine.h"
+#include "core/base/text.h"
+#include "runtime/engine/engine.h"
 #include "runtime/streaming/budget.h"
 #include "runtime/streaming/chunked_run.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "perch/pipeline.hpp"
-#include "planner/chunking.h"
+#include "planner/chunks/chunking.h"
 #include "runtime/streaming/elements.h"
 #include "runtime/streaming/lanes.h"
 #include "runtime/streaming/merger.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/text.h"
-#include "runtime/engine.h"
-#include "runtime/overlap.h"
+#include "core/base/text.h"
+#include "runtime/engine/engine.h"
+#include "runtime/ports/overlap.h"
 #include "runtime/streaming/budget.h"
 #include "runtime/streaming/chunked_run.h"
 #include "runtime/streaming/ranks.h"

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "runtime/device.h"
+#include "runtime/engine/device.h"
 
 // A lane is a thread that takes a chunk through every stage, from reading to writing. Stages
 // overlap because several lanes run at once.

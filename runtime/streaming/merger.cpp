@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/evaluate.h"
-#include "planner/chunking.h"
+#include "core/ir/evaluate.h"
+#include "planner/chunks/chunking.h"
 
 namespace perch::streaming {
 namespace {

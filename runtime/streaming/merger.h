@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/expr.h"
+#include "core/ir/expr.h"
 #include "perch/array.hpp"
 
 namespace perch::streaming {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <exception>
 
-#include "core/source.h"
-#include "core/text.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 #include "runtime/streaming/elements.h"
 
 namespace perch::streaming {

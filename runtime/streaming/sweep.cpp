@@ -4,9 +4,9 @@
 #include <atomic>
 #include <cstring>
 
-#include "core/text.h"
-#include "runtime/engine.h"
-#include "runtime/staging.h"
+#include "core/base/text.h"
+#include "runtime/engine/engine.h"
+#include "runtime/ports/staging.h"
 
 namespace perch::streaming {
 namespace {

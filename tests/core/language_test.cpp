@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "core/elaborate.h"
-#include "core/parameter_value.h"
-#include "core/parse.h"
-#include "core/text.h"
-#include "io/pipeline_file.h"
+#include "core/base/text.h"
+#include "core/elaborate/elaborate.h"
+#include "core/graph/parameter_value.h"
+#include "core/language/parse.h"
+#include "io/pipeline/pipeline_file.h"
 #include "ops/builtin.h"
 #include "tests/support/errors.h"
 

@@ -35,13 +35,9 @@ function(perch_fuzzers library)
 endfunction()
 
 perch_fuzzers(fuzzed_readers NAMES npy csv cube
-  SOURCES core/array.cpp core/source.cpp core/text.cpp core/type*.cpp core/view.cpp
-          io/conversion.cpp io/csv/*.cpp io/cube.cpp io/element_text.cpp io/file_*.cpp
-          io/input_file.cpp io/npy*.cpp io/number_syntax.cpp io/output_file.cpp
-          io/read_options.cpp io/text_file.cpp)
+  SOURCES core/base/*.cpp io/file/*.cpp io/arrays/*.cpp io/arrays/*/*.cpp)
+target_link_libraries(fuzzed_readers PRIVATE PNG::PNG)
 
 perch_fuzzers(fuzzed_language NAMES expression pipeline BASE fuzzed_readers
-  SOURCES core/*.cpp ops/*.cpp ops/support/*.cpp io/array_file.cpp io/png_file.cpp
-          io/pipeline_*.cpp io/raw.cpp io/toml_*.cpp)
+  SOURCES core/*/*.cpp ops/*.cpp ops/support/*.cpp io/pipeline/*.cpp io/toml/*.cpp)
 target_sources(fuzzed_language PRIVATE ${PROJECT_BINARY_DIR}/ops/builtin.cpp)
-target_link_libraries(fuzzed_language PRIVATE PNG::PNG)

@@ -1,4 +1,4 @@
-#include "io/csv/reader.h"
+#include "io/arrays/csv/reader.h"
 #include "tests/fuzz/fuzz_target.h"
 
 void perch::fuzz::exercise(const std::string& bytes) {

@@ -1,4 +1,4 @@
-#include "io/cube.h"
+#include "io/arrays/formats/cube.h"
 #include "tests/fuzz/fuzz_target.h"
 
 void perch::fuzz::exercise(const std::string& bytes) {

@@ -1,6 +1,6 @@
-#include "core/elaborate.h"
-#include "core/parse.h"
-#include "io/pipeline_file.h"
+#include "core/elaborate/elaborate.h"
+#include "core/language/parse.h"
+#include "io/pipeline/pipeline_file.h"
 #include "ops/builtin.h"
 #include "tests/fuzz/fuzz_target.h"
 

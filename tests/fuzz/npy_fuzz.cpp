@@ -1,5 +1,5 @@
-#include "io/conversion.h"
-#include "io/npy.h"
+#include "io/arrays/conversion.h"
+#include "io/arrays/formats/npy.h"
 #include "tests/fuzz/fuzz_target.h"
 
 void perch::fuzz::exercise(const std::string& bytes) {

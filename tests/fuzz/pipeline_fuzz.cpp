@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/elaborate.h"
-#include "io/pipeline_file.h"
-#include "io/toml_document.h"
+#include "core/elaborate/elaborate.h"
+#include "io/pipeline/pipeline_file.h"
+#include "io/toml/toml_document.h"
 #include "ops/builtin.h"
 #include "tests/fuzz/fuzz_target.h"
 

@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "backends/cuda/device.h"
-#include "core/text.h"
+#include "core/base/text.h"
 #include "perch/perch.hpp"
 
 namespace perch::test {

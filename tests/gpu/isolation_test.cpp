@@ -1,7 +1,7 @@
 // What a run must not see: another pipeline's values, an earlier value, or memory beside a table.
 #include <cmath>
 
-#include "runtime/inspect.h"
+#include "runtime/inspect/inspect.h"
 #include "tests/gpu/gpu_support.h"
 
 namespace perch::test {

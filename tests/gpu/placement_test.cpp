@@ -1,4 +1,4 @@
-#include "runtime/inspect.h"
+#include "runtime/inspect/inspect.h"
 #include "tests/gpu/gpu_support.h"
 
 namespace perch::test {

@@ -1,4 +1,4 @@
-#include "io/array_file.h"
+#include "io/arrays/array_file.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -7,10 +7,10 @@
 #include <cmath>
 #include <fstream>
 
-#include "core/limits.h"
-#include "core/text.h"
-#include "io/npy_header.h"
-#include "io/output_file.h"
+#include "core/base/limits.h"
+#include "core/base/text.h"
+#include "io/arrays/formats/npy_header.h"
+#include "io/file/output_file.h"
 #include "tests/support/paths.h"
 
 namespace perch {

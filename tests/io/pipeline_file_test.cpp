@@ -1,13 +1,13 @@
-#include "io/pipeline_file.h"
+#include "io/pipeline/pipeline_file.h"
 
 #include <gmock/gmock.h>
 
 #include <cstdlib>
 #include <fstream>
 
-#include "core/elaborate.h"
-#include "core/limits.h"
-#include "core/text.h"
+#include "core/base/limits.h"
+#include "core/base/text.h"
+#include "core/elaborate/elaborate.h"
 #include "ops/builtin.h"
 #include "tests/support/errors.h"
 

@@ -1,4 +1,4 @@
-#include "io/profile.h"
+#include "io/profile/profile.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "perch/error.hpp"
-#include "planner/costs.h"
+#include "planner/plan/costs.h"
 
 namespace perch {
 namespace {

@@ -1,7 +1,7 @@
 #include <random>
 
 #include "planner/explain/explain.h"
-#include "runtime/inspect.h"
+#include "runtime/inspect/inspect.h"
 #include "runtime/measure/workbench.h"
 #include "tests/planner/placement_support.h"
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "core/text.h"
-#include "io/pipeline_file.h"
-#include "io/profile.h"
+#include "core/base/text.h"
+#include "io/pipeline/pipeline_file.h"
+#include "io/profile/profile.h"
 #include "ops/builtin.h"
 #include "planner/planner.h"
 

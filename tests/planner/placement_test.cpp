@@ -1,7 +1,7 @@
 
-#include "planner/costs.h"
-#include "planner/tabulation_cost.h"
-#include "runtime/inspect.h"
+#include "planner/cost/tabulation_cost.h"
+#include "planner/plan/costs.h"
+#include "runtime/inspect/inspect.h"
 #include "runtime/measure/fit.h"
 #include "runtime/measure/probe.h"
 #include "tests/planner/placement_support.h"

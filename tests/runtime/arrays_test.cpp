@@ -3,8 +3,8 @@
 #include <random>
 #include <set>
 
-#include "runtime/inspect.h"
-#include "runtime/overlap.h"
+#include "runtime/inspect/inspect.h"
+#include "runtime/ports/overlap.h"
 #include "tests/runtime/pipelines.h"
 
 namespace perch::test {

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <thread>
 
-#include "core/text.h"
-#include "runtime/inspect.h"
+#include "core/base/text.h"
+#include "runtime/inspect/inspect.h"
 #include "tests/runtime/pipelines.h"
 
 namespace perch::test {

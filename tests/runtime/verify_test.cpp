@@ -1,13 +1,13 @@
-#include "runtime/verify.h"
+#include "runtime/inspect/verify.h"
 
 #include <gmock/gmock.h>
 
-#include "backends/cuda/compiler.h"
-#include "io/pipeline_file.h"
-#include "io/profile.h"
+#include "backends/cuda/compile/compiler.h"
+#include "io/pipeline/pipeline_file.h"
+#include "io/profile/profile.h"
 #include "ops/builtin.h"
 #include "planner/planner.h"
-#include "runtime/verify_ptx.h"
+#include "runtime/inspect/verify_ptx.h"
 #include "tests/support/paths.h"
 
 namespace perch {

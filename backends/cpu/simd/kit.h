@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/primitive.h"
+#include "core/ir/primitive.h"
 
 namespace perch::cpu {
 

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "backends/cpu/simd/map.h"
-#include "core/evaluate.h"
+#include "core/ir/evaluate.h"
 
 namespace perch::cpu::PERCH_KIT {
 

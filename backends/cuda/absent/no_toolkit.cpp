@@ -1,6 +1,6 @@
 // What toolkit/ provides, for a build with no CUDA Toolkit: there is no device and no compiler.
+#include "backends/cuda/compile/nvrtc.h"
 #include "backends/cuda/cuda_executor.h"
-#include "backends/cuda/nvrtc.h"
 #include "backends/cuda/transfer.h"
 
 namespace perch::cuda {

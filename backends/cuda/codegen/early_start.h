@@ -1,5 +1,5 @@
 #pragma once
-#include "planner/plan.h"
+#include "planner/plan/plan.h"
 
 // From sm_90 on, a kernel can start while the one before it still runs. That hides part of the time
 // to fill a small table again after a uniform has changed.

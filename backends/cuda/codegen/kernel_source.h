@@ -10,7 +10,8 @@ namespace perch::cuda {
 //
 // Its entry point, named as the kernel is, takes the argument block by value. The constant block,
 // if there is one, is `<kernel>_constants`. A kernel that reduces is relocatable code, to be
-// linked with backends/cuda/collectives.cu. A `rows` or `columns` kernel has a second entry point,
+// linked with backends/cuda/compile/collectives.cu. A `rows` or `columns` kernel has a second entry
+// point,
 // `<kernel>_finish`, with the same argument. Shared memory is dynamic.
 [[nodiscard]] std::string kernel_source(const Plan& plan, const Kernel& planned);
 

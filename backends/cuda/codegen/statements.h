@@ -3,7 +3,7 @@
 #include <string>
 
 #include "backends/cuda/codegen/writer.h"
-#include "core/program.h"
+#include "core/ir/program.h"
 
 namespace perch::cuda {
 

@@ -1,7 +1,7 @@
 #pragma once
 #include <string>
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace perch::cuda {
 

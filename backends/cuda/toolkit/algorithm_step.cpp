@@ -2,8 +2,8 @@
 
 #include "backends/cuda/toolkit/algorithms.h"
 #include "backends/cuda/toolkit/device_step.h"
-#include "core/text.h"
-#include "core/types.h"
+#include "core/base/text.h"
+#include "core/base/types.h"
 
 namespace perch::cuda {
 namespace {

@@ -1,5 +1,5 @@
 // Each instantiation costs seconds of nvcc, so types that can share one do.
-#include "backends/cuda/thrust/prelude/aot_algorithms.cuh"
+#include "backends/cuda/export/prelude/aot_algorithms.cuh"
 #include "backends/cuda/toolkit/algorithms.h"
 
 namespace perch::cuda {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "backends/cuda/toolkit/device_step.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace perch::cuda {
 namespace {

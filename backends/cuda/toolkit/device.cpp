@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "backends/cuda/toolkit/context.h"
-#include "core/source.h"
-#include "core/text.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 
 namespace perch::cuda {
 namespace {

@@ -1,5 +1,5 @@
 #pragma once
-#include "backends/cuda/compiler.h"
+#include "backends/cuda/compile/compiler.h"
 #include "backends/cuda/toolkit/workspace.h"
 
 namespace perch::cuda {

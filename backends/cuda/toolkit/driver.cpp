@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "core/source.h"
-#include "core/text.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 
 namespace perch::cuda {
 namespace {

@@ -4,7 +4,7 @@
 #include "backends/cuda/codegen/early_start.h"
 #include "backends/cuda/codegen/kernel_source.h"
 #include "backends/cuda/toolkit/device_step.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace perch::cuda {
 namespace {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "backends/cuda/toolkit/context.h"
-#include "core/source.h"
-#include "core/text.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 
 namespace perch::cuda {
 namespace {

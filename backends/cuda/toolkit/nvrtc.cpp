@@ -1,4 +1,4 @@
-#include "backends/cuda/nvrtc.h"
+#include "backends/cuda/compile/nvrtc.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -6,9 +6,9 @@
 #include <nvJitLink.h>
 #include <nvrtc.h>
 
-#include "backends/cuda/toolkit_files.h"
-#include "core/source.h"
-#include "core/text.h"
+#include "backends/cuda/compile/toolkit_files.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 
 namespace perch::embedded {
 std::string_view collectives();

@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "backends/cuda/cuda_executor.h"
-#include "backends/cuda/thrust/nvcc.h"
-#include "backends/cuda/thrust/prelude/aot_entry_call.cuh"
-#include "backends/cuda/thrust/thrust_source.h"
+#include "backends/cuda/export/nvcc.h"
+#include "backends/cuda/export/prelude/aot_entry_call.cuh"
+#include "backends/cuda/export/thrust_source.h"
 #include "backends/cuda/toolkit/workspace.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace perch::cuda {
 namespace {

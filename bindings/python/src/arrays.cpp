@@ -2,9 +2,9 @@
 
 #include <nanobind/ndarray.h>
 
-#include "core/source.h"
-#include "core/text.h"
-#include "core/types.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
+#include "core/base/types.h"
 #include "perch/dlpack.hpp"
 
 namespace perch::python {

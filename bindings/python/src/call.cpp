@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "bindings/python/src/values.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace perch::python {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/graph.h"
+#include "core/graph/graph.h"
 
 // A graph as bytes, for pickling: with its values, its source text and the ops that its files
 // define, so that it needs no file again. Only the release that wrote the bytes reads them.

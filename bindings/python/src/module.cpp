@@ -7,7 +7,7 @@
 #include "bindings/python/src/graph_bytes.h"
 #include "bindings/python/src/python_pipeline.h"
 #include "perch/ops.hpp"
-#include "runtime/inspect.h"
+#include "runtime/inspect/inspect.h"
 #include "runtime/streaming/budget.h"
 
 // perch._core. perch/_core.pyi declares it, and perch/_pipeline.py makes it pleasant.

@@ -2,7 +2,7 @@
 
 #include "bindings/python/src/diagnostics.h"
 #include "bindings/python/src/values.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace perch::python {
 

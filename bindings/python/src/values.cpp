@@ -1,6 +1,6 @@
 #include "bindings/python/src/values.h"
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace perch::python {
 

@@ -2,8 +2,8 @@
 #include <vector>
 
 #include "bindings/python/src/arrays.h"
-#include "core/types.h"
-#include "runtime/engine.h"
+#include "core/base/types.h"
+#include "runtime/engine/engine.h"
 
 namespace perch::python {
 

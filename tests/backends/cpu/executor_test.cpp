@@ -8,7 +8,7 @@
 #include <random>
 #include <thread>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "perch/perch.hpp"
 
 namespace perch {

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <vector>
 
-#include "backends/cpu/partial.h"
+#include "backends/cpu/reduce/partial.h"
 
 namespace perch::cpu {
 namespace {

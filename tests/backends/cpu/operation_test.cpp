@@ -1,4 +1,4 @@
-#include "backends/cpu/operation.h"
+#include "backends/cpu/compile/operation.h"
 
 #include <gtest/gtest.h>
 
@@ -8,9 +8,9 @@
 #include <sstream>
 #include <vector>
 
-#include "backends/cpu/memory.h"
-#include "core/evaluate.h"
-#include "core/text.h"
+#include "backends/cpu/simd/memory.h"
+#include "core/base/text.h"
+#include "core/ir/evaluate.h"
 
 namespace perch::cpu {
 namespace {

@@ -6,8 +6,8 @@
 #include <fstream>
 #include <thread>
 
-#include "backends/cuda/compiler.h"
-#include "backends/cuda/nvrtc.h"
+#include "backends/cuda/compile/compiler.h"
+#include "backends/cuda/compile/nvrtc.h"
 #include "perch/error.hpp"
 
 namespace perch::cuda {

@@ -1,5 +1,5 @@
-// What backends/cuda/collectives.cu defines. All threads of the warp or block must make each call.
-// A generated file takes only the paragraphs that it needs: see arithmetic.cuh.
+// What backends/cuda/compile/collectives.cu defines. All threads of the warp or block must make
+// each call. A generated file takes only the paragraphs that it needs: see arithmetic.cuh.
 #pragma once
 #include "backends/cuda/codegen/prelude/partials.cuh"
 

@@ -1,0 +1,61 @@
+#include "backends/cpu/compile/operation.h"
+
+#include <dlfcn.h>
+
+#include "core/base/text.h"
+#include "core/ir/evaluate.h"
+
+namespace perch::cpu {
+namespace {
+
+void evaluate_each(void* out, const Value& a, const Value& b, const Value& c, std::size_t n,
+                   const Operation& operation) {
+  for (std::size_t i = 0; i < n; ++i) {
+    const auto element = [&](const Value& value) {
+      return load_word(value.data, operation.operand, value.step != 0 ? i : 0);
+    };
+    store_word(out, operation.type, i,
+               evaluate(operation.prim, operation.type, operation.operand, element(a), element(b),
+                        element(c)));
+  }
+}
+
+void* find_in_sleef(const Kit& kit, Prim prim, Type type) {
+  static void* const library = dlopen("libsleef.so.3", RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) return nullptr;
+  const char* accuracy = prim == Prim::erfc ? "_u15" : prim == Prim::hypot ? "_u05" : "_u10";
+  const std::string name =
+      cat("Sleef_", kit.sleef_prefix, "_", name_of(prim), type == Type::f32 ? "f" : "d",
+          kit.vector_bytes / size_of(type), accuracy, kit.sleef_suffix);
+  return dlsym(library, name.c_str());
+}
+
+// SLEEF overflows early in these functions, or loses the sign of a result that underflows.
+double sleef_limit(Prim prim, Type type) {
+  const bool single = type == Type::f32;
+  switch (prim) {
+    case Prim::exp:
+    case Prim::expm1:
+    case Prim::sinh:
+    case Prim::cosh: return single ? 88 : 709;
+    case Prim::tan:
+    case Prim::asinh:
+    case Prim::acosh:
+    case Prim::log1p: return single ? 1e18 : 1e150;
+    default: return 0;
+  }
+}
+
+}  // namespace
+
+Operation find_operation(const Kit& kit, Prim prim, Type type, Type operand) {
+  Operation operation{kit.find_loop(prim, type, operand), prim, type, operand};
+  if (operation.loop != nullptr) return operation;
+  if (is_approximate(prim) && is_float(type)) operation.function = find_in_sleef(kit, prim, type);
+  const bool binary = prim == Prim::pow || prim == Prim::atan2 || prim == Prim::hypot;
+  operation.loop = operation.function != nullptr ? kit.call_sleef(type, binary) : evaluate_each;
+  operation.limit = sleef_limit(prim, type);
+  return operation;
+}
+
+}  // namespace perch::cpu

@@ -1,0 +1,127 @@
+#include "backends/cpu/compile/routine.h"
+
+#include <algorithm>
+
+#include "backends/cpu/compile/matcher.h"
+#include "backends/cpu/compile/translator.h"
+
+namespace perch::cpu {
+namespace {
+
+// For each register, the last action that needs it, or `no_register`. What a loop reads from
+// outside is needed until the loop closes.
+std::vector<Register> find_last_uses(const std::vector<Action>& actions,
+                                     const std::vector<Register>& results) {
+  const auto end = static_cast<Register>(actions.size());
+  std::vector<Register> last(actions.size(), no_register);
+  for (const Register result : results) last[result] = end;
+  Register loop_start = end;
+  Register loop_end = end;
+  for (Register at = end - 1; at >= 0; --at) {
+    const Action& action = actions[at];
+    if (action.kind == Action::Kind::close_loop) {
+      loop_start = action.args[0];
+      loop_end = last[at] = at;
+    }
+    if (last[at] == no_register) continue;
+    const Register until = action.kind == Action::Kind::channel ? last[at] : at;
+    for (const Register arg : action.args) {
+      if (arg == no_register) continue;
+      last[arg] = std::max({last[arg], until, arg < loop_start && loop_start < at ? loop_end : at});
+    }
+  }
+  return last;
+}
+
+bool same_for_all(const Action& action, const Kernel& kernel, const std::vector<bool>& uniform) {
+  switch (action.kind) {
+    case Action::Kind::constant:
+    case Action::Kind::size:
+    case Action::Kind::table: return true;
+    case Action::Kind::read: return kernel.accesses[action.immediate].strides.empty();
+    case Action::Kind::compute:
+      if (action.bytes > sizeof(Word)) return false;  // whole rows, which need a block's room
+      return std::all_of(action.args.begin(), action.args.end(),
+                         [&](Register arg) { return uniform[arg]; });
+    default: return false;
+  }
+}
+
+double cost_of(const Action& action, const Routine& routine) {
+  if (action.kind == Action::Kind::filter) return routine.filters[action.immediate].length;
+  const Prim prim = action.operation.prim;
+  return is_approximate(prim) ? 20 : prim == Prim::load ? 6 : 1;
+}
+
+// Gives out places for blocks. The one that was freed last is reused first, as it is in the cache.
+class Places {
+ public:
+  std::size_t take_group(std::size_t bytes) { return grow(group_length * bytes); }
+  std::size_t take_block(std::size_t bytes) {
+    if (free_[bytes].empty()) return grow(block_length * bytes);
+    const std::size_t place = free_[bytes].back();
+    free_[bytes].pop_back();
+    return place;
+  }
+  void release(const Action& action) { free_[action.bytes].push_back(action.place); }
+  [[nodiscard]] std::size_t bytes() const { return end_; }
+
+ private:
+  std::size_t grow(std::size_t bytes) {
+    const std::size_t place = end_;
+    end_ += std::max(bytes, cache_line);
+    return place;
+  }
+
+  std::array<std::vector<std::size_t>, row_channels * sizeof(float) + 1> free_;
+  std::size_t end_ = 0;
+};
+
+}  // namespace
+
+Routine make_routine(const Kernel& kernel, const Kit& kit) {
+  Translation translation = translate(kernel, kit);
+  std::vector<Action>& actions = translation.actions;
+  Routine routine{.holders = std::move(translation.holders),
+                  .filters = std::move(translation.filters),
+                  .register_count = actions.size()};
+  std::vector<Register> results = results_of(kernel);
+  for (Register& result : results) result = routine.holders[result];
+  for (std::size_t store = 0; store < kernel.stores.size(); ++store) {
+    actions[results[store]].store = static_cast<std::int32_t>(store);
+  }
+  routine.cost = 4.0 * results.size();
+
+  const std::vector<Register> last_use = find_last_uses(actions, results);
+  std::vector<std::vector<Register>> expiring(actions.size() + 1);
+  std::vector<bool> uniform(actions.size());
+  Places places;
+  double rounds = 1;
+  for (Action& action : actions) {
+    const Register at = action.result;
+    if (last_use[at] == no_register) continue;
+    uniform[at] = same_for_all(action, kernel, uniform);
+    if (uniform[at]) {
+      action.place = action.kind == Action::Kind::table ? 0 : places.take_group(action.bytes);
+      action.store = -1;
+      routine.prologue.push_back(action);
+      continue;
+    }
+    if (action.kind == Action::Kind::open_loop) rounds = action.immediate;
+    if (action.kind == Action::Kind::close_loop) {
+      rounds = 1;
+      action.place = actions[action.args[0]].place;
+    } else if (action.kind != Action::Kind::channel) {
+      // Never an operand's place: one that holds a single group is read again for every group.
+      action.place = places.take_block(action.bytes);
+      expiring[last_use[at]].push_back(at);
+    }
+    for (const Register expired : expiring[at]) places.release(actions[expired]);
+    routine.cost += rounds * cost_of(action, routine);
+    routine.body.push_back(action);
+  }
+  routine.register_bytes = places.bytes();
+  return routine;
+}
+
+}  // namespace perch::cpu

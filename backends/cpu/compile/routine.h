@@ -1,0 +1,58 @@
+#pragma once
+#include <array>
+#include <vector>
+
+#include "backends/cpu/simd/kit.h"
+#include "planner/plan/kernel.h"
+
+namespace perch::cpu {
+
+// One thing done to a whole block.
+struct Action {
+  enum class Kind : std::uint8_t {
+    compute,     // `operation`, on `args`
+    constant,    // `immediate` holds the bits
+    size,        // SizeId `immediate`
+    table,       // the address of operand `immediate`, for gathers
+    read,        // access `immediate`
+    coordinate,  // along axis `immediate`
+    channel,     // number `immediate` of the rows that args[0] gathered
+    filter,      // number `immediate`; args are the addresses, positions and stride of a `Window`
+    open_loop,   // the state starts as args[0]
+    round,       // the loop's index
+    close_loop,  // the state, args[0], becomes args[1]; there are `immediate` rounds
+  };
+
+  Kind kind = Kind::compute;
+  std::uint8_t bytes = 0;  // of an element
+  Register result = no_register;
+  std::array<Register, 3> args{no_register, no_register, no_register};
+  std::int32_t store = -1;  // a store whose destination may take the result directly
+  std::size_t place = 0;    // of the result, in a worker's registers
+  Word immediate = 0;
+  Operation operation;
+};
+
+// A loop that is done as one sliding weighted sum.
+struct Filter {
+  Slide slide = nullptr;
+  Word samples = 0;  // an operand
+  Word weights = 0;  // likewise
+  Type weight_type = Type::f32;
+  std::int64_t length = 0;
+};
+
+// A kernel's body, made ready to interpret.
+struct Routine {
+  std::vector<Action> prologue;  // what is the same for every element: done once a run
+  std::vector<Action> body;
+  std::vector<Register> holders;  // for each of the kernel's registers, the one with its value
+  std::vector<Filter> filters;
+  std::size_t register_count = 0;
+  std::size_t register_bytes = 0;
+  double cost = 0;  // for each element, in additions
+};
+
+[[nodiscard]] Routine make_routine(const Kernel& kernel, const Kit& kit);
+
+}  // namespace perch::cpu

@@ -1,0 +1,28 @@
+#pragma once
+#include <vector>
+
+#include "backends/cpu/run/interpreter.h"
+
+namespace perch::cpu {
+
+// One thread's counts for one histogram.
+class Tally {
+ public:
+  Tally(const Histogram& histogram, const Kit& kit);
+
+  void clear();
+  void add(const Interpreter& block, std::size_t n);
+  void add_to(std::int64_t* totals) const;
+
+ private:
+  const Histogram& histogram_;
+  // Neighbours count in different copies, so that they do not wait for each other when they fall
+  // in one bin. Each copy ends with a bin for what is out of range.
+  std::size_t copies_;
+  std::vector<std::int64_t> counts_;
+  Operation lesser_;
+  std::array<std::uint32_t, group_length> beyond_;  // that bin
+  Memory spare_;
+};
+
+}  // namespace perch::cpu

@@ -1,0 +1,23 @@
+#pragma once
+#include <cstdint>
+
+#include "backends/cpu/simd/memory.h"
+#include "backends/cpu/threads/team.h"
+
+namespace perch::cpu {
+
+// Dense rows of a step's source and result, which may be the same memory.
+struct Rows {
+  const void* source = nullptr;
+  void* result = nullptr;
+  Type type = Type::f64;
+  std::int64_t count = 0;
+  std::int64_t length = 0;
+};
+
+// Running sums of f32 (accumulated in f64), f64, i64 or u64.
+void scan_each(const Rows& rows, Team& team);
+// Sorts u32 or u64 keys.
+void sort_each(const Rows& rows, Memory& scratch, Team& team);
+
+}  // namespace perch::cpu

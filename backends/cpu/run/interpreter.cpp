@@ -1,0 +1,237 @@
+#include "backends/cpu/run/interpreter.h"
+
+#include <cstring>
+
+namespace perch::cpu {
+namespace {
+
+// Runs shorter than this are not worth a call.
+constexpr std::int64_t short_run = 16;
+
+Word word_at(const void* element, std::size_t bytes) {
+  Word word = 0;
+  visit_width(bytes, [&]<class T>(T) { std::memcpy(&word, element, sizeof(T)); });
+  return word;
+}
+
+}  // namespace
+
+Interpreter::Interpreter(const Kernel& kernel, const Routine& routine, const Binding& binding,
+                         const Kit& kit)
+    : kernel_(kernel),
+      routine_(routine),
+      binding_(binding),
+      kit_(kit),
+      values_(routine.register_count) {
+  registers_.reserve(routine.register_bytes);
+  staging_.reserve(kernel.stores.empty() ? 0 : 2 * widest_interleave * sizeof(Block));
+}
+
+void Interpreter::begin_run(std::size_t reducers) {
+  first_ = 0;
+  n_ = 1;
+  lookahead_ = {};
+  perform(routine_.prologue);
+  std::size_t bytes = 0;
+  for (const Sweep& sweep : binding_.sweeps) bytes += sweep.block_bytes();
+  const std::size_t shares =
+      routine_.body.size() + kernel_.histograms.size() + reducers * shares_a_reducer;
+  share_bytes_ = divide_up(bytes, cache_line * std::max<std::size_t>(shares, 1)) * cache_line;
+}
+
+void Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t pace) {
+  first_ = first;
+  n_ = n;
+  lookahead_.start_block(binding_.sweeps, first + 2 * pace, share_bytes_);
+  perform(routine_.body);
+}
+
+void Interpreter::perform(const std::vector<Action>& actions) {
+  const std::size_t padded = whole_groups(n_);
+  Value* const values = values_.data();
+  const Action* loop_start = nullptr;
+  Word round = 0;
+  for (const Action *at = actions.data(), *end = at + actions.size(); at != end; ++at) {
+    const Action& action = *at;
+    lookahead_.fetch_share();
+    if (action.kind == Action::Kind::compute) [[likely]] {
+      const Value& a = values[action.args[0]];
+      const Value& b = values[action.args[1]];
+      const Value& c = values[action.args[2]];
+      const std::size_t step = a.step | b.step | c.step;
+      std::byte* out = registers_.data() + action.place;
+      if (action.store >= 0 && padded == n_ && binding_.direct[action.store] != nullptr) {
+        out = binding_.direct[action.store] + first_ * action.bytes;
+      }
+      action.operation.loop(out, a, b, c, step != 0 ? padded : group_length, action.operation);
+      values[action.result] = {out, step};
+      continue;
+    }
+    switch (action.kind) {
+      case Action::Kind::constant: splat(action, action.immediate); break;
+      case Action::Kind::size:
+        splat(action, binding_.size(static_cast<SizeId>(action.immediate)));
+        break;
+      case Action::Kind::table:
+        values[action.result] = {binding_.operands[action.immediate]};
+        break;
+      case Action::Kind::read: read(action); break;
+      case Action::Kind::coordinate: count_along(action); break;
+      case Action::Kind::channel: {
+        const Value& rows = values[action.args[0]];
+        const std::size_t offset = action.immediate * block_length * action.bytes;
+        values[action.result] = {static_cast<const std::byte*>(rows.data) + offset, rows.step};
+        break;
+      }
+      case Action::Kind::filter: slide(action); break;
+      case Action::Kind::open_loop:
+        assign_state(action, action.result, action.args[0]);
+        loop_start = at;
+        round = 0;
+        break;
+      case Action::Kind::round: splat(action, round); break;
+      case Action::Kind::close_loop:
+        assign_state(action, action.args[0], action.args[1]);
+        if (++round < action.immediate) at = loop_start;
+        break;
+      case Action::Kind::compute: break;
+    }
+  }
+}
+
+void Interpreter::splat(const Action& action, Word word) {
+  std::byte* out = registers_.data() + action.place;
+  kit_.fill(out, word, action.bytes, group_length);
+  values_[action.result] = {out, 0};
+}
+
+// Spare lanes repeat the last element, so that whatever they look up is in range.
+void Interpreter::pad(std::byte* elements, std::size_t bytes) const {
+  if (n_ % group_length == 0) return;
+  std::byte* end = elements + n_ * bytes;
+  kit_.fill(end, word_at(end - bytes, bytes), bytes, whole_groups(n_) - n_);
+}
+
+void Interpreter::read(const Action& action) {
+  const Walk& walk = binding_.accesses[action.immediate];
+  const std::byte* base = binding_.operands[kernel_.accesses[action.immediate].operand];
+  const std::int64_t stride = walk.stride();
+  const std::int64_t bytes = action.bytes;
+  std::byte* out = registers_.data() + action.place;
+  if (const auto address = walk.single_run(first_, n_)) {
+    const std::byte* in = base + *address * bytes;
+    if (stride == 0) return splat(action, word_at(in, bytes));
+    // Spare lanes may hold the elements that follow, which are as valid as these.
+    const auto padded = static_cast<std::int64_t>(whole_groups(n_));
+    if (stride == 1 && !binding_.overwrites &&
+        (n_ % group_length == 0 || first_ % walk.run_length() + padded <= walk.run_length())) {
+      values_[action.result] = {in, group_length};
+      return;
+    }
+    kit_.pick(out, in, stride, bytes, n_);
+  } else {
+    visit_width(bytes, [&]<class T>(T) {
+      walk.for_each_run(first_, n_, [&](std::int64_t at, std::int64_t done, std::int64_t length) {
+        const std::byte* in = base + at * bytes;
+        if (length >= short_run) return kit_.pick(out + done * bytes, in, stride, bytes, length);
+        for (std::int64_t i = 0; i < length; ++i) {
+          std::memcpy(out + (done + i) * sizeof(T), in + i * stride * bytes, sizeof(T));
+        }
+      });
+    });
+  }
+  pad(out, bytes);
+  values_[action.result] = {out, group_length};
+}
+
+void Interpreter::count_along(const Action& action) {
+  const Walk& walk = binding_.coordinates[action.immediate];
+  const std::int64_t stride = walk.stride();
+  if (stride == 0) {
+    if (const auto position = walk.single_run(first_, n_)) return splat(action, *position);
+  }
+  std::byte* out = registers_.data() + action.place;
+  walk.for_each_run(first_, n_, [&](std::int64_t at, std::int64_t done, std::int64_t length) {
+    kit_.count(out + done * action.bytes, at, stride, action.bytes, length);
+  });
+  pad(out, action.bytes);
+  values_[action.result] = {out, group_length};
+}
+
+void Interpreter::slide(const Action& action) {
+  const Filter& filter = routine_.filters[action.immediate];
+  const auto [addresses, positions, stride] = action.args;
+  std::byte* out = registers_.data() + action.place;
+  filter.slide(
+      out,
+      {binding_.operands[filter.samples], binding_.operands[filter.weights], filter.weight_type,
+       filter.length, *static_cast<const std::int64_t*>(values_[stride].data), values_[addresses],
+       values_[positions]},
+      n_);
+  pad(out, action.bytes);
+  values_[action.result] = {out, group_length};
+}
+
+void Interpreter::assign_state(const Action& action, Register state, Register source) {
+  const Value from = values_[source];
+  std::byte* out = registers_.data() + action.place;
+  if (from.data != out) {
+    std::memcpy(out, from.data, (from.step != 0 ? whole_groups(n_) : group_length) * action.bytes);
+  }
+  values_[state] = {out, from.step};
+}
+
+const void* Interpreter::elements(Register id, Block& spare) const {
+  const Value& value = values_[routine_.holders[id]];
+  if (value.step != 0) return value.data;
+  const std::size_t bytes = size_of(kernel_.body[id].type);
+  kit_.fill(&spare, word_at(value.data, bytes), bytes, whole_groups(n_));
+  return &spare;
+}
+
+void Interpreter::store() {
+  for (const StoreGroup& group : binding_.store_groups) store_group(group);
+}
+
+void Interpreter::write(std::byte* destination, const void* source, std::size_t bytes) const {
+  if (binding_.streams) {
+    kit_.stream(destination, source, bytes);
+  } else if (destination != source) {
+    std::memcpy(destination, source, bytes);
+  }
+}
+
+void Interpreter::store_group(const StoreGroup& group) {
+  auto* spare = reinterpret_cast<Block*>(staging_.data());
+  const void* channels[widest_interleave] = {};
+  for (std::size_t channel = 0; channel < group.width; ++channel) {
+    channels[channel] = elements(kernel_.stores[group.stores[channel]].value, spare[channel]);
+  }
+  const Store& store = kernel_.stores[group.stores[0]];
+  const Walk& walk = binding_.accesses[store.access];
+  std::byte* base = binding_.operands[kernel_.accesses[store.access].operand];
+  const auto bytes = static_cast<std::int64_t>(size_of(kernel_.body[store.value].type));
+  const std::int64_t stride = walk.stride();
+  if (walk.linear() && stride == static_cast<std::int64_t>(group.width)) {
+    std::byte* out = base + (walk.offset() + first_ * stride) * bytes;
+    if (group.width == 1) return write(out, channels[0], n_ * bytes);
+    void* joined = binding_.streams ? static_cast<void*>(spare + widest_interleave) : out;
+    kit_.interleave(joined, channels, group.width, bytes, n_);
+    return write(out, joined, n_ * stride * bytes);
+  }
+  visit_width(bytes, [&]<class T>(T) {
+    walk.for_each_run(first_, n_, [&](std::int64_t at, std::int64_t done, std::int64_t length) {
+      const std::byte* in = static_cast<const std::byte*>(channels[0]) + done * bytes;
+      std::byte* out = base + at * bytes;
+      if (stride == 1) {
+        std::memcpy(out, in, length * bytes);
+        return;
+      }
+      for (std::int64_t i = 0; i < length; ++i) {
+        std::memcpy(out + i * stride * bytes, in + i * sizeof(T), sizeof(T));
+      }
+    });
+  });
+}
+
+}  // namespace perch::cpu

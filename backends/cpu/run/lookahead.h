@@ -1,0 +1,58 @@
+#pragma once
+#include <span>
+
+#include "backends/cpu/run/walk.h"
+#include "backends/cpu/simd/memory.h"
+
+namespace perch::cpu {
+
+// An input that a kernel reads in runs of neighbours.
+struct Sweep {
+  const std::byte* base = nullptr;
+  const Walk* walk = nullptr;
+  std::int64_t bytes = 0;  // of an element
+
+  [[nodiscard]] std::size_t block_bytes() const { return block_length * walk->stride() * bytes; }
+};
+
+// Fetches a later block's inputs, a share after each action on this block. Left to itself, the
+// processor would wait for memory in the first actions and leave it idle in the rest.
+class Lookahead {
+ public:
+  // The later block is the one from element `first`.
+  void start_block(std::span<const Sweep> sweeps, std::int64_t first, std::size_t share) {
+    sweeps_ = sweeps;
+    first_ = first;
+    share_ = share;
+    lines_ = {};
+  }
+
+  void fetch_share() { take_shares(1).fetch_rest(); }
+
+  // Leaves them to the caller, but for those in a sweep that ends first.
+  [[nodiscard]] Lines take_shares(std::size_t count) {
+    std::size_t bytes = count * share_;
+    while (lines_.end - lines_.next < bytes && !sweeps_.empty()) {
+      bytes -= lines_.end - lines_.next;
+      lines_.fetch_rest();
+      open_next_sweep();
+    }
+    return lines_.take(bytes);
+  }
+
+ private:
+  void open_next_sweep() {
+    const Sweep& sweep = sweeps_.front();
+    const std::uintptr_t start =
+        reinterpret_cast<std::uintptr_t>(sweep.base) + sweep.walk->address(first_) * sweep.bytes;
+    lines_ = {start, start + sweep.block_bytes()};
+    sweeps_ = sweeps_.subspan(1);
+  }
+
+  std::span<const Sweep> sweeps_;
+  std::int64_t first_ = 0;
+  std::size_t share_ = 0;  // in bytes
+  Lines lines_;
+};
+
+}  // namespace perch::cpu

@@ -1,0 +1,41 @@
+#include "backends/cuda/export/file_writer.h"
+
+#include "backends/cuda/codegen/statements.h"
+
+namespace perch::cuda {
+
+std::string FileWriter::size(SizeId id) {
+  if (const std::optional<std::int64_t> fixed = plan.fixed_size(id))
+    return cat("i64(", *fixed, ")");
+  used_sizes.insert(id);
+  return cat("sizes_[", id, "]");
+}
+
+std::string FileWriter::on_host(BufferId id) const {
+  return cat("host<", stored_type(plan.buffers[id].type), ">(", id, ")");
+}
+
+std::string FileWriter::on_device(BufferId id) const {
+  return cat("device<", stored_type(plan.buffers[id].type), ">(", id, ")");
+}
+
+void FileWriter::open_when_stale(std::span<const BufferId> reads, bool reads_sizes,
+                                 std::span<const BufferId> writes) {
+  open("when_stale(", jobs_++, ", ", braced(reads), reads_sizes ? ", true, " : ", false, ",
+       braced(writes), ", [&]");
+}
+
+std::string string_literal(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    if (code < ' ' || code > '~' || letter == '?') {
+      quoted += cat('\\', code / 64, code / 8 % 8, code % 8);
+    } else {
+      quoted += cat(letter == '"' || letter == '\\' ? "\\" : "", letter);
+    }
+  }
+  return quoted + '"';
+}
+
+}  // namespace perch::cuda

@@ -1,0 +1,49 @@
+#pragma once
+#include <set>
+#include <span>
+
+#include "backends/cuda/codegen/writer.h"
+#include "core/graph/graph.h"
+#include "planner/plan/plan.h"
+
+// The generated half of a Thrust file: the members of its class `Pipeline`, on prelude/aot_*.cuh.
+namespace perch::cuda {
+
+class FileWriter : public Writer {
+ public:
+  explicit FileWriter(const Plan& of_plan) : plan(of_plan) {}
+
+  const Plan& plan;
+  std::set<SizeId> used_sizes;
+
+  // These are expressions for the host.
+  [[nodiscard]] std::string size(SizeId id);
+  [[nodiscard]] std::string on_host(BufferId id) const;
+  [[nodiscard]] std::string on_device(BufferId id) const;
+
+  // Opens a block that runs only if what it reads has changed. `close(");")` ends it.
+  void open_when_stale(std::span<const BufferId> reads, bool reads_sizes,
+                       std::span<const BufferId> writes);
+
+ private:
+  int jobs_ = 0;
+};
+
+// Any text as a C++ string.
+[[nodiscard]] std::string string_literal(std::string_view text);
+
+// "{1, 2}"
+template <class Numbers>
+[[nodiscard]] std::string braced(const Numbers& numbers) {
+  std::string text;
+  for (const auto number : numbers) text += cat(text.empty() ? "" : ", ", number);
+  return cat('{', text, '}');
+}
+
+// For each kernel its body, its functor and `..._arguments`; then `queue_steps`.
+void write_device_steps(FileWriter& out);
+// The constructor, `precompute` and `compute_sizes`, after everything else that uses a size.
+// Without a graph, the uniforms and tables start as zeros.
+void write_host_code(FileWriter& out, const Graph* graph);
+
+}  // namespace perch::cuda

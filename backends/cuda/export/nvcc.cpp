@@ -1,0 +1,125 @@
+#include "backends/cuda/export/nvcc.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+
+#include "backends/cuda/compile/toolkit_files.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
+
+namespace perch::cuda {
+namespace {
+
+[[noreturn]] void fail_system(std::string_view action, int code = errno) {
+  fail_machine(cat("cannot ", action, ": ", std::generic_category().message(code)));
+}
+
+class BuildFolder {
+ public:
+  BuildFolder() {
+    const char* parent = std::getenv("TMPDIR");
+    path_ = cat(parent != nullptr && *parent != '\0' ? parent : "/tmp", "/perch-XXXXXX");
+    if (mkdtemp(path_.data()) == nullptr) fail_system("make a temporary folder for nvcc");
+  }
+  BuildFolder(const BuildFolder&) = delete;
+  BuildFolder& operator=(const BuildFolder&) = delete;
+  ~BuildFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] std::string file(std::string_view name) const { return cat(path_, '/', name); }
+  [[nodiscard]] std::string contents(std::string_view name) const {
+    std::ifstream stream(file(name), std::ios::binary);
+    return {std::istreambuf_iterator<char>(stream), {}};
+  }
+
+ private:
+  std::string path_;
+};
+
+// Whether it succeeded, as far as a program that ignores SIGCHLD lets one know.
+bool run_program(std::vector<std::string> command, const std::string& log) {
+  std::vector<char*> words(command.size() + 1);
+  for (std::size_t at = 0; at < command.size(); ++at) words[at] = command[at].data();
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  pid_t child = 0;
+  const int refusal = posix_spawn(&child, words[0], &actions, nullptr, words.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (refusal != 0) fail_system(cat("start ", command[0]), refusal);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  return status == 0;
+}
+
+Binary run_nvcc(std::vector<std::string> command, const std::string& source) {
+  const BuildFolder folder;
+  if (!(std::ofstream(folder.file("pipeline.cu"), std::ios::binary) << source).flush()) {
+    fail_system("write the source for nvcc");
+  }
+  command.insert(command.end(), {folder.file("pipeline.cu"), "-o", folder.file("pipeline.so")});
+  const bool built = run_program(std::move(command), folder.file("log"));
+  Binary binary{.cubin = folder.contents("pipeline.so"), .report = folder.contents("log")};
+  if (!built || binary.cubin.empty()) {
+    fail_machine(cat("nvcc cannot build the pipeline\n", binary.report));
+  }
+  return binary;
+}
+
+}  // namespace
+
+std::shared_ptr<const Binary> build_shared_object(const CompileRequest& request, Compiler& compiler,
+                                                  const Warn& warn) {
+  const std::string nvcc = find_in_toolkit("nvcc", "bin", "PATH");
+  if (nvcc.empty()) {
+    fail_machine("the Thrust launcher needs nvcc, which was not found",
+                 "install the CUDA Toolkit, point CUDA_HOME at it, or use the launcher nvrtc.");
+  }
+  const std::vector<std::string> command{
+      nvcc,
+      "-std=c++17",
+      "-O1",
+      "-shared",
+      cat("-gencode=arch=compute_", request.capability, ",code=sm_", request.capability),
+      request.fast_math ? "--fmad=true" : "--fmad=false",
+      "-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off"};
+  const std::string key = cat("perch " PERCH_VERSION "\n", file_identity(nvcc), '\n',
+                              join(command, " "), '\n', request.source);
+  return compiler.remember(
+      key, [&] { return run_nvcc(command, request.source); }, warn);
+}
+
+void* load_shared_object(const Binary& binary) {
+  static std::mutex mutex;
+  static std::map<std::string, void*> handles;
+  const std::lock_guard lock(mutex);
+  const std::string& bytes = binary.cubin;
+  void*& handle = handles[bytes];
+  if (handle != nullptr) return handle;
+
+  // The file stays open, because the loader would take another of the same name for this one.
+  const int file = memfd_create("perch-pipeline", MFD_CLOEXEC);
+  if (file < 0) fail_system("load the pipeline that nvcc built");
+  if (write(file, bytes.data(), bytes.size()) == std::ssize(bytes)) {
+    handle = dlopen(cat("/proc/self/fd/", file).c_str(), RTLD_NOW);
+  }
+  if (handle != nullptr) return handle;
+  close(file);
+  const char* cause = dlerror();
+  fail_machine(cat("cannot load the pipeline that nvcc built: ", cause ? cause : "out of memory"));
+}
+
+}  // namespace perch::cuda

@@ -1,0 +1,15 @@
+#pragma once
+#include "backends/cuda/compile/compiler.h"
+
+namespace perch::cuda {
+
+// A shared object built from `request.source`, in the place of a binary's `cubin`. It runs nvcc
+// only if `compiler` does not remember one.
+[[nodiscard]] std::shared_ptr<const Binary> build_shared_object(const CompileRequest& request,
+                                                                Compiler& compiler,
+                                                                const Warn& warn);
+
+// A handle for dlsym. The object stays loaded: the CUDA runtime inside it cannot be taken out.
+[[nodiscard]] void* load_shared_object(const Binary& binary);
+
+}  // namespace perch::cuda

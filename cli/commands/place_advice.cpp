@@ -1,0 +1,105 @@
+#include "cli/commands/place_advice.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "planner/placement/place.h"
+#include "runtime/measure/probe.h"
+
+namespace perch::cli {
+namespace {
+
+std::string_view cuda_type(Type type) {
+  constexpr std::string_view names[] = {"bool",     "int8_t",  "uint8_t",  "int16_t",
+                                        "uint16_t", "int32_t", "uint32_t", "int64_t",
+                                        "uint64_t", "__half",  "float",    "double"};
+  return names[static_cast<std::size_t>(type)];
+}
+
+std::vector<std::string> shared_declaration(const PlaceQuestion& question) {
+  constexpr std::int64_t most_static_bytes = 48 * 1024;
+  const std::string_view type = cuda_type(question.type);
+  const bool dynamic = question.bytes() > most_static_bytes;
+  std::vector<std::string> lines{
+      cat("__global__ void kernel(const ", type, "* __restrict__ source) {"),
+      dynamic ? cat("  extern __shared__ ", type, " table[];")
+              : cat("  __shared__ ", type, " table[", question.entries(), "];"),
+      cat("  for (int i = threadIdx.x; i < ", question.entries(),
+          "; i += blockDim.x) table[i] = source[i];"),
+      "  __syncthreads();",
+      "  // Loop over many elements here, to repay the copy.",
+      "}"};
+  if (dynamic) {
+    lines.push_back(
+        cat("// Launch with ", question.bytes(), " bytes of dynamic shared memory, after:"));
+    lines.push_back(
+        cat("// cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, ",
+            question.bytes(), ");"));
+  }
+  return lines;
+}
+
+std::vector<std::string> declaration_of(const PlaceQuestion& question, Placement placement,
+                                        const Target& target) {
+  const std::string_view type = cuda_type(question.type);
+  const std::string name = question.shape.empty() ? "value" : "table";
+  const std::string variable =
+      cat(type, " ", name, question.shape.empty() ? "" : cat("[", question.entries(), "]"));
+  switch (placement) {
+    case Placement::literal: return {cat("constexpr ", variable, " = {/* its value */};")};
+    case Placement::args:
+      if (question.shape.empty()) return {cat("__global__ void kernel(", variable, ");")};
+      // Where the toolkit has it, __grid_constant__ saves each thread a copy in local memory.
+      return {cat("struct Arguments { ", variable, "; };"),
+              cat("__global__ void kernel(const ", target.buildable ? "__grid_constant__ " : "",
+                  "Arguments arguments);")};
+    case Placement::constant:
+      return {cat("__constant__ ", variable, ";"),
+              cat("// After each change: cudaMemcpyToSymbolAsync(", name, ", source, sizeof ", name,
+                  ");")};
+    case Placement::shared: return shared_declaration(question);
+    default: return {cat("__global__ void kernel(const ", type, "* __restrict__ ", name, ");")};
+  }
+}
+
+}  // namespace
+
+PlaceAdvice advise(const PlaceQuestion& question, const Target& target) {
+  // A probe has f32 values, and folds fixed entries on the host, so a table of those is probed as
+  // one scalar. The value is given its real type and size before it is placed again.
+  constexpr std::int64_t most_probed_entries = 1 << 16;
+  const bool fixed_entries = question.pattern == Pattern::uniform || question.entries() == 1;
+  const bool is_scalar = question.entries() == 1;
+  const measure::Probe probe{
+      .pattern = fixed_entries ? Pattern::uniform : question.pattern,
+      .entries = {fixed_entries ? 1 : std::min(question.entries(), most_probed_entries)},
+      .length = question.length,
+      .changes = is_scalar ? question.changes : Changes::rarely};
+  PlanRequest request{.shapes = {measure::probe_shape(probe)}};
+  if (!is_scalar) request.pins["t0"] = Placement::global;
+  Plan plan = make_plan(measure::probe_graph(probe), target, request);
+
+  Kernel& kernel = plan.kernels.at(0);
+  const auto operand =
+      std::find_if(kernel.operands.begin(), kernel.operands.end(),
+                   [&](const Operand& each) { return plan.buffers[each.buffer].on_host(); });
+  PlaceAdvice advice;
+  if (operand == kernel.operands.end()) {
+    advice = {plan.folded.at(0).placement, plan.folded.at(0).reason, kernel.microseconds};
+  } else {
+    Buffer& buffer = plan.buffers[operand->buffer];
+    buffer.type = question.type;
+    buffer.fixed_bytes = question.bytes();
+    buffer.changes = question.changes;
+    buffer.pin.reset();
+    operand->placed = true;
+    operand->pattern = probe.pattern;
+    if (probe.pattern <= Pattern::swept) operand->reads = static_cast<double>(question.entries());
+    planner::place_values(plan, request);
+    advice = {operand->placement, operand->reason, kernel.microseconds, operand->rejected};
+  }
+  if (target.is_gpu) advice.declaration = declaration_of(question, advice.placement, target);
+  return advice;
+}
+
+}  // namespace perch::cli

@@ -1,0 +1,91 @@
+#include <memory>
+
+#include "cli/commands/chunk_plan.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/pipeline_flags.h"
+#include "cli/flag_values.h"
+#include "cli/print/console.h"
+#include "core/base/text.h"
+#include "runtime/inspect/inspect.h"
+#include "runtime/inspect/verify.h"
+#include "runtime/streaming/budget.h"
+
+namespace perch::cli {
+namespace {
+
+struct PlanFlags {
+  PipelineFlags pipeline;
+  std::vector<std::string> archs;
+  std::vector<std::string> shapes;
+  std::string emit;
+  std::string memory;
+  std::string split;
+  bool json = false;
+  bool verify = false;
+};
+
+PlanQuery query_of(const PlanFlags& flags) {
+  if (flags.json && !flags.emit.empty()) fail("--json and --emit cannot be given together");
+  PlanQuery query{.archs = split_lists(flags.archs)};
+  if (flags.json) query.format = "json";
+  if (!flags.emit.empty()) query.format = lower_case(flags.emit);
+  for (const auto& [name, shape] : parse_assignments("--shape", flags.shapes)) {
+    query.shapes[name] = parse_shape(shape);
+  }
+  return query;
+}
+
+std::string plan_with_chunks(const Pipeline& pipeline, const PlanQuery& query,
+                             const PlanFlags& flags) {
+  if (flags.memory.empty()) return pipeline.plan(query);
+  const std::int64_t memory = streaming::parse_bytes("--memory", flags.memory);
+  return chunked_plan(pipeline, query, {.memory = memory, .split = flags.split});
+}
+
+int show_plan(const PlanFlags& flags) {
+  PlanQuery query = query_of(flags);
+  const Pipeline pipeline = flags.pipeline.load();
+  if (!flags.verify) {
+    print(plan_with_chunks(pipeline, query, flags));
+    return 0;
+  }
+  // Only a GPU's plan can be verified, so choose the architecture as code would.
+  PlanQuery as_code = query;
+  as_code.format = "ptx";
+  const std::vector<Plan> plans = plans_of(pipeline, as_code);
+  if (query.archs.empty() && pipeline.device() == "cpu") query.archs = {plans[0].target.name};
+  bool passed = true;
+  std::string report;
+  for (const Plan& plan : plans) {
+    const Verification verification = verify(plan);
+    passed = passed && verification.passed();
+    report += cat("\n", verification.text());
+  }
+  print(plan_with_chunks(pipeline, query, flags));
+  if (query.format == "text") {
+    print(report);
+  } else {
+    print_aside(report);
+  }
+  return passed ? 0 : 1;
+}
+
+}  // namespace
+
+Command plan_command() {
+  const auto flags = std::make_shared<PlanFlags>();
+  return {
+      "plan", "Show where each value lives and why; needs no GPU and no input",
+      flags->pipeline.around({
+          {"--arch", &flags->archs, "LIST", "Architectures, cards or profile files: sm_90,orin"},
+          {"--shape", &flags->shapes, "NAME=SHAPE", "The shape of an input, such as 1000x3"},
+          {"--memory", &flags->memory, "SIZE", "Show the chunks and passes that fit, as in 256M"},
+          {"--split", &flags->split, "AXIS", "The axis to cut into chunks"},
+          {"--json", &flags->json, "", "Print the plan as JSON"},
+          {"--emit", &flags->emit, "KIND", "Print cuda, ptx, thrust, dot or html"},
+          {"--verify", &flags->verify, "", "Compile the plan, and check the PTX against it"},
+      }),
+      [flags] { return show_plan(*flags); }};
+}
+
+}  // namespace perch::cli

@@ -1,0 +1,22 @@
+#include "cli/print/console.h"
+
+#include <cstdio>
+
+#include "core/base/text.h"
+#include "io/file/file_error.h"
+
+namespace perch::cli {
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0) {
+    fail_errno("", "write to standard output");
+  }
+}
+
+void print_aside(std::string_view text) noexcept {
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+void print_warning(std::string_view message) { print_aside(cat("warning: ", message, "\n")); }
+
+}  // namespace perch::cli

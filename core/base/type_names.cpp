@@ -1,0 +1,78 @@
+#include "core/base/type_names.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/base/text.h"
+#include "core/base/types.h"
+
+namespace perch {
+namespace {
+
+// Perch's name for each type, then NumPy's and C's.
+constexpr std::string_view type_spellings[][4] = {{"bool", "bool_"},
+                                                  {"i8", "int8", "int8_t"},
+                                                  {"u8", "uint8", "uint8_t", "ubyte"},
+                                                  {"i16", "int16", "int16_t", "short"},
+                                                  {"u16", "uint16", "uint16_t", "ushort"},
+                                                  {"i32", "int32", "int32_t", "intc"},
+                                                  {"u32", "uint32", "uint32_t", "uintc"},
+                                                  {"i64", "int64", "int64_t", "longlong"},
+                                                  {"u64", "uint64", "uint64_t", "ulonglong"},
+                                                  {"f16", "float16", "half"},
+                                                  {"f32", "float32", "single"},
+                                                  {"f64", "float64", "double"}};
+
+std::string_view ambiguity_of(std::string_view name) {
+  constexpr std::pair<std::string_view, std::string_view> ambiguous[] = {
+      {"float", "it has 32 bits in C and 64 in NumPy. Write f32 or f64."},
+      {"real", "its width depends on the language. Write f32 or f64."},
+      {"int", "it has 32 bits in C and 64 in NumPy. Write i32 or i64."},
+      {"integer", "its width depends on the language. Write i32 or i64."},
+      {"uint", "it has 32 bits in C and 64 in NumPy. Write u32 or u64."},
+      {"long", "its width depends on the system. Write i32 or i64."},
+      {"ulong", "its width depends on the system. Write u32 or u64."},
+      {"byte", "it has a sign in NumPy, and none in C++. Write i8 or u8."},
+      {"char", "its sign depends on the system. Write i8 or u8."}};
+  const std::string lower = lower_case(name);
+  for (const auto& [word, why] : ambiguous) {
+    if (lower == word) return why;
+  }
+  return {};
+}
+
+// As in "f4", or "<u2" in a .npy header.
+bool counts_bytes(std::string_view name) {
+  if (name.find_first_of("<>|=") == 0) name.remove_prefix(1);
+  return name.size() == 2 && name.find_first_of("iuf") == 0 && name.find_last_of("1248") == 1 &&
+         name != "f1";
+}
+
+}  // namespace
+
+std::string_view name_of(Type type) noexcept {
+  return type_spellings[static_cast<std::size_t>(type)][0];
+}
+
+std::optional<Type> parse_type(std::string_view name) {
+  const std::string lower = lower_case(name);
+  for (std::size_t type = 0; type < std::size(type_spellings) && !name.empty(); ++type) {
+    if (std::ranges::count(type_spellings[type], lower) > 0) return static_cast<Type>(type);
+  }
+  return std::nullopt;
+}
+
+bool is_ambiguous_type(std::string_view name) { return !ambiguity_of(name).empty(); }
+
+std::string type_help(std::string_view name) {
+  if (is_ambiguous_type(name)) return cat(quote(name), " is ambiguous: ", ambiguity_of(name));
+  if (counts_bytes(name)) {
+    return cat("Perch counts bits, not bytes. Write ", name[name.size() - 2],
+               8 * (name.back() - '0'), ".");
+  }
+  std::vector<std::string> names;
+  for (const auto& spellings : type_spellings) names.emplace_back(spellings[0]);
+  return suggest(name, names);
+}
+
+}  // namespace perch

@@ -1,0 +1,97 @@
+#include "core/base/types.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace perch {
+namespace {
+
+double half_to_double(Word half) {
+  const int exponent = static_cast<int>(half >> 10U & 31U);
+  const auto fraction = static_cast<double>(half & 1023U);
+  double magnitude =
+      std::ldexp(exponent == 0 ? fraction : fraction + 1024, std::max(exponent, 1) - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? HUGE_VAL : std::nan("");
+  return (half & 0x8000U) != 0 ? -magnitude : magnitude;
+}
+
+Word double_to_half(double value) {
+  const Word sign = std::signbit(value) ? 0x8000U : 0;
+  const double magnitude = std::abs(value);
+  if (std::isnan(value)) return sign | 0x7E00U;
+  if (magnitude >= 65520) return sign | 0x7C00U;
+  const int exponent = std::max(std::ilogb(magnitude), -14);
+  // A fraction that rounds up to 2048 carries into the exponent by itself.
+  const auto fraction = static_cast<Word>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
+  return sign | ((static_cast<Word>(exponent + 14) << 10U) + fraction);
+}
+
+template <class To, class From>
+To converted(From value) {
+  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
+                !std::is_same_v<To, bool>) {
+    using Limits = std::numeric_limits<To>;
+    if (std::isnan(value)) return 0;
+    if (value <= static_cast<From>(Limits::min())) return Limits::min();
+    if (value >= static_cast<From>(Limits::max())) return Limits::max();
+  }
+  return static_cast<To>(value);
+}
+
+}  // namespace
+
+Type float_for(Type type) {
+  return type == Type::f32 || size_of(type) <= 2 ? Type::f32 : Type::f64;
+}
+
+Type unsigned_of_size(std::size_t bytes) {
+  return bytes == 1 ? Type::u8 : bytes == 2 ? Type::u16 : bytes == 4 ? Type::u32 : Type::u64;
+}
+
+Type promote(Type a, Type b) {
+  if (is_float(a) || is_float(b)) return std::max(float_for(a), float_for(b));
+  if (a == Type::boolean || b == Type::boolean || is_signed_integer(a) == is_signed_integer(b)) {
+    return std::max(a, b);
+  }
+  const Type with_sign = is_signed_integer(a) ? a : b;
+  const Type without = is_signed_integer(a) ? b : a;
+  if (size_of(with_sign) > size_of(without)) return with_sign;
+  // In the enumeration, each unsigned type is followed by the next wider signed one.
+  return without == Type::u64 ? Type::f64 : static_cast<Type>(static_cast<int>(without) + 1);
+}
+
+std::int64_t lowest_of(Type type) { return is_signed_integer(type) ? -highest_of(type) - 1 : 0; }
+
+std::int64_t highest_of(Type type) {
+  if (type == Type::boolean) return 1;
+  if (size_of(type) == 8) return std::numeric_limits<std::int64_t>::max();
+  return (std::int64_t{1} << (8 * size_of(type) - (is_signed_integer(type) ? 1 : 0))) - 1;
+}
+
+Word load_word(const void* elements, Type type, std::int64_t index) {
+  return visit_type(type, [&]<class T>(T) {
+    std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T> element;
+    std::memcpy(&element, static_cast<const char*>(elements) + index * std::int64_t{sizeof(T)},
+                sizeof(T));
+    return to_word(static_cast<T>(element));
+  });
+}
+
+void store_word(void* elements, Type type, std::int64_t index, Word word) {
+  visit_type(type, [&]<class T>(T) {
+    std::memcpy(static_cast<char*>(elements) + index * std::int64_t{sizeof(T)}, &word, sizeof(T));
+  });
+}
+
+Word convert(Word word, Type from, Type to) {
+  if (from == to) return word;
+  if (from == Type::f16) return convert(to_word(half_to_double(word)), Type::f64, to);
+  if (to == Type::f16) return double_to_half(from_word<double>(convert(word, from, Type::f64)));
+  return visit_type(from, [&]<class From>(From) {
+    return visit_type(to,
+                      [&]<class To>(To) { return to_word(converted<To>(from_word<From>(word))); });
+  });
+}
+
+}  // namespace perch

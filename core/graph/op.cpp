@@ -1,0 +1,183 @@
+#include "core/graph/op.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "core/base/text.h"
+#include "core/graph/op_argument.h"
+
+namespace perch {
+namespace {
+
+// parts[position - first], by halving, so that a long list makes a shallow expression.
+Expr select_part(std::span<const Expr> parts, const Expr& position, std::size_t first) {
+  if (parts.size() == 1) return parts[0];
+  const std::size_t half = parts.size() / 2;
+  const Expr in_first_half = position < first + half;
+  const Expr low = select_part(parts.first(half), position, first);
+  const Expr high = select_part(parts.subspan(half), position, first + half);
+  return where(in_first_half, low, high);
+}
+
+// The one shape of `arrays`, among which numbers stand for arrays full of them.
+Shape shape_of_parts(const std::vector<Expr>& arrays) {
+  Shape shape;
+  for (const Expr& array : arrays) {
+    if (shape.empty()) shape = array.shape();
+    if (array.rank() > 0 && !same(shape, array.shape())) {
+      fail(cat("arrays of shapes ", sample_of(shape), " and ", sample_of(array.shape()),
+               " cannot be stacked"));
+    }
+  }
+  return shape;
+}
+
+Expr array_argument(const Call& call, std::string_view name, const Argument& argument) {
+  if (const Argument* wrong = first_non_array(argument)) {
+    call.refuse(name, cat("must be a number or an array, not ", describe(*wrong)));
+  }
+  return array_of(argument);
+}
+
+std::int64_t integer_argument(const Call& call, std::string_view name, const Argument& argument) {
+  if (argument.kind != Argument::Kind::expr || argument.expr.rank() > 0 ||
+      is_float(argument.expr.type())) {
+    call.refuse(name, cat("must be an integer, not ", describe(argument)));
+  }
+  const std::optional<std::int64_t> known = call.known_integer(argument.expr);
+  if (!known) {
+    call.refuse(name, "must be known when the pipeline is planned",
+                "give a number, or a uniform with changes = \"never\".");
+  }
+  return *known;
+}
+
+}  // namespace
+
+std::string describe(const Argument& argument) {
+  switch (argument.kind) {
+    case Argument::Kind::none: return "None";
+    case Argument::Kind::ellipsis: return "\"...\"";
+    case Argument::Kind::text: return cat("the text ", quote(argument.text));
+    case Argument::Kind::list: return argument.items.empty() ? "an empty list" : "a list";
+    case Argument::Kind::slice: return "a slice";
+    case Argument::Kind::expr: break;
+  }
+  if (argument.expr.rank() > 0) return cat("an array of shape ", sample_of(argument.expr.shape()));
+  return is_float(argument.expr.type()) ? "a float" : "an integer";
+}
+
+const Argument* first_non_array(const Argument& argument) {
+  if (argument.kind == Argument::Kind::expr) return nullptr;
+  if (argument.kind != Argument::Kind::list || argument.items.empty()) return &argument;
+  for (const Argument& item : argument.items) {
+    if (const Argument* wrong = first_non_array(item)) return wrong;
+  }
+  return nullptr;
+}
+
+Expr array_of(const Argument& argument) {
+  if (argument.kind == Argument::Kind::expr) return argument.expr;
+  std::vector<Expr> parts;
+  parts.reserve(argument.items.size());
+  for (const Argument& item : argument.items) parts.push_back(array_of(item));
+  return stack(parts, 0);
+}
+
+void Call::refuse(std::string_view name, std::string_view complaint, std::string help) const {
+  throw refusal(name, complaint, std::move(help));
+}
+
+Error Call::refusal(std::string_view name, std::string_view complaint, std::string help) const {
+  return {Error::Kind::input, cat("parameter ", quote(name), " ", complaint), std::move(help)};
+}
+
+bool Call::has(std::string_view name) const { return argument(name).kind != Argument::Kind::none; }
+
+Expr Call::operator[](std::string_view name) const {
+  return array_argument(*this, name, argument(name));
+}
+
+std::vector<Expr> Call::arrays(std::string_view name) const {
+  const Argument& list = argument(name);
+  if (list.kind != Argument::Kind::list || list.items.empty()) {
+    refuse(name, cat("must be a list of arrays such as [a, b], not ", describe(list)));
+  }
+  std::vector<Expr> result;
+  result.reserve(list.items.size());
+  for (const Argument& item : list.items) result.push_back(array_argument(*this, name, item));
+  return result;
+}
+
+std::int64_t Call::integer(std::string_view name) const {
+  return integer_argument(*this, name, argument(name));
+}
+
+std::vector<std::int64_t> Call::integers(std::string_view name) const {
+  const Argument& list = argument(name);
+  if (list.kind != Argument::Kind::list) return {integer(name)};
+  std::vector<std::int64_t> result;
+  result.reserve(list.items.size());
+  for (const Argument& item : list.items) result.push_back(integer_argument(*this, name, item));
+  return result;
+}
+
+bool Call::flag(std::string_view name) const {
+  const Argument& given = argument(name);
+  if (given.kind != Argument::Kind::expr || is_float(given.expr.type())) {
+    refuse(name, cat("must be True or False, not ", describe(given)));
+  }
+  return integer(name) != 0;
+}
+
+std::string Call::choice(std::string_view name, const std::vector<std::string>& choices) const {
+  const Argument& given = argument(name);
+  if (given.kind != Argument::Kind::text) {
+    refuse(name, cat("must be text in quotes, not ", describe(given)), suggest("", choices));
+  }
+  for (const std::string& choice : choices) {
+    if (lower_case(choice) == lower_case(given.text)) return choice;
+  }
+  refuse(name, cat("cannot be ", quote(given.text)), suggest(given.text, choices));
+}
+
+void Registry::add(Op op) {
+  if (find(op.name) != nullptr) fail(cat("there is already an op named ", quote(op.name)));
+  std::string name = op.name;
+  ops_.emplace(std::move(name), std::move(op));
+}
+
+const Op* Registry::find(std::string_view name) const {
+  const auto found = ops_.find(name);
+  return found == ops_.end() ? nullptr : &found->second;
+}
+
+Expr stack(const std::vector<Expr>& arrays, std::size_t axis) {
+  if (arrays.empty()) fail("there is nothing to stack");
+  ExprPool& pool = arrays[0].pool();
+  Shape shape = shape_of_parts(arrays);
+  if (axis > shape.size()) fail(cat("axis ", axis, " is out of range for the stacked array"));
+  if (shape.size() == max_rank) fail(cat("an array cannot have more than ", max_rank, " axes"));
+  shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(axis),
+               Size(static_cast<std::int64_t>(arrays.size())));
+
+  std::vector<Expr> within_part;
+  for (std::size_t other = 0; other < shape.size(); ++other) {
+    if (other != axis) within_part.push_back(iota(pool, shape, other));
+  }
+  const auto all = [&](auto holds) { return std::all_of(arrays.begin(), arrays.end(), holds); };
+  const Type type = common_type(arrays);
+  std::vector<Expr> parts;
+  for (const Expr& array : arrays) {
+    const Expr part = coerce(array, type);
+    parts.push_back(part.rank() == 0 ? part : remap(part, within_part, shape));
+  }
+  const Expr stacked = broadcast_to(select_part(parts, iota(pool, shape, axis), 0), shape);
+  if (all([](const Expr& array) { return array.type() == Type::f16; })) {
+    return cast(stacked, Type::f16);
+  }
+  return {pool, stacked.id(), all([](const Expr& array) { return array.untyped(); })};
+}
+
+}  // namespace perch

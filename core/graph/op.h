@@ -1,0 +1,102 @@
+#pragma once
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/ir/expr.h"
+#include "core/language/syntax.h"
+
+namespace perch {
+
+// What a call passes for one parameter of an op.
+struct Argument {
+  enum class Kind { none, ellipsis, expr, text, list, slice };
+
+  Kind kind = Kind::none;
+  Expr expr;
+  std::string text;
+  std::vector<Argument> items;  // of a list; a slice's start, stop and step
+  // What a table's file brings besides its entries: see `TableData`.
+  std::map<std::string, Expr> companions;
+};
+
+struct OpParameter {
+  enum class Role {
+    input,    // any array
+    table,    // an array that is looked up
+    uniform,  // usually one number for a run; settable as `node.name` in the table form
+    option,   // shapes the computation, so it is fixed when planning: an axis, a count, a method
+  };
+
+  std::string name;
+  Role role = Role::input;
+  std::string doc;
+  std::string default_value{};  // in the expression language; empty if the call must give it
+  double lowest = -std::numeric_limits<double>::infinity();
+  double highest = std::numeric_limits<double>::infinity();
+  std::optional<Type> type{};  // that an input must have, or that a uniform or table is given
+};
+
+// One use of an op: its arguments by parameter name, with defaults filled in. The accessors throw
+// an error that names the parameter when an argument is of the wrong kind.
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  [[nodiscard]] virtual ExprPool& pool() const = 0;
+  [[nodiscard]] virtual const Argument& argument(std::string_view name) const = 0;
+  // The value of an integer or bool scalar that is known when planning: one made of literals and
+  // of uniforms that never change. Nothing for any other expression.
+  [[nodiscard]] virtual std::optional<std::int64_t> known_integer(const Expr& value) const = 0;
+  // Throws `parameter "name" of "op" <complaint>`, at the argument's place.
+  [[noreturn]] void refuse(std::string_view name, std::string_view complaint,
+                           std::string help = {}) const;
+
+  // False for None.
+  [[nodiscard]] bool has(std::string_view name) const;
+  // A list of numbers or arrays counts as one array, stacked along a new first axis.
+  Expr operator[](std::string_view name) const;
+  [[nodiscard]] std::vector<Expr> arrays(std::string_view name) const;
+  [[nodiscard]] std::int64_t integer(std::string_view name) const;
+  // One integer, or a list of them.
+  [[nodiscard]] std::vector<std::int64_t> integers(std::string_view name) const;
+  [[nodiscard]] bool flag(std::string_view name) const;
+  // The text given, which must be one of `choices`.
+  [[nodiscard]] std::string choice(std::string_view name,
+                                   const std::vector<std::string>& choices) const;
+
+ private:
+  [[nodiscard]] virtual Error refusal(std::string_view name, std::string_view complaint,
+                                      std::string help) const;
+};
+
+// An op, declared once for every back end, for `perch ops` and for the reference.
+struct Op {
+  std::string name;
+  std::string group;  // its heading in the reference
+  std::string doc;
+  std::vector<OpParameter> parameters;
+  std::function<Expr(const Call&)> body;
+  std::string accuracy{};  // the error bound, for a result that is not exact
+  SyntaxPtr formula{};     // of the parameters' names: the body of an op from a file or a plug-in
+  std::size_t positional = SIZE_MAX;  // how many parameters can be given without their names
+};
+
+class Registry {
+ public:
+  // Throws if the name is taken.
+  void add(Op op);
+  [[nodiscard]] const Op* find(std::string_view name) const;
+  [[nodiscard]] const std::map<std::string, Op, std::less<>>& all() const { return ops_; }
+
+ private:
+  std::map<std::string, Op, std::less<>> ops_;
+};
+
+// Arrays of one shape, joined along a new axis of the result. Lists and `stack` are built on it.
+[[nodiscard]] Expr stack(const std::vector<Expr>& arrays, std::size_t axis);
+
+}  // namespace perch

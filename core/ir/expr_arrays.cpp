@@ -1,0 +1,152 @@
+// Views, lookups, loops and whole-array steps.
+#include <algorithm>
+
+#include "core/base/source.h"
+#include "core/base/text.h"
+#include "core/ir/expr.h"
+
+namespace perch {
+namespace {
+
+Expr array_node(Prim prim, Type type, const std::vector<Expr>& operands, Shape shape,
+                Word immediate = 0) {
+  if (shape.size() > max_rank) fail(cat("an array can have at most ", max_rank, " axes"));
+  ExprNode node{prim, type, {}, immediate, std::move(shape)};
+  for (const Expr& operand : operands) node.args.push_back(operand.id());
+  return {operands[0].pool(), operands[0].pool().add(std::move(node))};
+}
+
+// The result is as untyped as `x` is, so that an entry of an untyped vector stays a plain number.
+Expr selection(Prim prim, const Expr& x, const std::vector<Expr>& indices, const Shape& shape) {
+  if (indices.size() != x.rank()) {
+    fail(cat("an array of shape ", sample_of(x.shape()), " takes ", x.rank(), " indices, not ",
+             indices.size()));
+  }
+  std::vector<Expr> operands{x};
+  operands.insert(operands.end(), indices.begin(), indices.end());
+  return {x.pool(), array_node(prim, x.type(), operands, shape).id(), x.untyped()};
+}
+
+Type type_of_statistic(Statistic statistic, Type type) {
+  switch (statistic) {
+    case Statistic::sum:
+    case Statistic::prod:
+      if (is_float(type)) return float_for(type);
+      return type == Type::boolean || is_signed_integer(type) ? Type::i64 : Type::u64;
+    case Statistic::min:
+    case Statistic::max: return type == Type::f16 ? Type::f32 : type;
+    case Statistic::argmin:
+    case Statistic::argmax: return Type::i64;
+    default: return is_float(type) ? float_for(type) : Type::f64;
+  }
+}
+
+}  // namespace
+
+Expr iota(ExprPool& pool, const Shape& shape, std::size_t axis) {
+  return {pool, pool.add({Prim::iota, Type::i64, {}, axis, shape})};
+}
+
+Expr remap(const Expr& x, const std::vector<Expr>& indices, const Shape& shape) {
+  return selection(Prim::view, x, indices, shape);
+}
+
+Expr gather(const Expr& x, const std::vector<Expr>& indices) {
+  Shape shape;
+  for (const Expr& index : indices) shape = broadcast_shapes(shape, index.shape());
+  return selection(Prim::gather, x, indices, shape);
+}
+
+Expr clamp_index(const Expr& index, const Size& extent) {
+  const Type type = index.type();
+  if (!is_integer(type)) {
+    fail(cat("an index must be an integer, but this is ", type),
+         "cast it, as in t[i32(x)], or interpolate with lut1d.");
+  }
+  require(number(index.pool(), extent) > 0, "an empty array cannot be indexed");
+  const bool narrow = extent.is_fixed() && extent.sample() <= highest_of(Type::i32);
+  const Type address = narrow ? Type::i32 : Type::i64;
+  Expr clamped = cast(index, type == Type::u64 ? type : promote(type, address));
+  if (is_signed_integer(type)) clamped = maximum(clamped, 0);
+  if (!extent.is_fixed() || extent.sample() <= highest_of(type)) {
+    clamped = minimum(clamped, maximum(extent - 1, Size(0)));
+  }
+  return cast(clamped, address);
+}
+
+Expr broadcast_to(const Expr& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  if (x.rank() > shape.size() || !same(broadcast_shapes(shape, x.shape()), shape)) {
+    fail(cat("the shape ", sample_of(x.shape()), " does not broadcast to ", sample_of(shape)));
+  }
+  std::vector<Expr> indices;
+  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+    const std::size_t target = shape.size() - x.rank() + axis;
+    indices.push_back(is_stretched(x.shape()[axis], shape[target]) ? number(x.pool(), 0)
+                                                                   : iota(x.pool(), shape, target));
+  }
+  return remap(x, indices, shape);
+}
+
+Expr reshape(const Expr& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  if (!same(element_count(x.shape()), element_count(shape))) {
+    fail(cat("an array of shape ", sample_of(x.shape()), " cannot be reshaped to ",
+             sample_of(shape)));
+  }
+  return {x.pool(), array_node(Prim::reshape, x.type(), {x}, shape).id(), x.untyped()};
+}
+
+Expr fold(std::int64_t rounds, const Expr& initial,
+          const std::function<Expr(const Expr& state, const Expr& k)>& step) {
+  if (rounds <= 0) return initial;
+  ExprPool& pool = initial.pool();
+  const Expr state =
+      array_node(Prim::fold_state, initial.type(), {initial}, initial.shape(), rounds);
+  const Expr round(pool, pool.scalar(Prim::fold_index, Type::i32, {}, rounds));
+  const Expr next = broadcast_to(cast(step(state, round), state.type()), state.shape());
+  return array_node(Prim::fold, state.type(), {state, next}, state.shape());
+}
+
+Expr reduce(const Expr& x, Reduction reduction, const Expr& mask) {
+  const Type term = x.type() == Type::boolean ? Type::u8 : promote(x.type(), x.type());
+  std::vector<Expr> operands{cast(x, term)};
+  if (mask) operands.push_back(broadcast_to(cast(mask, Type::boolean), x.shape()));
+  Shape kept;
+  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+    if ((reduction.axes >> axis & 1U) == 0) kept.push_back(x.shape()[axis]);
+  }
+  const Word axes = reduction.axes & ((1U << x.rank()) - 1);
+  const Word immediate = to_word(reduction.ddof) << 32U | axes << 8U | to_word(reduction.statistic);
+  return array_node(Prim::reduce, type_of_statistic(reduction.statistic, x.type()), operands, kept,
+                    immediate);
+}
+
+Reduction reduction_of(const ExprNode& node) {
+  return {from_word<Statistic>(node.immediate), from_word<std::uint8_t>(node.immediate >> 8U),
+          from_word<std::int32_t>(node.immediate >> 32U)};
+}
+
+Expr count_bins(const Expr& bin, std::int64_t bins) {
+  return array_node(Prim::bincount, Type::i64, {cast(bin, Type::i32)}, {bins});
+}
+
+Expr scan_rows(const Expr& x) { return array_node(Prim::scan, x.type(), {x}, x.shape()); }
+
+Expr sort_rows(const Expr& keys) {
+  return array_node(Prim::sort, keys.type(), {keys}, keys.shape());
+}
+
+Expr compress(const Expr& x, const Expr& mask) {
+  ExprPool& pool = x.pool();
+  const Expr keep = broadcast_to(cast(mask, Type::boolean), x.shape());
+  // The length is named after the mask, so arrays that share a mask are known to match.
+  const ExprId most = x.shape()[0].id(pool);
+  const ExprId length = pool.add({.prim = Prim::length,
+                                  .args = {most},
+                                  .immediate = static_cast<Word>(keep.id()),
+                                  .sample = pool[most].sample});
+  return array_node(Prim::compress, x.type(), {x, keep}, {Size(pool, length)});
+}
+
+}  // namespace perch

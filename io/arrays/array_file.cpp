@@ -1,0 +1,147 @@
+#include "io/arrays/array_file.h"
+
+#include "core/base/text.h"
+#include "io/arrays/conversion.h"
+#include "io/arrays/csv/reader.h"
+#include "io/arrays/csv/writer.h"
+#include "io/arrays/formats/cube.h"
+#include "io/arrays/formats/npy.h"
+#include "io/arrays/formats/png_file.h"
+#include "io/arrays/formats/raw.h"
+#include "io/file/file_error.h"
+
+namespace perch {
+namespace {
+
+struct FileContents {
+  TableData table;
+  std::vector<std::string> labels;
+};
+
+// Widening an image would leave its white at 255, which is never what was meant.
+Array read_image(InputFile& file, const ReadOptions& options) {
+  Array image = read_png(file, options);
+  if (!options.normalize && options.type.value_or(image.type()) != image.type()) {
+    fail_in(file.path(),
+            cat("the image has ", 8 * size_of(image.type()),
+                " bits a sample, but the declared type is ", *options.type),
+            cat("declare it as ", image.type(),
+                ", or as f32 with normalize = true for values from 0 to 1."));
+  }
+  return image;
+}
+
+FileContents read_contents(InputFile& file, const FileSpec& spec, const ReadOptions& options) {
+  const FileFormat format = format_to_read(file, spec);
+  if (format != FileFormat::csv && !spec.columns.empty()) {
+    fail_in(spec.path,
+            cat("cannot pick ", quote(spec.columns), ": only a CSV file has named columns"),
+            "slice the array in the pipeline instead, as in x[..., 0].");
+  }
+  FileContents contents;
+  switch (format) {
+    case FileFormat::npy: contents.table.values = read_npy(file, options); break;
+    case FileFormat::raw: contents.table.values = read_raw(file, spec, options); break;
+    case FileFormat::png: contents.table.values = read_image(file, options); break;
+    case FileFormat::cube: contents.table = read_cube(file, options); break;
+    case FileFormat::csv: {
+      LabelledArray columns = csv::read_numbers(file, spec, options);
+      contents = {{columns.values}, std::move(columns.labels)};
+    }
+  }
+  contents.table.values = to_declared_type(contents.table.values, options, spec.path);
+  return contents;
+}
+
+FileContents read_contents(std::string_view text, const ReadOptions& options) {
+  const FileSpec spec = parse_file_spec(text);
+  InputFile file(spec.path);
+  return read_contents(file, spec, options);
+}
+
+}  // namespace
+
+FileFormat format_to_read(InputFile& file, const FileSpec& spec) {
+  if (spec.format == FileFormat::raw) return FileFormat::raw;
+  if (file.peek(npy_magic.size()) == npy_magic) return FileFormat::npy;
+  if (file.peek(png_magic.size()) == png_magic) return FileFormat::png;
+  return spec.format.value_or(FileFormat::csv);
+}
+
+LabelledArray read_labelled(InputFile& file, const FileSpec& spec, const ReadOptions& options) {
+  FileContents contents = read_contents(file, spec, options);
+  return {contents.table.values, std::move(contents.labels)};
+}
+
+Array read_array(std::string_view spec, const ReadOptions& options) {
+  return read_contents(spec, options).table.values;
+}
+
+TableData read_table(std::string_view spec, const ReadOptions& options) {
+  ReadOptions of_table = options;
+  of_table.is_table = true;
+  return read_contents(spec, of_table).table;
+}
+
+LabelledArray read_labelled(std::string_view spec, const ReadOptions& options) {
+  FileContents contents = read_contents(spec, options);
+  return {contents.table.values, std::move(contents.labels)};
+}
+
+std::optional<std::vector<std::string>> read_text_column(std::string_view spec,
+                                                         const std::string& name) {
+  const FileSpec parsed = parse_file_spec(spec);
+  if (is_device_or_pipe(parsed.path)) return std::nullopt;
+  InputFile file(parsed.path);
+  if (format_to_read(file, parsed) != FileFormat::csv) return std::nullopt;
+  return csv::read_text_column(file, parsed, name);
+}
+
+FileSpec parse_output_spec(std::string_view spec) {
+  FileSpec result = parse_file_spec(spec);
+  if (!result.format && is_device_or_pipe(result.path)) result.format = FileFormat::csv;
+  if (!result.format) {
+    fail_in(
+        result.path, "the file's name does not say which format to write",
+        "end it in .npy, .raw, .csv, .tsv, .png or .cube, or add a setting such as :format=npy.");
+  }
+  CsvSettings& csv = result.csv;
+  if (!result.columns.empty() || csv.decimal == ',' || csv.skip || csv.footer || csv.header > 1 ||
+      result.type || result.shape) {
+    fail_in(result.path, "a file to write takes only the settings format, delimiter and header=no");
+  }
+  if (csv.delimiter == 0) csv.delimiter = lower_case(result.path).ends_with(".tsv") ? '\t' : ',';
+  return result;
+}
+
+void check_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays) {
+  if (spec.format == FileFormat::csv) return csv::check_arrays(spec.path, arrays);
+  if (arrays.size() != 1 || !arrays[0].values) {
+    fail_in(spec.path, "only a CSV file can hold several results, or a column of text");
+  }
+  if (spec.format == FileFormat::png) check_png_array(spec.path, arrays[0].name, arrays[0].values);
+  if (spec.format == FileFormat::cube)
+    check_cube_array(spec.path, arrays[0].name, arrays[0].values);
+}
+
+void write_arrays(OutputFile& file, const FileSpec& spec, const std::vector<NamedArray>& arrays) {
+  switch (spec.format.value_or(FileFormat::csv)) {
+    case FileFormat::npy: return write_npy(file, arrays[0].values);
+    case FileFormat::raw: return write_elements(file, arrays[0].values);
+    case FileFormat::png: return write_png(file, arrays[0].values);
+    case FileFormat::cube: return write_cube(file, arrays[0].values);
+    case FileFormat::csv:
+      if (spec.csv.header != 0) csv::write_header(file, arrays, spec.csv.delimiter);
+      return csv::write_rows(file, arrays, spec.csv.delimiter);
+  }
+}
+
+void write_array(std::string_view spec, const NamedArray& array) {
+  const FileSpec parsed = parse_output_spec(spec);
+  check_arrays(parsed, {array});
+  OutputFile file(parsed.path);
+  write_arrays(file, parsed, {array});
+  file.commit();
+}
+
+}  // namespace perch

@@ -1,0 +1,63 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/graph/graph.h"
+#include "io/arrays/file_spec.h"
+#include "io/arrays/read_options.h"
+#include "perch/array.hpp"
+
+namespace perch {
+
+class InputFile;
+class OutputFile;
+
+// A `spec` is a path, which for a CSV file may be followed by columns and settings:
+// "log.csv:volts", "log.csv:ch*:decimal=comma". Errors name the file.
+[[nodiscard]] Array read_array(std::string_view spec, const ReadOptions& options = {});
+
+// The same, with the domain and shaper of a .cube file.
+[[nodiscard]] TableData read_table(std::string_view spec, const ReadOptions& options = {});
+
+struct LabelledArray {
+  Array values;
+  std::vector<std::string> labels;  // of the last axis, where the file names its columns
+};
+
+[[nodiscard]] LabelledArray read_labelled(std::string_view spec, const ReadOptions& options = {});
+
+[[nodiscard]] LabelledArray read_labelled(InputFile& file, const FileSpec& spec,
+                                          const ReadOptions& options);
+
+// A binary file's own mark outranks its name, unless it is said to be raw.
+[[nodiscard]] FileFormat format_to_read(InputFile& file, const FileSpec& spec);
+
+// A column of a CSV file as it is written, for the rows that `read_array` gives. Nothing if there
+// is no such column, or the file is of another kind or is a pipe, which can be read only once.
+[[nodiscard]] std::optional<std::vector<std::string>> read_text_column(std::string_view spec,
+                                                                       const std::string& name);
+
+// Something to write: numbers on the host or, for a CSV file, one column of `text`.
+struct NamedArray {
+  std::string name;
+  Array values;
+  std::vector<std::string> labels{};
+  std::vector<std::string> text{};
+};
+
+// Parses the name of a file to write, and settles its format: by its `format` setting or its
+// extension, and CSV for a device or a pipe.
+[[nodiscard]] FileSpec parse_output_spec(std::string_view spec);
+
+// Fails unless the format can hold the arrays. Only a CSV file takes several.
+void check_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays);
+
+// Writes arrays that passed `check_arrays`. The caller commits the file.
+void write_arrays(OutputFile& file, const FileSpec& spec, const std::vector<NamedArray>& arrays);
+
+// Replaces a file in one step, or leaves it as it was.
+void write_array(std::string_view spec, const NamedArray& array);
+
+}  // namespace perch

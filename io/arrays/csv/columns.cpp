@@ -1,0 +1,116 @@
+#include "io/arrays/csv/columns.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "io/file/file_error.h"
+#include "io/file/number_syntax.h"
+#include "io/file/text_file.h"
+
+namespace perch::csv {
+namespace {
+
+// Unlike fnmatch, this ignores the locale and leaves "[mV]" as text.
+bool fits_pattern(std::string_view pattern, std::string_view name) {
+  std::size_t after_star = std::string_view::npos;
+  std::size_t retry = 0;
+  std::size_t at = 0;
+  for (std::size_t letter = 0; letter < name.size();) {
+    if (at < pattern.size() && pattern[at] == '*') {
+      after_star = ++at;
+      retry = letter;
+    } else if (at < pattern.size() && (pattern[at] == '?' || pattern[at] == name[letter])) {
+      ++at;
+      ++letter;
+    } else if (after_star != std::string_view::npos) {
+      at = after_star;
+      letter = ++retry;
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('*', at) == std::string_view::npos;
+}
+
+bool is_pattern(std::string_view part) { return part.find_first_of("*?") < part.size(); }
+
+// So that "spot_move" finds "Spot Move".
+std::string loosened(std::string_view name) {
+  std::string loose = lower_case(name);
+  std::ranges::replace(loose, ' ', '_');
+  return loose;
+}
+
+std::vector<std::size_t> columns_named(std::string_view part, std::span<const std::string> names) {
+  std::vector<std::size_t> exact;
+  std::vector<std::size_t> loose;
+  const std::string pattern = loosened(part);
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    if (names[column] == part) exact.push_back(column);
+    if (!names[column].empty() && fits_pattern(pattern, loosened(names[column])))
+      loose.push_back(column);
+  }
+  return exact.empty() ? loose : exact;
+}
+
+std::vector<std::string_view> list_parts(std::string_view wanted,
+                                         std::span<const std::string> names) {
+  if (!columns_named(wanted, names).empty()) return {wanted};
+  std::vector<std::string_view> parts;
+  for (std::size_t start = 0; start <= wanted.size();) {
+    const std::size_t end = std::min(wanted.find(',', start), wanted.size());
+    parts.push_back(without_blanks(wanted.substr(start, end - start)));
+    start = end + 1;
+  }
+  return parts;
+}
+
+[[noreturn]] void fail_to_find(std::string_view part, std::span<const std::string> names,
+                               const std::string& path) {
+  std::vector<std::string> named;
+  for (const std::string& name : names) {
+    if (!name.empty()) named.push_back(name.substr(0, 100));
+  }
+  const std::string by_position = cat("pick a column by position, from #1 to #", names.size(), ".");
+  if (part.find('=') < part.size()) {
+    fail_in(path, cat("there is no column or setting ", quote(part)),
+            "the settings are delimiter, decimal, skip, header, footer and format.");
+  }
+  fail_in(path, cat(is_pattern(part) ? "no column matches " : "there is no column ", quote(part)),
+          named.empty()
+              ? cat("no header was found: add :header=yes to the file's name, or ", by_position)
+          : part.find_first_not_of("#0123456789") > part.size() ? by_position
+                                                                : suggest(part, named));
+}
+
+}  // namespace
+
+bool names_any(const std::string& wanted, std::span<const std::string> names) {
+  const std::vector<std::string_view> parts = list_parts(wanted, names);
+  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) {
+    return part.find_first_not_of("*?") < part.size() && !columns_named(part, names).empty();
+  });
+}
+
+Selection select_columns(const std::string& wanted, std::span<const std::string> names,
+                         const std::string& path) {
+  const std::vector<std::string_view> parts = list_parts(wanted, names);
+  Selection selection{.is_matrix = parts.size() > 1};
+  for (const std::string_view part : parts) {
+    std::vector<std::size_t> found = columns_named(part, names);
+    if (found.empty() && part.starts_with('#')) {
+      const Word position = parse_number(part.substr(1), Type::u32).value_or(0);
+      if (position >= 1 && position <= names.size()) found = {position - 1};
+    }
+    if (found.empty()) fail_to_find(part, names, path);
+    if (found.size() > 1 && !is_pattern(part)) {
+      fail_in(path, cat("more than one column is named ", quote(part)),
+              cat("pick one by position: #", found[0] + 1, " or #", found[1] + 1, "."));
+    }
+    selection.is_matrix = selection.is_matrix || (is_pattern(part) && names[found[0]] != part);
+    selection.columns.insert(selection.columns.end(), found.begin(), found.end());
+  }
+  return selection;
+}
+
+}  // namespace perch::csv

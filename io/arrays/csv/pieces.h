@@ -1,0 +1,55 @@
+#pragma once
+#include "io/arrays/csv/layout.h"
+#include "io/file/text_file.h"
+
+namespace perch::csv {
+
+// Where a piece lies in its file.
+struct Extent {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  std::int64_t lines_before = 0;
+};
+
+// Whole rows of data, each with the comments and empty rows above it.
+struct Piece {
+  std::shared_ptr<const SourceFile> source;
+  std::string_view data;  // within the source's text
+  Extent extent{};
+  bool is_last = true;  // if not, another row follows
+};
+
+// The layout of a file, and its data: as one piece, or as many that are read when asked for.
+class Pieces {
+ public:
+  Pieces(InputFile& file, const FileSpec& spec, const ReadOptions& options);
+  Pieces(const TextParts& parts, const FileSpec& spec, const ReadOptions& options);
+
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] Piece first() const;
+  [[nodiscard]] Piece after(const Piece& piece) const;
+  // Reads one of many pieces again. Threads may call it at once.
+  [[nodiscard]] Piece at(const Extent& extent) const;
+
+  // Visits each row until `visit` returns false.
+  template <class Visitor>
+  void each_row(const Visitor& visit) const {
+    Row row;
+    for (Piece piece = first();; piece = after(piece)) {
+      for (RowReader reader(piece.data, layout_.delimiter); reader.next(row);) {
+        if (!visit(row)) return;
+      }
+      if (piece.is_last) return;
+    }
+  }
+
+ private:
+  [[nodiscard]] Piece piece_of(std::string bytes, const Extent& extent) const;
+  [[nodiscard]] Piece cut(std::int64_t begin, std::int64_t lines_before) const;
+
+  const TextParts* parts_ = nullptr;
+  std::shared_ptr<const SourceFile> head_;  // all of the text, or enough to show the layout
+  Layout layout_;
+};
+
+}  // namespace perch::csv

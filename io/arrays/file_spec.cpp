@@ -1,0 +1,148 @@
+#include "io/arrays/file_spec.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+#include <vector>
+
+#include "core/base/text.h"
+#include "core/base/type_names.h"
+#include "core/base/types.h"
+#include "io/file/file_error.h"
+
+namespace perch {
+namespace {
+
+template <class Value>
+using Choices = std::initializer_list<std::pair<std::string_view, Value>>;
+
+template <class Value>
+Value chosen(const std::string& path, const std::string& key, const std::string& value,
+             Choices<Value> choices) {
+  std::vector<std::string> names;
+  for (const auto& [name, choice] : choices) {
+    if (name == value) return choice;
+    if (name.size() > 1) names.emplace_back(name);
+  }
+  fail_in(path, cat(key, " cannot be ", quote(value)), suggest(value, names));
+}
+
+int row_count(const std::string& path, const std::string& key, const std::string& value) {
+  if (value == "yes" || value == "true") return 1;
+  if (value == "no" || value == "false") return 0;
+  int count = -1;
+  const char* const end = value.data() + value.size();
+  if (std::from_chars(value.data(), end, count).ptr != end || count < 0) {
+    fail_in(path, cat(key, " must be a number of rows, not ", quote(value)));
+  }
+  return count;
+}
+
+Dims raw_shape(const std::string& path, const std::string& value) {
+  Dims shape;
+  for (std::size_t start = 0, stop = 0; start <= value.size(); start = stop + 1) {
+    stop = std::min(value.find('x', start), value.size());
+    std::int64_t extent = -2;
+    const char* const end = value.data() + stop;
+    if (std::from_chars(value.data() + start, end, extent).ptr != end ||
+        extent < (shape.empty() ? -1 : 1)) {
+      fail_in(path, cat(quote(value), " is not a shape"),
+              "write it as in 1080x1920x3. The first extent may be -1, for as many as there are.");
+    }
+    shape.push_back(extent);
+  }
+  return shape;
+}
+
+// False if `setting` is none, and so belongs to the path or the columns.
+bool apply_setting(std::string_view setting, const std::string& path, FileSpec& spec) {
+  const std::size_t equals = setting.find('=');
+  if (equals == std::string_view::npos) return false;
+  const std::string key = lower_case(setting.substr(0, equals));
+  const std::string value = lower_case(setting.substr(equals + 1));
+  if (key == "format") {
+    using enum FileFormat;
+    spec.format = chosen<FileFormat>(
+        path, key, value, {{"npy", npy}, {"csv", csv}, {"png", png}, {"cube", cube}, {"raw", raw}});
+  } else if (key == "type") {
+    spec.type = parse_type(value);
+    if (!spec.type) fail_in(path, cat("there is no type ", quote(value)), type_help(value));
+  } else if (key == "shape") {
+    spec.shape = raw_shape(path, value);
+  } else if (key == "delimiter") {
+    spec.csv.delimiter = chosen<char>(path, key, value,
+                                      {{"comma", ','},
+                                       {",", ','},
+                                       {"semicolon", ';'},
+                                       {";", ';'},
+                                       {"tab", '\t'},
+                                       {"space", ' '},
+                                       {"bar", '|'},
+                                       {"|", '|'}});
+  } else if (key == "decimal") {
+    spec.csv.decimal =
+        chosen<char>(path, key, value, {{"point", '.'}, {".", '.'}, {"comma", ','}, {",", ','}});
+  } else if (key == "skip" || key == "header" || key == "footer") {
+    (key == "skip"     ? spec.csv.skip
+     : key == "header" ? spec.csv.header
+                       : spec.csv.footer) = row_count(path, key, value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+std::optional<FileFormat> format_of_extension(std::string_view path) {
+  const std::string lower = lower_case(path);
+  if (lower.ends_with(".npy")) return FileFormat::npy;
+  if (lower.ends_with(".png")) return FileFormat::png;
+  if (lower.ends_with(".raw") || lower.ends_with(".bin")) return FileFormat::raw;
+  if (lower.ends_with(".cube")) return FileFormat::cube;
+  if (lower.ends_with(".csv") || lower.ends_with(".tsv") || lower.ends_with(".txt")) {
+    return FileFormat::csv;
+  }
+  return std::nullopt;
+}
+
+bool is_file(std::string_view path) {
+  struct stat status {};
+  return path == "-" ||
+         (::stat(std::string(path).c_str(), &status) == 0 && !S_ISDIR(status.st_mode));
+}
+
+std::size_t path_length(std::string_view spec) {
+  if (is_file(spec)) return spec.size();
+  std::size_t by_extension = spec.size();
+  for (std::size_t at = spec.find(':'); at < spec.size(); at = spec.find(':', at + 1)) {
+    if (is_file(spec.substr(0, at))) return at;
+    if (by_extension == spec.size() && format_of_extension(spec.substr(0, at))) by_extension = at;
+  }
+  return by_extension;
+}
+
+}  // namespace
+
+FileSpec parse_file_spec(std::string_view spec) {
+  FileSpec result;
+  const std::string path(spec.substr(0, path_length(spec)));
+  while (!is_file(spec)) {
+    const std::size_t colon = spec.rfind(':');
+    if (colon == std::string_view::npos || !apply_setting(spec.substr(colon + 1), path, result))
+      break;
+    spec = spec.substr(0, colon);
+  }
+  result.path = spec.substr(0, path.size());
+  if (spec.size() > path.size()) result.columns = spec.substr(path.size() + 1);
+  if (!result.format) result.format = format_of_extension(result.path);
+  if (result.type || result.shape) {
+    if (result.format.value_or(FileFormat::raw) != FileFormat::raw) {
+      fail_in(result.path, "only a raw file takes the settings type and shape");
+    }
+    result.format = FileFormat::raw;
+  }
+  return result;
+}
+
+}  // namespace perch

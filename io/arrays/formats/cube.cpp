@@ -1,0 +1,234 @@
+#include "io/arrays/formats/cube.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/base/limits.h"
+#include "core/base/text.h"
+#include "io/arrays/element_text.h"
+#include "io/file/file_error.h"
+#include "io/file/number_syntax.h"
+#include "io/file/text_file.h"
+
+namespace perch {
+namespace {
+
+// The lower bounds of red, green and blue, then the upper ones.
+using CubeDomain = std::array<float, 6>;
+constexpr CubeDomain unit_domain = {0, 0, 0, 1, 1, 1};
+
+// A file lists a 3-D table with red varying fastest, and the array with blue. The map is its own
+// inverse.
+std::int64_t mirrored_node(std::int64_t node, std::int64_t side) {
+  return (node % side * side + node / side % side) * side + node / side / side;
+}
+
+Array float_rows(const float* values, std::int64_t rows) {
+  return Array::copy_of(view(values, {rows, 3}));
+}
+
+class CubeParser {
+ public:
+  CubeParser(InputFile& file, const ReadOptions& options)
+      : source_(read_text_file(file)), options_(options) {}
+
+  // Of the start of a file, whose last line may be cut.
+  void check_start() {
+    parse_lines(std::string_view(source_->text).substr(0, source_->text.rfind('\n') + 1));
+  }
+
+  TableData parse() {
+    parse_lines(source_->text);
+    if (announced_rows() == 0) {
+      fail_in(source_->name,
+              "the file has no LUT_1D_SIZE or LUT_3D_SIZE, so it is not a colour table");
+    }
+    if (rows() != announced_rows()) {
+      fail_in(source_->name, cat("the file is cut short: its size calls for ", announced_rows(),
+                                 " rows, but it has ", rows()));
+    }
+    return assemble();
+  }
+
+ private:
+  [[nodiscard]] std::int64_t rows() const { return std::ssize(values_) / 3; }
+  [[nodiscard]] std::int64_t announced_rows() const { return curve_size_ + side_ * side_ * side_; }
+
+  void parse_lines(std::string_view rest) {
+    while (!rest.empty()) {
+      const std::size_t end = std::min(rest.find('\n'), rest.size());
+      line_ = rest.substr(0, end);
+      line_ = unread_ = without_blanks(line_.substr(0, line_.find('#')));
+      rest.remove_prefix(std::min(end + 1, rest.size()));
+      if (!line_.empty()) parse_line();
+    }
+  }
+
+  std::string_view next_word() {
+    const std::string_view word = unread_.substr(0, unread_.find_first_of(" \t"));
+    unread_ = without_blanks(unread_.substr(word.size()));
+    return word;
+  }
+
+  // The rest of the line, which must be `count` numbers.
+  std::array<float, 3> numbers(int count) {
+    std::array<float, 3> result{};
+    int found = 0;
+    for (; found < count && !unread_.empty(); ++found) {
+      const std::string_view word = next_word();
+      const std::optional<Word> number = parse_number(word, Type::f32);
+      if (!number || !std::isfinite(from_word<float>(*number))) {
+        fail(span_in(source_, word), cat(quote_briefly(word), " is not a finite number"));
+      }
+      result[found] = from_word<float>(*number);
+    }
+    if (found < count || !unread_.empty()) {
+      fail(span_in(source_, line_),
+           cat("this line must hold ", count, count == 1 ? " number" : " numbers"));
+    }
+    return result;
+  }
+
+  void parse_size(std::int64_t& size, std::int64_t limit) {
+    const float given = numbers(1)[0];
+    if (size != 0) fail(span_in(source_, line_), "the table's size is given twice");
+    if (given < 2 || given > static_cast<float>(limit) || given != std::floor(given)) {
+      fail(span_in(source_, line_), cat("the size must be a whole number from 2 to ", limit));
+    }
+    size = static_cast<std::int64_t>(given);
+  }
+
+  CubeDomain parse_range() {
+    const auto [low, high, unused] = numbers(2);
+    return {low, low, low, high, high, high};
+  }
+
+  void parse_line() {
+    if (is_letter(line_[0]) && !parse_number(line_.substr(0, 3), Type::f32)) return parse_keyword();
+    if (rows() == announced_rows()) {
+      fail(span_in(source_, line_),
+           rows() == 0 ? "LUT_1D_SIZE or LUT_3D_SIZE must come before the first row"
+                       : cat("this row is past the ", rows(), " that the table's size calls for"));
+    }
+    for (const float value : numbers(3)) values_.push_back(value);
+  }
+
+  void parse_keyword() {
+    const std::string_view word = next_word();
+    const std::string keyword = lower_case(word);
+    if (keyword.find("\u00A0") < keyword.size()) {
+      fail(span_in(source_, word), "this line has a no-break space where an ordinary one belongs");
+    }
+    if (keyword == "lut_1d_size") {
+      parse_size(curve_size_, limits::cube_curve_entries);
+    } else if (keyword == "lut_3d_size") {
+      parse_size(side_, limits::cube_side);
+    } else if (keyword == "domain_min" || keyword == "domain_max") {
+      if (!domain_) domain_ = unit_domain;
+      std::copy_n(numbers(3).begin(), 3, domain_->begin() + (keyword == "domain_min" ? 0 : 3));
+    } else if (keyword == "lut_1d_input_range") {
+      curve_range_ = parse_range();
+    } else if (keyword == "lut_3d_input_range") {
+      cube_range_ = parse_range();
+    } else if (keyword == "lut_in_video_range" || keyword == "lut_out_video_range") {
+      warn_about(options_, source_->name,
+                 cat(word, " is ignored: values are looked up as they are"));
+    } else if (keyword != "title" && keyword != "bmd_title") {
+      const std::string known[] = {
+          "TITLE",      "LUT_1D_SIZE",        "LUT_3D_SIZE",       "DOMAIN_MIN",
+          "DOMAIN_MAX", "LUT_1D_INPUT_RANGE", "LUT_3D_INPUT_RANGE"};
+      fail(span_in(source_, word), cat(quote_briefly(word), " is not a keyword of .cube files"),
+           suggest(word, known));
+    }
+  }
+
+  [[nodiscard]] Array checked_domain(const CubeDomain& domain) const {
+    for (int channel = 0; channel < 3; ++channel) {
+      if (domain[channel] >= domain[channel + 3]) {
+        fail_in(source_->name,
+                cat("the domain from ", domain[channel], " to ", domain[channel + 3], " is empty"));
+      }
+    }
+    return float_rows(domain.data(), 2);
+  }
+
+  [[nodiscard]] Array cube_values() const {
+    Array cube(Type::f32, {side_, side_, side_, 3});
+    for (std::int64_t node = 0; node < side_ * side_ * side_; ++node) {
+      std::copy_n(&values_[3 * (curve_size_ + node)], 3,
+                  static_cast<float*>(cube.view().data) + 3 * mirrored_node(node, side_));
+    }
+    return cube;
+  }
+
+  [[nodiscard]] TableData assemble() const {
+    const CubeDomain first_domain = domain_.value_or(unit_domain);
+    if (curve_size_ > 0 && side_ > 0) {
+      return {cube_values(),
+              {{"domain", checked_domain(cube_range_.value_or(unit_domain))},
+               {"shaper", float_rows(values_.data(), curve_size_)},
+               {"shaper_domain", checked_domain(curve_range_.value_or(first_domain))}}};
+    }
+    // Some writers give a lone table's range with the other table's keyword.
+    const auto& own = side_ > 0 ? cube_range_ : curve_range_;
+    const auto& other = side_ > 0 ? curve_range_ : cube_range_;
+    if (own && domain_ && *own != *domain_) {
+      fail_in(source_->name, "the table's input range differs from its DOMAIN_MIN and DOMAIN_MAX");
+    }
+    return {
+        side_ > 0 ? cube_values() : float_rows(values_.data(), curve_size_),
+        {{"domain", checked_domain(own.value_or(domain_.value_or(other.value_or(unit_domain))))}}};
+  }
+
+  std::shared_ptr<const SourceFile> source_;
+  const ReadOptions& options_;
+  std::string_view line_;
+  std::string_view unread_;  // of `line_`
+  std::int64_t curve_size_ = 0;
+  std::int64_t side_ = 0;
+  std::optional<CubeDomain> domain_;
+  std::optional<CubeDomain> curve_range_;
+  std::optional<CubeDomain> cube_range_;
+  std::vector<float> values_;
+};
+
+}  // namespace
+
+TableData read_cube(InputFile& file, const ReadOptions& options) {
+  // A size past the limit is refused before the rows that it calls for are read.
+  InputFile start(file.path(), std::string(file.peek(1U << 14U)));
+  CubeParser(start, {}).check_start();
+  return CubeParser(file, options).parse();
+}
+
+void check_cube_array(const std::string& path, const std::string& name, const Array& array) {
+  const Dims& shape = array.shape();
+  const std::int64_t size = shape.empty() ? 0 : shape[0];
+  if (size < 2 || !((shape == Dims{size, 3} && size <= limits::cube_curve_entries) ||
+                    (shape == Dims{size, size, size, 3} && size <= limits::cube_side))) {
+    fail_in(
+        path, cat(quote(name), " has the shape ", shape, ", which a .cube file cannot hold"),
+        cat("a colour table is (n, 3), or (n, n, n, 3) with n from 2 to ", limits::cube_side, "."));
+  }
+  for (const float value : array.to_vector<float>()) {
+    if (!std::isfinite(value)) {
+      fail_in(path, cat(quote(name), " holds ", value, ", which a .cube file cannot"));
+    }
+  }
+}
+
+void write_cube(OutputFile& file, const Array& array) {
+  const bool is_curve = array.shape().size() == 2;
+  const std::int64_t size = array.shape()[0];
+  std::string text = cat(is_curve ? "LUT_1D_SIZE " : "LUT_3D_SIZE ", size, "\n");
+  for (std::int64_t row = 0; row < array.size() / 3; ++row) {
+    for (int channel = 0; channel < 3; ++channel) {
+      append_element(text, array.view(), 3 * (is_curve ? row : mirrored_node(row, size)) + channel);
+      text += channel < 2 ? ' ' : '\n';
+    }
+  }
+  file.write(text);
+}
+
+}  // namespace perch

@@ -1,0 +1,153 @@
+#include "io/file/output_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <utility>
+
+#include "core/base/text.h"
+#include "io/file/file_error.h"
+
+namespace perch {
+namespace {
+
+// Follows links, even to a file that does not exist yet, so that a commit keeps them.
+std::string resolved_target(const std::string& path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  std::filesystem::path target = std::filesystem::absolute(path, error);
+  for (int link = 0; link < most_links && std::filesystem::is_symlink(target, error); ++link) {
+    target = target.parent_path() / std::filesystem::read_symlink(target, error);
+  }
+  const std::filesystem::path canonical = std::filesystem::weakly_canonical(target, error);
+  return error ? target : canonical;
+}
+
+std::string folder_of(const std::string& target) { return target.substr(0, target.rfind('/') + 1); }
+
+std::string fresh_name_beside(const std::string& target) {
+  static std::atomic<int> made;
+  return cat(folder_of(target), ".perch-", ::getpid(), "-",
+             std::chrono::system_clock::now().time_since_epoch().count(), "-", made++, ".tmp");
+}
+
+std::string link_to(int descriptor) { return cat("/proc/self/fd/", descriptor); }
+
+}  // namespace
+
+bool is_standard_output(std::string_view path) {
+  return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1";
+}
+
+bool is_device_or_pipe(const std::string& path) {
+  // These may lead to a regular file, but to one that the shell has opened for us.
+  if (is_standard_output(path) || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+      path.starts_with("/proc/self/fd/")) {
+    return true;
+  }
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  if (is_device_or_pipe(path_)) {
+    descriptor_ = is_standard_output(path_)
+                      ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                      : ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (descriptor_ < 0) fail_errno(path_, "open the file");
+    return;
+  }
+  target_ = resolved_target(path_);
+  struct stat old {};
+  const bool exists = ::stat(target_.c_str(), &old) == 0;
+  if (exists && S_ISDIR(old.st_mode)) fail_in(path_, "cannot write the file: it is a folder");
+  if (exists ? ::access(target_.c_str(), W_OK) != 0 : errno != ENOENT) {
+    fail_errno(path_, "write the file");
+  }
+  create_temporary();
+  if (exists) ::fchmod(descriptor_, old.st_mode & 0777U);
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void OutputFile::create_temporary() {
+  // A file with no name leaves nothing behind when the process is killed.
+  descriptor_ = ::open(folder_of(target_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor_ >= 0) {
+    if (::access(link_to(descriptor_).c_str(), F_OK) == 0) return;
+    ::close(descriptor_);
+  }
+  std::string name = fresh_name_beside(target_);
+  descriptor_ = ::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) fail_errno(path_, "write the file");
+  temporary_ = std::move(name);
+}
+
+void OutputFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail_errno(path_, "write the file");
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+void OutputFile::write_at(std::size_t offset, std::string_view bytes) {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count =
+        ::pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno != EINTR) fail_errno(path_, "write the file");
+    if (count > 0) done += count;
+  }
+}
+
+void OutputFile::join(std::string temporary) {
+  close();
+  ::unlink(temporary_.c_str());
+  temporary_ = std::move(temporary);
+  descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor_ < 0) fail_errno(path_, "reach the file that the first rank writes");
+}
+
+const std::string& OutputFile::share() {
+  if (!target_.empty() && temporary_.empty()) {
+    std::string name = fresh_name_beside(target_);
+    const std::string unnamed = link_to(descriptor_);
+    if (::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      fail_errno(path_, "write the file");
+    }
+    temporary_ = std::move(name);
+  }
+  return temporary_;
+}
+
+void OutputFile::close() {
+  static_cast<void>(share());
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail_errno(path_, "write the file");
+}
+
+void OutputFile::commit() {
+  OutputFile* const self[] = {this};
+  commit(self);
+}
+
+void OutputFile::commit(std::span<OutputFile* const> files) {
+  for (OutputFile* file : files) file->close();
+  for (OutputFile* file : files) {
+    if (file->target_.empty()) continue;
+    if (std::rename(file->temporary_.c_str(), file->target_.c_str()) != 0) {
+      fail_errno(file->path_, "replace the file");
+    }
+    file->temporary_.clear();
+  }
+}
+
+}  // namespace perch

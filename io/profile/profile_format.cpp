@@ -1,0 +1,243 @@
+#include "io/profile/profile_format.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/text.h"
+#include "io/profile/profile.h"
+#include "planner/plan/costs.h"
+
+namespace perch {
+namespace {
+
+constexpr std::int64_t profile_format = 1;
+
+struct LimitKey {
+  std::string_view name;
+  std::int64_t Limits::*member;
+  std::int64_t least;
+};
+
+constexpr LimitKey limit_keys[] = {
+    {"args_bytes", &Limits::args_bytes, 8},
+    {"constant_bytes", &Limits::constant_bytes, 0},
+    {"shared_bytes", &Limits::shared_bytes, 0},
+    {"shared_bytes_per_sm", &Limits::shared_bytes_per_sm, 0},
+    {"shared_reserved_bytes", &Limits::shared_reserved_bytes, 0},
+    {"threads_per_block", &Limits::threads_per_block, 256},
+    {"threads_per_sm", &Limits::threads_per_sm, 256},
+    {"blocks_per_sm", &Limits::blocks_per_sm, 1},
+    {"registers_per_sm", &Limits::registers_per_sm, 1},
+};
+
+struct CostKey {
+  enum class Range : std::uint8_t { from_zero, from_one, block_size };
+
+  std::string_view section;
+  std::string_view name;
+  double Costs::*member;
+  Range range = Range::from_zero;
+};
+
+constexpr auto from_one = CostKey::Range::from_one;
+constexpr auto block_size = CostKey::Range::block_size;
+
+constexpr CostKey cost_keys[] = {
+    {"device", "multiprocessors", &Costs::multiprocessors, from_one},
+    {"device", "megahertz", &Costs::megahertz, from_one},
+    {"device", "warp", &Costs::warp, from_one},
+    {"device", "gigabytes_per_second", &Costs::gigabytes_per_second, from_one},
+    {"device", "constant_cache_bytes", &Costs::constant_cache_bytes},
+    {"device", "l1_bytes", &Costs::l1_bytes},
+    {"device", "l2_bytes", &Costs::l2_bytes},
+    {"arithmetic", "additions_per_cycle", &Costs::additions_per_cycle, from_one},
+    {"arithmetic", "integer", &Costs::integer},
+    {"arithmetic", "f64", &Costs::f64},
+    {"arithmetic", "convert", &Costs::convert},
+    {"arithmetic", "divide", &Costs::divide},
+    {"arithmetic", "function", &Costs::function},
+    {"cycles", "constant_address", &Costs::constant_address},
+    {"cycles", "constant_miss", &Costs::constant_miss},
+    {"cycles", "constant_broadcast", &Costs::constant_broadcast},
+    {"cycles", "shared_broadcast", &Costs::shared_broadcast},
+    {"cycles", "global_broadcast", &Costs::global_broadcast},
+    {"cycles", "shared_bank", &Costs::shared_bank},
+    {"cycles", "global_bank", &Costs::global_bank},
+    {"cycles", "global_line", &Costs::global_line},
+    {"cycles", "l1_miss", &Costs::l1_miss},
+    {"cycles", "l2_miss", &Costs::l2_miss},
+    {"cycles", "constant_cold", &Costs::constant_cold},
+    {"cycles", "global_cold", &Costs::global_cold},
+    {"cycles", "stage_kilobyte", &Costs::stage_kilobyte},
+    {"cycles", "block_argument", &Costs::block_argument},
+    {"microseconds", "launch", &Costs::launch},
+    {"microseconds", "resident", &Costs::resident},
+    {"microseconds", "args_kilobyte", &Costs::args_kilobyte},
+    {"microseconds", "upload", &Costs::upload},
+    {"microseconds", "upload_kilobyte", &Costs::upload_kilobyte},
+    {"microseconds", "first_load", &Costs::first_load},
+    {"microseconds", "barrier", &Costs::barrier},
+    {"fractions", "persistent", &Costs::persistent},
+    {"fractions", "crowding", &Costs::crowding},
+    {"fractions", "kept", &Costs::kept},
+    {"fractions", "rarely", &Costs::rarely},
+    {"launch", "threads", &Costs::threads, block_size},
+    {"launch", "thread_bytes", &Costs::thread_bytes},
+    {"launch", "thread_work", &Costs::thread_work},
+    {"launch", "unrolled", &Costs::unrolled},
+    {"launch", "staging_ratio", &Costs::staging_ratio},
+    {"launch", "staged_threads", &Costs::staged_threads, block_size},
+    {"launch", "staged_blocks", &Costs::staged_blocks, from_one},
+    {"launch", "staged_thread_bytes", &Costs::staged_thread_bytes},
+    {"launch", "reduce_threads", &Costs::reduce_threads, block_size},
+    {"launch", "reduce_blocks", &Costs::reduce_blocks, from_one},
+    {"launch", "reduce_thread_bytes", &Costs::reduce_thread_bytes},
+    {"launch", "axis_threads", &Costs::axis_threads, block_size},
+};
+
+constexpr std::int64_t largest_setting = std::int64_t{1} << 30;
+
+// The entry, or null if a base supplies it.
+const TomlValue* setting(const TomlValue& root, std::string_view section, std::string_view name,
+                         bool has_base) {
+  if (!has_base) return &root.at(section).at(name);
+  const TomlValue* table = root.find(section);
+  return table != nullptr ? table->find(name) : nullptr;
+}
+
+void refuse_unknown_settings(const TomlValue& section) {
+  std::vector<std::string> valid;
+  if (section.key == "limits") {
+    for (const LimitKey& key : limit_keys) valid.emplace_back(key.name);
+    valid.emplace_back("args_in_shared");
+  }
+  for (const CostKey& key : cost_keys) {
+    if (key.section == section.key) valid.emplace_back(key.name);
+  }
+  if (valid.empty()) return;
+  for (const TomlValue& entry : section.as_table()) {
+    if (std::find(valid.begin(), valid.end(), entry.key) != valid.end()) continue;
+    fail(entry.key_span, cat("[", section.key, "] has no key ", quote(entry.key)),
+         suggest(entry.key, valid));
+  }
+}
+
+void check_block_size(const TomlValue& entry) {
+  const double threads = entry.as_number();
+  if (threads != 128 && threads != 256 && threads != 512 && threads != 1024)
+    entry.refuse("128, 256, 512 or 1024");
+}
+
+void check_range(const TomlValue& entry, std::int64_t least) {
+  const double value = entry.as_number();
+  if (std::isnan(value) || value < static_cast<double>(least) || value > largest_setting) {
+    fail(entry.span, cat(quote(entry.key), " must be from ", least, " to ", largest_setting));
+  }
+}
+
+void read_limits(const TomlValue& root, bool has_base, Limits& limits) {
+  for (const LimitKey& key : limit_keys) {
+    const TomlValue* entry = setting(root, "limits", key.name, has_base);
+    if (entry == nullptr) continue;
+    check_range(*entry, key.least);
+    if (key.member == &Limits::threads_per_block) check_block_size(*entry);
+    limits.*key.member = entry->as_integer();
+  }
+  if (const TomlValue* entry = setting(root, "limits", "args_in_shared", has_base)) {
+    limits.args_in_shared = entry->as_boolean();
+  }
+}
+
+void read_costs(const TomlValue& root, bool has_base, Costs& costs) {
+  for (const CostKey& key : cost_keys) {
+    const TomlValue* entry = setting(root, key.section, key.name, has_base);
+    if (entry == nullptr) continue;
+    check_range(*entry, key.range == from_one ? 1 : 0);
+    if (key.range == block_size) check_block_size(*entry);
+    costs.*key.member = entry->as_number();
+  }
+}
+
+void read_identity(const TomlValue& root, bool has_base, Target& target) {
+  const auto entry = [&](std::string_view name) {
+    return has_base ? root.find(name) : &root.at(name);
+  };
+  if (const TomlValue* name = entry("name")) target.name = name->as_text();
+  if (const TomlValue* capability = entry("capability")) {
+    check_range(*capability, 0);
+    target.capability = static_cast<int>(capability->as_integer());
+    target.is_gpu = target.capability > 0;
+  }
+  if (const TomlValue* buildable = root.find("buildable"))
+    target.buildable = buildable->as_boolean();
+  if (const TomlValue* card = root.find("card")) target.card = card->as_text();
+
+  // These two describe the file itself, so a base does not pass them on.
+  target.cards.clear();
+  if (const TomlValue* cards = root.find("cards")) {
+    for (const TomlValue& card : cards->as_array()) target.cards.push_back(card.as_text());
+  }
+  target.measured = false;
+  if (const TomlValue* costs = root.find("costs")) {
+    target.measured = costs->as_text() == "measured";
+    if (!target.measured && costs->text != "estimated")
+      costs->refuse(R"("measured" or "estimated")");
+  }
+}
+
+std::string toml_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    quoted += static_cast<unsigned char>(letter) < ' ' || letter == '\x7f' ? ' ' : letter;
+  }
+  return quoted + '"';
+}
+
+std::string_view toml_boolean(bool value) { return value ? "true" : "false"; }
+
+}  // namespace
+
+Target read_profile(const TomlValue& root, const Target* base) {
+  const TomlValue& format = root.at("format");
+  if (format.as_integer() != profile_format) {
+    fail(format.span, cat("this profile has format ", format.integer, ", and Perch ", PERCH_VERSION,
+                          " reads format ", profile_format));
+  }
+  root.allow_keys({"format", "base", "name", "capability", "buildable", "card", "cards", "costs",
+                   "limits", "device", "arithmetic", "cycles", "microseconds", "fractions",
+                   "launch"});
+  for (const TomlValue& section : root.as_table()) refuse_unknown_settings(section);
+
+  const bool has_base = base != nullptr;
+  Target target = has_base ? *base : Target{};
+  Costs costs = has_base ? *base->costs : Costs{};
+  read_identity(root, has_base, target);
+  read_limits(root, has_base, target.limits);
+  read_costs(root, has_base, costs);
+  target.costs = std::make_shared<const Costs>(costs);
+  return target;
+}
+
+std::string profile_text(const Target& target) {
+  std::vector<std::string> cards(target.cards.size());
+  std::transform(target.cards.begin(), target.cards.end(), cards.begin(), toml_string);
+  std::string text =
+      cat("format = ", profile_format, "\nname = ", toml_string(target.name),
+          "\ncapability = ", target.capability, "\nbuildable = ", toml_boolean(target.buildable),
+          "\ncard = ", toml_string(target.card), "\ncards = [", join(cards, ", "),
+          "]\ncosts = ", toml_string(target.measured ? "measured" : "estimated"), "\n\n[limits]\n");
+  for (const LimitKey& key : limit_keys)
+    text += cat(key.name, " = ", target.limits.*key.member, "\n");
+  text += cat("args_in_shared = ", toml_boolean(target.limits.args_in_shared), "\n");
+
+  std::string_view section;
+  for (const CostKey& key : cost_keys) {
+    if (key.section != section) text += cat("\n[", key.section, "]\n");
+    section = key.section;
+    text += cat(key.name, " = ", (*target.costs).*key.member, "\n");
+  }
+  return text;
+}
+
+}  // namespace perch

@@ -1,0 +1,97 @@
+#include "planner/arrays/fuse.h"
+
+#include <algorithm>
+
+namespace perch::planner {
+namespace {
+
+// More results than this would not fit a thread's registers.
+constexpr std::size_t most_roots = 24;
+
+bool has_channels(const Shape& shape) {
+  return shape.size() > 1 && shape.back().is_fixed() && shape.back().sample() >= 1 &&
+         shape.back().sample() <= most_channels;
+}
+
+Group group_for(const Planning& planning, const Root& root) {
+  const ExprNode& node = planning.pool[root.id];
+  const Shape& walked = planning.pool[walked_array(planning.pool, root)].shape;
+  Group group{.domain = walked,
+              .uniform = node.variation <= Variation::uniform &&
+                         planning.plan.buffers[root.buffer].origin != Buffer::Origin::output,
+              .roots = {root}};
+  if (root.is_copy || node.prim != Prim::reduce || element_count(node.shape).is(1)) {
+    if (has_channels(walked)) group.domain.pop_back();
+    return group;
+  }
+
+  group.reduced_axes = reduction_of(node).axes;
+  group.domain = node.shape;
+  group.kept_axes = node.shape.size();
+  Size innermost_run = 1;
+  for (std::size_t axis = 0; axis < walked.size(); ++axis) {
+    const bool reduced = (group.reduced_axes >> axis & 1U) != 0;
+    if (reduced) group.domain.push_back(walked[axis]);
+    if (!walked[axis].is(1)) innermost_run = reduced ? innermost_run * walked[axis] : 1;
+  }
+  group.form = is_shorter_than_warp(innermost_run) ? Kernel::Form::columns : Kernel::Form::rows;
+  return group;
+}
+
+bool can_join(const Group& a, const Group& b) {
+  if (a.form != b.form || a.reduced_axes != b.reduced_axes || a.uniform != b.uniform ||
+      a.roots.size() >= most_roots || sample_of(a.domain) != sample_of(b.domain)) {
+    return false;
+  }
+  // A table that happens to be as long as the data stays apart, or that length would need its own
+  // kernel.
+  return is_fixed(a.domain) == is_fixed(b.domain) &&
+         std::equal(a.domain.begin(), a.domain.end(), b.domain.begin(), known_same);
+}
+
+// Where all channels are treated alike, they are just more elements.
+void flatten_channels(const Planning& planning, const std::vector<Traits>& traits, Group& group) {
+  const Shape& first = planning.pool[walked_array(planning.pool, group.roots[0])].shape;
+  for (const Root& root : group.roots) {
+    const ExprId walked = walked_array(planning.pool, root);
+    if (sample_of(planning.pool[walked].shape) != sample_of(first)) return;
+    if (!is_accumulated(planning.pool, root) && traits[walked].mixes_channels) return;
+    for (const ExprId arg : planning.pool[root.id].args) {
+      if (is_accumulated(planning.pool, root) && traits[arg].mixes_channels) return;
+    }
+  }
+  group.domain = first;
+}
+
+}  // namespace
+
+bool is_accumulated(const ExprPool& pool, const Root& root) {
+  return !root.is_copy &&
+         (pool[root.id].prim == Prim::reduce || pool[root.id].prim == Prim::bincount);
+}
+
+ExprId walked_array(const ExprPool& pool, const Root& root) {
+  return is_accumulated(pool, root) ? pool[root.id].args[0] : root.id;
+}
+
+std::vector<Group> fuse(const Planning& planning, const std::vector<Traits>& traits,
+                        std::span<const Root> stage) {
+  std::vector<Group> groups;
+  for (const Root& root : stage) {
+    Group own = group_for(planning, root);
+    const auto joined = std::find_if(groups.rbegin(), groups.rend(), [&](const Group& group) {
+      return planning.request.passes.fuse && can_join(group, own);
+    });
+    if (joined == groups.rend()) {
+      groups.push_back(std::move(own));
+    } else {
+      joined->roots.push_back(root);
+    }
+  }
+  for (Group& group : groups) {
+    if (group.form == Kernel::Form::flat) flatten_channels(planning, traits, group);
+  }
+  return groups;
+}
+
+}  // namespace perch::planner

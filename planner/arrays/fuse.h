@@ -1,0 +1,30 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "planner/arrays/assign_buffers.h"
+
+namespace perch::planner {
+
+// Roots that one kernel computes in one pass.
+struct Group {
+  Kernel::Form form = Kernel::Form::flat;
+  // The kernel's range. It lacks a root's last axis where that holds up to four channels that the
+  // kernel computes side by side. With `rows` and `columns`, kept axes come first.
+  Shape domain;
+  std::uint8_t reduced_axes = 0;  // of the roots' operands, with `rows` and `columns`
+  std::size_t kept_axes = 0;
+  bool uniform = false;  // it depends on no input and writes no output
+  std::vector<Root> roots;
+};
+
+// Groups the stores and reductions of one stage that range over the same elements.
+[[nodiscard]] std::vector<Group> fuse(const Planning& planning, const std::vector<Traits>& traits,
+                                      std::span<const Root> stage);
+
+// Whether a kernel accumulates the root, rather than storing it element by element.
+[[nodiscard]] bool is_accumulated(const ExprPool& pool, const Root& root);
+// The array that a kernel walks over for the root.
+[[nodiscard]] ExprId walked_array(const ExprPool& pool, const Root& root);
+
+}  // namespace perch::planner

@@ -1,0 +1,116 @@
+#include "planner/arrays/traits.h"
+
+#include <algorithm>
+
+#include "planner/cost/tabulation_cost.h"
+
+namespace perch::planner {
+namespace {
+
+constexpr double array_lookup_cost = 4;
+
+double sample_count(const Shape& shape) {
+  double count = 1;
+  for (const Size& extent : shape) count *= static_cast<double>(extent.sample());
+  return count;
+}
+
+void mark_live(const Planning& planning, std::vector<Traits>& traits) {
+  ExprPool& pool = planning.pool;
+  std::vector<ExprId> pending;
+  for (const Expr& output : planning.typed.outputs) pending.push_back(output.id());
+  while (!pending.empty()) {
+    const ExprId id = pending.back();
+    pending.pop_back();
+    if (traits[id].live) continue;
+    traits[id].live = true;
+    const ExprNode& node = pool[id];
+    pending.insert(pending.end(), node.args.begin(), node.args.end());
+    for (const Size& extent : node.shape) {
+      if (is_late(extent)) pending.push_back(extent.id(pool));
+    }
+    if (node.prim == Prim::length) pending.push_back(compress_behind(pool, id));
+  }
+}
+
+double own_cost(const Planning& planning, const ExprNode& node) {
+  if (is_elementwise(node.prim)) {
+    return std::max(1.0, instruction_cost(node.prim, node.type, planning.plan.target));
+  }
+  if (node.prim == Prim::fold)
+    return 2 * static_cast<double>(planning.pool[node.args[0]].immediate);
+  return node.prim == Prim::gather ? array_lookup_cost : node.prim == Prim::iota ? 1 : 0;
+}
+
+void inherit(const Planning& planning, std::vector<Traits>& traits, ExprId id) {
+  const ExprNode& node = planning.pool[id];
+  Traits& own = traits[id];
+  const bool is_view = node.prim == Prim::view || node.prim == Prim::reshape;
+  const double count = sample_count(node.shape);
+  own.grown = node.prim == Prim::iota ? node.shape.size() > 1 : !node.args.empty();
+  own.mixes_channels = is_view || node.prim == Prim::iota;
+  for (std::size_t position = 0; position < node.args.size(); ++position) {
+    const ExprNode& operand = planning.pool[node.args[position]];
+    Traits& from = traits[node.args[position]];
+    if (own.live && from.first_user < 0) from.first_user = node.owner;
+    own.needs_device = own.needs_device || from.needs_device;
+    own.changes = std::max(own.changes, from.changes);
+    if (!own.pin && node.variation <= Variation::uniform) own.pin = from.pin;
+    if (position == 0 ? node.prim == Prim::gather : is_view) continue;
+    if (!operand.shape.empty()) {
+      own.cost = std::max(own.cost, from.cost);
+      own.mixes_channels = own.mixes_channels || from.mixes_channels ||
+                           sample_of(operand.shape) != sample_of(node.shape);
+    }
+    if (!from.grown && sample_count(operand.shape) >= count) own.grown = false;
+  }
+  own.cost += own_cost(planning, node);
+}
+
+}  // namespace
+
+ExprId compress_behind(const ExprPool& pool, ExprId length) {
+  ExprId id = length;
+  while (pool[id].prim != Prim::compress) ++id;
+  return id;
+}
+
+std::vector<Traits> find_traits(const Planning& planning) {
+  std::vector<Traits> traits(planning.pool.count());
+  mark_live(planning, traits);
+  for (ExprId id = 0; id < static_cast<ExprId>(traits.size()); ++id) {
+    const ExprNode& node = planning.pool[id];
+    inherit(planning, traits, id);
+    Traits& own = traits[id];
+    if (node.prim == Prim::input || is_whole_array_step(node.prim)) {
+      own = {.live = own.live, .needs_device = true, .changes = own.changes};
+    }
+    if (node.prim == Prim::input || node.variation == Variation::shape)
+      own.changes = Changes::often;
+    std::optional<std::size_t> parameter = planning.table_defined_by(id);
+    if (node.prim == Prim::parameter) {
+      parameter = node.immediate;
+      own.changes = planning.graph.parameters[node.immediate].changes;
+    }
+    if (parameter && !node.shape.empty()) {
+      const std::optional<Placement> pin = planning.pin_of(*parameter);
+      own.pin = pin > Placement::literal ? pin : std::nullopt;
+      own.cost = 0;  // A table with a formula is always stored.
+      own.grown = false;
+    }
+  }
+  return traits;
+}
+
+bool suits_host(const Planning& planning, const Traits& traits, ExprId id) {
+  // Past these, a small kernel beats the host's scalar loop and the upload after it.
+  constexpr double most_entries_for_each_run = 64;
+  constexpr double most_entries = 1 << 16;
+  const ExprNode& node = planning.pool[id];
+  if (traits.needs_device || node.late || node.in_loop || !is_fixed(node.shape)) return false;
+  if (traits.pin == Placement::args || traits.pin == Placement::constant) return true;
+  return sample_count(node.shape) <=
+         (traits.changes == Changes::often ? most_entries_for_each_run : most_entries);
+}
+
+}  // namespace perch::planner

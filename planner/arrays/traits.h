@@ -1,0 +1,37 @@
+#pragma once
+#include <vector>
+
+#include "planner/arrays/planning.h"
+
+namespace perch::planner {
+
+// What an array expression inherits from everything behind it.
+struct Traits {
+  bool live = false;            // an output depends on it
+  bool needs_device = false;    // on input data, or on a whole-array step
+  bool grown = false;           // it is larger than every array that it is made from
+  bool mixes_channels = false;  // its elements come from other positions than their own
+  double cost = 0;              // of its longest chain of work, in additions; 0 for a mere view
+  Changes changes = Changes::never;
+  std::optional<Placement> pin;  // of a table that it is derived from
+  std::int32_t first_user = -1;  // the node that first reads it
+};
+
+// One entry for each expression of the typed graph. Dead nodes are those left not `live`.
+[[nodiscard]] std::vector<Traits> find_traits(const Planning& planning);
+
+// Whether the primitive needs all of its operand before anything can read its result.
+constexpr bool is_whole_array_step(Prim prim) {
+  return prim >= Prim::reduce && prim <= Prim::compress;
+}
+
+// Those of them that run as a library's algorithm, and not as a kernel.
+constexpr bool is_algorithm(Prim prim) { return prim >= Prim::scan && prim <= Prim::compress; }
+
+// Whether the host should compute the array `id`, if it is to be computed ahead at all.
+[[nodiscard]] bool suits_host(const Planning& planning, const Traits& traits, ExprId id);
+
+// The compress step whose result a `length` measures: the first with that mask.
+[[nodiscard]] ExprId compress_behind(const ExprPool& pool, ExprId length);
+
+}  // namespace perch::planner

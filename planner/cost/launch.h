@@ -1,0 +1,43 @@
+#pragma once
+#include "planner/plan/plan.h"
+
+namespace perch::planner {
+
+// Static shared memory that a kernel with accumulators or histograms keeps for its collectives.
+inline constexpr std::int64_t collective_bytes = 2048;
+
+// What a kernel does, apart from reading placed values.
+struct Work {
+  double count = 0;
+  double bytes = 0;
+  double operations = 0;    // for each element, in f32 additions
+  double lookups = 0;       // for each element
+  double loaded_bytes = 4;  // for each element, by wide loads
+  std::int32_t lanes = 4;
+  bool flat = true;
+  bool loops = false;
+  bool may_chunk = true;  // whether a thread gains from several loads in flight
+  bool accumulates = false;
+  bool counts = false;        // whether it has histograms
+  bool follows_rows = false;  // whether it reads a value for each row, which a new block waits for
+
+  [[nodiscard]] std::int64_t static_shared_bytes() const {
+    return accumulates || counts ? collective_bytes : 0;
+  }
+};
+
+[[nodiscard]] Work work_of(const Kernel& kernel, const Plan& plan, bool vectorize);
+
+// The launch when each block has `shared_bytes` of dynamic shared memory. That of a kernel with
+// accumulators ignores them, because the bits of its results follow from the launch.
+[[nodiscard]] Launch choose_launch(const Work& work, std::int64_t shared_bytes,
+                                   const Target& target);
+
+// That launch for a packed kernel, with the refinements that no prediction depends on.
+[[nodiscard]] Launch final_launch(const Kernel& kernel, const Work& work, const Target& target);
+
+// How many such blocks fit on one SM at a time; at least one.
+[[nodiscard]] std::int64_t resident_blocks(std::int64_t threads, std::int64_t shared_bytes,
+                                           const Limits& limits);
+
+}  // namespace perch::planner

@@ -1,0 +1,198 @@
+#include "planner/kernels/assemble.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "core/base/text.h"
+#include "planner/arrays/scalar_graph.h"
+#include "planner/kernels/affine.h"
+#include "planner/kernels/patterns.h"
+
+namespace perch::planner {
+namespace {
+
+class Assembler {
+ public:
+  Assembler(Planning& planning, const Draft& draft)
+      : planning_(planning), pool_(planning.pool), draft_(draft) {}
+
+  Kernel run() {
+    describe_range();
+    const Linear body = linearize(
+        pool_, draft_.values(), [&](ExprId id) { return affine_load(id).has_value(); },
+        [&](ExprId id, Instruction& step, Program& program) { finish(id, step, program); });
+    kernel_.body = body.program;
+    add_results(body);
+    attribute(body);
+    narrow_indices();
+    find_patterns(planning_, draft_, kernel_);
+    return std::move(kernel_);
+  }
+
+ private:
+  void describe_range() {
+    kernel_.name = cat("k", planning_.plan.kernels.size());
+    kernel_.form = draft_.form;
+    kernel_.kept_axes = draft_.kept_axes;
+    kernel_.parts = draft_.parts;
+    kernel_.typical_count = draft_.typical_count;
+    for (const Size& extent : draft_.domain)
+      kernel_.extents.push_back(planning_.size_register(extent));
+    kernel_.count = planning_.size_register(element_count(draft_.domain));
+    const auto kept = static_cast<std::ptrdiff_t>(draft_.kept_axes);
+    kernel_.result_count = planning_.size_register(
+        element_count({draft_.domain.begin(), draft_.domain.begin() + kept}));
+  }
+
+  // Loads that follow the coordinates become accesses, whose addresses the back end works out.
+  const std::optional<Affine>& affine_load(ExprId id) {
+    const auto [entry, added] = affine_loads_.try_emplace(id);
+    const ExprNode& node = pool_[id];
+    if (added && node.prim == Prim::load && !pool_[node.args[0]].is_size_formula()) {
+      entry->second = affine_form(pool_, node.args[0], draft_.domain.size());
+    }
+    return entry->second;
+  }
+
+  std::int32_t operand_for(BufferId buffer, bool written) {
+    const auto [entry, added] =
+        operands_.try_emplace(buffer, static_cast<std::int32_t>(kernel_.operands.size()));
+    if (added) {
+      kernel_.operands.push_back(
+          {.buffer = buffer,
+           .written = written,
+           .row_width = draft_.row_widths.contains(buffer) ? draft_.row_widths.at(buffer) : 0,
+           .slices = buffer == draft_.sliced ? draft_.parts : 1});
+    }
+    return entry->second;
+  }
+
+  std::int32_t add_access(BufferId buffer, const Affine& address, bool written) {
+    kernel_.accesses.push_back(access_for(planning_, buffer, address, draft_.domain));
+    kernel_.accesses.back().operand = operand_for(buffer, written);
+    return static_cast<std::int32_t>(kernel_.accesses.size() - 1);
+  }
+
+  void finish(ExprId id, Instruction& step, Program& program) {
+    const auto buffer = static_cast<BufferId>(step.immediate);
+    if (const std::optional<Affine>& address = affine_load(id)) {
+      step.prim = Prim::read;
+      step.immediate = add_access(buffer, *address, false);
+    } else if (step.prim == Prim::load) {
+      step.immediate = operand_for(buffer, false);
+    } else if (pool_[id].is_size_formula() && step.prim != Prim::constant) {
+      planning_.read_size(id, step, program);
+    }
+  }
+
+  void add_results(const Linear& body) {
+    for (const Draft::Write& write : draft_.writes) {
+      const std::optional<Affine> address = affine_form(pool_, write.address, draft_.domain.size());
+      if (!address) fail_machine("the planner could not address a result");
+      kernel_.stores.push_back(
+          {add_access(write.buffer, *address, true), body.registers.at(write.value), write.part});
+    }
+    kernel_.accumulators = draft_.accumulators;
+    for (Accumulator& accumulator : kernel_.accumulators) {
+      for (Accumulator::Term& term : accumulator.terms) {
+        term.value = body.registers.at(term.value);
+        if (term.mask != no_register) term.mask = body.registers.at(term.mask);
+      }
+      for (Accumulator::Result& result : accumulator.results)
+        result.operand = operand_for(result.operand, true);
+    }
+    kernel_.histograms = draft_.histograms;
+    for (Histogram& histogram : kernel_.histograms) {
+      for (Register& term : histogram.terms) term = body.registers.at(term);
+      histogram.operand = operand_for(histogram.operand, true);
+    }
+  }
+
+  // Names the node behind each instruction, and the first node that uses each operand.
+  void attribute(const Linear& body) {
+    std::set<std::int32_t> owners = draft_.owners;
+    const auto owner_of = [&](ExprId id) {
+      return is_elementwise(pool_[id].prim) && !pool_[id].is_size_formula() ? pool_[id].owner : -1;
+    };
+    for (const ExprId id : body.sources) owners.insert(owner_of(id));
+    owners.erase(-1);
+    std::unordered_map<std::int32_t, std::int32_t> positions{{-1, -1}};
+    for (const std::int32_t owner : owners) {
+      if (!planning_.typed.live_nodes[owner]) continue;
+      positions[owner] = static_cast<std::int32_t>(kernel_.ops.size());
+      kernel_.ops.push_back(planning_.owner_name(owner));
+    }
+    for (const ExprId id : body.sources) {
+      kernel_.owners.push_back(positions.try_emplace(owner_of(id), -1).first->second);
+    }
+
+    const auto name_user = [&](Register used, const std::string& user) {
+      const Instruction& step = kernel_.body[used];
+      if (step.prim != Prim::load && step.prim != Prim::read) return;
+      Operand& operand =
+          kernel_.operands[step.prim == Prim::load ? static_cast<std::int32_t>(step.immediate)
+                                                   : kernel_.accesses[step.immediate].operand];
+      if (operand.op.empty()) operand.op = user;
+    };
+    for (std::size_t at = 0; at < kernel_.body.size(); ++at) {
+      const Instruction& step = kernel_.body[at];
+      // A lookup belongs to the node that worked out its index.
+      if (step.prim == Prim::load && kernel_.owners[step.args[0]] >= 0) {
+        name_user(static_cast<Register>(at), kernel_.ops[kernel_.owners[step.args[0]]]);
+      }
+      for (const Register arg : step.args) {
+        if (arg != no_register && kernel_.owners[at] >= 0)
+          name_user(arg, kernel_.ops[kernel_.owners[at]]);
+      }
+    }
+    for (Operand& operand : kernel_.operands) {
+      const Buffer& buffer = planning_.plan.buffers[operand.buffer];
+      if (operand.written && buffer.origin == Buffer::Origin::output &&
+          std::find(kernel_.ops.begin(), kernel_.ops.end(), buffer.name) == kernel_.ops.end()) {
+        kernel_.ops.push_back(buffer.name);
+      }
+      if (operand.written || buffer.tabulated) operand.op = buffer.op;
+    }
+    // A kernel that only fills or copies a table works for the node that reads the result.
+    for (const Operand& operand : kernel_.operands) {
+      if (!operand.written || !kernel_.ops.empty()) continue;
+      kernel_.ops.push_back(operand.op.empty() ? planning_.plan.buffers[operand.buffer].name
+                                               : operand.op);
+    }
+    for (Operand& operand : kernel_.operands) {
+      if (operand.op.empty() && !kernel_.ops.empty()) operand.op = kernel_.ops.back();
+    }
+  }
+
+  // 32-bit coordinates are much cheaper on a GPU. A kernel that has none needs no guard for them.
+  void narrow_indices() {
+    if (kernel_.form == Kernel::Form::flat && !kernel_.uses_coordinates()) return;
+    Size reach = element_count(draft_.domain);
+    for (const Size& extent : draft_.domain) reach = maximum(reach, extent);
+    for (const Operand& operand : kernel_.operands) {
+      const Shape strides = planning_.strides_of(operand.buffer);
+      Size span = 0;
+      for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+        span = span + maximum(strides[axis], strides[axis] * -1) *
+                          (planning_.shape_of(operand.buffer)[axis] - 1);
+      }
+      reach = maximum(reach, span);
+    }
+    // Half the range, which leaves room for a loop's last step past the end.
+    const Size limit = highest_of(Type::i32) / 2;
+    if (reach.sample() < limit.sample() && less(reach, limit)) kernel_.index_type = Type::i32;
+  }
+
+  Planning& planning_;
+  ExprPool& pool_;
+  const Draft& draft_;
+  Kernel kernel_;
+  std::unordered_map<ExprId, std::optional<Affine>> affine_loads_;
+  std::unordered_map<BufferId, std::int32_t> operands_;
+};
+
+}  // namespace
+
+Kernel assemble(Planning& planning, const Draft& draft) { return Assembler(planning, draft).run(); }
+
+}  // namespace perch::planner

@@ -1,0 +1,200 @@
+#include "planner/kernels/lower.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "planner/kernels/host_tasks.h"
+
+namespace perch::planner {
+
+Lowering::Lowering(Planning& planning, const ArrayFacts& facts, std::int32_t stage,
+                   Index own_position)
+    : planning_(planning),
+      pool_(planning.pool),
+      facts_(facts),
+      stage_(stage),
+      own_position_(std::move(own_position)) {}
+
+ExprId Lowering::element(ExprId array, const Index& index) {
+  lowered(array, index);
+  while (!pending_.empty()) {
+    const Key key = pending_.back();
+    if (!done_.contains(key)) {
+      const std::size_t waiting = pending_.size();
+      pool_.set_owner(pool_[key.first].owner);
+      const ExprId value = attempt(key.first, key.second);
+      if (value == no_expr) {
+        // The first operand goes first, so that the code reads in the order it was written.
+        std::reverse(pending_.begin() + static_cast<std::ptrdiff_t>(waiting), pending_.end());
+        continue;
+      }
+      done_[key] = value;
+    }
+    pending_.pop_back();
+  }
+  return lowered(array, index);
+}
+
+ExprId Lowering::lowered(ExprId array, const Index& index) {
+  if (pool_[array].is_size_formula()) return array;
+  Key key{array, index};
+  if (const auto found = done_.find(key); found != done_.end()) return found->second;
+  pending_.push_back(std::move(key));
+  return no_expr;
+}
+
+ExprId Lowering::operand(const ExprNode& user, std::size_t position, const Index& index) {
+  const Shape& shape = pool_[user.args[position]].shape;
+  const std::size_t skipped = index.size() - shape.size();
+  Index own(shape.size());
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    own[axis] = is_stretched(shape[axis], user.shape[skipped + axis]) ? pool_.integer(0)
+                                                                      : index[skipped + axis];
+  }
+  return lowered(user.args[position], own);
+}
+
+bool Lowering::is_constant(const Index& index) const {
+  return std::all_of(index.begin(), index.end(),
+                     [&](ExprId id) { return pool_[id].prim == Prim::constant; });
+}
+
+BufferId Lowering::buffer_holding(ExprId array, const Index& index) {
+  const ExprNode& node = pool_[array];
+  const auto home = facts_.homes.buffers.find(array);
+  if (home != facts_.homes.buffers.end() && stage_ > facts_.timings[array].stage)
+    return home->second;
+  if (node.prim == Prim::input) return planning_.plan.ports[node.immediate].buffer;
+  if (node.shape.empty() || node.prim == Prim::parameter) return -1;
+
+  const Traits& traits = facts_.traits[array];
+  if (traits.needs_device || !suits_host(planning_, traits, array)) return -1;
+  const bool is_table = planning_.table_defined_by(array).has_value();
+  // A table of the positions themselves would cost a load, and save only a conversion.
+  const bool is_position = node.prim == Prim::cast && pool_[node.args[0]].prim == Prim::iota;
+  const bool computed = (is_elementwise(node.prim) && !is_position) || node.prim == Prim::gather ||
+                        node.prim == Prim::fold;
+  if (!is_table && !(computed && planning_.request.passes.hoist && !traits.grown)) return -1;
+  // Single entries are hoisted as scalars, unless the array is a user's, which travels whole.
+  const std::optional<std::size_t> converted = parameter_converted_by(planning_, array);
+  const bool whole = (converted && !planning_.is_literal(*converted)) || (is_table && traits.pin);
+  if (stage_ == on_host || (is_constant(index) && !whole)) return -1;
+  return compute_array_on_host(planning_, facts_, array);
+}
+
+ExprId Lowering::attempt(ExprId array, const Index& index) {
+  const ExprNode& node = pool_[array];
+  if (const BufferId buffer = buffer_holding(array, index); buffer >= 0) return read(buffer, index);
+  if (node.variation == Variation::element) owners.insert(node.owner);
+  switch (node.prim) {
+    case Prim::parameter: return parameter_element(node.immediate, index);
+    case Prim::iota: return pool_.scalar(Prim::cast, Type::i64, {index[node.immediate]});
+    case Prim::view:
+    case Prim::gather: return through_view(node, index);
+    case Prim::reshape:
+      return lowered(node.args[0], unravel(offset(index, dense_strides(node.shape),
+                                                  address_type(index, node.shape)),
+                                           pool_[node.args[0]].shape));
+    default: return elementwise(node, index);
+  }
+}
+
+ExprId Lowering::through_view(const ExprNode& view, const Index& index) {
+  Index inner;
+  for (std::size_t position = 1; position < view.args.size(); ++position) {
+    inner.push_back(operand(view, position, index));
+  }
+  const bool ready = std::find(inner.begin(), inner.end(), no_expr) == inner.end();
+  return ready ? lowered(view.args[0], inner) : no_expr;
+}
+
+ExprId Lowering::elementwise(const ExprNode& node, const Index& index) {
+  if (node.prim == Prim::select) {
+    // A choice among channels is settled now, and the other branch may have no such element.
+    const ExprId condition = operand(node, 0, index);
+    if (condition == no_expr) return no_expr;
+    if (pool_[condition].prim == Prim::constant) {
+      return operand(node, pool_[condition].immediate != 0 ? 1 : 2, index);
+    }
+  }
+  std::vector<ExprId> args;
+  for (std::size_t position = 0; position < node.args.size(); ++position) {
+    args.push_back(operand(node, position, index));
+  }
+  if (std::find(args.begin(), args.end(), no_expr) != args.end()) return no_expr;
+  return pool_.scalar(node.prim, node.type, std::move(args), node.immediate);
+}
+
+ExprId Lowering::parameter_element(std::size_t parameter, const Index& index) {
+  const BufferId buffer = planning_.parameter_buffer(parameter);
+  const Array& value = planning_.graph.parameters[parameter].value;
+  if (value.size() == 0) return pool_.constant(value.type(), 0);
+  if (!planning_.is_literal(parameter) || !is_constant(index)) return read(buffer, index);
+  literals.insert(parameter);
+  planning_.plan.frozen.push_back(parameter);
+  const auto at = from_word<std::int64_t>(pool_[address(buffer, index)].immediate);
+  return pool_.constant(value.type(), load_word(value.view().data, value.type(), at));
+}
+
+ExprId Lowering::read(BufferId buffer, const Index& index) {
+  if (index.size() < own_position_.size() ||
+      !std::equal(own_position_.begin(), own_position_.end(), index.begin())) {
+    read_elsewhere.insert(buffer);
+  }
+  return planning_.load(buffer, address(buffer, index));
+}
+
+ExprId Lowering::offset(const Index& index, const Shape& strides, Type type) {
+  // Reshaping a dense array needs no division: its flat position is the one that was unravelled.
+  if (const auto flat = unravelled_.find(index); flat != unravelled_.end()) {
+    const Shape& dense = flat->second.second;
+    if (std::equal(dense.begin(), dense.end(), strides.begin(), known_same)) {
+      return pool_.scalar(Prim::cast, type, {flat->second.first});
+    }
+  }
+  ExprId sum = pool_.constant(type, 0);
+  for (std::size_t axis = 0; axis < index.size(); ++axis) {
+    const ExprId position = pool_.scalar(Prim::cast, type, {index[axis]});
+    const ExprId stride = pool_.scalar(Prim::cast, type, {strides[axis].id(pool_)});
+    sum = pool_.scalar(Prim::add, type, {sum, pool_.scalar(Prim::mul, type, {position, stride})});
+  }
+  return sum;
+}
+
+// Lookups keep their 32 bits where the array is small enough.
+Type Lowering::address_type(const Index& index, const Shape& shape) const {
+  const bool small = is_fixed(shape) && element_count(shape).sample() <= highest_of(Type::i32);
+  const bool looked_up = std::any_of(index.begin(), index.end(), [&](ExprId id) {
+    return pool_[id].type != Type::i64 && pool_[id].prim != Prim::constant;
+  });
+  return small && looked_up ? Type::i32 : Type::i64;
+}
+
+ExprId Lowering::address(BufferId buffer, const Index& index) {
+  return offset(
+      index, planning_.strides_of(buffer),
+      planning_.is_dense(buffer) ? address_type(index, planning_.shape_of(buffer)) : Type::i64);
+}
+
+Index Lowering::unravel(ExprId flat, const Shape& shape) {
+  const Shape strides = dense_strides(shape);
+  const Type type = pool_[flat].type;
+  const auto divide = [&](Prim prim, ExprId value, const Size& by) {
+    return pool_.scalar(prim, type, {value, pool_.scalar(Prim::cast, type, {by.id(pool_)})});
+  };
+  Index index;
+  bool outermost = true;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis].is(1)) {
+      index.push_back(pool_.integer(0));
+      continue;
+    }
+    const ExprId above = divide(Prim::floor_div, flat, strides[axis]);
+    index.push_back(std::exchange(outermost, false) ? above
+                                                    : divide(Prim::mod, above, shape[axis]));
+  }
+  if (!is_constant(index)) unravelled_[index] = {flat, strides};
+  return index;
+}
+
+}  // namespace perch::planner

@@ -1,0 +1,67 @@
+#pragma once
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "planner/arrays/assign_buffers.h"
+
+namespace perch::planner {
+
+// A position in an array: one scalar integer expression for each axis.
+using Index = std::vector<ExprId>;
+
+// What is settled about the arrays before any is lowered.
+struct ArrayFacts {
+  std::vector<Traits> traits;
+  std::vector<Timing> timings;
+  Homes homes;
+};
+
+// Turns "array at index" into a scalar expression of loads. Views become index arithmetic, and
+// uniform arrays that are read at a varying index become tables that the host fills.
+class Lowering {
+ public:
+  static constexpr std::int32_t on_host = -1;
+
+  // For a kernel of `stage` whose element is at `own_position`, or for a task `on_host`.
+  Lowering(Planning& planning, const ArrayFacts& facts, std::int32_t stage,
+           Index own_position = {});
+
+  [[nodiscard]] ExprId element(ExprId array, const Index& index);
+  [[nodiscard]] ExprId address(BufferId buffer, const Index& index);
+  // The position of element `flat`, counted in C order.
+  [[nodiscard]] Index unravel(ExprId flat, const Shape& shape);
+
+  std::set<std::int32_t> owners;      // the nodes whose per-element work was lowered
+  std::set<std::size_t> literals;     // the parameters whose values were built in
+  std::set<BufferId> read_elsewhere;  // inputs read at another position than the element's own
+
+ private:
+  using Key = std::pair<ExprId, Index>;
+
+  // These give `no_expr` while an operand is still to be lowered, and queue that operand.
+  ExprId lowered(ExprId array, const Index& index);
+  ExprId operand(const ExprNode& user, std::size_t position, const Index& index);
+  ExprId attempt(ExprId array, const Index& index);
+  ExprId through_view(const ExprNode& view, const Index& index);
+  ExprId elementwise(const ExprNode& node, const Index& index);
+
+  [[nodiscard]] BufferId buffer_holding(ExprId array, const Index& index);
+  [[nodiscard]] bool is_constant(const Index& index) const;
+  [[nodiscard]] Type address_type(const Index& index, const Shape& shape) const;
+  ExprId parameter_element(std::size_t parameter, const Index& index);
+  ExprId read(BufferId buffer, const Index& index);
+  ExprId offset(const Index& index, const Shape& strides, Type type);
+
+  Planning& planning_;
+  ExprPool& pool_;
+  const ArrayFacts& facts_;
+  std::int32_t stage_;
+  Index own_position_;
+  std::map<Key, ExprId> done_;
+  std::vector<Key> pending_;
+  std::map<Index, std::pair<ExprId, Shape>> unravelled_;
+};
+
+}  // namespace perch::planner

@@ -1,0 +1,105 @@
+#include "planner/kernels/patterns.h"
+
+#include <algorithm>
+
+namespace perch::planner {
+namespace {
+
+// How a coordinate along `axis` varies within a warp.
+Pattern pattern_along(const Draft& draft, std::size_t axis) {
+  // The threads of a `columns` kernel lie along its kept axes, and those of `rows` along the rest.
+  const bool columns = draft.form == Kernel::Form::columns;
+  const std::size_t end = columns ? draft.kept_axes : draft.domain.size();
+  if (axis >= end) return Pattern::warp_uniform;
+  Size run = 1;
+  for (std::size_t inner = axis + 1; inner < end; ++inner) run = run * draft.domain[inner];
+  return is_shorter_than_warp(run) ? Pattern::sequential : Pattern::warp_uniform;
+}
+
+Pattern pattern_of(const Plan& plan, const Draft& draft, const Access& access) {
+  Pattern pattern = Pattern::uniform;
+  for (std::size_t axis = 0; axis < access.strides.size(); ++axis) {
+    if (plan.fixed_size(access.strides[axis]) != 0)
+      pattern = std::max(pattern, pattern_along(draft, axis));
+  }
+  return pattern;
+}
+
+void count_read(Operand& operand, Pattern pattern, double times) {
+  if (pattern > operand.pattern) operand.reads = 0;
+  operand.pattern = std::max(operand.pattern, pattern);
+  if (pattern == operand.pattern) operand.reads += times;
+}
+
+void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
+  std::vector<Pattern> patterns(kernel.body.size(), Pattern::uniform);
+  double rounds = 1;
+  for (std::size_t at = 0; at < kernel.body.size(); ++at) {
+    const Instruction& step = kernel.body[at];
+    Pattern& pattern = patterns[at];
+    for (const Register arg : step.args) {
+      if (arg != no_register) pattern = std::max(pattern, patterns[arg]);
+    }
+    if (step.prim == Prim::coordinate) pattern = pattern_along(draft, step.immediate);
+    if (step.prim == Prim::fold_index) pattern = Pattern::swept;
+    if (step.prim == Prim::fold) rounds = 1;
+    if (step.prim == Prim::fold_state) {
+      rounds = static_cast<double>(step.immediate);
+      pattern = Pattern::divergent;  // The state takes in whatever the loop reads.
+    }
+    if (step.prim != Prim::read && step.prim != Prim::load) continue;
+    auto operand = static_cast<std::int32_t>(step.immediate);
+    if (step.prim == Prim::read) {
+      operand = kernel.accesses[step.immediate].operand;
+      pattern = pattern_of(plan, draft, kernel.accesses[step.immediate]);
+    }
+    count_read(kernel.operands[operand], pattern, rounds);
+    if (pattern == Pattern::sequential) pattern = Pattern::divergent;
+  }
+}
+
+// However it is read, a table that the user declared has a place, and takes a pin.
+bool is_users_table(const Planning& planning, const Buffer& buffer) {
+  const std::vector<Parameter>& declared = planning.graph.parameters;
+  return buffer.origin == Buffer::Origin::device &&
+         std::any_of(declared.begin(), declared.end(),
+                     [&](const Parameter& table) { return table.name == buffer.name; });
+}
+
+}  // namespace
+
+void find_patterns(const Planning& planning, const Draft& draft, Kernel& kernel) {
+  trace_reads(planning.plan, draft, kernel);
+
+  // Elements of each operand that pass through memory for each element of the kernel.
+  std::vector<double> streamed(kernel.operands.size(), 0);
+  for (const Access& access : kernel.accesses) {
+    const bool broadcast =
+        std::any_of(access.strides.begin(), access.strides.end(), [&](const SizeId& stride) {
+          return planning.plan.fixed_size(stride) == 0 &&
+                 !draft.domain[&stride - access.strides.data()].is(1);
+        });
+    double& elements = streamed[access.operand];
+    if (access.width > 0) {
+      elements = std::max<double>(elements, access.width);
+    } else if (!broadcast) {
+      elements += 1;
+    }
+  }
+  for (std::size_t index = 0; index < kernel.operands.size(); ++index) {
+    Operand& operand = kernel.operands[index];
+    const Buffer& buffer = planning.plan.buffers[operand.buffer];
+    const bool small_result = !operand.written && buffer.origin != Buffer::Origin::input &&
+                              buffer.fixed_bytes >= 0 &&
+                              (streamed[index] == 0 || is_users_table(planning, buffer)) &&
+                              planning.is_dense(operand.buffer);
+    operand.placed = buffer.on_host() || small_result;
+    if (operand.placed) continue;
+    const double elements =
+        std::max(streamed[index], operand.pattern == Pattern::divergent ? 1.0 : 0.0);
+    kernel.typical_bytes +=
+        kernel.typical_count * elements * static_cast<double>(size_of(buffer.type));
+  }
+}
+
+}  // namespace perch::planner

@@ -1,0 +1,14 @@
+#pragma once
+#include <vector>
+
+#include "planner/kernels/draft.h"
+
+namespace perch::planner {
+
+// Chooses how a GPU holds each table whose lookups read several channels of one row, such as a
+// colour cube. A row becomes one wide load, padded if need be. Or, where the table is too large for
+// shared memory but one channel of it fits, each block computes one channel from its own plane.
+// Returns the kernels that make the rearranged copies.
+[[nodiscard]] std::vector<Draft> lay_out_tables(Planning& planning, Draft& draft);
+
+}  // namespace perch::planner

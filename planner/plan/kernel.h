@@ -1,0 +1,184 @@
+#pragma once
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/base/placement.h"
+#include "core/ir/program.h"
+
+namespace perch {
+
+using BufferId = std::int32_t;  // an index into Plan::buffers
+using SizeId = Register;        // an i64 register of Plan::sizes
+
+// How the threads of a warp read an operand, from the cheapest pattern to the dearest.
+enum class Pattern : std::uint8_t {
+  uniform,       // at indices that are the same for the whole run
+  swept,         // all at one index, which a loop advances
+  warp_uniform,  // all at one index, which follows an outer axis
+  sequential,    // at indices that follow the innermost axis
+  divergent,     // at indices that follow the data
+};
+
+// A place that lost to the chosen one.
+struct Rejection {
+  Placement placement = Placement::global;
+  std::string reason;
+  double microseconds = -1;  // the kernel's predicted time with it; negative if it is not possible
+};
+
+// A buffer as one kernel uses it.
+struct Operand {
+  BufferId buffer = -1;
+  bool written = false;
+  // Whether it is a value that the planner places and explains. Other operands are data in global
+  // memory: inputs, outputs and arrays as long as those.
+  bool placed = false;
+  Pattern pattern = Pattern::uniform;  // the dearest of its reads
+  double reads = 0;                    // for each element of the kernel, in that pattern
+  std::string op;                      // the first node that reads it here
+
+  // If not 0, every address is `row * row_width` plus a constant, so a row can be one wide load.
+  std::int32_t row_width = 0;
+  // Equal slices, of which a block stages only that of its part. See `Kernel::parts`.
+  std::int32_t slices = 1;
+
+  Placement placement = Placement::global;
+  std::int64_t offset = 0;  // in bytes, within the argument block, constant block or shared memory
+  std::string reason;
+  std::vector<Rejection> rejected;
+};
+
+// The element at `offset + sum(coordinate[k] * strides[k])` of an operand.
+struct Access {
+  std::int32_t operand = -1;
+  SizeId offset = no_register;
+  std::vector<SizeId> strides;
+  // If not 0, that address is also `offset + flat * width`, where `flat` counts the kernel's
+  // elements in C order. It is then channel `channel` of `width` interleaved ones, and all of them
+  // are in range.
+  std::int32_t width = 0;
+  std::int32_t channel = 0;
+};
+
+struct Store {
+  std::int32_t access = -1;
+  Register value = no_register;
+  std::int32_t part = 0;
+};
+
+// A running state that one or more statistics are finished from.
+struct Accumulator {
+  enum class Kind : std::uint8_t { sum, prod, mean, moments, min, max, argmin, argmax };
+
+  // What each element adds: one term, or one for each channel. For argmin and argmax, term t of
+  // reduced element r has the position `r * terms.size() + t`.
+  struct Term {
+    Register value = no_register;
+    Register mask = no_register;  // a bool, if there is one
+
+    bool operator==(const Term&) const = default;
+  };
+
+  // Goes to the dense buffer of `operand`, in that buffer's type.
+  struct Result {
+    Statistic statistic = Statistic::sum;
+    std::int32_t ddof = 0;
+    std::int32_t operand = -1;
+  };
+
+  Kind kind = Kind::sum;
+  Type type = Type::f32;  // of the terms; never bool or f16
+  std::vector<Term> terms;
+  std::vector<Result> results;
+};
+
+// Counts the i32 values of `terms` that lie in [0, bins) into the i64 buffer of `operand`.
+struct Histogram {
+  std::vector<Register> terms;
+  std::int64_t bins = 0;
+  std::int32_t operand = -1;
+  std::int64_t shared_offset = -1;  // of a block's own u32 counters, if it has them
+  std::int32_t copies = 1;  // of each counter there, so that a warp's threads use different banks
+};
+
+// Eight bytes that a kernel needs besides its values, in the argument or the constant block.
+struct Field {
+  enum class Kind : std::uint8_t {
+    pointer,  // to the buffer of operand `index`, which is in global or staged in shared memory
+    size,     // SizeId `index`, as an i64; a size that is a constant has no field
+    scratch,  // to the back end's working memory for this kernel's reductions
+  };
+
+  Kind kind = Kind::pointer;
+  std::int32_t index = 0;
+  Placement space = Placement::args;
+  std::int64_t offset = 0;
+};
+
+// How a GPU runs a flat kernel: each thread takes `chunks` runs of `lanes` neighbouring elements.
+struct Launch {
+  std::int32_t threads = 256;
+  std::int32_t lanes = 1;
+  std::int32_t chunks = 1;
+  std::int32_t blocks_per_sm = 0;  // the most that are launched; 0 for a block to each tile
+  // Chunks whose code is written out side by side. All are loaded at once, but more take a loop,
+  // because the time to compile grows with the code.
+  std::int32_t unrolled = 1;
+  // Whether the compiler must leave registers for `blocks_per_sm` blocks to run side by side.
+  bool all_resident = false;
+};
+
+// One pass over a range of elements. For each element, the body runs before any store.
+struct Kernel {
+  enum class Form : std::uint8_t {
+    flat,     // stores, and reductions and histograms over all elements
+    rows,     // accumulators only; neighbours in memory go to the same result
+    columns,  // accumulators only; neighbours in memory go to different results
+  };
+
+  std::string name;
+  std::vector<std::string> ops;  // the nodes that it computes
+  Form form = Form::flat;
+  std::vector<SizeId> extents;
+  // With `rows` and `columns`, the first `kept_axes` extents index the results.
+  std::size_t kept_axes = 0;
+  SizeId count = no_register;         // all elements
+  SizeId result_count = no_register;  // of each accumulator: 1 for a flat kernel
+  Type index_type = Type::i64;        // i32 where every coordinate and address fits
+
+  std::vector<Operand> operands;
+  std::vector<Access> accesses;
+  Program body;
+  std::vector<std::int32_t> owners;  // for each instruction, an index into `ops`, or -1
+  std::vector<Store> stores;
+  std::vector<Accumulator> accumulators;
+  std::vector<Histogram> histograms;
+  // On a GPU, this many blocks visit each element, and each does only the stores of its own part.
+  std::int32_t parts = 1;
+
+  // For the cost model, so the same throughout a size class unless the extents are fixed.
+  double typical_count = 0;
+  double typical_bytes = 0;  // moved through memory, placed values aside
+
+  std::vector<Field> fields;
+  std::int64_t args_bytes = 0;
+  std::int64_t constant_bytes = 0;
+  std::int64_t shared_bytes = 0;
+  Launch launch;
+  double microseconds = 0;  // predicted, for `typical_count`
+
+  // Whether it has accumulators or histograms, which its blocks must merge.
+  [[nodiscard]] bool reduces() const { return !accumulators.empty() || !histograms.empty(); }
+
+  // Whether any element needs its position along each axis, and not just its flat index.
+  [[nodiscard]] bool uses_coordinates() const {
+    return std::any_of(accesses.begin(), accesses.end(),
+                       [](const Access& access) { return access.width == 0; }) ||
+           std::any_of(body.begin(), body.end(),
+                       [](const Instruction& step) { return step.prim == Prim::coordinate; });
+  }
+};
+
+}  // namespace perch

@@ -1,0 +1,140 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/source.h"
+#include "perch/array.hpp"
+#include "planner/plan/kernel.h"
+#include "planner/plan/target.h"
+
+namespace perch {
+
+// An array or a scalar that a run reads or writes. Dense, unless it is a port with strides.
+struct Buffer {
+  enum class Origin : std::uint8_t {
+    input,      // the caller's: port `index`
+    output,     // the caller's: port `index`; later steps may read it
+    parameter,  // on the host: the graph's uniform or table `index`
+    host,       // on the host: a host task fills it
+    device,     // the back end's own: a step fills it
+  };
+
+  std::string name;  // the user's, or `node.N`
+  Origin origin = Origin::device;
+  std::int32_t index = -1;
+  Type type = Type::f32;
+  std::vector<SizeId> shape;
+  SizeId count = no_register;
+  std::int64_t fixed_bytes = -1;  // its size, if no run changes that
+  Changes changes = Changes::often;
+  std::optional<Placement> pin;
+  std::string op;    // the node that it was made for
+  std::string from;  // the work it stands for, if it was hoisted or tabulated
+  bool tabulated = false;
+  Span span;
+
+  [[nodiscard]] bool on_host() const {
+    return origin == Origin::parameter || origin == Origin::host;
+  }
+};
+
+// Uniform work that the host does when something that it reads has changed. The program runs for
+// each `coordinate` in [0, count), and its last register is the element.
+struct HostTask {
+  Program program;
+  std::int64_t count = 1;
+  std::vector<BufferId> reads;  // parameters, and results of earlier tasks
+  bool reads_sizes = false;
+  BufferId result = -1;  // if none, the task is a check: a false element fails the run
+  std::string failure;
+  Span span;
+};
+
+// A device-wide step, on dense buffers of `rows` rows of `row_length` elements.
+struct Algorithm {
+  enum class Kind : std::uint8_t {
+    scan,      // running sums of each row: f32 (accumulated in f64), f64, i64 or u64
+    sort,      // each row of u32 or u64 keys
+    compress,  // one row, where the bool `mask` is true; the run waits for the result's `length`
+  };
+
+  Kind kind = Kind::scan;
+  std::string op;
+  BufferId source = -1;
+  BufferId mask = -1;
+  BufferId result = -1;
+  SizeId rows = no_register;
+  SizeId row_length = no_register;
+};
+
+struct Step {
+  bool is_kernel = true;
+  std::size_t index = 0;  // into Plan::kernels or Plan::algorithms
+  // A setup step reads no input and writes no output, so it runs only when one of `reads`, or the
+  // shapes, changed since it last ran.
+  bool setup = false;
+  std::vector<BufferId> reads;
+  std::vector<BufferId> writes;
+};
+
+// A uniform or table that reaches no kernel as data: its place is `host` or `literal`.
+struct FoldedValue {
+  std::string name;
+  std::string op;
+  std::string kernel;  // for a literal
+  Placement placement = Placement::host;
+  std::int64_t bytes = 0;
+  std::string reason;
+};
+
+struct Port {
+  std::string name;
+  BufferId buffer = -1;
+  bool dense = true;  // if not, the size program reads its strides
+  bool used = true;   // false for an input that no output depends on
+  // For an output: the input ports that it may share its memory with, element for element.
+  std::vector<std::size_t> may_overwrite;
+};
+
+enum class SizeClass : std::uint8_t { small, medium, large };
+
+// Everything that a run does, as data. It holds for any shapes of the same ranks, density and size
+// class that pass its guards, and for any values of the parameters that it has not frozen.
+struct Plan {
+  std::string name;
+  Target target;
+  bool fast_math = false;
+  SizeClass size_class = SizeClass::large;
+
+  std::vector<Port> ports;  // the graph's inputs, then its outputs
+  std::size_t input_count = 0;
+  std::vector<Buffer> buffers;
+
+  // Every extent, stride and offset, from the ports' shapes. Before its compress step has run, a
+  // `length` is that of register args[0], the most that it can be.
+  Program sizes;
+  std::vector<Word> sample_sizes;  // its registers, for the shapes that were planned
+  std::vector<Register> guards;    // bools that must all be true
+
+  std::vector<HostTask> host_tasks;
+  std::vector<Kernel> kernels;
+  std::vector<Algorithm> algorithms;
+  std::vector<Step> steps;
+
+  std::vector<std::size_t> frozen;  // parameters whose values are built into the plan
+  std::vector<FoldedValue> folded;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+
+  // The value of a size that no run changes.
+  [[nodiscard]] std::optional<std::int64_t> fixed_size(SizeId id) const {
+    if (sizes[id].prim != Prim::constant) return std::nullopt;
+    return from_word<std::int64_t>(sizes[id].immediate);
+  }
+  [[nodiscard]] std::int64_t sample_size(SizeId id) const {
+    return from_word<std::int64_t>(sample_sizes[id]);
+  }
+};
+
+}  // namespace perch

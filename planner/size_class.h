@@ -1,9 +1,0 @@
-#pragma once
-#include "planner/plan.h"
-
-namespace perch {
-
-// The length that every run of a class is planned for.
-[[nodiscard]] double typical_length(SizeClass size_class);
-
-}  // namespace perch

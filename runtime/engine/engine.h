@@ -1,0 +1,64 @@
+#pragma once
+#include <memory>
+#include <span>
+
+#include "perch/pipeline.hpp"
+#include "runtime/engine/instance.h"
+#include "runtime/engine/recent.h"
+#include "runtime/ports/ports.h"
+#include "runtime/streaming/host_runs.h"
+
+namespace perch::detail {
+
+// The state behind one Pipeline, and its runs.
+class Engine {
+ public:
+  Engine(Graph graph, Options options);
+  Engine(const Engine& other);
+  Engine& operator=(const Engine&) = delete;
+
+  // Throws for a pipeline that was moved from.
+  [[nodiscard]] static Engine& of(const Pipeline& pipeline);
+
+  [[nodiscard]] const Family& family() const { return *family_; }
+  [[nodiscard]] ParameterSet& parameters() { return parameters_; }
+  [[nodiscard]] Ports& ports() { return ports_; }
+  // The slot of a uniform or table. Throws for any other name.
+  [[nodiscard]] std::size_t slot_named(std::string_view name) const;
+
+  // A run is `prepare`, which finds or makes the plan and says what the outputs are, and then
+  // `finish` or `finish_into`.
+  const Instance& prepare(NamedViews inputs);
+  [[nodiscard]] Results finish(Stream stream);
+  void finish_into(NamedViews outputs, Stream stream);
+
+  [[nodiscard]] Dims last_shape(std::size_t output) const;
+  void update(Stream stream);
+  void set_profiler(Profiler profiler);
+
+ private:
+  // The instance that served the last call, and the version of the ports that it served.
+  struct Choice {
+    std::shared_ptr<Instance> instance;
+    std::uint64_t version = 0;
+  };
+
+  const std::shared_ptr<Instance>& select(Choice& choice, std::uint64_t version,
+                                          const Layout& layout);
+  [[nodiscard]] Instance& last_run() const;
+
+  std::shared_ptr<Family> family_;
+  ParameterSet parameters_;
+  Ports ports_;
+  Profiler profiler_;
+
+  Recent<Instance, 32> instances_;
+  Choice dense_;    // with dense outputs
+  Choice strided_;  // with the outputs' own strides
+  std::shared_ptr<Instance> checked_;
+  std::shared_ptr<Instance> last_run_;
+  std::vector<void*> addresses_;
+  streaming::HostRuns host_runs_;
+};
+
+}  // namespace perch::detail

@@ -1,0 +1,53 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "planner/plan/plan.h"
+#include "runtime/engine/parameter_set.h"
+
+namespace perch {
+
+struct Family;
+
+// What feeds an input port: an input of the graph by its index or, counting on from those, the slot
+// of a uniform or table that is read like one.
+using Source = std::size_t;
+
+// The arrays of a run as its kernels see them. Data is not read, and strides are empty if dense.
+struct Layout {
+  std::span<const Source> sources;  // in rising order
+  std::span<const View> ports;      // one for each source; then the outputs, unless all are dense
+};
+
+// The graph to plan for `layout`: with the current values, and one input for each source.
+// `slots` gets the slot of each of its parameters.
+[[nodiscard]] Graph graph_for(const Family& family, const ParameterSet& parameters,
+                              const Layout& layout, std::vector<std::size_t>& slots);
+
+// A plan for runs, with all that it was made for. None of the questions allocates.
+class RunPlan {
+ public:
+  RunPlan(const Family& family, const ParameterSet& parameters, const Layout& layout);
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  // What was planned. Of its values, only those that the plan froze are still current.
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  // The slot of each parameter of that graph.
+  [[nodiscard]] const std::vector<std::size_t>& slots() const { return slots_; }
+
+  // Whether sources, types, ranks, density and size class agree. The guards are the caller's.
+  [[nodiscard]] bool fits(const Layout& layout) const;
+  [[nodiscard]] bool fits_shapes_of(const ParameterSet& parameters) const;
+  // Whether the frozen values agree, given that the shapes do.
+  [[nodiscard]] bool fits_values_of(const ParameterSet& parameters) const;
+
+ private:
+  std::vector<Source> sources_;
+  std::vector<View> ports_;
+  std::vector<bool> present_;
+  std::vector<std::size_t> slots_;
+  Graph graph_;
+  Plan plan_;
+};
+
+}  // namespace perch

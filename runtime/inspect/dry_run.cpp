@@ -1,0 +1,133 @@
+#include "runtime/inspect/dry_run.h"
+
+#include <map>
+
+#include "backends/cuda/codegen/kernel_source.h"
+#include "backends/cuda/export/thrust_source.h"
+#include "core/base/text.h"
+#include "io/profile/profile.h"
+#include "planner/explain/explain.h"
+#include "runtime/inspect/verify.h"
+
+namespace perch {
+namespace {
+
+enum class Format : std::uint8_t { text, json, dot, html, cuda, ptx, thrust };
+
+Format format_of(const PlanQuery& query) {
+  return static_cast<Format>(choose("plan format", lower_case(query.format),
+                                    {"text", "json", "dot", "html", "cuda", "ptx", "thrust"}));
+}
+
+std::vector<Target> targets_for(const Family& family, const PlanQuery& query) {
+  const bool is_code = format_of(query) >= Format::cuda;
+  std::vector<Target> targets;
+  for (const std::string& arch : query.archs) {
+    targets.push_back(find_target(arch));
+    if (is_code && !targets.back().is_gpu) {
+      fail(cat("there is no CUDA code for ", quote(arch)), "name a GPU, such as sm_90.");
+    }
+  }
+  if (targets.empty()) {
+    targets.push_back(family.device.target());
+    if (is_code && !targets.back().is_gpu) targets.back() = find_target("sm_90");
+  }
+  return targets;
+}
+
+// Each source of a run, with its array if its shape is known.
+std::map<Source, std::optional<View>> sources_for(detail::Engine& engine, const PlanQuery& query) {
+  const Family& family = engine.family();
+  const std::vector<Input>& inputs = family.graph.inputs;
+  std::map<Source, std::optional<View>> sources;
+  for (const Ports::Binding& binding : engine.ports().bindings()) {
+    sources[binding.source] = engine.ports().layout_of(binding.source, binding.view);
+  }
+  for (const auto& [name, shape] : query.shapes) {
+    const Source source = choose("input", name, names_of(inputs));
+    const View array{.type = inputs[source].type, .shape = shape};
+    check_layout({"input", name}, array);
+    sources[source] = array;
+  }
+  for (Source source = 0; source < inputs.size(); ++source) {
+    sources.try_emplace(source);
+    if (!family.live.inputs[source]) sources.erase(source);
+  }
+  return sources;
+}
+
+std::vector<KernelResources> resources_of(const std::vector<Plan>& plans) {
+  std::vector<KernelResources> all;
+  for (const Plan& plan : plans) {
+    const std::vector<KernelResources> some = kernel_resources(plan);
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  return all;
+}
+
+std::vector<std::string> code_of(const Family& family, const Graph& graph, const Plan& plan,
+                                 Format format) {
+  std::vector<std::string> parts;
+  if (format == Format::cuda) {
+    for (const Kernel& kernel : plan.kernels) parts.push_back(cuda::kernel_source(plan, kernel));
+    return parts;
+  }
+  if (format == Format::thrust) return {cuda::thrust_source(plan, graph)};
+  if (!plan.target.buildable) {
+    fail(cat("the CUDA toolkit no longer compiles for ", plan.target.name),
+         "its plan and its CUDA source can still be shown.");
+  }
+  const auto warn = [&](const std::string& message) { family.warn(message); };
+  for (const auto& binary : family.compiler->compile(plan, plan.target.capability, warn)) {
+    parts.push_back(binary->ptx);
+  }
+  return parts;
+}
+
+}  // namespace
+
+DryRun dry_run(detail::Engine& engine, const PlanQuery& query) {
+  const Family& family = engine.family();
+  PlanRequest request = family.request;
+  if (format_of(query) == Format::thrust) {
+    if (query.archs.size() > 1) fail("a Thrust file is for one architecture", "name the oldest.");
+    request.allow_shared = false;
+  }
+  std::vector<Source> sources;
+  std::vector<View> ports;
+  for (const auto& [source, array] : sources_for(engine, query)) {
+    sources.push_back(source);
+    ports.push_back(array.value_or(View()));
+    request.shapes.push_back(array ? std::optional(array->shape) : std::nullopt);
+    request.strides.push_back(ports.back().strides);
+  }
+  request.strides.resize(sources.size() + family.graph.outputs.size());
+
+  std::vector<std::size_t> slots;
+  DryRun result{graph_for(family, engine.parameters(), {sources, ports}, slots)};
+  for (const Target& target : targets_for(family, query)) {
+    result.plans.push_back(make_plan(result.graph, target, request));
+  }
+  return result;
+}
+
+std::string Pipeline::plan(const PlanQuery& query) const {
+  detail::Engine& engine = detail::Engine::of(*this);
+  const DryRun planned = dry_run(engine, query);
+  const std::vector<Plan>& plans = planned.plans;
+  const Format format = format_of(query);
+  switch (format) {
+    case Format::text: return plan_text(plans, resources_of(plans));
+    case Format::json: return plan_json(plans, resources_of(plans));
+    case Format::dot: return plan_dot(plans);
+    case Format::html: return plan_html(plans, resources_of(plans));
+    default: break;
+  }
+  std::vector<std::string> parts;
+  parts.reserve(plans.size());
+  for (const Plan& plan : plans)
+    parts.push_back(join(code_of(engine.family(), planned.graph, plan, format), "\n"));
+  return join(parts, "\n");
+}
+
+}  // namespace perch

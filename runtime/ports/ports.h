@@ -1,0 +1,85 @@
+#pragma once
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "perch/pipeline.hpp"
+#include "runtime/engine/family.h"
+#include "runtime/ports/view_check.h"
+
+namespace perch {
+
+// Matches the arrays of a call to a plan's ports, and refuses those that are wrong. It remembers
+// the last call, so that what has not changed is not checked again and nothing is allocated.
+class Ports {
+ public:
+  Ports(const Family& family, const ParameterSet& parameters);
+  // Binds what `other` does.
+  Ports(const Ports& other, const ParameterSet& parameters);
+
+  void bind(std::string_view name, const View& array);
+  void unbind(std::string_view name);
+  [[nodiscard]] bool is_bound(Source source) const;
+
+  struct Binding {
+    Source source = 0;
+    View view;
+    Array copy;  // in the device's memory, if the caller's array was on the host
+  };
+  [[nodiscard]] const std::vector<Binding>& bindings() const { return bindings_; }
+
+  // A call is these three in turn; the first may also be used alone.
+  void take_inputs(NamedViews inputs);
+  void take_outputs(NamedViews outputs, std::span<const View> expected);
+  void check_memory(const Plan& plan, bool is_new_plan);
+
+  // These rise when anything but an address changes.
+  [[nodiscard]] std::uint64_t inputs_version() const { return inputs_version_; }
+  [[nodiscard]] std::uint64_t outputs_version() const { return outputs_version_; }
+
+  [[nodiscard]] Layout input_layout() const;
+  [[nodiscard]] Layout whole_layout() const { return {sources_, layouts_}; }
+  [[nodiscard]] bool has_strided_output() const;
+  // As the caller gave them: the inputs, then the outputs.
+  [[nodiscard]] std::span<const View> arrays() const { return arrays_; }
+  // Whether the caller gave or bound an input in device memory.
+  [[nodiscard]] bool has_device_input() const { return has_device_input_; }
+
+  // The array as a kernel of `source` sees it. Throws if it does not suit the source.
+  [[nodiscard]] View layout_of(Source source, const View& array) const;
+  [[nodiscard]] Label label_of_source(Source source) const;
+  [[nodiscard]] Source source_named(std::string_view name, Source likely = 0) const;
+  [[nodiscard]] std::size_t output_named(std::string_view name, std::size_t likely = 0) const;
+
+ private:
+  struct Given {
+    Source source;
+    const View* array;
+  };
+
+  void gather(NamedViews inputs);
+  void require_needed_inputs() const;
+  // Whether the array differs from the port's last one in no more than its address.
+  [[nodiscard]] bool only_moved(std::size_t port, const View& array);
+  [[nodiscard]] View kernel_layout(const View& array) const;
+  [[nodiscard]] Label label_of_port(std::size_t port) const;
+  void check_overlap(const Plan& plan, std::size_t output, std::size_t other) const;
+
+  const Family& family_;
+  const ParameterSet& parameters_;
+  std::vector<Binding> bindings_;
+
+  std::vector<Given> given_;
+  std::vector<const View*> given_outputs_;
+  std::vector<Source> sources_;
+  std::vector<View> arrays_;
+  std::vector<View> layouts_;
+  std::vector<char> unchecked_;  // ports whose memory is new
+  bool inputs_valid_ = false;
+  bool outputs_valid_ = false;
+  bool has_device_input_ = false;
+  std::uint64_t inputs_version_ = 0;
+  std::uint64_t outputs_version_ = 0;
+};
+
+}  // namespace perch
