@@ -4,7 +4,7 @@ find_path(PERCH_EIGEN_INCLUDE unsupported/Eigen/CXX11/ThreadPool PATH_SUFFIXES e
 find_package(Threads REQUIRED GLOBAL)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/simd/kit.cpp$")
+list(FILTER sources EXCLUDE REGEX "/simd/loop_set.cpp$")
 perch_component(backends_cpu SOURCES ${sources} LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(perch_backends_cpu SYSTEM PRIVATE ${PERCH_EIGEN_INCLUDE})
 # Eigen's queues have fences, of which GCC warns under ThreadSanitizer. Jobs are ordered by a mutex.
@@ -12,19 +12,19 @@ target_compile_options(perch_backends_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-
 
 # The loops, once for each instruction set. They are always optimised, so that no inline function
 # is left out of line for the linker to pick for a processor that lacks its instructions.
-function(perch_simd_kit name)
-  perch_component(simd_${name} SOURCES simd/kit.cpp)
+function(perch_loop_set name)
+  perch_component(simd_${name} SOURCES simd/loop_set.cpp)
   target_include_directories(perch_simd_${name} SYSTEM PRIVATE ${PERCH_HIGHWAY_INCLUDE})
   target_compile_definitions(perch_simd_${name} PRIVATE
-    PERCH_KIT=${name} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+    PERCH_ISA=${name} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
   target_compile_options(perch_simd_${name} PRIVATE
     -O2 -fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasing
     "$<$<CXX_COMPILER_ID:GNU>:-fpeel-loops;-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0>" ${ARGN})
 endfunction()
 
-perch_simd_kit(portable)
+perch_loop_set(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  perch_simd_kit(sse4 -march=x86-64-v2)
-  perch_simd_kit(avx2 -march=x86-64-v3)
-  perch_simd_kit(avx512 -march=x86-64-v4 -mprefer-vector-width=512)
+  perch_loop_set(sse4 -march=x86-64-v2)
+  perch_loop_set(avx2 -march=x86-64-v3)
+  perch_loop_set(avx512 -march=x86-64-v4 -mprefer-vector-width=512)
 endif()

@@ -13,13 +13,13 @@ class CpuExecutor final : public Executor {
  public:
   CpuExecutor(std::shared_ptr<const Plan> plan, int threads)
       : plan_(std::move(plan)),
-        team_(threads),
+        scheduler_(threads),
         addresses_(plan_->buffers.size()),
         memory_(plan_->buffers.size()),
         versions_(plan_->buffers.size()),
         stamps_(plan_->steps.size()) {
     for (const Kernel& kernel : plan_->kernels) {
-      runners_.push_back(std::make_unique<KernelRunner>(kernel, *available_kits().back()));
+      runners_.push_back(std::make_unique<KernelRunner>(kernel, *available_loop_sets().back()));
     }
   }
 
@@ -46,7 +46,7 @@ class CpuExecutor final : public Executor {
       if (step.setup ? stamp == stamps_[index] : only_setup) continue;
       for (const BufferId id : step.writes) prepare_to_write(id, host);
       if (step.is_kernel) {
-        runners_[step.index]->run(host, addresses_, team_);
+        runners_[step.index]->run(host, addresses_, scheduler_);
       } else {
         run_algorithm(plan_->algorithms[step.index], host);
       }
@@ -76,8 +76,8 @@ class CpuExecutor final : public Executor {
                     algorithm.rows == no_register ? 1 : host.size(algorithm.rows),
                     host.size(algorithm.row_length)};
     switch (algorithm.kind) {
-      case Algorithm::Kind::scan: return scan_each(rows, team_);
-      case Algorithm::Kind::sort: return sort_each(rows, scratch_, team_);
+      case Algorithm::Kind::scan: return scan_each(rows, scheduler_);
+      case Algorithm::Kind::sort: return sort_each(rows, scratch_, scheduler_);
       case Algorithm::Kind::compress:
         const auto* mask = static_cast<const std::uint8_t*>(addresses_[algorithm.mask]);
         host.set_length(algorithm.result,
@@ -86,7 +86,7 @@ class CpuExecutor final : public Executor {
   }
 
   std::shared_ptr<const Plan> plan_;
-  Team team_;
+  Scheduler scheduler_;
   std::vector<std::unique_ptr<KernelRunner>> runners_;
   std::vector<void*> addresses_;
   std::vector<Memory> memory_;

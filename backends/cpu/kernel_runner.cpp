@@ -1,22 +1,22 @@
 #include "backends/cpu/kernel_runner.h"
 
+#include "backends/cpu/reduce/bin_counts.h"
 #include "backends/cpu/reduce/lane_reducer.h"
 #include "backends/cpu/reduce/run_reducer.h"
-#include "backends/cpu/reduce/tally.h"
 #include "backends/cpu/run/interpreter.h"
 
 namespace perch::cpu {
 
 struct alignas(cache_line) KernelRunner::Worker {
   explicit Worker(const KernelRunner& runner)
-      : interpreter(runner.kernel_, runner.routine_, runner.binding_, runner.kit_),
-        runs(RunReducer::for_each_set(runner.kernel_, runner.kit_)) {
+      : interpreter(runner.kernel_, runner.routine_, runner.binding_, runner.loops_),
+        runs(RunReducer::for_each_set(runner.kernel_, runner.loops_)) {
     const Kernel& kernel = runner.kernel_;
     for (const Accumulator& accumulator : kernel.accumulators) {
-      if (kernel.form != Kernel::Form::flat) lanes.emplace_back(accumulator, runner.kit_);
+      if (kernel.form != Kernel::Form::flat) lanes.emplace_back(accumulator, runner.loops_);
     }
     for (const Histogram& histogram : kernel.histograms)
-      tallies.emplace_back(histogram, runner.kit_);
+      histograms.emplace_back(histogram, runner.loops_);
     // The spare ones keep other workers' partials off these cache lines.
     partials.resize(kernel.accumulators.size() * most_rows + 2);
   }
@@ -26,38 +26,39 @@ struct alignas(cache_line) KernelRunner::Worker {
   Interpreter interpreter;
   std::vector<RunReducer> runs;
   std::vector<LaneReducer> lanes;
-  std::vector<Tally> tallies;
+  std::vector<BinCounts> histograms;
   std::vector<Partial> partials;
   bool started = false;
 };
 
-KernelRunner::KernelRunner(const Kernel& kernel, const Kit& kit)
-    : kernel_(kernel), kit_(kit), routine_(make_routine(kernel, kit)), binding_(kernel) {}
+KernelRunner::KernelRunner(const Kernel& kernel, const LoopSet& loops)
+    : kernel_(kernel), loops_(loops), routine_(make_routine(kernel, loops)), binding_(kernel) {}
 
 KernelRunner::~KernelRunner() = default;
 
-std::size_t KernelRunner::seats_for(const Team& team, std::int64_t count) const {
+std::size_t KernelRunner::slots_for(const Scheduler& scheduler, std::int64_t count) const {
   std::int64_t bins = 1;
   for (const Histogram& histogram : kernel_.histograms) bins += histogram.bins;
   // A thread must count enough to repay clearing and merging its own bins.
-  return team.threads_for(std::min(cut_.tasks(), count / bins), count * routine_.cost);
+  return scheduler.threads_for(std::min(cut_.tasks(), count / bins), count * routine_.cost);
 }
 
-void KernelRunner::run(const HostState& host, std::span<void* const> addresses, Team& team) {
+void KernelRunner::run(const HostState& host, std::span<void* const> addresses,
+                       Scheduler& scheduler) {
   binding_.pack(host, addresses);
   const std::int64_t count = binding_.size(kernel_.count);
   const bool flat = kernel_.form == Kernel::Form::flat;
   cut_ = make_partition(kernel_.form, count, flat ? 1 : binding_.size(kernel_.result_count));
   binding_.lay_out(cut_.across);
 
-  const std::size_t seats = seats_for(team, count);
-  while (workers_.size() < seats) workers_.push_back(std::make_unique<Worker>(*this));
+  const std::size_t slots = slots_for(scheduler, count);
+  while (workers_.size() < slots) workers_.push_back(std::make_unique<Worker>(*this));
   for (const auto& worker : workers_) worker->started = false;
   if (cut_.segments > 1) {
     partials_.resize(kernel_.accumulators.size() * cut_.results * cut_.segments);
   }
-  team.run(seats, cut_.tasks(),
-           [&](std::size_t seat, std::int64_t task) { perform(*workers_[seat], task); });
+  scheduler.run(slots, cut_.tasks(),
+                [&](std::size_t slot, std::int64_t task) { perform(*workers_[slot], task); });
   if (cut_.segments > 1) merge_segments();
   merge_histograms();
 }
@@ -66,7 +67,7 @@ void KernelRunner::perform(Worker& worker, std::int64_t index) {
   if (!worker.started && cut_.length > 0) {
     worker.started = true;
     worker.interpreter.begin_run(cut_.across ? worker.lanes.size() : worker.runs.size());
-    for (Tally& tally : worker.tallies) tally.clear();
+    for (BinCounts& counts : worker.histograms) counts.clear();
   }
   const std::int64_t first = index / cut_.segments * cut_.tile;
   const std::int64_t segment = index % cut_.segments;
@@ -75,7 +76,7 @@ void KernelRunner::perform(Worker& worker, std::int64_t index) {
                   std::min(begin + cut_.segment, cut_.length)};
   if (cut_.across) return run_across(worker, task);
   run_along(worker, task);
-  if (binding_.streams) kit_.finish_streams();
+  if (binding_.bypasses_cache) loops_.flush_uncached();
 }
 
 // A block holds part of one result's elements, or all those of several.
@@ -92,9 +93,9 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
       for (RunReducer& reducer : worker.runs) {
         reducer.add(worker.interpreter, rows, length, at, worker.partials);
       }
-      for (Tally& tally : worker.tallies) {
+      for (BinCounts& counts : worker.histograms) {
         worker.interpreter.fetch_ahead();
-        tally.add(worker.interpreter, length);
+        counts.add(worker.interpreter, length);
       }
       worker.interpreter.store();
     }
@@ -170,7 +171,7 @@ void KernelRunner::merge_histograms() {
     auto* totals = reinterpret_cast<std::int64_t*>(binding_.operands[histogram.operand]);
     std::fill_n(totals, histogram.bins, 0);
     for (const auto& worker : workers_) {
-      if (worker->started) worker->tallies[k].add_to(totals);
+      if (worker->started) worker->histograms[k].add_to(totals);
     }
   }
 }

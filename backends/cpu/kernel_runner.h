@@ -6,18 +6,18 @@
 #include "backends/cpu/reduce/partial.h"
 #include "backends/cpu/run/binding.h"
 #include "backends/cpu/threads/partition.h"
-#include "backends/cpu/threads/team.h"
+#include "backends/cpu/threads/scheduler.h"
 
 namespace perch::cpu {
 
 // Runs one kernel: shares its tasks among threads, and merges what they accumulated.
 class KernelRunner {
  public:
-  KernelRunner(const Kernel& kernel, const Kit& kit);
+  KernelRunner(const Kernel& kernel, const LoopSet& loops);
   ~KernelRunner();
 
   // `addresses` has one entry for each buffer of the plan.
-  void run(const HostState& host, std::span<void* const> addresses, Team& team);
+  void run(const HostState& host, std::span<void* const> addresses, Scheduler& scheduler);
 
  private:
   struct Worker;
@@ -27,7 +27,7 @@ class KernelRunner {
     std::int64_t begin, end;  // among each result's elements
   };
 
-  [[nodiscard]] std::size_t seats_for(const Team& team, std::int64_t count) const;
+  [[nodiscard]] std::size_t slots_for(const Scheduler& scheduler, std::int64_t count) const;
   void perform(Worker& worker, std::int64_t task);
   void run_along(Worker& worker, const Task& task);
   void run_across(Worker& worker, const Task& task);
@@ -39,7 +39,7 @@ class KernelRunner {
   void merge_histograms();
 
   const Kernel& kernel_;
-  const Kit& kit_;
+  const LoopSet& loops_;
   Routine routine_;
   Binding binding_;
   Partition cut_;

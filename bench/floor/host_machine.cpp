@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "backends/cpu/simd/memory.h"
-#include "backends/cpu/threads/team.h"
+#include "backends/cpu/threads/scheduler.h"
 #include "bench/floor/machine.h"
 #include "core/base/text.h"
 
@@ -10,11 +10,11 @@ namespace {
 
 class HostMachine final : public Machine {
  public:
-  explicit HostMachine(int threads) : team_(threads) {}
+  explicit HostMachine(int threads) : scheduler_(threads) {}
 
   [[nodiscard]] std::string name() const override {
-    return cat("CPU (", cpu::available_kits().back()->name,
-               "), threads: ", team_.threads_for(INT32_MAX, 1e30));
+    return cat("CPU (", cpu::available_loop_sets().back()->name,
+               "), threads: ", scheduler_.threads_for(INT32_MAX, 1e30));
   }
   [[nodiscard]] Memory memory() const override { return Memory::host; }
 
@@ -26,8 +26,8 @@ class HostMachine final : public Machine {
 
   // One piece a thread, so that the C library can use its way for long copies.
   void copy(void* to, const void* from, std::size_t bytes) override {
-    const std::size_t threads = team_.threads_for(INT32_MAX, static_cast<double>(bytes));
-    team_.run(threads, threads, [&](std::size_t, std::int64_t piece) {
+    const std::size_t threads = scheduler_.threads_for(INT32_MAX, static_cast<double>(bytes));
+    scheduler_.run(threads, threads, [&](std::size_t, std::int64_t piece) {
       const std::size_t start = bytes * piece / threads;
       std::memcpy(static_cast<char*>(to) + start, static_cast<const char*>(from) + start,
                   bytes * (piece + 1) / threads - start);
@@ -41,7 +41,7 @@ class HostMachine final : public Machine {
   }
 
  private:
-  cpu::Team team_;
+  cpu::Scheduler scheduler_;
 };
 
 }  // namespace

@@ -20,13 +20,13 @@ void evaluate_each(void* out, const Value& a, const Value& b, const Value& c, st
   }
 }
 
-void* find_in_sleef(const Kit& kit, Prim prim, Type type) {
+void* find_in_sleef(const LoopSet& loops, Prim prim, Type type) {
   static void* const library = dlopen("libsleef.so.3", RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) return nullptr;
   const char* accuracy = prim == Prim::erfc ? "_u15" : prim == Prim::hypot ? "_u05" : "_u10";
   const std::string name =
-      cat("Sleef_", kit.sleef_prefix, "_", name_of(prim), type == Type::f32 ? "f" : "d",
-          kit.vector_bytes / size_of(type), accuracy, kit.sleef_suffix);
+      cat("Sleef_", loops.sleef_prefix, "_", name_of(prim), type == Type::f32 ? "f" : "d",
+          loops.vector_bytes / size_of(type), accuracy, loops.sleef_suffix);
   return dlsym(library, name.c_str());
 }
 
@@ -48,12 +48,12 @@ double sleef_limit(Prim prim, Type type) {
 
 }  // namespace
 
-Operation find_operation(const Kit& kit, Prim prim, Type type, Type operand) {
-  Operation operation{kit.find_loop(prim, type, operand), prim, type, operand};
+Operation find_operation(const LoopSet& loops, Prim prim, Type type, Type operand) {
+  Operation operation{loops.find_loop(prim, type, operand), prim, type, operand};
   if (operation.loop != nullptr) return operation;
-  if (is_approximate(prim) && is_float(type)) operation.function = find_in_sleef(kit, prim, type);
+  if (is_approximate(prim) && is_float(type)) operation.function = find_in_sleef(loops, prim, type);
   const bool binary = prim == Prim::pow || prim == Prim::atan2 || prim == Prim::hypot;
-  operation.loop = operation.function != nullptr ? kit.call_sleef(type, binary) : evaluate_each;
+  operation.loop = operation.function != nullptr ? loops.call_sleef(type, binary) : evaluate_each;
   operation.limit = sleef_limit(prim, type);
   return operation;
 }

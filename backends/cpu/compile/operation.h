@@ -1,10 +1,10 @@
 #pragma once
-#include "backends/cpu/simd/kit.h"
+#include "backends/cpu/simd/loop_set.h"
 
 namespace perch::cpu {
 
-// The fastest way to compute an elementwise primitive or a `load`: the kit's own loop, SLEEF where
+// The fastest way to compute an elementwise primitive or a `load`: the set's own loop, SLEEF where
 // it is installed, or else the scalar reference. `operand` is the type of the last operand.
-[[nodiscard]] Operation find_operation(const Kit& kit, Prim prim, Type type, Type operand);
+[[nodiscard]] Operation find_operation(const LoopSet& loops, Prim prim, Type type, Type operand);
 
 }  // namespace perch::cpu

@@ -79,8 +79,8 @@ class Places {
 
 }  // namespace
 
-Routine make_routine(const Kernel& kernel, const Kit& kit) {
-  Translation translation = translate(kernel, kit);
+Routine make_routine(const Kernel& kernel, const LoopSet& loops) {
+  Translation translation = translate(kernel, loops);
   std::vector<Action>& actions = translation.actions;
   Routine routine{.holders = std::move(translation.holders),
                   .filters = std::move(translation.filters),

@@ -2,7 +2,7 @@
 #include <array>
 #include <vector>
 
-#include "backends/cpu/simd/kit.h"
+#include "backends/cpu/simd/loop_set.h"
 #include "planner/plan/kernel.h"
 
 namespace perch::cpu {
@@ -17,7 +17,7 @@ struct Action {
     read,        // access `immediate`
     coordinate,  // along axis `immediate`
     channel,     // number `immediate` of the rows that args[0] gathered
-    filter,      // number `immediate`; args are the addresses, positions and stride of a `Window`
+    filter,  // number `immediate`; args are the addresses, positions and stride of a `FilterArgs`
     open_loop,   // the state starts as args[0]
     round,       // the loop's index
     close_loop,  // the state, args[0], becomes args[1]; there are `immediate` rounds
@@ -35,7 +35,7 @@ struct Action {
 
 // A loop that is done as one sliding weighted sum.
 struct Filter {
-  Slide slide = nullptr;
+  FilterLoop loop = nullptr;
   Word samples = 0;  // an operand
   Word weights = 0;  // likewise
   Type weight_type = Type::f32;
@@ -53,6 +53,6 @@ struct Routine {
   double cost = 0;  // for each element, in additions
 };
 
-[[nodiscard]] Routine make_routine(const Kernel& kernel, const Kit& kit);
+[[nodiscard]] Routine make_routine(const Kernel& kernel, const LoopSet& loops);
 
 }  // namespace perch::cpu

@@ -15,8 +15,8 @@ constexpr Word most_unrolled = 256;  // instructions
 
 class Translator : Translation {
  public:
-  Translator(const Kernel& kernel, const Kit& kit)
-      : kernel_(kernel), body_(kernel.body), kit_(kit), matcher_(kernel) {}
+  Translator(const Kernel& kernel, const LoopSet& loops)
+      : kernel_(kernel), body_(kernel.body), loops_(loops), matcher_(kernel) {}
 
   Translation run() {
     for (Register id = 0; id < std::ssize(body_); ++id) holders.push_back(translate(id));
@@ -41,7 +41,7 @@ class Translator : Translation {
 
   Register compute(Prim prim, Type type, Type operand, Register a, Register b, Register c) {
     const Register result = emit(Action::Kind::compute, type, 0, {a, b, c});
-    actions.back().operation = find_operation(kit_, prim, type, operand);
+    actions.back().operation = find_operation(loops_, prim, type, operand);
     return result;
   }
 
@@ -71,7 +71,7 @@ class Translator : Translation {
     }
     const bool in_rows = kernel_.operands[load.immediate].row_width == row_channels &&
                          size_of(load.type) == 4 && body_[address].type == Type::i32 && offset >= 0;
-    if (!in_rows || kit_.gather_rows == nullptr) {
+    if (!in_rows || loops_.gather_rows == nullptr) {
       return look_up(load, address, offset);
     }
     const std::int64_t channel = offset % row_channels;
@@ -79,7 +79,7 @@ class Translator : Translation {
         rows_.try_emplace({load.immediate, holders[address], offset - channel});
     if (is_new) {
       row->second = look_up(load, address, offset - channel);
-      actions.back().operation.loop = kit_.gather_rows;
+      actions.back().operation.loop = loops_.gather_rows;
       actions.back().bytes *= row_channels;
     }
     return emit(Action::Kind::channel, load.type, channel, {row->second, no_register, no_register});
@@ -94,7 +94,7 @@ class Translator : Translation {
   }
 
   std::optional<Register> as_idiom(Register id) {
-    for (const Idiom& idiom : kit_.idioms) {
+    for (const Idiom& idiom : loops_.idioms) {
       if (idiom.type != body_[id].type) continue;
       const std::optional<Match> match = matcher_.match(idiom.form, id);
       if (!match) continue;
@@ -169,10 +169,10 @@ class Translator : Translation {
         (weight.type != Type::f32 && weight.type != fold.type)) {
       return {};
     }
-    const Slide slide = kit_.find_slide(fold.type, sample.type);
+    const FilterLoop loop = loops_.find_filter_loop(fold.type, sample.type);
     const std::optional<Slope> slope = slope_of(sample.args[0], (*sum)['e'], position, state);
-    if (slide == nullptr || !slope) return {};
-    filters.push_back({slide, sample.immediate, weight.immediate, weight.type,
+    if (loop == nullptr || !slope) return {};
+    filters.push_back({loop, sample.immediate, weight.immediate, weight.type,
                        static_cast<std::int64_t>(body_[state].immediate)});
     return emit(Action::Kind::filter, fold.type, filters.size() - 1,
                 {slope->newest, as_i64(position), slope->stride});
@@ -237,7 +237,7 @@ class Translator : Translation {
 
   const Kernel& kernel_;
   const Program& body_;
-  const Kit& kit_;
+  const LoopSet& loops_;
   Matcher matcher_;
   // The gathers of whole rows, by operand, address and offset.
   std::map<std::tuple<Word, Register, std::int64_t>, Register> rows_;
@@ -245,8 +245,8 @@ class Translator : Translation {
 
 }  // namespace
 
-Translation translate(const Kernel& kernel, const Kit& kit) {
-  return Translator(kernel, kit).run();
+Translation translate(const Kernel& kernel, const LoopSet& loops) {
+  return Translator(kernel, loops).run();
 }
 
 }  // namespace perch::cpu

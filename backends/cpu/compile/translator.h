@@ -12,6 +12,6 @@ struct Translation {
   std::vector<Filter> filters;
 };
 
-[[nodiscard]] Translation translate(const Kernel& kernel, const Kit& kit);
+[[nodiscard]] Translation translate(const Kernel& kernel, const LoopSet& loops);
 
 }  // namespace perch::cpu

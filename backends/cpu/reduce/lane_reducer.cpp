@@ -47,15 +47,15 @@ Type wide_type(const Accumulator& accumulator) {
 
 }  // namespace
 
-LaneReducer::LaneReducer(const Accumulator& accumulator, const Kit& kit)
+LaneReducer::LaneReducer(const Accumulator& accumulator, const LoopSet& loops)
     : accumulator_(accumulator),
-      kit_(kit),
+      loops_(loops),
       method_(method_of(accumulator)),
       terms_(accumulator),
-      widen_(kit, accumulator.type, wide_type(accumulator)),
+      widen_(loops, accumulator.type, wide_type(accumulator)),
       batch_limit_(batch_limit_of(accumulator)) {
   if (const std::optional<Prim> prim = combining_primitive(accumulator)) {
-    combine_ = find_operation(kit, *prim, wide_type(accumulator), wide_type(accumulator));
+    combine_ = find_operation(loops, *prim, wide_type(accumulator), wide_type(accumulator));
   }
   batch_.reserve(sizeof(LaneBatch));
   states_.reserve(sizeof(LaneStates));
@@ -88,9 +88,9 @@ void LaneReducer::add_to_batch(const std::byte* values, Lines ahead) {
   const std::size_t n = whole_groups(lane_count_);
   if (combine_.loop == nullptr) {
     const bool single = accumulator_.type == Type::f32;
-    return kit_.add_to_batch(batch(), single ? values : widen_(values, n),
-                             single ? Type::f32 : Type::f64, n, method_ == Method::moments,
-                             is_first, ahead);
+    return loops_.add_to_batch(batch(), single ? values : widen_(values, n),
+                               single ? Type::f32 : Type::f64, n, method_ == Method::moments,
+                               is_first, ahead);
   }
   ahead.fetch_rest();
   const Value next{widen_(values, n), group_length};
@@ -147,16 +147,16 @@ void LaneReducer::add_to_states(const Terms::Elements& elements, std::size_t n,
     }
   };
   switch (method_) {
-    case Method::sum: return kit_.add_to_sums(lanes, reals, mask, n);
-    case Method::moments: return kit_.add_to_moments(lanes, reals, mask, n);
+    case Method::sum: return loops_.add_to_sums(lanes, reals, mask, n);
+    case Method::moments: return loops_.add_to_moments(lanes, reals, mask, n);
     case Method::product: return for_each_lane([&](auto i) { lanes.value[i] *= reals[i]; });
     case Method::integer_sum: return for_each_lane([&](auto i) { lanes.integer[i] += words[i]; });
     case Method::integer_product:
       return for_each_lane([&](auto i) { lanes.integer[i] *= words[i]; });
     case Method::extreme:
-      kit_.add_to_extremes(lanes, values, accumulator_.type, mask, n,
-                           seeks_greatest(accumulator_.kind),
-                           seeks_position(accumulator_.kind) ? position : -1);
+      loops_.add_to_extremes(lanes, values, accumulator_.type, mask, n,
+                             seeks_greatest(accumulator_.kind),
+                             seeks_position(accumulator_.kind) ? position : -1);
   }
 }
 

@@ -9,7 +9,7 @@ namespace perch::cpu {
 // Feeds one accumulator, on one thread, from blocks in which neighbours go to different results.
 class LaneReducer {
  public:
-  LaneReducer(const Accumulator& accumulator, const Kit& kit);
+  LaneReducer(const Accumulator& accumulator, const LoopSet& loops);
 
   // Each of the block's first `n` elements goes to a lane of its own, as element `index` of it.
   void clear(std::size_t n);
@@ -29,7 +29,7 @@ class LaneReducer {
   }
 
   const Accumulator& accumulator_;
-  const Kit& kit_;
+  const LoopSet& loops_;
   Method method_;
   Terms terms_;
   Widener widen_;

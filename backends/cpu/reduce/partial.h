@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "backends/cpu/simd/keys.h"
-#include "backends/cpu/simd/kit.h"
+#include "backends/cpu/simd/loop_set.h"
 #include "planner/plan/kernel.h"
 
 namespace perch::cpu {

@@ -9,7 +9,7 @@ namespace perch::cpu {
 namespace {
 
 // Its shift may be an outlier, which costs the variance as many bits as this has.
-constexpr std::int64_t longest_survey = 4096;
+constexpr std::int64_t longest_summary = 4096;
 
 template <class Product, class T>
 Product product_of(const std::byte* values, std::size_t n) {
@@ -20,26 +20,26 @@ Product product_of(const std::byte* values, std::size_t n) {
 
 }  // namespace
 
-std::vector<RunReducer> RunReducer::for_each_set(const Kernel& kernel, const Kit& kit) {
+std::vector<RunReducer> RunReducer::for_each_set(const Kernel& kernel, const LoopSet& loops) {
   std::vector<RunReducer> reducers;
   for (std::size_t index = 0; index < kernel.accumulators.size(); ++index) {
     const Accumulator& accumulator = kernel.accumulators[index];
     auto set = std::find_if(reducers.begin(), reducers.end(), [&](const RunReducer& reducer) {
       return reducer.first_.terms == accumulator.terms;
     });
-    (set != reducers.end() ? *set : reducers.emplace_back(RunReducer(accumulator, kit)))
+    (set != reducers.end() ? *set : reducers.emplace_back(RunReducer(accumulator, loops)))
         .enrol(index, accumulator);
   }
   return reducers;
 }
 
-RunReducer::RunReducer(const Accumulator& first, const Kit& kit)
+RunReducer::RunReducer(const Accumulator& first, const LoopSet& loops)
     : first_(first),
-      kit_(kit),
+      loops_(loops),
       terms_(first),
       ranking_(first.type),
-      to_reals_(kit, first.type, is_float(first.type) ? first.type : Type::f64),
-      to_words_(kit, first.type, Type::i64) {
+      to_reals_(loops, first.type, is_float(first.type) ? first.type : Type::f64),
+      to_words_(loops, first.type, Type::i64) {
   std::memset(kept_.reserve(sizeof(Block)), 0, sizeof(Block));
 }
 
@@ -61,14 +61,14 @@ RunReducer::Run RunReducer::widened(const std::byte* values, std::size_t n) {
 }
 
 Partial RunReducer::summarise(const Member& member, const Run& run) const {
-  const Survey& all = survey_;
+  const Summary& all = summary_;
   Partial partial{.count = static_cast<double>(all.count)};
   switch (member.method) {
     case Method::sum: partial.value = all.sum; break;
     case Method::moments: return moments_of(partial.count, all.shift, all.distances, all.squares);
     case Method::extreme: partial.integer = ranking_.best(all.range, member.kind); break;
     case Method::integer_sum:
-      partial.integer = kit_.integer_sum(reinterpret_cast<const Word*>(run.words), run.n);
+      partial.integer = loops_.integer_sum(reinterpret_cast<const Word*>(run.words), run.n);
       break;
     case Method::integer_product: partial.integer = product_of<Word, Word>(run.words, run.n); break;
     case Method::product:
@@ -110,9 +110,9 @@ std::size_t RunReducer::find_rank(const Member& member, const Terms::Elements& r
                  : Run{own.values, whole.reals + (wanted_.sum ? at * real_bytes : 0),
                        whole.words + (needs_words_ ? at * sizeof(Word) : 0), length};
       if (run.n == 0) continue;
-      kit_.survey(survey_, run.values, run.reals, first_.type, run.n, wanted_,
-                  ahead.take(length * bytes));
-      if (may_go_on_ && rows == 1 && survey_.count < longest_survey) continue;
+      loops_.summarize(summary_, run.values, run.reals, first_.type, run.n, wanted_,
+                       ahead.take(length * bytes));
+      if (may_go_on_ && rows == 1 && summary_.count < longest_summary) continue;
       for (const Member& member : members_) {
         Partial& total = partials[member.accumulator * rows + row];
         Partial partial = summarise(member, run);
@@ -124,18 +124,18 @@ std::size_t RunReducer::find_rank(const Member& member, const Terms::Elements& r
         }
         merge(member.method, total, partial);
       }
-      survey_ = {};
+      summary_ = {};
     }
   }
   ahead.fetch_rest();
 }
 
 void RunReducer::flush(std::span<Partial> partials) {
-  if (survey_.count == 0) return;
+  if (summary_.count == 0) return;
   for (const Member& member : members_) {
     merge(member.method, partials[member.accumulator], summarise(member, {}));
   }
-  survey_ = {};
+  summary_ = {};
 }
 
 }  // namespace perch::cpu

@@ -12,7 +12,8 @@ namespace perch::cpu {
 class RunReducer {
  public:
   // One for each set of terms.
-  [[nodiscard]] static std::vector<RunReducer> for_each_set(const Kernel& kernel, const Kit& kit);
+  [[nodiscard]] static std::vector<RunReducer> for_each_set(const Kernel& kernel,
+                                                            const LoopSet& loops);
 
   // The block holds `rows` runs of `length` elements, each `start` elements into those of its
   // result. Run r goes to `partials[k * rows + r]` for the kernel's accumulator k.
@@ -35,7 +36,7 @@ class RunReducer {
     std::size_t n;
   };
 
-  RunReducer(const Accumulator& first, const Kit& kit);
+  RunReducer(const Accumulator& first, const LoopSet& loops);
   void enrol(std::size_t index, const Accumulator& accumulator);
   [[nodiscard]] Run widened(const std::byte* values, std::size_t n);
   [[nodiscard]] Partial summarise(const Member& member, const Run& run) const;
@@ -43,7 +44,7 @@ class RunReducer {
                                       std::int64_t rank) const;
 
   const Accumulator& first_;
-  const Kit& kit_;
+  const LoopSet& loops_;
   std::vector<Member> members_;
   Terms terms_;
   Ranking ranking_;
@@ -52,8 +53,8 @@ class RunReducer {
   Memory kept_;
   Wanted wanted_;
   bool needs_words_ = false;
-  // A survey goes on over several blocks if it is all that the members need.
-  Survey survey_;
+  // A summary goes on over several blocks if it is all that the members need.
+  Summary summary_;
   bool may_go_on_ = true;
 };
 

@@ -35,7 +35,8 @@ class Terms {
 // Converts elements to the 64-bit type that they accumulate in.
 class Widener {
  public:
-  Widener(const Kit& kit, Type from, Type to) : cast_(find_operation(kit, Prim::cast, to, from)) {
+  Widener(const LoopSet& loops, Type from, Type to)
+      : cast_(find_operation(loops, Prim::cast, to, from)) {
     widened_.reserve(sizeof(Block));
   }
 

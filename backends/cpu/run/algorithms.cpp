@@ -10,19 +10,19 @@ namespace {
 constexpr std::int64_t elements_a_task = 8192;
 
 template <class Work>
-void for_each_row(const Rows& rows, double cost, Team& team, const Work& work) {
+void for_each_row(const Rows& rows, double cost, Scheduler& scheduler, const Work& work) {
   const std::int64_t batch = divide_up(elements_a_task, rows.length);
   const std::int64_t tasks = divide_up(rows.count, batch);
-  const std::size_t seats = team.threads_for(tasks, cost * rows.count * rows.length);
-  team.run(seats, tasks, [&](std::size_t, std::int64_t task) {
+  const std::size_t slots = scheduler.threads_for(tasks, cost * rows.count * rows.length);
+  scheduler.run(slots, tasks, [&](std::size_t, std::int64_t task) {
     const std::int64_t end = std::min(rows.count, (task + 1) * batch);
     for (std::int64_t row = task * batch; row < end; ++row) work(row * rows.length);
   });
 }
 
 template <class T, class Sum>
-void scan_as(const Rows& rows, Team& team) {
-  for_each_row(rows, 10, team, [&](std::int64_t start) {
+void scan_as(const Rows& rows, Scheduler& scheduler) {
+  for_each_row(rows, 10, scheduler, [&](std::int64_t start) {
     const T* in = static_cast<const T*>(rows.source) + start;
     T* out = static_cast<T*>(rows.result) + start;
     Sum sum = out[0] = in[0];
@@ -31,29 +31,29 @@ void scan_as(const Rows& rows, Team& team) {
 }
 
 template <class Key>
-void sort_as(const Rows& rows, Memory& scratch, Team& team) {
+void sort_as(const Rows& rows, Memory& scratch, Scheduler& scheduler) {
   const auto* keys = static_cast<const Key*>(rows.source);
   auto* out = static_cast<Key*>(rows.result);
-  if (rows.count == 1) return sort_keys(keys, out, scratch, rows.length, team);
+  if (rows.count == 1) return sort_keys(keys, out, scratch, rows.length, scheduler);
   auto* spare = reinterpret_cast<Key*>(scratch.reserve(rows.count * rows.length * sizeof(Key)));
-  for_each_row(rows, 50, team, [&](std::int64_t start) {
+  for_each_row(rows, 50, scheduler, [&](std::int64_t start) {
     sort_keys(keys + start, out + start, spare + start, rows.length);
   });
 }
 
 }  // namespace
 
-void scan_each(const Rows& rows, Team& team) {
+void scan_each(const Rows& rows, Scheduler& scheduler) {
   if (rows.length == 0) return;
-  if (rows.type == Type::f32) return scan_as<float, double>(rows, team);
-  if (rows.type == Type::f64) return scan_as<double, double>(rows, team);
-  scan_as<std::uint64_t, std::uint64_t>(rows, team);
+  if (rows.type == Type::f32) return scan_as<float, double>(rows, scheduler);
+  if (rows.type == Type::f64) return scan_as<double, double>(rows, scheduler);
+  scan_as<std::uint64_t, std::uint64_t>(rows, scheduler);
 }
 
-void sort_each(const Rows& rows, Memory& scratch, Team& team) {
+void sort_each(const Rows& rows, Memory& scratch, Scheduler& scheduler) {
   if (rows.length == 0) return;
-  if (size_of(rows.type) == 4) return sort_as<std::uint32_t>(rows, scratch, team);
-  sort_as<std::uint64_t>(rows, scratch, team);
+  if (size_of(rows.type) == 4) return sort_as<std::uint32_t>(rows, scratch, scheduler);
+  sort_as<std::uint64_t>(rows, scratch, scheduler);
 }
 
 }  // namespace perch::cpu

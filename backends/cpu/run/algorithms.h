@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "backends/cpu/simd/memory.h"
-#include "backends/cpu/threads/team.h"
+#include "backends/cpu/threads/scheduler.h"
 
 namespace perch::cpu {
 
@@ -16,8 +16,8 @@ struct Rows {
 };
 
 // Running sums of f32 (accumulated in f64), f64, i64 or u64.
-void scan_each(const Rows& rows, Team& team);
+void scan_each(const Rows& rows, Scheduler& scheduler);
 // Sorts u32 or u64 keys.
-void sort_each(const Rows& rows, Memory& scratch, Team& team);
+void sort_each(const Rows& rows, Memory& scratch, Scheduler& scheduler);
 
 }  // namespace perch::cpu

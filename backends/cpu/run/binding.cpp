@@ -4,7 +4,7 @@ namespace perch::cpu {
 namespace {
 
 // Outputs larger than this would only push other data out of the caches.
-constexpr std::int64_t streaming_bytes = std::int64_t{24} << 20;
+constexpr std::int64_t least_uncached_bytes = std::int64_t{24} << 20;
 // Shorter inputs are likely to be in the caches.
 constexpr std::int64_t least_swept_elements = 1 << 19;
 
@@ -16,7 +16,7 @@ Binding::Binding(const Kernel& kernel)
   while (accesses.size() < kernel.accesses.size()) accesses.emplace_back(rank);
   while (coordinates.size() < rank) coordinates.emplace_back(rank);
   store_groups.reserve(kernel.stores.size());
-  sweeps.reserve(kernel.accesses.size());
+  sequential_inputs.reserve(kernel.accesses.size());
   args_.reserve(kernel.args_bytes);
   constant_.reserve(kernel.constant_bytes);
   for (const Field& field : kernel.fields) {
@@ -71,12 +71,12 @@ void Binding::lay_out(bool kept_innermost) {
   for (std::size_t own = 0; own < rank; ++own) {
     trace(coordinates[own], 0, [&](std::size_t axis) { return axis == own ? 1 : 0; });
   }
-  find_sweeps();
+  find_sequential_inputs();
   plan_stores();
 }
 
-void Binding::find_sweeps() {
-  sweeps.clear();
+void Binding::find_sequential_inputs() {
+  sequential_inputs.clear();
   if (size(kernel_.count) < least_swept_elements) return;
   for (std::size_t index = 0; index < accesses.size(); ++index) {
     const Walk& walk = accesses[index];
@@ -86,13 +86,15 @@ void Binding::find_sweeps() {
       continue;
     }
     const auto bytes = static_cast<std::int64_t>(size_of(type(operand)));
-    const Sweep sweep{operands[operand], &walk, bytes};
+    const SequentialInput input{operands[operand], &walk, bytes};
     // Channels and neighbours come with the same cache lines.
-    const auto is_near = [&](const Sweep& other) {
-      return other.base == sweep.base &&
+    const auto is_near = [&](const SequentialInput& other) {
+      return other.base == input.base &&
              std::abs(other.walk->offset() - walk.offset()) < std::int64_t{group_length};
     };
-    if (std::none_of(sweeps.begin(), sweeps.end(), is_near)) sweeps.push_back(sweep);
+    if (std::none_of(sequential_inputs.begin(), sequential_inputs.end(), is_near)) {
+      sequential_inputs.push_back(input);
+    }
   }
 }
 
@@ -126,7 +128,7 @@ void Binding::plan_stores() {
     element_bytes += size_of(type(written));
     overwrites = overwrites || std::count(operands.begin(), operands.end(), operands[written]) > 1;
   }
-  streams = !overwrites && size(kernel_.count) * element_bytes >= streaming_bytes;
+  bypasses_cache = !overwrites && size(kernel_.count) * element_bytes >= least_uncached_bytes;
 
   store_groups.clear();
   grouped_.assign(kernel_.stores.size(), false);
@@ -134,7 +136,7 @@ void Binding::plan_stores() {
     const std::int32_t access = kernel_.stores[store].access;
     const std::int32_t operand = kernel_.accesses[access].operand;
     const Walk& walk = accesses[access];
-    const bool in_place = !overwrites && !streams && walk.linear() && walk.stride() == 1;
+    const bool in_place = !overwrites && !bypasses_cache && walk.linear() && walk.stride() == 1;
     direct[store] = in_place ? operands[operand] + walk.offset() * size_of(type(operand)) : nullptr;
     if (grouped_[store]) continue;
     const StoreGroup& group = store_groups.emplace_back(channels_from(store));

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "backends/common/host_state.h"
-#include "backends/cpu/run/lookahead.h"
+#include "backends/cpu/run/prefetcher.h"
 #include "backends/cpu/run/walk.h"
 #include "backends/cpu/simd/memory.h"
 
@@ -37,16 +37,16 @@ class Binding {
   std::vector<Walk> coordinates;
   std::vector<StoreGroup> store_groups;
   std::vector<std::byte*> direct;  // for each store, its first element if actions may write there
-  std::vector<Sweep> sweeps;       // inputs that are worth fetching ahead
-  bool overwrites = false;         // whether an output shares memory with an input
-  bool streams = false;            // whether the outputs are too large for the caches
+  std::vector<SequentialInput> sequential_inputs;  // inputs that are worth fetching ahead
+  bool overwrites = false;                         // whether an output shares memory with an input
+  bool bypasses_cache = false;  // whether the outputs are too large for the caches
 
  private:
   [[nodiscard]] const std::byte* block(Placement space) const {
     return space == Placement::args ? args_.data() : constant_.data();
   }
   [[nodiscard]] StoreGroup channels_from(std::size_t store) const;
-  void find_sweeps();
+  void find_sequential_inputs();
   void plan_stores();
 
   const Kernel& kernel_;

@@ -1,7 +1,7 @@
 #pragma once
 #include <cstring>
 
-#include "backends/cpu/simd/kit.h"
+#include "backends/cpu/simd/loop_set.h"
 
 namespace perch::cpu {
 

@@ -17,11 +17,11 @@ Word word_at(const void* element, std::size_t bytes) {
 }  // namespace
 
 Interpreter::Interpreter(const Kernel& kernel, const Routine& routine, const Binding& binding,
-                         const Kit& kit)
+                         const LoopSet& loops)
     : kernel_(kernel),
       routine_(routine),
       binding_(binding),
-      kit_(kit),
+      loops_(loops),
       values_(routine.register_count) {
   registers_.reserve(routine.register_bytes);
   staging_.reserve(kernel.stores.empty() ? 0 : 2 * widest_interleave * sizeof(Block));
@@ -30,10 +30,10 @@ Interpreter::Interpreter(const Kernel& kernel, const Routine& routine, const Bin
 void Interpreter::begin_run(std::size_t reducers) {
   first_ = 0;
   n_ = 1;
-  lookahead_ = {};
+  prefetcher_ = {};
   perform(routine_.prologue);
   std::size_t bytes = 0;
-  for (const Sweep& sweep : binding_.sweeps) bytes += sweep.block_bytes();
+  for (const SequentialInput& input : binding_.sequential_inputs) bytes += input.block_bytes();
   const std::size_t shares =
       routine_.body.size() + kernel_.histograms.size() + reducers * shares_a_reducer;
   share_bytes_ = divide_up(bytes, cache_line * std::max<std::size_t>(shares, 1)) * cache_line;
@@ -42,7 +42,7 @@ void Interpreter::begin_run(std::size_t reducers) {
 void Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t pace) {
   first_ = first;
   n_ = n;
-  lookahead_.start_block(binding_.sweeps, first + 2 * pace, share_bytes_);
+  prefetcher_.start_block(binding_.sequential_inputs, first + 2 * pace, share_bytes_);
   perform(routine_.body);
 }
 
@@ -53,7 +53,7 @@ void Interpreter::perform(const std::vector<Action>& actions) {
   Word round = 0;
   for (const Action *at = actions.data(), *end = at + actions.size(); at != end; ++at) {
     const Action& action = *at;
-    lookahead_.fetch_share();
+    prefetcher_.fetch_share();
     if (action.kind == Action::Kind::compute) [[likely]] {
       const Value& a = values[action.args[0]];
       const Value& b = values[action.args[1]];
@@ -83,7 +83,7 @@ void Interpreter::perform(const std::vector<Action>& actions) {
         values[action.result] = {static_cast<const std::byte*>(rows.data) + offset, rows.step};
         break;
       }
-      case Action::Kind::filter: slide(action); break;
+      case Action::Kind::filter: apply_filter(action); break;
       case Action::Kind::open_loop:
         assign_state(action, action.result, action.args[0]);
         loop_start = at;
@@ -101,7 +101,7 @@ void Interpreter::perform(const std::vector<Action>& actions) {
 
 void Interpreter::splat(const Action& action, Word word) {
   std::byte* out = registers_.data() + action.place;
-  kit_.fill(out, word, action.bytes, group_length);
+  loops_.fill(out, word, action.bytes, group_length);
   values_[action.result] = {out, 0};
 }
 
@@ -109,7 +109,7 @@ void Interpreter::splat(const Action& action, Word word) {
 void Interpreter::pad(std::byte* elements, std::size_t bytes) const {
   if (n_ % group_length == 0) return;
   std::byte* end = elements + n_ * bytes;
-  kit_.fill(end, word_at(end - bytes, bytes), bytes, whole_groups(n_) - n_);
+  loops_.fill(end, word_at(end - bytes, bytes), bytes, whole_groups(n_) - n_);
 }
 
 void Interpreter::read(const Action& action) {
@@ -128,12 +128,12 @@ void Interpreter::read(const Action& action) {
       values_[action.result] = {in, group_length};
       return;
     }
-    kit_.pick(out, in, stride, bytes, n_);
+    loops_.pick(out, in, stride, bytes, n_);
   } else {
     visit_width(bytes, [&]<class T>(T) {
       walk.for_each_run(first_, n_, [&](std::int64_t at, std::int64_t done, std::int64_t length) {
         const std::byte* in = base + at * bytes;
-        if (length >= short_run) return kit_.pick(out + done * bytes, in, stride, bytes, length);
+        if (length >= short_run) return loops_.pick(out + done * bytes, in, stride, bytes, length);
         for (std::int64_t i = 0; i < length; ++i) {
           std::memcpy(out + (done + i) * sizeof(T), in + i * stride * bytes, sizeof(T));
         }
@@ -152,17 +152,17 @@ void Interpreter::count_along(const Action& action) {
   }
   std::byte* out = registers_.data() + action.place;
   walk.for_each_run(first_, n_, [&](std::int64_t at, std::int64_t done, std::int64_t length) {
-    kit_.count(out + done * action.bytes, at, stride, action.bytes, length);
+    loops_.count(out + done * action.bytes, at, stride, action.bytes, length);
   });
   pad(out, action.bytes);
   values_[action.result] = {out, group_length};
 }
 
-void Interpreter::slide(const Action& action) {
+void Interpreter::apply_filter(const Action& action) {
   const Filter& filter = routine_.filters[action.immediate];
   const auto [addresses, positions, stride] = action.args;
   std::byte* out = registers_.data() + action.place;
-  filter.slide(
+  filter.loop(
       out,
       {binding_.operands[filter.samples], binding_.operands[filter.weights], filter.weight_type,
        filter.length, *static_cast<const std::int64_t*>(values_[stride].data), values_[addresses],
@@ -185,7 +185,7 @@ const void* Interpreter::elements(Register id, Block& spare) const {
   const Value& value = values_[routine_.holders[id]];
   if (value.step != 0) return value.data;
   const std::size_t bytes = size_of(kernel_.body[id].type);
-  kit_.fill(&spare, word_at(value.data, bytes), bytes, whole_groups(n_));
+  loops_.fill(&spare, word_at(value.data, bytes), bytes, whole_groups(n_));
   return &spare;
 }
 
@@ -194,8 +194,8 @@ void Interpreter::store() {
 }
 
 void Interpreter::write(std::byte* destination, const void* source, std::size_t bytes) const {
-  if (binding_.streams) {
-    kit_.stream(destination, source, bytes);
+  if (binding_.bypasses_cache) {
+    loops_.copy_uncached(destination, source, bytes);
   } else if (destination != source) {
     std::memcpy(destination, source, bytes);
   }
@@ -215,8 +215,8 @@ void Interpreter::store_group(const StoreGroup& group) {
   if (walk.linear() && stride == static_cast<std::int64_t>(group.width)) {
     std::byte* out = base + (walk.offset() + first_ * stride) * bytes;
     if (group.width == 1) return write(out, channels[0], n_ * bytes);
-    void* joined = binding_.streams ? static_cast<void*>(spare + widest_interleave) : out;
-    kit_.interleave(joined, channels, group.width, bytes, n_);
+    void* joined = binding_.bypasses_cache ? static_cast<void*>(spare + widest_interleave) : out;
+    loops_.interleave(joined, channels, group.width, bytes, n_);
     return write(out, joined, n_ * stride * bytes);
   }
   visit_width(bytes, [&]<class T>(T) {

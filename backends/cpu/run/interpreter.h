@@ -9,7 +9,8 @@ namespace perch::cpu {
 // One thread's registers for one kernel, and the loop that fills them a block at a time.
 class Interpreter {
  public:
-  Interpreter(const Kernel& kernel, const Routine& routine, const Binding& binding, const Kit& kit);
+  Interpreter(const Kernel& kernel, const Routine& routine, const Binding& binding,
+              const LoopSet& loops);
 
   // Call once a run, before its first block, and only if there are elements.
   void begin_run(std::size_t reducers);
@@ -19,9 +20,9 @@ class Interpreter {
   // That block's elements in one of the kernel's registers. `spare` may be used to hold them.
   [[nodiscard]] const void* elements(Register id, Block& spare) const;
   // Call before each histogram takes the block.
-  void fetch_ahead() { lookahead_.fetch_share(); }
+  void fetch_ahead() { prefetcher_.fetch_share(); }
   // What each reducer should fetch as it goes.
-  [[nodiscard]] Lines lines_to_fetch() { return lookahead_.take_shares(shares_a_reducer); }
+  [[nodiscard]] Lines lines_to_fetch() { return prefetcher_.take_shares(shares_a_reducer); }
   // Writes that block's stores. They may overwrite what `elements` gave.
   void store();
 
@@ -32,7 +33,7 @@ class Interpreter {
   void splat(const Action& action, Word word);
   void read(const Action& action);
   void count_along(const Action& action);
-  void slide(const Action& action);
+  void apply_filter(const Action& action);
   void assign_state(const Action& action, Register state, Register source);
   void pad(std::byte* elements, std::size_t bytes) const;
   void store_group(const StoreGroup& group);
@@ -41,11 +42,11 @@ class Interpreter {
   const Kernel& kernel_;
   const Routine& routine_;
   const Binding& binding_;
-  const Kit& kit_;
+  const LoopSet& loops_;
   Memory registers_;
   Memory staging_;
   std::vector<Value> values_;
-  Lookahead lookahead_;
+  Prefetcher prefetcher_;
   std::size_t share_bytes_ = 0;
   std::int64_t first_ = 0;
   std::size_t n_ = 0;

@@ -55,7 +55,7 @@ void fill_buckets(const Key* keys, std::size_t n, Bounds<Key> bounds, Buckets& p
     const Key key = keys[i];
     Key* place = to + places[bounds.bucket_of(key)]++;
     *place = key;
-    // The processor cannot follow so many streams by itself.
+    // The processor cannot follow so many write positions by itself.
     const std::uintptr_t next_line = reinterpret_cast<std::uintptr_t>(place) + cache_line;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array, where no pointer may
     __builtin_prefetch(reinterpret_cast<void*>(next_line), 1);
@@ -159,8 +159,8 @@ void sort_keys(const Key* keys, Key* out, Key* spare, std::size_t n) {
 // Each thread deals a part of the keys into buckets, which are then sorted apart. The bounds come
 // from a sample, so that a few outliers leave no buckets empty.
 template <class Key>
-void sort_keys(const Key* keys, Key* out, Memory& scratch, std::size_t n, Team& team) {
-  const std::size_t parts = team.threads_for(bucket_count, additions_a_key * n);
+void sort_keys(const Key* keys, Key* out, Memory& scratch, std::size_t n, Scheduler& scheduler) {
+  const std::size_t parts = scheduler.threads_for(bucket_count, additions_a_key * n);
   auto* places =
       reinterpret_cast<Buckets*>(scratch.reserve(parts * sizeof(Buckets) + n * sizeof(Key)));
   auto* spare = reinterpret_cast<Key*>(places + parts);
@@ -168,7 +168,7 @@ void sort_keys(const Key* keys, Key* out, Memory& scratch, std::size_t n, Team& 
 
   const Bounds bounds(keys, n, n / sampled_keys | 1U);
   const auto for_each_part = [&](const auto& work) {
-    team.run(parts, parts, [&](std::size_t, std::size_t part) {
+    scheduler.run(parts, parts, [&](std::size_t, std::size_t part) {
       const std::size_t start = n * part / parts;
       work(keys + start, n * (part + 1) / parts - start, places[part]);
     });
@@ -185,14 +185,14 @@ void sort_keys(const Key* keys, Key* out, Memory& scratch, std::size_t n, Team& 
   for_each_part([&](const Key* first, std::size_t count, Buckets& own) {
     fill_buckets(first, count, bounds, own, spare);
   });
-  team.run(parts, bucket_count, [&](std::size_t, std::size_t bucket) {
+  scheduler.run(parts, bucket_count, [&](std::size_t, std::size_t bucket) {
     sort_bucket(places[parts - 1], bucket, spare, out, spare);
   });
 }
 
 template void sort_keys(const std::uint32_t*, std::uint32_t*, std::uint32_t*, std::size_t);
 template void sort_keys(const std::uint64_t*, std::uint64_t*, std::uint64_t*, std::size_t);
-template void sort_keys(const std::uint32_t*, std::uint32_t*, Memory&, std::size_t, Team&);
-template void sort_keys(const std::uint64_t*, std::uint64_t*, Memory&, std::size_t, Team&);
+template void sort_keys(const std::uint32_t*, std::uint32_t*, Memory&, std::size_t, Scheduler&);
+template void sort_keys(const std::uint64_t*, std::uint64_t*, Memory&, std::size_t, Scheduler&);
 
 }  // namespace perch::cpu

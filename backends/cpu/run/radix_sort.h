@@ -2,7 +2,7 @@
 #include <cstddef>
 
 #include "backends/cpu/simd/memory.h"
-#include "backends/cpu/threads/team.h"
+#include "backends/cpu/threads/scheduler.h"
 
 namespace perch::cpu {
 
@@ -13,6 +13,6 @@ template <class Key>
 void sort_keys(const Key* keys, Key* out, Key* spare, std::size_t n);
 
 template <class Key>
-void sort_keys(const Key* keys, Key* out, Memory& scratch, std::size_t n, Team& team);
+void sort_keys(const Key* keys, Key* out, Memory& scratch, std::size_t n, Scheduler& scheduler);
 
 }  // namespace perch::cpu

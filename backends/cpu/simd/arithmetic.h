@@ -6,7 +6,7 @@
 #include "backends/cpu/simd/map.h"
 
 // The exact primitives, written without branches so that they vectorise.
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 
 // Narrow integers would be promoted to int, whose overflow is undefined.
 template <class T>
@@ -187,4 +187,4 @@ inline Loop find_arithmetic_loop(Prim prim, Type operand) {
   });
 }
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

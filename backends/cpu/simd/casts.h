@@ -6,7 +6,7 @@
 #include "backends/cpu/simd/keys.h"
 #include "backends/cpu/simd/map.h"
 
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 
 // A choice made with bits. Compilers keep a branch around floating-point work in `?:`.
 template <class T>
@@ -81,4 +81,4 @@ inline Loop find_cast_loop(Type to, Type from) {
   });
 }
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

@@ -7,7 +7,7 @@
 
 // The commonest f32 functions, within 2 ULP and several times as fast as SLEEF's, which keep 1.
 // The polynomials are minimax fits, constant term first. They need a fused multiply-add.
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 inline constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
@@ -155,4 +155,4 @@ inline Loop find_function_loop([[maybe_unused]] Prim prim, [[maybe_unused]] Type
   return nullptr;
 }
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

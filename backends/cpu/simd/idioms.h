@@ -10,7 +10,7 @@
 
 // Common runs of primitives, each as one loop with the same bits. A pass over a block costs about
 // as much for several cheap primitives as for one.
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 
 template <class Function, std::size_t operands, class Call = decltype(&Function::operator())>
 struct IdiomLoop;
@@ -134,4 +134,4 @@ constexpr auto joined(const std::array<Idiom, sizes>&... lists) {
 inline constexpr auto idioms =
     joined(float_idioms<float>(), float_idioms<double>(), integer_idioms());
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

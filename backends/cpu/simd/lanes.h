@@ -4,7 +4,7 @@
 #include "backends/cpu/simd/map.h"
 
 // Reductions in which each element of a block goes to a result of its own.
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 
 template <bool squares, bool is_first, class T>
 void add_block(LaneBatch& batch, const T* in, std::size_t n, Lines ahead) {
@@ -86,4 +86,4 @@ inline void add_to_extremes(LaneStates& states, const void* elements, Type type,
   });
 }
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

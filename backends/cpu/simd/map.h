@@ -2,10 +2,10 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "backends/cpu/simd/kit.h"
+#include "backends/cpu/simd/loop_set.h"
 
 // Turns a function of single elements into a Loop, for the compiler to vectorise.
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 
 using u8 = std::uint8_t;
 
@@ -53,4 +53,4 @@ decltype(auto) visit_number(Type type, Visitor&& visit) {
   });
 }
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

@@ -3,7 +3,7 @@
 #include <memory>
 #include <new>
 
-#include "backends/cpu/simd/kit.h"
+#include "backends/cpu/simd/loop_set.h"
 #include "core/base/huge_pages.h"
 
 namespace perch::cpu {

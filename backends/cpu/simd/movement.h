@@ -6,7 +6,7 @@
 
 #include "backends/cpu/simd/map.h"
 
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -57,7 +57,7 @@ template <class T, class Index>
   const T* entries = static_cast<const T*>(table.data) + operation.offset;
   const auto* at = static_cast<const Index*>(addresses.data);
   if (addresses.step == 0) return fill(out, entries[at[0]], sizeof(T), n);
-  if (sizeof(Index) >= 4 && are_consecutive(at, n)) {  // as in a sliding window
+  if (sizeof(Index) >= 4 && are_consecutive(at, n)) {  // as in a filter
     std::memcpy(out, entries + at[0], n * sizeof(T));
     return;
   }
@@ -189,7 +189,7 @@ inline void interleave(void* result, const void* const* channels, std::size_t wi
   });
 }
 
-inline void stream(void* result, const void* source, std::size_t bytes) {
+inline void copy_uncached(void* result, const void* source, std::size_t bytes) {
   auto* out = static_cast<std::uint32_t*>(result);
   const auto* in = static_cast<const std::uint32_t*>(source);
   if ((reinterpret_cast<std::uintptr_t>(out) | bytes) % 16 != 0) {
@@ -211,6 +211,6 @@ inline void stream(void* result, const void* source, std::size_t bytes) {
   while (out != end) move(narrow);
 }
 
-inline void finish_streams() { hwy::FlushStream(); }
+inline void flush_uncached() { hwy::FlushStream(); }
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

@@ -5,7 +5,7 @@
 #include "backends/cpu/simd/map.h"
 #include "core/ir/evaluate.h"
 
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 
 #if defined(__AVX512F__)
 inline constexpr std::size_t vector_bytes = 64;
@@ -59,4 +59,4 @@ inline Loop call_sleef(Type type, bool binary) {
   return binary ? apply_sleef<double, true> : apply_sleef<double, false>;
 }
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

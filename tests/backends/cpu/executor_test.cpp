@@ -211,7 +211,7 @@ TEST(CpuExecutor, AnOutputMayOverwriteAnInputThatOthersRead) {
   EXPECT_EQ(total, 2048);
 }
 
-TEST(CpuExecutor, StreamsALongOutputAtAnyAlignment) {
+TEST(CpuExecutor, WritesALongOutputPastTheCachesAtAnyAlignment) {
   constexpr std::int64_t n = (3 << 20) + 77;
   Pipeline pipeline = on_cpu("u8", "index(x, 0) + x");
   const std::vector<std::uint8_t> x(n, 1);

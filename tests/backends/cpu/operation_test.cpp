@@ -78,8 +78,8 @@ void expect_reference(Prim prim, Type result, Type operand) {
     wanted[i] = evaluate(prim, result, operand, words[0][i], words[1][i], words[2][i]);
   }
   const Word ulps = is_approximate(prim) && is_float(result) ? 2 : 0;
-  for (const Kit* kit : available_kits()) {
-    const Operation operation = find_operation(*kit, prim, result, operand);
+  for (const LoopSet* loops : available_loop_sets()) {
+    const Operation operation = find_operation(*loops, prim, result, operand);
     std::vector<Word> out(a.size());
     operation.loop(out.data(), {a.data(), group_length}, {b.data(), group_length},
                    {c.data(), group_length}, a.size(), operation);
@@ -89,7 +89,7 @@ void expect_reference(Prim prim, Type result, Type operand) {
       const auto shown = [](Word word, Type type) {
         return from_word<double>(convert(word, type, Type::f64));
       };
-      ADD_FAILURE() << cat(kit->name, ": ", name_of(prim), " on ", operand, " ",
+      ADD_FAILURE() << cat(loops->name, ": ", name_of(prim), " on ", operand, " ",
                            shown(words[0][i], first), ", ", shown(words[1][i], operand), " gave ",
                            result, " ", shown(got, result), ", not ", shown(wanted[i], result));
       break;
@@ -176,7 +176,7 @@ struct FormReference {
 };
 
 void expect_form(std::size_t index, std::array<double, 2> bounds) {
-  const Idiom& idiom = available_kits()[0]->idioms[index];
+  const Idiom& idiom = available_loop_sets()[0]->idioms[index];
   std::vector<Word> words[3];
   std::vector<Word> operands[3];
   for (int k = 0; k < 3; ++k) {
@@ -194,23 +194,23 @@ void expect_form(std::size_t index, std::array<double, 2> bounds) {
     std::istringstream form{std::string(idiom.form)};
     const auto [wanted, type] = reference.next(form);
     ASSERT_EQ(type, idiom.type) << idiom.form;
-    for (std::size_t k = 0; k < available_kits().size(); ++k) {
+    for (std::size_t k = 0; k < available_loop_sets().size(); ++k) {
       if (i == 0) {
         const Operation operation{
             .constants = {reference.constants[0].value_or(0), reference.constants[1].value_or(0)}};
-        available_kits()[k]->idioms[index].loop(
+        available_loop_sets()[k]->idioms[index].loop(
             outs.emplace_back(words[0].size()).data(), {operands[0].data(), group_length},
             {operands[1].data(), group_length}, {operands[2].data(), group_length}, words[0].size(),
             operation);
       }
       ASSERT_TRUE(agree(load_word(outs[k].data(), type, i), wanted, type, 0))
-          << available_kits()[k]->name << ": " << idiom.form << " at sample " << i;
+          << available_loop_sets()[k]->name << ": " << idiom.form << " at sample " << i;
     }
   }
 }
 
 TEST(CpuOperation, EveryIdiomHasTheBitsOfItsPrimitives) {
-  for (std::size_t index = 0; index < available_kits()[0]->idioms.size(); ++index) {
+  for (std::size_t index = 0; index < available_loop_sets()[0]->idioms.size(); ++index) {
     expect_form(index, {0, 255});
     expect_form(index, {-2.5, 0});
   }
@@ -221,7 +221,7 @@ TEST(CpuOperation, AFunctionsBitsDoNotDependOnItsNeighbours) {
     for (const Type type : {Type::f32, Type::f64}) {
       const std::vector<Word> words = samples(type, 0);
       const std::vector<Word> all = packed(words, type);
-      const Operation operation = find_operation(*available_kits().back(), prim, type, type);
+      const Operation operation = find_operation(*available_loop_sets().back(), prim, type, type);
       const Value mixed{all.data(), group_length};
       std::vector<Word> together(all.size());
       operation.loop(together.data(), mixed, mixed, mixed, all.size(), operation);

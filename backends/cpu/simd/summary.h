@@ -8,7 +8,7 @@
 #include "backends/cpu/simd/map.h"
 
 // Reductions of a run of neighbours to one result.
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -73,7 +73,7 @@ inline void extend(KeyRange& range, const KeyRange& more) {
 // Adds up the values or their distances from `found.shift`, the squares of those distances, or
 // both; and finds the range, of f32 only. It fetches a line of `ahead` for each that it reads.
 template <Wanted wanted, class T>
-[[gnu::flatten]] void pass_over(const T* in, std::size_t n, Lines ahead, Survey& found) {
+[[gnu::flatten]] void pass_over(const T* in, std::size_t n, Lines ahead, Summary& found) {
   constexpr bool sums_distances = wanted.squares && std::is_same_v<T, double>;
   constexpr std::size_t lanes = hn::MaxLanes(doubles);
   constexpr std::size_t stride = std::max(4 * lanes, cache_line / sizeof(T));
@@ -120,7 +120,7 @@ inline double finite_or_zero(double x) { return std::isfinite(x) ? x : 0; }
 // An f32 leaves so many of a double's digits spare that any of the values will do as the shift, and
 // that their sum is exact whenever they lie close together.
 template <bool range>
-void survey_singles(const float* in, std::size_t n, Wanted wanted, Lines ahead, Survey& found) {
+void summarize_singles(const float* in, std::size_t n, Wanted wanted, Lines ahead, Summary& found) {
   if (!wanted.sum) return pass_over<Wanted{.range = range}>(in, n, ahead, found);
   if (!wanted.squares) return pass_over<Wanted{.sum = true, .range = range}>(in, n, ahead, found);
   if (found.count == static_cast<std::int64_t>(n)) found.shift = finite_or_zero(in[0]);
@@ -142,12 +142,13 @@ inline KeyRange key_range(const void* elements, Type type, std::size_t n) {
   });
 }
 
-inline void survey(Survey& found, const void* values, const void* reals, Type type, std::size_t n,
-                   Wanted wanted, Lines ahead) {
+inline void summarize(Summary& found, const void* values, const void* reals, Type type,
+                      std::size_t n, Wanted wanted, Lines ahead) {
   found.count += static_cast<std::int64_t>(n);
   if (type == Type::f32) {
     const auto* in = static_cast<const float*>(values);
-    (wanted.range ? survey_singles<true> : survey_singles<false>)(in, n, wanted, ahead, found);
+    (wanted.range ? summarize_singles<true> : summarize_singles<false>)(in, n, wanted, ahead,
+                                                                        found);
     return;
   }
   const auto* in = static_cast<const double*>(reals);
@@ -170,4 +171,4 @@ inline std::uint64_t integer_sum(const std::uint64_t* in, std::size_t n) {
   return total;
 }
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

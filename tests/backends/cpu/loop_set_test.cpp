@@ -1,4 +1,4 @@
-#include "backends/cpu/simd/kit.h"
+#include "backends/cpu/simd/loop_set.h"
 
 #include <gtest/gtest.h>
 
@@ -16,40 +16,40 @@ namespace {
 constexpr std::size_t run_lengths[] = {1, 3, 8, 15, 16, 33, 63, 100, block_length};
 
 template <class T>
-Survey survey_of(const Kit& kit, const std::vector<T>& x, Wanted wanted) {
-  Survey all;
-  kit.survey(all, x.data(), x.data(), type_of<T>(), x.size(), wanted, {});
+Summary summary_of(const LoopSet& loops, const std::vector<T>& x, Wanted wanted) {
+  Summary all;
+  loops.summarize(all, x.data(), x.data(), type_of<T>(), x.size(), wanted, {});
   return all;
 }
 
 // The numbers from `start` up have a sum and a variance in closed form.
 template <class T>
-void expect_moments(const Kit& kit, std::size_t n, T start) {
+void expect_moments(const LoopSet& loops, std::size_t n, T start) {
   std::vector<T> x(n);
   std::iota(x.begin(), x.end(), start);
   const auto count = static_cast<double>(n);
-  const Survey all = survey_of(kit, x, {.sum = true, .squares = true, .range = true});
-  EXPECT_EQ(all.sum, count * (start + (count - 1) / 2)) << kit.name << ' ' << n;
-  EXPECT_EQ(all.sum, survey_of(kit, x, {.sum = true}).sum);
+  const Summary all = summary_of(loops, x, {.sum = true, .squares = true, .range = true});
+  EXPECT_EQ(all.sum, count * (start + (count - 1) / 2)) << loops.name << ' ' << n;
+  EXPECT_EQ(all.sum, summary_of(loops, x, {.sum = true}).sum);
   EXPECT_EQ(moments_of(count, all.shift, all.distances, all.squares).squares,
             count * (count * count - 1) / 12)
-      << kit.name << ' ' << n;
+      << loops.name << ' ' << n;
 }
 
-TEST(CpuKit, SurveysKeepTheVarianceOfValuesFarFromZero) {
-  for (const Kit* kit : available_kits()) {
+TEST(CpuLoops, SummariesKeepTheVarianceOfValuesFarFromZero) {
+  for (const LoopSet* loops : available_loop_sets()) {
     for (const std::size_t n : run_lengths) {
-      expect_moments(*kit, n, 16e6F);
-      expect_moments(*kit, n, -1e12);
+      expect_moments(*loops, n, 16e6F);
+      expect_moments(*loops, n, -1e12);
     }
   }
 }
 
-TEST(CpuKit, SurveysOrderZerosAndNansWhereverTheyLie) {
+TEST(CpuLoops, SummariesOrderZerosAndNansWhereverTheyLie) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const float rising[] = {-std::nanf(""), -infinity, -2, -1e-42F,  -0.0F,
                           0.0F,           1e-42F,    2,  infinity, std::nanf("")};
-  for (const Kit* kit : available_kits()) {
+  for (const LoopSet* loops : available_loop_sets()) {
     for (const std::size_t n : run_lengths) {
       for (std::size_t pair = 0; n > 1 && pair < 100; ++pair) {
         const std::size_t common = pair / 10;
@@ -57,16 +57,17 @@ TEST(CpuKit, SurveysOrderZerosAndNansWhereverTheyLie) {
         std::vector<float> x(n, rising[common]);
         x[(n - 1 + 37 * pair) % n] = rising[rare];
         const bool moments = pair % 3 == 0;
-        const KeyRange range = survey_of(*kit, x, {moments, moments, true}).range;
-        ASSERT_EQ(range.least, key_of(rising[std::min(common, rare)])) << kit->name << ' ' << n;
-        ASSERT_EQ(range.greatest, key_of(rising[std::max(common, rare)])) << kit->name << ' ' << n;
+        const KeyRange range = summary_of(*loops, x, {moments, moments, true}).range;
+        ASSERT_EQ(range.least, key_of(rising[std::min(common, rare)])) << loops->name << ' ' << n;
+        ASSERT_EQ(range.greatest, key_of(rising[std::max(common, rare)]))
+            << loops->name << ' ' << n;
       }
     }
   }
 }
 
 template <class Index>
-void expect_gathers(const Kit& kit) {
+void expect_gathers(const LoopSet& loops) {
   std::vector<float> table(260);
   std::iota(table.begin(), table.end(), 0.0F);
   std::vector<Index> at(2 * group_length);
@@ -78,20 +79,20 @@ void expect_gathers(const Kit& kit) {
     for (std::size_t i = 0; i < channels * at.size(); ++i) {
       ASSERT_EQ(out[i % channels * block_length + i / channels],
                 at[i / channels] + 4 + i % channels)
-          << kit.name;
+          << loops.name;
     }
   };
-  expect_channels(kit.find_loop(Prim::load, Type::f32, type_of<Index>()), 1);
-  if (sizeof(Index) == 4 && kit.gather_rows != nullptr)
-    expect_channels(kit.gather_rows, row_channels);
+  expect_channels(loops.find_loop(Prim::load, Type::f32, type_of<Index>()), 1);
+  if (sizeof(Index) == 4 && loops.gather_rows != nullptr)
+    expect_channels(loops.gather_rows, row_channels);
 }
 
-TEST(CpuKit, GathersEntriesAndRows) {
-  for (const Kit* kit : available_kits()) {
-    expect_gathers<std::uint8_t>(*kit);
-    expect_gathers<std::uint16_t>(*kit);
-    expect_gathers<std::int32_t>(*kit);
-    expect_gathers<std::int64_t>(*kit);
+TEST(CpuLoops, GathersEntriesAndRows) {
+  for (const LoopSet* loops : available_loop_sets()) {
+    expect_gathers<std::uint8_t>(*loops);
+    expect_gathers<std::uint16_t>(*loops);
+    expect_gathers<std::int32_t>(*loops);
+    expect_gathers<std::int64_t>(*loops);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "backends/cpu/threads/team.h"
+#include "backends/cpu/threads/scheduler.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t most_threads = 1024;
 constexpr double additions_for_a_thread = 1 << 20;  // about 100 microseconds
 // Waking a thread can take as long, so one that may soon be needed stays awake.
-constexpr std::chrono::microseconds patience{250};
+constexpr std::chrono::microseconds spin_time{250};
 
 std::size_t usable_cores() {
 #if defined(__linux__)
@@ -67,7 +67,7 @@ struct Pool {
   pid_t process = getpid();
   std::once_flag started;
   bool has_threads = false;
-  std::atomic<std::size_t> invitations = 0;  // that no thread has taken up yet
+  std::atomic<std::size_t> requests = 0;  // that no thread has taken up yet
   std::optional<Eigen::ThreadPoolTempl<Environment>> threads;
 };
 
@@ -93,77 +93,77 @@ Pool& pool_of(std::size_t helpers) {
 
 }  // namespace
 
-// A job never waits for a helper that has not begun: one that comes late finds no seat, and leaves.
-class Team::Crew {
+// A job never waits for a helper that has not begun: one that comes late finds no slot, and leaves.
+class Scheduler::Impl {
  public:
   // A thread that spins must have a core to itself.
-  explicit Crew(std::size_t helpers)
+  explicit Impl(std::size_t helpers)
       : pool_(pool_of(helpers)),
-        patience_(helpers < usable_cores() ? patience : std::chrono::microseconds{0}),
-        stretches_(helpers + 1) {}
-  ~Crew() {
-    disbanded_ = true;
+        spin_time_(helpers < usable_cores() ? spin_time : std::chrono::microseconds{0}),
+        ranges_(helpers + 1) {}
+  ~Impl() {
+    stopping_ = true;
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return guests_ == 0; });
+    changed_.wait(lock, [&] { return helpers_ == 0; });
   }
 
   [[nodiscard]] bool is_of_this_process() const { return pool_.process == getpid(); }
 
-  void run(std::size_t seats, std::int64_t tasks, const void* work, Call call) {
+  void run(std::size_t slots, std::int64_t tasks, const void* work, Call call) {
     work_ = work;
     call_ = call;
-    seats_ = pool_.has_threads ? seats : 1;
-    for (std::size_t seat = 0; seat < seats_; ++seat) {
-      stretches_[seat].next = static_cast<std::int64_t>(tasks * seat / seats_);
-      stretches_[seat].end = static_cast<std::int64_t>(tasks * (seat + 1) / seats_);
+    slots_ = pool_.has_threads ? slots : 1;
+    for (std::size_t slot = 0; slot < slots_; ++slot) {
+      ranges_[slot].next = static_cast<std::int64_t>(tasks * slot / slots_);
+      ranges_[slot].end = static_cast<std::int64_t>(tasks * (slot + 1) / slots_);
     }
-    unfinished_ = seats_ - 1;
-    empty_seats_ = seats_ - 1;
+    unfinished_ = slots_ - 1;
+    empty_slots_ = slots_ - 1;
     work_in(0);
-    unfinished_ -= empty_seats_.exchange(0);
+    unfinished_ -= empty_slots_.exchange(0);
     const auto finished = [&] { return unfinished_ == 0; };
-    if (spin_until(finished, patience_)) return;
+    if (spin_until(finished, spin_time_)) return;
     std::unique_lock lock(mutex_);
     changed_.wait(lock, finished);
   }
 
  private:
-  // A thread does a stretch of tasks of its own before it helps with the others'. Threads that took
+  // A thread does a range of tasks of its own before it helps with the others'. Threads that took
   // turns would fault in the same huge page of a new array at once, and each would clear it.
-  struct alignas(64) Stretch {
+  struct alignas(64) TaskRange {
     std::atomic<std::int64_t> next = 0;
     std::int64_t end = 0;
   };
 
   // Each thread wakes two more, so that none spends long on it.
-  void invite() {
+  void request_helpers() {
     for (int turn = 0; turn < 2; ++turn) {
-      std::size_t guests = guests_;
+      std::size_t helpers = helpers_;
       do {
-        if (guests + 1 >= seats_ || empty_seats_ == 0) return;
-      } while (!guests_.compare_exchange_weak(guests, guests + 1));
-      ++pool_.invitations;
-      pool_.threads->Schedule([this] { visit(); });
+        if (helpers + 1 >= slots_ || empty_slots_ == 0) return;
+      } while (!helpers_.compare_exchange_weak(helpers, helpers + 1));
+      ++pool_.requests;
+      pool_.threads->Schedule([this] { serve(); });
     }
   }
 
-  void work_in(std::size_t seat) {
-    invite();
-    for (std::size_t turn = 0; turn < seats_; ++turn) {
-      Stretch& stretch = stretches_[(seat + turn) % seats_];
-      while (stretch.next < stretch.end) {
-        if (const std::int64_t task = stretch.next++; task < stretch.end) call_(work_, seat, task);
+  void work_in(std::size_t slot) {
+    request_helpers();
+    for (std::size_t turn = 0; turn < slots_; ++turn) {
+      TaskRange& range = ranges_[(slot + turn) % slots_];
+      while (range.next < range.end) {
+        if (const std::int64_t task = range.next++; task < range.end) call_(work_, slot, task);
       }
     }
   }
 
-  // Says whether there was a seat.
+  // Says whether there was a slot.
   bool help() {
-    std::size_t empty = empty_seats_;
+    std::size_t empty = empty_slots_;
     do {
       if (empty == 0) return false;
-    } while (!empty_seats_.compare_exchange_weak(empty, empty - 1));
-    work_in(seats_ - empty);
+    } while (!empty_slots_.compare_exchange_weak(empty, empty - 1));
+    work_in(slots_ - empty);
     if (--unfinished_ == 0) {
       const std::lock_guard lock(mutex_);
       changed_.notify_all();
@@ -171,22 +171,22 @@ class Team::Crew {
     return true;
   }
 
-  // A guest stays for the next job, unless the pool has other work for its thread.
-  void visit() {
-    --pool_.invitations;
-    const auto is_called = [&] { return empty_seats_ > 0 || pool_.invitations > 0 || disbanded_; };
+  // A helper stays for the next job, unless the pool has other work for its thread.
+  void serve() {
+    --pool_.requests;
+    const auto is_needed = [&] { return empty_slots_ > 0 || pool_.requests > 0 || stopping_; };
     do {
-      while (spin_until(is_called, patience_) && help()) {
+      while (spin_until(is_needed, spin_time_) && help()) {
       }
     } while (!leave());
   }
 
-  // A job that began just now may have counted on this guest.
+  // A job that began just now may have counted on this helper.
   bool leave() {
     const std::lock_guard lock(mutex_);
-    --guests_;
-    if (empty_seats_ > 0) {
-      ++guests_;
+    --helpers_;
+    if (empty_slots_ > 0) {
+      ++helpers_;
       return false;
     }
     changed_.notify_all();
@@ -194,39 +194,40 @@ class Team::Crew {
   }
 
   Pool& pool_;
-  std::chrono::microseconds patience_;
-  // The job. Only the caller and those who have a seat may read it.
+  std::chrono::microseconds spin_time_;
+  // The job. Only the caller and those who have a slot may read it.
   const void* work_ = nullptr;
   Call call_ = nullptr;
-  std::size_t seats_ = 0;
-  std::vector<Stretch> stretches_;
+  std::size_t slots_ = 0;
+  std::vector<TaskRange> ranges_;
 
-  alignas(64) std::atomic<std::size_t> empty_seats_ = 0;
-  std::atomic<bool> disbanded_ = false;
-  alignas(64) std::atomic<std::size_t> unfinished_ = 0;  // seats, the caller's aside
-  std::atomic<std::size_t> guests_ = 0;                  // invited, and not yet gone
+  alignas(64) std::atomic<std::size_t> empty_slots_ = 0;
+  std::atomic<bool> stopping_ = false;
+  alignas(64) std::atomic<std::size_t> unfinished_ = 0;  // slots, the caller's aside
+  std::atomic<std::size_t> helpers_ = 0;                 // requested, and not yet gone
   std::mutex mutex_;
   std::condition_variable changed_;
 };
 
-Team::Team(int threads) : size_(std::min(threads > 0 ? threads : usable_cores(), most_threads)) {}
+Scheduler::Scheduler(int threads)
+    : size_(std::min(threads > 0 ? threads : usable_cores(), most_threads)) {}
 
-Team::~Team() { forget_crew_of_parent(); }
+Scheduler::~Scheduler() { abandon_after_fork(); }
 
-// After a fork its lock may be held, and its guests will never come, so it cannot be destroyed.
-void Team::forget_crew_of_parent() {
-  if (crew_ && !crew_->is_of_this_process()) std::ignore = crew_.release();
+// After a fork its lock may be held, and its helpers will never come, so it cannot be destroyed.
+void Scheduler::abandon_after_fork() {
+  if (impl_ && !impl_->is_of_this_process()) std::ignore = impl_.release();
 }
 
-std::size_t Team::threads_for(std::int64_t tasks, double additions) const {
+std::size_t Scheduler::threads_for(std::int64_t tasks, double additions) const {
   const double useful = std::min(static_cast<double>(tasks), additions / additions_for_a_thread);
   return static_cast<std::size_t>(std::clamp(useful, 1.0, static_cast<double>(size_)));
 }
 
-void Team::share(std::size_t seats, std::int64_t tasks, const void* work, Call call) {
-  forget_crew_of_parent();
-  if (!crew_) crew_ = std::make_unique<Crew>(size_ - 1);
-  crew_->run(seats, tasks, work, call);
+void Scheduler::share(std::size_t slots, std::int64_t tasks, const void* work, Call call) {
+  abandon_after_fork();
+  if (!impl_) impl_ = std::make_unique<Impl>(size_ - 1);
+  impl_->run(slots, tasks, work, call);
 }
 
 }  // namespace perch::cpu

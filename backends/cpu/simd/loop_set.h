@@ -49,7 +49,7 @@ struct Idiom {
 
 // Element i is the sum of `weights[k] * samples[addresses[i] - k * stride]`, by a fused
 // multiply-add for each k in turn that is below `length` and no more than `positions[i]`.
-struct Window {
+struct FilterArgs {
   const void* samples = nullptr;
   const void* weights = nullptr;
   Type weight_type = Type::f32;  // f32, or that of the sum
@@ -58,7 +58,7 @@ struct Window {
   Value addresses;  // i64
   Value positions;  // i64
 };
-using Slide = void (*)(void* out, const Window& window, std::size_t n);
+using FilterLoop = void (*)(void* out, const FilterArgs& args, std::size_t n);
 
 // Keys order as their values do, with -0 below +0 and NaNs beyond the infinities.
 struct KeyRange {
@@ -73,7 +73,7 @@ struct Wanted {
   bool range = false;
 };
 
-struct Survey {
+struct Summary {
   std::int64_t count = 0;
   double sum = 0;
   double shift = 0;      // near enough to the mean that `squares` keeps the variance's digits
@@ -126,7 +126,7 @@ struct LaneBatch {
 };
 
 // The loops, as compiled for one instruction set.
-struct Kit {
+struct LoopSet {
   const char* name;
 
   // Null for a primitive that has no loop of its own. For `load`, `a` is the table and `operand`
@@ -134,8 +134,8 @@ struct Kit {
   Loop (*find_loop)(Prim prim, Type type, Type operand);
   std::span<const Idiom> idioms;
   // As `load`, for i32 addresses of rows of 4-byte entries. Each channel fills a block of `out`.
-  Loop gather_rows;                              // may be null
-  Slide (*find_slide)(Type type, Type samples);  // may give null
+  Loop gather_rows;                                         // may be null
+  FilterLoop (*find_filter_loop)(Type type, Type samples);  // may give null
   Loop (*call_sleef)(Type type, bool binary);
   std::size_t vector_bytes;
   const char* sleef_prefix;  // of the variants whose lanes do not affect each other
@@ -147,14 +147,14 @@ struct Kit {
   void (*pick)(void* out, const void* in, std::int64_t stride, std::size_t bytes, std::size_t n);
   void (*interleave)(void* out, const void* const* channels, std::size_t width, std::size_t bytes,
                      std::size_t n);
-  // Copies past the caches. Other threads see the bytes only after `finish_streams`.
-  void (*stream)(void* out, const void* in, std::size_t bytes);
-  void (*finish_streams)();
+  // Copies past the caches. Other threads see the bytes only after `flush_uncached`.
+  void (*copy_uncached)(void* out, const void* in, std::size_t bytes);
+  void (*flush_uncached)();
 
   // These reduce any number of elements, but at least one. The sums of integer `values` come from
-  // their copies in `reals`, which are f64. Only with f32 may a survey of squares be continued.
-  void (*survey)(Survey& so_far, const void* values, const void* reals, Type type, std::size_t n,
-                 Wanted wanted, Lines ahead);
+  // their copies in `reals`, which are f64. Only with f32 may a summary of squares be continued.
+  void (*summarize)(Summary& so_far, const void* values, const void* reals, Type type,
+                    std::size_t n, Wanted wanted, Lines ahead);
   std::uint64_t (*integer_sum)(const std::uint64_t* in, std::size_t n);
 
   // Adds whole groups of f32 or f64. The first block of a batch gives the shifts.
@@ -179,6 +179,6 @@ decltype(auto) visit_width(std::size_t bytes, Visitor&& visit) {
 }
 
 // Those that this processor can run, the fastest last.
-[[nodiscard]] std::span<const Kit* const> available_kits();
+[[nodiscard]] std::span<const LoopSet* const> available_loop_sets();
 
 }  // namespace perch::cpu

@@ -1,4 +1,4 @@
-#include "backends/cpu/reduce/tally.h"
+#include "backends/cpu/reduce/bin_counts.h"
 
 #include "backends/cpu/compile/operation.h"
 
@@ -10,18 +10,18 @@ constexpr std::int64_t most_copied_bins = 1024;
 
 }  // namespace
 
-Tally::Tally(const Histogram& histogram, const Kit& kit)
+BinCounts::BinCounts(const Histogram& histogram, const LoopSet& loops)
     : histogram_(histogram),
       copies_(histogram.bins <= most_copied_bins ? most_copies : 1),
       counts_(copies_ * (histogram.bins + 1)),
-      lesser_(find_operation(kit, Prim::min, Type::u32, Type::u32)) {
+      lesser_(find_operation(loops, Prim::min, Type::u32, Type::u32)) {
   spare_.reserve(sizeof(Block));
   beyond_.fill(histogram.bins);
 }
 
-void Tally::clear() { std::fill(counts_.begin(), counts_.end(), 0); }
+void BinCounts::clear() { std::fill(counts_.begin(), counts_.end(), 0); }
 
-void Tally::add(const Interpreter& block, std::size_t n) {
+void BinCounts::add(const Interpreter& block, std::size_t n) {
   const auto bins = static_cast<std::uint32_t>(histogram_.bins);
   std::int64_t* copy[most_copies];
   for (std::size_t k = 0; k < most_copies; ++k) copy[k] = &counts_[k % copies_ * (bins + 1)];
@@ -40,7 +40,7 @@ void Tally::add(const Interpreter& block, std::size_t n) {
   }
 }
 
-void Tally::add_to(std::int64_t* totals) const {
+void BinCounts::add_to(std::int64_t* totals) const {
   for (std::size_t k = 0; k < copies_; ++k) {
     const std::int64_t* copy = &counts_[k * (histogram_.bins + 1)];
     for (std::int64_t bin = 0; bin < histogram_.bins; ++bin) totals[bin] += copy[bin];

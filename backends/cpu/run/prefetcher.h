@@ -7,7 +7,7 @@
 namespace perch::cpu {
 
 // An input that a kernel reads in runs of neighbours.
-struct Sweep {
+struct SequentialInput {
   const std::byte* base = nullptr;
   const Walk* walk = nullptr;
   std::int64_t bytes = 0;  // of an element
@@ -17,11 +17,11 @@ struct Sweep {
 
 // Fetches a later block's inputs, a share after each action on this block. Left to itself, the
 // processor would wait for memory in the first actions and leave it idle in the rest.
-class Lookahead {
+class Prefetcher {
  public:
   // The later block is the one from element `first`.
-  void start_block(std::span<const Sweep> sweeps, std::int64_t first, std::size_t share) {
-    sweeps_ = sweeps;
+  void start_block(std::span<const SequentialInput> inputs, std::int64_t first, std::size_t share) {
+    inputs_ = inputs;
     first_ = first;
     share_ = share;
     lines_ = {};
@@ -29,27 +29,27 @@ class Lookahead {
 
   void fetch_share() { take_shares(1).fetch_rest(); }
 
-  // Leaves them to the caller, but for those in a sweep that ends first.
+  // Leaves them to the caller, but for those in an input that ends first.
   [[nodiscard]] Lines take_shares(std::size_t count) {
     std::size_t bytes = count * share_;
-    while (lines_.end - lines_.next < bytes && !sweeps_.empty()) {
+    while (lines_.end - lines_.next < bytes && !inputs_.empty()) {
       bytes -= lines_.end - lines_.next;
       lines_.fetch_rest();
-      open_next_sweep();
+      open_next_input();
     }
     return lines_.take(bytes);
   }
 
  private:
-  void open_next_sweep() {
-    const Sweep& sweep = sweeps_.front();
+  void open_next_input() {
+    const SequentialInput& input = inputs_.front();
     const std::uintptr_t start =
-        reinterpret_cast<std::uintptr_t>(sweep.base) + sweep.walk->address(first_) * sweep.bytes;
-    lines_ = {start, start + sweep.block_bytes()};
-    sweeps_ = sweeps_.subspan(1);
+        reinterpret_cast<std::uintptr_t>(input.base) + input.walk->address(first_) * input.bytes;
+    lines_ = {start, start + input.block_bytes()};
+    inputs_ = inputs_.subspan(1);
   }
 
-  std::span<const Sweep> sweeps_;
+  std::span<const SequentialInput> inputs_;
   std::int64_t first_ = 0;
   std::size_t share_ = 0;  // in bytes
   Lines lines_;

@@ -1,20 +1,20 @@
-// Compiled once for each instruction set, which PERCH_KIT names.
-#include "backends/cpu/simd/kit.h"
+// Compiled once for each instruction set, which PERCH_ISA names.
+#include "backends/cpu/simd/loop_set.h"
 
 #include "backends/cpu/simd/arithmetic.h"
 #include "backends/cpu/simd/casts.h"
+#include "backends/cpu/simd/filter.h"
 #include "backends/cpu/simd/functions.h"
 #include "backends/cpu/simd/idioms.h"
 #include "backends/cpu/simd/lanes.h"
 #include "backends/cpu/simd/movement.h"
 #include "backends/cpu/simd/sleef_calls.h"
-#include "backends/cpu/simd/survey.h"
-#include "backends/cpu/simd/window.h"
+#include "backends/cpu/simd/summary.h"
 
 #define PERCH_SPELL(name) #name
 #define PERCH_NAME_OF(name) PERCH_SPELL(name)
 
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 namespace {
 
 Loop find_loop(Prim prim, Type type, Type operand) {
@@ -26,12 +26,12 @@ Loop find_loop(Prim prim, Type type, Type operand) {
 
 }  // namespace
 
-extern constinit const Kit kit{
-    .name = PERCH_NAME_OF(PERCH_KIT),
+extern constinit const LoopSet loops{
+    .name = PERCH_NAME_OF(PERCH_ISA),
     .find_loop = find_loop,
     .idioms = idioms,
     .gather_rows = gather_rows,
-    .find_slide = find_slide,
+    .find_filter_loop = find_filter_loop,
     .call_sleef = call_sleef,
     .vector_bytes = vector_bytes,
     .sleef_prefix = sleef_prefix,
@@ -40,9 +40,9 @@ extern constinit const Kit kit{
     .count = count,
     .pick = pick,
     .interleave = interleave,
-    .stream = stream,
-    .finish_streams = finish_streams,
-    .survey = survey,
+    .copy_uncached = copy_uncached,
+    .flush_uncached = flush_uncached,
+    .summarize = summarize,
     .integer_sum = integer_sum,
     .add_to_batch = add_to_batch,
     .add_to_sums = add_to_sums,
@@ -50,4 +50,4 @@ extern constinit const Kit kit{
     .add_to_extremes = add_to_extremes,
 };
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

@@ -5,21 +5,21 @@
 #include "backends/cpu/simd/map.h"
 
 // Sliding weighted sums, which stay in registers from the first weight to the last.
-namespace perch::cpu::PERCH_KIT {
+namespace perch::cpu::PERCH_ISA {
 
 template <class T, class Sample>
-class Slider {
+class FilterSums {
  public:
-  Slider(void* out, const Window& window) : out_(static_cast<T*>(out)), window_(window) {}
+  FilterSums(void* out, const FilterArgs& args) : out_(static_cast<T*>(out)), args_(args) {}
 
   void run(std::size_t n) const {
     for (std::size_t i = 0; i < n;) {
       if (i + wide <= n && are_alike<wide>(i)) {
-        i += add_up<wide>(i, window_.length);
+        i += add_up<wide>(i, args_.length);
       } else if (i + narrow <= n && are_alike<narrow>(i)) {
-        i += add_up<narrow>(i, window_.length);
+        i += add_up<narrow>(i, args_.length);
       } else {
-        i += add_up<1>(i, std::min(window_.length, at(window_.positions, i) + 1));
+        i += add_up<1>(i, std::min(args_.length, at(args_.positions, i) + 1));
       }
     }
   }
@@ -32,21 +32,21 @@ class Slider {
     return static_cast<const std::int64_t*>(value.data)[value.step != 0 ? i : 0];
   }
 
-  // Whether these elements are neighbours in memory, and have whole windows.
+  // Whether these elements are neighbours in memory, and use every weight.
   template <std::size_t count>
   [[nodiscard]] bool are_alike(std::size_t first) const {
-    const std::int64_t last = window_.length - 1;
-    const std::int64_t start = at(window_.addresses, first);
-    if (at(window_.positions, first) < last ||
-        at(window_.addresses, first + count - 1) - start != count - 1) {
+    const std::int64_t last = args_.length - 1;
+    const std::int64_t start = at(args_.addresses, first);
+    if (at(args_.positions, first) < last ||
+        at(args_.addresses, first + count - 1) - start != count - 1) {
       return false;
     }
-    const auto* addresses = static_cast<const std::int64_t*>(window_.addresses.data) + first;
-    const auto* positions = static_cast<const std::int64_t*>(window_.positions.data);
+    const auto* addresses = static_cast<const std::int64_t*>(args_.addresses.data) + first;
+    const auto* positions = static_cast<const std::int64_t*>(args_.positions.data);
     std::int64_t apart = 0;
     std::int64_t early = 0;
     for (std::int64_t i = 0; i < std::int64_t{count}; ++i) apart |= addresses[i] ^ (start + i);
-    if (window_.positions.step != 0) {
+    if (args_.positions.step != 0) {
       for (std::size_t i = 0; i < count; ++i) early |= positions[first + i] - last;
     }
     return apart == 0 && early >= 0;
@@ -54,14 +54,13 @@ class Slider {
 
   template <std::size_t count>
   [[nodiscard]] std::size_t add_up(std::size_t first, std::int64_t length) const {
-    const Sample* newest =
-        static_cast<const Sample*>(window_.samples) + at(window_.addresses, first);
+    const Sample* newest = static_cast<const Sample*>(args_.samples) + at(args_.addresses, first);
     T sums[count];
     const auto add = [&](std::int64_t k, auto before) {
-      const T weight = sizeof(T) == sizeof(float) || window_.weight_type == Type::f32
-                           ? static_cast<const float*>(window_.weights)[k]
-                           : static_cast<const T*>(window_.weights)[k];
-      const Sample* samples = newest - k * window_.stride;
+      const T weight = sizeof(T) == sizeof(float) || args_.weight_type == Type::f32
+                           ? static_cast<const float*>(args_.weights)[k]
+                           : static_cast<const T*>(args_.weights)[k];
+      const Sample* samples = newest - k * args_.stride;
 #pragma omp simd
       for (std::size_t i = 0; i < count; ++i) {
         sums[i] = std::fma(weight, static_cast<T>(samples[i]), before(i));
@@ -75,22 +74,22 @@ class Slider {
   }
 
   T* out_;
-  Window window_;
+  FilterArgs args_;
 };
 
 template <class T, class Sample>
-[[gnu::flatten]] void slide(void* out, const Window& window, std::size_t n) {
-  Slider<T, Sample>(out, window).run(n);
+[[gnu::flatten]] void apply_filter(void* out, const FilterArgs& args, std::size_t n) {
+  FilterSums<T, Sample>(out, args).run(n);
 }
 
-inline Slide find_slide(Type type, Type sample) {
+inline FilterLoop find_filter_loop(Type type, Type sample) {
   if (sample == Type::boolean || sample == Type::f16) return nullptr;
-  return visit_number(sample, [&]<class Sample>(Sample) -> Slide {
+  return visit_number(sample, [&]<class Sample>(Sample) -> FilterLoop {
     if constexpr (sizeof(Sample) <= 2 || std::is_same_v<Sample, float>) {
-      if (type == Type::f32) return slide<float, Sample>;
+      if (type == Type::f32) return apply_filter<float, Sample>;
     }
-    return type == Type::f64 ? slide<double, Sample> : nullptr;
+    return type == Type::f64 ? apply_filter<double, Sample> : nullptr;
   });
 }
 
-}  // namespace perch::cpu::PERCH_KIT
+}  // namespace perch::cpu::PERCH_ISA

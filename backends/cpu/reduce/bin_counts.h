@@ -6,9 +6,9 @@
 namespace perch::cpu {
 
 // One thread's counts for one histogram.
-class Tally {
+class BinCounts {
  public:
-  Tally(const Histogram& histogram, const Kit& kit);
+  BinCounts(const Histogram& histogram, const LoopSet& loops);
 
   void clear();
   void add(const Interpreter& block, std::size_t n);
