@@ -29,7 +29,7 @@ std::vector<Description> describe_parameters(const ParameterSet& parameters, boo
 }
 
 void require_unbound(Engine& engine, std::size_t slot) {
-  if (!engine.ports().is_bound(engine.family().graph.inputs.size() + slot)) return;
+  if (!engine.ports().is_bound(engine.shared().graph.inputs.size() + slot)) return;
   fail(cat(quote(engine.parameters()[slot].name), " is bound to an array, so it cannot be set"),
        "unbind it first.");
 }
@@ -68,7 +68,7 @@ Pipeline& Pipeline::operator=(Pipeline other) noexcept {
 
 std::vector<Description> Pipeline::inputs() const {
   std::vector<Description> descriptions;
-  for (const Input& input : Engine::of(*this).family().graph.inputs) {
+  for (const Input& input : Engine::of(*this).shared().graph.inputs) {
     std::optional<Dims> shape;
     if (input.shape) {
       shape.emplace();
@@ -97,15 +97,15 @@ std::vector<Description> Pipeline::outputs(NamedViews inputs) {
 }
 
 std::vector<std::string> Pipeline::output_names() const {
-  return names_of(Engine::of(*this).family().graph.outputs);
+  return names_of(Engine::of(*this).shared().graph.outputs);
 }
 
-std::string Pipeline::device() const { return Engine::of(*this).family().device.name(); }
+std::string Pipeline::device() const { return Engine::of(*this).shared().device.name(); }
 
 Pipeline::Handle Pipeline::handle(std::string_view name) const {
   const Engine& engine = Engine::of(*this);
   Handle result;
-  result.family_ = engine.family().id;
+  result.owner_ = engine.shared().id;
   result.index_ = engine.slot_named(name);
   return result;
 }
@@ -114,7 +114,7 @@ void Pipeline::set(Handle handle, const View& value) {
   Engine& engine = Engine::of(*this);
   ParameterSet& parameters = engine.parameters();
   const std::size_t slot = handle.index_;
-  if (handle.family_ != engine.family().id || slot >= parameters.size() ||
+  if (handle.owner_ != engine.shared().id || slot >= parameters.size() ||
       !parameters.present(slot)) {
     fail("the handle stands for no uniform or table of this pipeline");
   }
@@ -130,7 +130,7 @@ void Pipeline::load_table(std::string_view name, const std::filesystem::path& pa
   if (!table.is_table) fail(cat(quote(name), " is a uniform, not a table"));
   require_unbound(engine, slot);
   const ReadOptions options{.type = stored_type(table), .warn = [&](const std::string& message) {
-                              engine.family().warn(message);
+                              engine.shared().warn(message);
                             }};
   engine.parameters().set_table(slot, read_table(path.string(), options));
 }

@@ -47,7 +47,7 @@ explain::Row step_row(const Plan& plan, const Step& step, double milliseconds, d
 }  // namespace
 
 std::string step_times(Pipeline& pipeline, NamedViews inputs) {
-  const Device& device = detail::Engine::of(pipeline).family().device;
+  const Device& device = detail::Engine::of(pipeline).shared().device;
   const double copy_rate = measure_copy_rate(device);
   std::vector<explain::Row> rows{{"step", "time", "moved", "of copy rate", "nodes"}};
   Pipeline timed = pipeline;

@@ -47,7 +47,7 @@ class PERCH_API Pipeline {
   /// Stands for a uniform or table, in the pipeline that gave it and in its copies.
   class Handle {
     friend class Pipeline;
-    std::uint64_t family_ = 0;
+    std::uint64_t owner_ = 0;
     std::size_t index_ = 0;
   };
 

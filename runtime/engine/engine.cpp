@@ -6,12 +6,12 @@
 namespace perch::detail {
 
 Engine::Engine(Graph graph, Options options)
-    : family_(std::make_shared<Family>(std::move(graph), std::move(options))),
-      parameters_(family_->graph.parameters),
-      ports_(*family_, parameters_) {}
+    : shared_(std::make_shared<SharedState>(std::move(graph), std::move(options))),
+      parameters_(shared_->graph.parameters),
+      ports_(*shared_, parameters_) {}
 
 Engine::Engine(const Engine& other)
-    : family_(other.family_), parameters_(other.parameters_), ports_(other.ports_, parameters_) {}
+    : shared_(other.shared_), parameters_(other.parameters_), ports_(other.ports_, parameters_) {}
 
 Engine& Engine::of(const Pipeline& pipeline) {
   if (!pipeline.engine_) fail("the pipeline has been moved from");
@@ -20,7 +20,7 @@ Engine& Engine::of(const Pipeline& pipeline) {
 
 std::size_t Engine::slot_named(std::string_view name) const {
   if (const auto slot = parameters_.find(name)) return *slot;
-  for (const Input& input : family_->graph.inputs) {
+  for (const Input& input : shared_->graph.inputs) {
     if (input.name == name) fail(cat(quote(name), " is an input, not a uniform or table"));
   }
   std::vector<std::string> names;
@@ -30,69 +30,69 @@ std::size_t Engine::slot_named(std::string_view name) const {
   return choose("uniform or table", name, names);
 }
 
-const std::shared_ptr<Instance>& Engine::select(Choice& choice, std::uint64_t version,
-                                                const Layout& layout) {
-  if (choice.instance && choice.version == version && choice.instance->accept(parameters_)) {
-    return choice.instance;
+const std::shared_ptr<PlanRunner>& Engine::select(Choice& choice, std::uint64_t version,
+                                                  const RunArrays& arrays) {
+  if (choice.runner && choice.version == version && choice.runner->accept(parameters_)) {
+    return choice.runner;
   }
   choice = {};
-  const auto accepts = [&](Instance& instance) {
-    return instance.accept(parameters_) && instance.accept(layout);
+  const auto accepts = [&](PlanRunner& runner) {
+    return runner.accept(parameters_) && runner.accept(arrays);
   };
-  std::shared_ptr<Instance> instance = instances_.find(accepts);
-  if (!instance) {
-    if (family_->device.is_gpu()) static_cast<void>(family_->device.context());  // fixes which GPU
-    instance = std::make_shared<Instance>(
-        *family_, family_->plans.find_or_make(*family_, parameters_, layout), profiler_);
-    if (!accepts(*instance)) fail_machine("internal error: a plan does not fit its own shapes");
-    instances_.add(instance);
+  std::shared_ptr<PlanRunner> runner = runners_.find(accepts);
+  if (!runner) {
+    if (shared_->device.is_gpu()) static_cast<void>(shared_->device.context());  // fixes which GPU
+    runner = std::make_shared<PlanRunner>(
+        *shared_, shared_->plans.find_or_make(*shared_, parameters_, arrays), profiler_);
+    if (!accepts(*runner)) fail_machine("internal error: a plan does not fit its own shapes");
+    runners_.add(runner);
   }
-  choice = {std::move(instance), version};
-  return choice.instance;
+  choice = {std::move(runner), version};
+  return choice.runner;
 }
 
-const Instance& Engine::prepare(NamedViews inputs) {
+const PlanRunner& Engine::prepare(NamedViews inputs) {
   ports_.take_inputs(inputs);
-  return *select(dense_, ports_.inputs_version(), ports_.input_layout());
+  return *select(dense_, ports_.inputs_version(), ports_.input_arrays());
 }
 
 void Engine::finish_into(NamedViews outputs, Stream stream) {
-  ports_.take_outputs(outputs, dense_.instance->outputs());
-  const std::shared_ptr<Instance>& instance =
+  ports_.take_outputs(outputs, dense_.runner->outputs());
+  const std::shared_ptr<PlanRunner>& runner =
       ports_.has_strided_output()
           ? select(strided_, ports_.inputs_version() + ports_.outputs_version(),
-                   ports_.whole_layout())
-          : dense_.instance;
-  const bool is_new = checked_ != instance;
-  if (is_new) checked_ = instance;
-  ports_.check_memory(*instance->plan(), is_new);
+                   ports_.all_arrays())
+          : dense_.runner;
+  const bool is_new = checked_ != runner;
+  if (is_new) checked_ = runner;
+  ports_.check_memory(*runner->plan(), is_new);
   if (!profiler_ && host_runs_.run(*this, stream)) return;
 
   bool staged = false;
   addresses_.clear();
   for (const View& array : ports_.arrays()) {
     addresses_.push_back(array.data);
-    staged = staged || needs_staging(family_->device, array);
+    staged = staged || needs_staging(shared_->device, array);
   }
   if (staged) {
-    run_staged(family_->device, *instance, ports_.arrays(), stream);
+    run_staged(shared_->device, *runner, ports_.arrays(), stream);
   } else {
-    instance->run(addresses_, stream);
+    runner->run(addresses_, stream);
   }
-  if (last_run_ != instance) last_run_ = instance;
+  if (last_run_ != runner) last_run_ = runner;
 }
 
 Results Engine::finish(Stream stream) {
-  const std::vector<Output>& names = family_->graph.outputs;
-  const bool on_device = ports_.has_device_input() && family_->device.is_gpu();
+  const std::vector<Output>& names = shared_->graph.outputs;
+  const bool on_device = ports_.has_device_input() && shared_->device.is_gpu();
   std::vector<NamedView> outputs;
   std::vector<Results::Entry> entries;
   std::vector<std::shared_ptr<cuda::DeviceMemory>> memory;
-  for (View array : dense_.instance->outputs()) {
+  for (View array : dense_.runner->outputs()) {
     const std::string& name = names[entries.size()].name;
     check_layout({"output", name}, array);
     if (on_device) {
-      memory.push_back(family_->device.allocate(array.size() * size_of(array.type), stream));
+      memory.push_back(shared_->device.allocate(array.size() * size_of(array.type), stream));
       array.data = memory.back()->data();
       array.memory = Memory::device;
     }
@@ -112,7 +112,7 @@ Results Engine::finish(Stream stream) {
   return Results(std::move(entries));
 }
 
-Instance& Engine::last_run() const {
+PlanRunner& Engine::last_run() const {
   if (!last_run_) fail("the pipeline has not run yet");
   return *last_run_;
 }
@@ -123,7 +123,7 @@ Dims Engine::last_shape(std::size_t output) const {
 }
 
 void Engine::update(Stream stream) {
-  if (!family_->options.capturable) {
+  if (!shared_->options.capturable) {
     fail("a CUDA graph would keep the values that this pipeline passes as arguments",
          "load it with the option capturable.");
   }
@@ -136,7 +136,7 @@ void Engine::update(Stream stream) {
 
 void Engine::set_profiler(Profiler profiler) {
   profiler_ = std::move(profiler);
-  instances_.clear();
+  runners_.clear();
   dense_ = strided_ = {};
 }
 

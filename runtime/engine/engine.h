@@ -3,8 +3,8 @@
 #include <span>
 
 #include "perch/pipeline.hpp"
-#include "runtime/engine/instance.h"
-#include "runtime/engine/recent.h"
+#include "runtime/engine/lru_cache.h"
+#include "runtime/engine/plan_runner.h"
 #include "runtime/ports/ports.h"
 #include "runtime/streaming/host_runs.h"
 
@@ -20,7 +20,7 @@ class Engine {
   // Throws for a pipeline that was moved from.
   [[nodiscard]] static Engine& of(const Pipeline& pipeline);
 
-  [[nodiscard]] const Family& family() const { return *family_; }
+  [[nodiscard]] const SharedState& shared() const { return *shared_; }
   [[nodiscard]] ParameterSet& parameters() { return parameters_; }
   [[nodiscard]] Ports& ports() { return ports_; }
   // The slot of a uniform or table. Throws for any other name.
@@ -28,7 +28,7 @@ class Engine {
 
   // A run is `prepare`, which finds or makes the plan and says what the outputs are, and then
   // `finish` or `finish_into`.
-  const Instance& prepare(NamedViews inputs);
+  const PlanRunner& prepare(NamedViews inputs);
   [[nodiscard]] Results finish(Stream stream);
   void finish_into(NamedViews outputs, Stream stream);
 
@@ -37,26 +37,26 @@ class Engine {
   void set_profiler(Profiler profiler);
 
  private:
-  // The instance that served the last call, and the version of the ports that it served.
+  // The runner that served the last call, and the version of the ports that it served.
   struct Choice {
-    std::shared_ptr<Instance> instance;
+    std::shared_ptr<PlanRunner> runner;
     std::uint64_t version = 0;
   };
 
-  const std::shared_ptr<Instance>& select(Choice& choice, std::uint64_t version,
-                                          const Layout& layout);
-  [[nodiscard]] Instance& last_run() const;
+  const std::shared_ptr<PlanRunner>& select(Choice& choice, std::uint64_t version,
+                                            const RunArrays& arrays);
+  [[nodiscard]] PlanRunner& last_run() const;
 
-  std::shared_ptr<Family> family_;
+  std::shared_ptr<SharedState> shared_;
   ParameterSet parameters_;
   Ports ports_;
   Profiler profiler_;
 
-  Recent<Instance, 32> instances_;
+  LruCache<PlanRunner, 32> runners_;
   Choice dense_;    // with dense outputs
   Choice strided_;  // with the outputs' own strides
-  std::shared_ptr<Instance> checked_;
-  std::shared_ptr<Instance> last_run_;
+  std::shared_ptr<PlanRunner> checked_;
+  std::shared_ptr<PlanRunner> last_run_;
   std::vector<void*> addresses_;
   streaming::HostRuns host_runs_;
 };

@@ -3,22 +3,22 @@
 #include <memory>
 #include <mutex>
 
-#include "runtime/engine/recent.h"
-#include "runtime/engine/run_plan.h"
+#include "runtime/engine/cached_plan.h"
+#include "runtime/engine/lru_cache.h"
 
 namespace perch {
 
 // The plans of a pipeline and its copies. Threads that need the same plan make it once.
 class PlanCache {
  public:
-  [[nodiscard]] std::shared_ptr<const RunPlan> find_or_make(const Family& family,
-                                                            const ParameterSet& parameters,
-                                                            const Layout& layout);
+  [[nodiscard]] std::shared_ptr<const CachedPlan> find_or_make(const SharedState& shared,
+                                                               const ParameterSet& parameters,
+                                                               const RunArrays& arrays);
   [[nodiscard]] std::size_t made() const { return made_; }
 
  private:
   std::mutex mutex_;
-  Recent<const RunPlan, 64> plans_;
+  LruCache<const CachedPlan, 64> plans_;
   std::atomic<std::size_t> made_ = 0;
 };
 

@@ -19,7 +19,7 @@ Format format_of(const PlanQuery& query) {
                                     {"text", "json", "dot", "html", "cuda", "ptx", "thrust"}));
 }
 
-std::vector<Target> targets_for(const Family& family, const PlanQuery& query) {
+std::vector<Target> targets_for(const SharedState& shared, const PlanQuery& query) {
   const bool is_code = format_of(query) >= Format::cuda;
   std::vector<Target> targets;
   for (const std::string& arch : query.archs) {
@@ -29,29 +29,29 @@ std::vector<Target> targets_for(const Family& family, const PlanQuery& query) {
     }
   }
   if (targets.empty()) {
-    targets.push_back(family.device.target());
+    targets.push_back(shared.device.target());
     if (is_code && !targets.back().is_gpu) targets.back() = find_target("sm_90");
   }
   return targets;
 }
 
 // Each source of a run, with its array if its shape is known.
-std::map<Source, std::optional<View>> sources_for(detail::Engine& engine, const PlanQuery& query) {
-  const Family& family = engine.family();
-  const std::vector<Input>& inputs = family.graph.inputs;
-  std::map<Source, std::optional<View>> sources;
+std::map<InputId, std::optional<View>> sources_for(detail::Engine& engine, const PlanQuery& query) {
+  const SharedState& shared = engine.shared();
+  const std::vector<Input>& inputs = shared.graph.inputs;
+  std::map<InputId, std::optional<View>> sources;
   for (const Ports::Binding& binding : engine.ports().bindings()) {
-    sources[binding.source] = engine.ports().layout_of(binding.source, binding.view);
+    sources[binding.id] = engine.ports().layout_of(binding.id, binding.view);
   }
   for (const auto& [name, shape] : query.shapes) {
-    const Source source = choose("input", name, names_of(inputs));
+    const InputId source = choose("input", name, names_of(inputs));
     const View array{.type = inputs[source].type, .shape = shape};
     check_layout({"input", name}, array);
     sources[source] = array;
   }
-  for (Source source = 0; source < inputs.size(); ++source) {
+  for (InputId source = 0; source < inputs.size(); ++source) {
     sources.try_emplace(source);
-    if (!family.live.inputs[source]) sources.erase(source);
+    if (!shared.live.inputs[source]) sources.erase(source);
   }
   return sources;
 }
@@ -65,7 +65,7 @@ std::vector<KernelResources> resources_of(const std::vector<Plan>& plans) {
   return all;
 }
 
-std::vector<std::string> code_of(const Family& family, const Graph& graph, const Plan& plan,
+std::vector<std::string> code_of(const SharedState& shared, const Graph& graph, const Plan& plan,
                                  Format format) {
   std::vector<std::string> parts;
   if (format == Format::cuda) {
@@ -77,8 +77,8 @@ std::vector<std::string> code_of(const Family& family, const Graph& graph, const
     fail(cat("the CUDA toolkit no longer compiles for ", plan.target.name),
          "its plan and its CUDA source can still be shown.");
   }
-  const auto warn = [&](const std::string& message) { family.warn(message); };
-  for (const auto& binary : family.compiler->compile(plan, plan.target.capability, warn)) {
+  const auto warn = [&](const std::string& message) { shared.warn(message); };
+  for (const auto& binary : shared.compiler->compile(plan, plan.target.capability, warn)) {
     parts.push_back(binary->ptx);
   }
   return parts;
@@ -87,13 +87,13 @@ std::vector<std::string> code_of(const Family& family, const Graph& graph, const
 }  // namespace
 
 DryRun dry_run(detail::Engine& engine, const PlanQuery& query) {
-  const Family& family = engine.family();
-  PlanRequest request = family.request;
+  const SharedState& shared = engine.shared();
+  PlanRequest request = shared.request;
   if (format_of(query) == Format::thrust) {
     if (query.archs.size() > 1) fail("a Thrust file is for one architecture", "name the oldest.");
     request.allow_shared = false;
   }
-  std::vector<Source> sources;
+  std::vector<InputId> sources;
   std::vector<View> ports;
   for (const auto& [source, array] : sources_for(engine, query)) {
     sources.push_back(source);
@@ -101,11 +101,11 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query) {
     request.shapes.push_back(array ? std::optional(array->shape) : std::nullopt);
     request.strides.push_back(ports.back().strides);
   }
-  request.strides.resize(sources.size() + family.graph.outputs.size());
+  request.strides.resize(sources.size() + shared.graph.outputs.size());
 
   std::vector<std::size_t> slots;
-  DryRun result{graph_for(family, engine.parameters(), {sources, ports}, slots)};
-  for (const Target& target : targets_for(family, query)) {
+  DryRun result{graph_for(shared, engine.parameters(), {sources, ports}, slots)};
+  for (const Target& target : targets_for(shared, query)) {
     result.plans.push_back(make_plan(result.graph, target, request));
   }
   return result;
@@ -126,7 +126,7 @@ std::string Pipeline::plan(const PlanQuery& query) const {
   std::vector<std::string> parts;
   parts.reserve(plans.size());
   for (const Plan& plan : plans)
-    parts.push_back(join(code_of(engine.family(), planned.graph, plan, format), "\n"));
+    parts.push_back(join(code_of(engine.shared(), planned.graph, plan, format), "\n"));
   return join(parts, "\n");
 }
 

@@ -15,14 +15,14 @@ Pipeline make_pipeline(Graph graph, Options options) {
 
 Graph graph_of(const Pipeline& pipeline) {
   Engine& engine = Engine::of(pipeline);
-  std::vector<Source> inputs(engine.family().graph.inputs.size());
-  std::iota(inputs.begin(), inputs.end(), Source{0});
+  std::vector<InputId> inputs(engine.shared().graph.inputs.size());
+  std::iota(inputs.begin(), inputs.end(), InputId{0});
   std::vector<std::size_t> slots;
-  return graph_for(engine.family(), engine.parameters(), {inputs, {}}, slots);
+  return graph_for(engine.shared(), engine.parameters(), {inputs, {}}, slots);
 }
 
 const Options& options_of(const Pipeline& pipeline) {
-  return Engine::of(pipeline).family().options;
+  return Engine::of(pipeline).shared().options;
 }
 
 Pipeline with_options(const Pipeline& pipeline, Options options) {
@@ -30,8 +30,8 @@ Pipeline with_options(const Pipeline& pipeline, Options options) {
 }
 
 bool needs_input(const Pipeline& pipeline, std::string_view name) {
-  const Family& family = Engine::of(pipeline).family();
-  return family.live.inputs[choose("input", name, names_of(family.graph.inputs))];
+  const SharedState& shared = Engine::of(pipeline).shared();
+  return shared.live.inputs[choose("input", name, names_of(shared.graph.inputs))];
 }
 
 std::vector<Plan> plans_of(const Pipeline& pipeline, const PlanQuery& query) {
@@ -43,11 +43,11 @@ std::shared_ptr<const Plan> plan_for(Pipeline& pipeline, NamedViews inputs) {
 }
 
 std::size_t plans_made(const Pipeline& pipeline) {
-  return Engine::of(pipeline).family().plans.made();
+  return Engine::of(pipeline).shared().plans.made();
 }
 
 std::int64_t kernels_compiled(const Pipeline& pipeline) {
-  return Engine::of(pipeline).family().compiler->compilations();
+  return Engine::of(pipeline).shared().compiler->compilations();
 }
 
 void set_profiler(Pipeline& pipeline, Profiler profiler) {

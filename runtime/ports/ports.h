@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "perch/pipeline.hpp"
-#include "runtime/engine/family.h"
+#include "runtime/engine/shared_state.h"
 #include "runtime/ports/view_check.h"
 
 namespace perch {
@@ -13,16 +13,16 @@ namespace perch {
 // the last call, so that what has not changed is not checked again and nothing is allocated.
 class Ports {
  public:
-  Ports(const Family& family, const ParameterSet& parameters);
+  Ports(const SharedState& shared, const ParameterSet& parameters);
   // Binds what `other` does.
   Ports(const Ports& other, const ParameterSet& parameters);
 
   void bind(std::string_view name, const View& array);
   void unbind(std::string_view name);
-  [[nodiscard]] bool is_bound(Source source) const;
+  [[nodiscard]] bool is_bound(InputId id) const;
 
   struct Binding {
-    Source source = 0;
+    InputId id = 0;
     View view;
     Array copy;  // in the device's memory, if the caller's array was on the host
   };
@@ -37,23 +37,23 @@ class Ports {
   [[nodiscard]] std::uint64_t inputs_version() const { return inputs_version_; }
   [[nodiscard]] std::uint64_t outputs_version() const { return outputs_version_; }
 
-  [[nodiscard]] Layout input_layout() const;
-  [[nodiscard]] Layout whole_layout() const { return {sources_, layouts_}; }
+  [[nodiscard]] RunArrays input_arrays() const;
+  [[nodiscard]] RunArrays all_arrays() const { return {inputs_, layouts_}; }
   [[nodiscard]] bool has_strided_output() const;
   // As the caller gave them: the inputs, then the outputs.
   [[nodiscard]] std::span<const View> arrays() const { return arrays_; }
   // Whether the caller gave or bound an input in device memory.
   [[nodiscard]] bool has_device_input() const { return has_device_input_; }
 
-  // The array as a kernel of `source` sees it. Throws if it does not suit the source.
-  [[nodiscard]] View layout_of(Source source, const View& array) const;
-  [[nodiscard]] Label label_of_source(Source source) const;
-  [[nodiscard]] Source source_named(std::string_view name, Source likely = 0) const;
+  // The array as kernels see it. Throws if it does not suit the input.
+  [[nodiscard]] View layout_of(InputId id, const View& array) const;
+  [[nodiscard]] Label label_of_input(InputId id) const;
+  [[nodiscard]] InputId input_named(std::string_view name, InputId likely = 0) const;
   [[nodiscard]] std::size_t output_named(std::string_view name, std::size_t likely = 0) const;
 
  private:
   struct Given {
-    Source source;
+    InputId id;
     const View* array;
   };
 
@@ -65,13 +65,13 @@ class Ports {
   [[nodiscard]] Label label_of_port(std::size_t port) const;
   void check_overlap(const Plan& plan, std::size_t output, std::size_t other) const;
 
-  const Family& family_;
+  const SharedState& shared_;
   const ParameterSet& parameters_;
   std::vector<Binding> bindings_;
 
   std::vector<Given> given_;
   std::vector<const View*> given_outputs_;
-  std::vector<Source> sources_;
+  std::vector<InputId> inputs_;
   std::vector<View> arrays_;
   std::vector<View> layouts_;
   std::vector<char> unchecked_;  // ports whose memory is new

@@ -55,9 +55,9 @@ Array resident_copy(const Device& device, const View& array) {
   return {View{memory->data(), array.type, array.shape, {}, Memory::device}, memory};
 }
 
-void run_staged(const Device& device, Instance& instance, std::span<const View> arrays,
+void run_staged(const Device& device, PlanRunner& runner, std::span<const View> arrays,
                 Stream stream) {
-  const Plan& plan = *instance.plan();
+  const Plan& plan = *runner.plan();
   const bool capturing = cuda::is_capturing(*device.context(), stream);
   std::vector<std::shared_ptr<cuda::DeviceMemory>> copies(arrays.size());
   std::vector<void*> addresses(arrays.size());
@@ -72,12 +72,12 @@ void run_staged(const Device& device, Instance& instance, std::span<const View> 
                                            : device.allocate(bytes_in(array), stream);
     addresses[port] = copies[port]->data();
   }
-  instance.run(addresses, stream);
+  runner.run(addresses, stream);
   for (std::size_t port = plan.input_count; port < arrays.size(); ++port) {
     if (!copies[port]) continue;
     View filled = arrays[port];
     if (filled.is_dense()) filled.strides = {};
-    filled.shape = instance.output_shape(port - plan.input_count);
+    filled.shape = runner.output_shape(port - plan.input_count);
     download(device, filled, addresses[port], stream);
   }
 }

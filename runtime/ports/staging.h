@@ -2,7 +2,7 @@
 #include <memory>
 #include <span>
 
-#include "runtime/engine/instance.h"
+#include "runtime/engine/plan_runner.h"
 
 // Brings host arrays to a GPU and back, whole.
 namespace perch {
@@ -16,7 +16,7 @@ namespace perch {
 
 // Runs on `arrays`, one for each port, of which some need staging. Waits for those that are
 // outputs.
-void run_staged(const Device& device, Instance& instance, std::span<const View> arrays,
+void run_staged(const Device& device, PlanRunner& runner, std::span<const View> arrays,
                 Stream stream);
 
 }  // namespace perch

@@ -52,7 +52,7 @@ std::int64_t parse_bytes(std::string_view option, const std::string& text) {
 
 Footprint footprint_of(const Pipeline& pipeline, std::span<const Dims> shapes) {
   PlanQuery query;
-  const std::vector<Input>& inputs = detail::Engine::of(pipeline).family().graph.inputs;
+  const std::vector<Input>& inputs = detail::Engine::of(pipeline).shared().graph.inputs;
   for (std::size_t at = 0; at < inputs.size(); ++at) query.shapes[inputs[at].name] = shapes[at];
   const Plan plan = plans_of(pipeline, query)[0];
   const auto bytes_in = [&](const Buffer& buffer) {
@@ -83,7 +83,7 @@ std::int64_t spare_host_memory() {
 }
 
 std::int64_t spare_memory(const Pipeline& pipeline) {
-  const Device& device = detail::Engine::of(pipeline).family().device;
+  const Device& device = detail::Engine::of(pipeline).shared().device;
   return device.is_gpu() ? cuda::free_bytes(*device.context()) / 10 * 9 : spare_host_memory();
 }
 

@@ -87,7 +87,7 @@ std::unique_ptr<ChunkedRun> ChunkedRun::choose(const Graph& graph, const Options
       refusals.push_back(refusal(demands, {}, why));
     } else if (!is_optional || chunking->passes == 1) {
       auto run = std::make_unique<ChunkedRun>(chunking, options);
-      const Device& device = detail::Engine::of(run->runners_[0].pipelines[0]).family().device;
+      const Device& device = detail::Engine::of(run->runners_[0].pipelines[0]).shared().device;
       const auto cores = static_cast<int>(std::thread::hardware_concurrency());
       int lanes = device.is_gpu() ? std::clamp(cores, cpu_lanes, most_gpu_lanes) : cpu_lanes;
       if (options.allocator.allocate) lanes = 1;  // it need not be safe for other threads

@@ -89,7 +89,7 @@ class HostRuns::State {
  public:
   // Brings the choice up to date with the call, and returns this rank's rows.
   RowRange prepare(detail::Engine& engine, std::span<const View> inputs, bool in_place) {
-    const Ranks& ranks = engine.family().options.ranks;
+    const Ranks& ranks = engine.shared().options.ranks;
     const ParameterSet& parameters = engine.parameters();
     const Key key{engine.ports().inputs_version(), parameters.layout_version(), in_place};
     const bool same_values = values_version_ == parameters.version();
@@ -99,7 +99,7 @@ class HostRuns::State {
 
     std::vector<std::size_t> slots;
     const Graph graph =
-        graph_for(engine.family(), parameters, engine.ports().input_layout(), slots);
+        graph_for(engine.shared(), parameters, engine.ports().input_arrays(), slots);
     Demands demands;
     for (const View& input : inputs) demands.shapes.push_back(input.shape);
     const RowRange own = ranks.count > 1 ? join_ranks(ranks, graph, demands) : RowRange();
@@ -108,7 +108,7 @@ class HostRuns::State {
       if (holds && demands.shapes == shapes_ && (ranks.count == 1 || own.begin == rows_.begin)) {
         return chunked->set_values(graph);
       }
-      choose(engine.family(), graph, demands, own, in_place);
+      choose(engine.shared(), graph, demands, own, in_place);
     });
     rows_ = ranks.count > 1 || !chunked ? own : chunked->share_of(0, 1);
     shapes_ = demands.shapes;
@@ -128,18 +128,18 @@ class HostRuns::State {
     bool operator==(const Key&) const = default;
   };
 
-  void choose(const Family& family, const Graph& graph, Demands demands, RowRange own,
+  void choose(const SharedState& shared, const Graph& graph, Demands demands, RowRange own,
               bool in_place) {
-    Options options = family.options;
-    options.device = family.device.name();
-    const bool on_gpu = family.device.is_gpu();
+    Options options = shared.options;
+    options.device = shared.device.name();
+    const bool on_gpu = shared.device.is_gpu();
     const Pipeline whole = make_pipeline(graph, options);
     const Footprint footprint = footprint_of(whole, demands.shapes);
     demands.memory =
         options.memory > 0 ? static_cast<std::int64_t>(options.memory) : spare_memory(whole);
     demands.whole_bytes = on_gpu ? footprint.total() : footprint.between;
     demands.overlap_pays = on_gpu && footprint.ports >= least_bytes_to_overlap &&
-                           !family.uses_thrust && !options.capturable &&
+                           !shared.uses_thrust && !options.capturable &&
                            !options.allocator.allocate;
     demands.objection = [&](const Chunking& chunking) -> std::string {
       if (in_place) return "an output is written over an input";
@@ -170,8 +170,8 @@ HostRuns::~HostRuns() = default;
 
 bool HostRuns::run(detail::Engine& engine, Stream stream) {
   last_shapes_.clear();
-  const Family& family = engine.family();
-  const Ranks& ranks = family.options.ranks;
+  const SharedState& shared = engine.shared();
+  const Ranks& ranks = shared.options.ranks;
   const std::span<const View> arrays = engine.ports().arrays();
   std::int64_t bytes = 0;
   for (const View& array : arrays) {
@@ -181,17 +181,17 @@ bool HostRuns::run(detail::Engine& engine, Stream stream) {
     }
     bytes += bytes_of(array);
   }
-  if (bytes < least_bytes_to_overlap && family.options.memory == 0 && ranks.count == 1)
+  if (bytes < least_bytes_to_overlap && shared.options.memory == 0 && ranks.count == 1)
     return false;
-  const bool on_gpu = family.device.is_gpu();
-  if (on_gpu && cuda::is_capturing(*family.device.context(), stream)) return false;
+  const bool on_gpu = shared.device.is_gpu();
+  if (on_gpu && cuda::is_capturing(*shared.device.context(), stream)) return false;
 
-  const std::span<const View> outputs = arrays.last(family.graph.outputs.size());
+  const std::span<const View> outputs = arrays.last(shared.graph.outputs.size());
   const std::span<const View> inputs = arrays.first(arrays.size() - outputs.size());
   if (!state_) state_ = std::make_unique<State>();
   const RowRange rows = state_->prepare(engine, inputs, writes_over_an_input(inputs, outputs));
   if (!state_->chunked) return false;
-  if (on_gpu) cuda::synchronize(*family.device.context(), stream);
+  if (on_gpu) cuda::synchronize(*shared.device.context(), stream);
 
   const Chunking& chunking = state_->chunked->chunking();
   Traffic traffic{.rows = rows, .ranks = ranks};
@@ -212,7 +212,7 @@ bool HostRuns::run(detail::Engine& engine, Stream stream) {
     View kept = outputs[at];
     if (merged[at]) {
       if (merged[at].size() > kept.size()) {
-        fail(cat("output ", quote(family.graph.outputs[at].name), " needs the shape ",
+        fail(cat("output ", quote(shared.graph.outputs[at].name), " needs the shape ",
                  merged[at].shape()));
       }
       if (kept.is_dense()) kept.strides = {};

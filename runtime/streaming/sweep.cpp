@@ -43,7 +43,7 @@ class Sweeper {
         chunking_(sweep.run.chunking()),
         pass_(sweep.runner.pass),
         pipelines_(sweep.runner.pipelines),
-        device_(detail::Engine::of(pipelines_[0]).family().device),
+        device_(detail::Engine::of(pipelines_[0]).shared().device),
         on_gpu_(device_.is_gpu()),
         lanes_(lanes) {
     lay_out_inputs();

@@ -12,7 +12,7 @@ class Invocation {
  public:
   explicit Invocation(Pipeline& pipeline)
       : engine_(detail::Engine::of(pipeline)),
-        graph_(engine_.family().graph),
+        graph_(engine_.shared().graph),
         changes_(pipeline),
         outputs_(graph_.outputs.size()) {}
 
@@ -48,14 +48,14 @@ class Invocation {
     }
     const nb::gil_scoped_release unlocked;
     engine_.finish_into(views_, call_.stream);
-    if (call_.must_wait) cuda::synchronize(*engine_.family().device.context(), call_.stream);
+    if (call_.must_wait) cuda::synchronize(*engine_.shared().device.context(), call_.stream);
   }
 
   [[nodiscard]] nb::object result(std::size_t index) const {
     const Result& output = outputs_[index];
     nb::object array = output.borrowed.array;
     if (output.own) {
-      const Device& device = engine_.family().device;
+      const Device& device = engine_.shared().device;
       const int gpu = on_device() ? cuda::device_of(*device.context()).index : 0;
       array = library_->python.attr("adopt")(exported(output.own, gpu));
     }
@@ -129,7 +129,7 @@ class Invocation {
       output.borrowed = borrow_to_write(name, made, call_);
       return;
     }
-    const Device& device = engine_.family().device;
+    const Device& device = engine_.shared().device;
     if (on_device() && device.is_gpu()) {
       auto memory = device.allocate(array.size() * size_of(array.type), call_.stream);
       array.data = memory->data();

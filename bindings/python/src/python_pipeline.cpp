@@ -44,14 +44,14 @@ void PythonPipeline::set(const nb::dict& values) {
 
 void PythonPipeline::bind(const std::string& name, nb::handle array) {
   const Turn pipeline = turn();
-  const Family& family = detail::Engine::of(*pipeline).family();
+  const SharedState& shared = detail::Engine::of(*pipeline).shared();
   CallStream call;
-  Borrowed borrowed = borrow_to_read(name, array, call, declared_type(family.graph, name));
+  Borrowed borrowed = borrow_to_read(name, array, call, declared_type(shared.graph, name));
   {
     const nb::gil_scoped_release unlocked;
     pipeline->bind(name, borrowed.view);
     // Runs may come on any stream.
-    if (call.owner != nullptr) cuda::synchronize(*family.device.context(), call.stream);
+    if (call.owner != nullptr) cuda::synchronize(*shared.device.context(), call.stream);
   }
   bound_.erase(name);
   if (call.owner != nullptr) bound_.emplace(name, std::move(borrowed));
@@ -72,7 +72,7 @@ nb::dict PythonPipeline::bound_copies() const {
   detail::Engine& engine = detail::Engine::of(*pipeline);
   nb::dict copies;
   for (const Ports::Binding& binding : engine.ports().bindings()) {
-    const std::string_view name = engine.ports().label_of_source(binding.source).name;
+    const std::string_view name = engine.ports().label_of_input(binding.id).name;
     copies[nb::str(name.data(), name.size())] =
         numpy_array_of(Array::copy_of(binding.copy.to_host().view()));
   }

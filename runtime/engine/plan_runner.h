@@ -4,22 +4,22 @@
 #include <vector>
 
 #include "backends/common/executor.h"
-#include "runtime/engine/family.h"
+#include "runtime/engine/shared_state.h"
 #include "runtime/inspect/inspect.h"
 
 namespace perch {
 
 // One plan as one pipeline carries it out: its sizes, its hoisted values and its device memory.
-class Instance {
+class PlanRunner {
  public:
-  Instance(const Family& family, std::shared_ptr<const RunPlan> plan, Profiler profiler);
+  PlanRunner(const SharedState& shared, std::shared_ptr<const CachedPlan> plan, Profiler profiler);
 
   [[nodiscard]] const std::shared_ptr<const Plan>& plan() const { return plan_; }
 
   // Each of these takes the given state on if the plan holds for it, and otherwise returns false
   // and changes nothing. They allocate nothing after the first time.
   [[nodiscard]] bool accept(const ParameterSet& parameters);
-  [[nodiscard]] bool accept(const Layout& layout);
+  [[nodiscard]] bool accept(const RunArrays& arrays);
 
   // The type and shape of each output, at the most that it can need.
   [[nodiscard]] std::span<const View> outputs() const { return outputs_; }
@@ -33,8 +33,8 @@ class Instance {
  private:
   [[nodiscard]] std::unique_ptr<Executor> make_executor() const;
 
-  const Family& family_;
-  std::shared_ptr<const RunPlan> run_plan_;
+  const SharedState& shared_;
+  std::shared_ptr<const CachedPlan> cached_;
   std::shared_ptr<const Plan> plan_;
   Profiler profiler_;
   HostState host_;

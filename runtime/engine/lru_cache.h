@@ -7,7 +7,7 @@ namespace perch {
 
 // Keeps the `capacity` items that were last found or added.
 template <class T, std::size_t capacity>
-class Recent {
+class LruCache {
  public:
   // The most recent item that `matches`, or null. Allocates nothing.
   template <class Predicate>

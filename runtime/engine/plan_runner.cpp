@@ -1,4 +1,4 @@
-#include "runtime/engine/instance.h"
+#include "runtime/engine/plan_runner.h"
 
 #include <algorithm>
 
@@ -7,25 +7,26 @@
 
 namespace perch {
 
-Instance::Instance(const Family& family, std::shared_ptr<const RunPlan> plan, Profiler profiler)
-    : family_(family),
-      run_plan_(std::move(plan)),
-      plan_(run_plan_, &run_plan_->plan()),
+PlanRunner::PlanRunner(const SharedState& shared, std::shared_ptr<const CachedPlan> plan,
+                       Profiler profiler)
+    : shared_(shared),
+      cached_(std::move(plan)),
+      plan_(cached_, &cached_->plan()),
       profiler_(std::move(profiler)),
       host_(plan_),
-      values_(run_plan_->slots().size()),
+      values_(cached_->slots().size()),
       outputs_(plan_->ports.size() - plan_->input_count) {}
 
-bool Instance::accept(const ParameterSet& parameters) {
+bool PlanRunner::accept(const ParameterSet& parameters) {
   if (parameters.version() == values_version_) return true;
   const bool new_layout = parameters.layout_version() != layout_version_;
-  if (new_layout && !run_plan_->fits_shapes_of(parameters)) return false;
+  if (new_layout && !cached_->fits_shapes_of(parameters)) return false;
 
   // Versions only rise, so their sum differs whenever one of them does.
-  const std::vector<std::size_t>& slots = run_plan_->slots();
+  const std::vector<std::size_t>& slots = cached_->slots();
   std::uint64_t stamp = 0;
   for (const std::size_t index : plan_->frozen) stamp += parameters.version(slots[index]);
-  if (stamp != frozen_stamp_ && !run_plan_->fits_values_of(parameters)) return false;
+  if (stamp != frozen_stamp_ && !cached_->fits_values_of(parameters)) return false;
 
   for (std::size_t index = 0; index < slots.size(); ++index) {
     values_[index] = {parameters[slots[index]].value.view().data, parameters.version(slots[index])};
@@ -36,20 +37,20 @@ bool Instance::accept(const ParameterSet& parameters) {
   return true;
 }
 
-bool Instance::accept(const Layout& layout) {
-  if (!run_plan_->fits(layout)) return false;
+bool PlanRunner::accept(const RunArrays& arrays) {
+  if (!cached_->fits(arrays)) return false;
   const auto same = [](const View& a, const View& b) {
     return a.shape == b.shape && a.strides == b.strides;
   };
   // Binding again would make the setup steps stale.
-  if (has_shapes_ && std::equal(ports_.begin(), ports_.end(), layout.ports.begin(), same)) {
+  if (has_shapes_ && std::equal(ports_.begin(), ports_.end(), arrays.ports.begin(), same)) {
     return true;
   }
-  if (!host_.bind_shapes(layout.ports)) {
+  if (!host_.bind_shapes(arrays.ports)) {
     has_shapes_ = has_shapes_ && host_.bind_shapes(ports_);
     return false;
   }
-  ports_.assign(layout.ports.begin(), layout.ports.end());
+  ports_.assign(arrays.ports.begin(), arrays.ports.end());
   has_shapes_ = true;
   for (std::size_t output = 0; output < outputs_.size(); ++output) {
     const Port& port = plan_->ports[plan_->input_count + output];
@@ -59,32 +60,32 @@ bool Instance::accept(const Layout& layout) {
   return true;
 }
 
-Dims Instance::output_shape(std::size_t output) const {
+Dims PlanRunner::output_shape(std::size_t output) const {
   const Port& port = plan_->ports[plan_->input_count + output];
   Dims shape;
   for (const SizeId extent : plan_->buffers[port.buffer].shape) shape.push_back(host_.size(extent));
   return shape;
 }
 
-std::unique_ptr<Executor> Instance::make_executor() const {
-  const Device& device = family_.device;
-  if (!device.is_gpu()) return cpu::make_executor(plan_, family_.options.threads);
-  const auto make = family_.uses_thrust ? cuda::make_thrust_executor : cuda::make_executor;
+std::unique_ptr<Executor> PlanRunner::make_executor() const {
+  const Device& device = shared_.device;
+  if (!device.is_gpu()) return cpu::make_executor(plan_, shared_.options.threads);
+  const auto make = shared_.uses_thrust ? cuda::make_thrust_executor : cuda::make_executor;
   return make(plan_,
               {.context = device.context(),
-               .compiler = family_.compiler,
+               .compiler = shared_.compiler,
                .allocator = device.allocator(),
-               .warn = [&family = family_](const std::string& message) { family.warn(message); },
+               .warn = [&shared = shared_](const std::string& message) { shared.warn(message); },
                .profile = profiler_});
 }
 
-void Instance::run(std::span<void* const> addresses, Stream stream) {
+void PlanRunner::run(std::span<void* const> addresses, Stream stream) {
   host_.refresh(values_);
   if (!executor_) executor_ = make_executor();
   executor_->run(host_, addresses, stream);
 }
 
-void Instance::update(Stream stream) {
+void PlanRunner::update(Stream stream) {
   host_.refresh(values_);
   executor_->update(host_, stream);
 }

@@ -1,9 +1,9 @@
-#include "runtime/engine/run_plan.h"
+#include "runtime/engine/cached_plan.h"
 
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/engine/family.h"
+#include "runtime/engine/shared_state.h"
 
 namespace perch {
 namespace {
@@ -24,33 +24,33 @@ SizeClass size_class_among(std::span<const View> inputs) {
   return size_class_of(longest);
 }
 
-Plan plan_layout(const Family& family, const Graph& graph, const Layout& layout) {
-  PlanRequest request = family.request;
-  for (const View& input : layout.ports.first(layout.sources.size())) {
+Plan plan_for(const SharedState& shared, const Graph& graph, const RunArrays& arrays) {
+  PlanRequest request = shared.request;
+  for (const View& input : arrays.ports.first(arrays.inputs.size())) {
     request.shapes.emplace_back(input.shape);
   }
-  for (const View& port : layout.ports) request.strides.push_back(port.strides);
+  for (const View& port : arrays.ports) request.strides.push_back(port.strides);
   request.strides.resize(graph.inputs.size() + graph.outputs.size());
-  return make_plan(graph, family.device.target(), request);
+  return make_plan(graph, shared.device.target(), request);
 }
 
 }  // namespace
 
-Graph graph_for(const Family& family, const ParameterSet& parameters, const Layout& layout,
+Graph graph_for(const SharedState& shared, const ParameterSet& parameters, const RunArrays& arrays,
                 std::vector<std::size_t>& slots) {
-  const Graph& whole = family.graph;
+  const Graph& whole = shared.graph;
   Graph graph = whole;
   graph.inputs.clear();
   std::vector<bool> fed(parameters.size());
   std::size_t own_inputs = 0;
-  for (std::size_t port = 0; port < layout.sources.size(); ++port) {
-    const Source source = layout.sources[port];
-    if (source < whole.inputs.size()) {
-      graph.inputs.push_back(whole.inputs[source]);
+  for (std::size_t port = 0; port < arrays.inputs.size(); ++port) {
+    const InputId id = arrays.inputs[port];
+    if (id < whole.inputs.size()) {
+      graph.inputs.push_back(whole.inputs[id]);
       ++own_inputs;
     } else {
-      const std::size_t slot = source - whole.inputs.size();
-      graph.inputs.push_back(input_in_place_of(parameters[slot], layout.ports[port]));
+      const std::size_t slot = id - whole.inputs.size();
+      graph.inputs.push_back(input_in_place_of(parameters[slot], arrays.ports[port]));
       fed[slot] = true;
     }
   }
@@ -58,7 +58,7 @@ Graph graph_for(const Family& family, const ParameterSet& parameters, const Layo
   if (own_inputs < whole.inputs.size()) {
     graph.nodes.clear();
     for (std::size_t node = 0; node < whole.nodes.size(); ++node) {
-      if (family.live.nodes[node]) graph.nodes.push_back(whole.nodes[node]);
+      if (shared.live.nodes[node]) graph.nodes.push_back(whole.nodes[node]);
     }
   }
   graph.parameters.clear();
@@ -71,31 +71,31 @@ Graph graph_for(const Family& family, const ParameterSet& parameters, const Layo
   return graph;
 }
 
-RunPlan::RunPlan(const Family& family, const ParameterSet& parameters, const Layout& layout)
-    : sources_(layout.sources.begin(), layout.sources.end()),
-      ports_(layout.ports.begin(), layout.ports.end()),
-      graph_(graph_for(family, parameters, layout, slots_)),
-      plan_(plan_layout(family, graph_, layout)) {
+CachedPlan::CachedPlan(const SharedState& shared, const ParameterSet& parameters,
+                       const RunArrays& arrays)
+    : inputs_(arrays.inputs.begin(), arrays.inputs.end()),
+      ports_(arrays.ports.begin(), arrays.ports.end()),
+      graph_(graph_for(shared, parameters, arrays, slots_)),
+      plan_(plan_for(shared, graph_, arrays)) {
   for (std::size_t slot = 0; slot < parameters.size(); ++slot) {
     present_.push_back(parameters.present(slot));
   }
 }
 
-bool RunPlan::fits(const Layout& layout) const {
+bool CachedPlan::fits(const RunArrays& arrays) const {
   const auto alike = [](const View& a, const View& b) {
     return a.type == b.type && a.shape.size() == b.shape.size() &&
            a.strides.empty() == b.strides.empty();
   };
-  const std::size_t inputs = sources_.size();
-  return std::equal(sources_.begin(), sources_.end(), layout.sources.begin(),
-                    layout.sources.end()) &&
-         std::equal(ports_.begin(), ports_.end(), layout.ports.begin(), layout.ports.end(),
+  const std::size_t inputs = inputs_.size();
+  return std::equal(inputs_.begin(), inputs_.end(), arrays.inputs.begin(), arrays.inputs.end()) &&
+         std::equal(ports_.begin(), ports_.end(), arrays.ports.begin(), arrays.ports.end(),
                     alike) &&
          size_class_among(std::span(ports_).first(inputs)) ==
-             size_class_among(layout.ports.first(inputs));
+             size_class_among(arrays.ports.first(inputs));
 }
 
-bool RunPlan::fits_shapes_of(const ParameterSet& parameters) const {
+bool CachedPlan::fits_shapes_of(const ParameterSet& parameters) const {
   if (parameters.size() != present_.size()) return false;
   for (std::size_t slot = 0; slot < present_.size(); ++slot) {
     if (parameters.present(slot) != present_[slot]) return false;
@@ -111,7 +111,7 @@ bool RunPlan::fits_shapes_of(const ParameterSet& parameters) const {
   return true;
 }
 
-bool RunPlan::fits_values_of(const ParameterSet& parameters) const {
+bool CachedPlan::fits_values_of(const ParameterSet& parameters) const {
   return std::all_of(plan_.frozen.begin(), plan_.frozen.end(), [&](std::size_t index) {
     const View& planned = graph_.parameters[index].value.view();
     const void* now = parameters[slots_[index]].value.view().data;

@@ -7,27 +7,27 @@
 
 namespace perch {
 
-struct Family;
+struct SharedState;
 
 // What feeds an input port: an input of the graph by its index or, counting on from those, the slot
 // of a uniform or table that is read like one.
-using Source = std::size_t;
+using InputId = std::size_t;
 
 // The arrays of a run as its kernels see them. Data is not read, and strides are empty if dense.
-struct Layout {
-  std::span<const Source> sources;  // in rising order
-  std::span<const View> ports;      // one for each source; then the outputs, unless all are dense
+struct RunArrays {
+  std::span<const InputId> inputs;  // in rising order
+  std::span<const View> ports;      // one for each input; then the outputs, unless all are dense
 };
 
-// The graph to plan for `layout`: with the current values, and one input for each source.
+// The graph to plan for `arrays`: with the current values, and only the inputs that they give.
 // `slots` gets the slot of each of its parameters.
-[[nodiscard]] Graph graph_for(const Family& family, const ParameterSet& parameters,
-                              const Layout& layout, std::vector<std::size_t>& slots);
+[[nodiscard]] Graph graph_for(const SharedState& shared, const ParameterSet& parameters,
+                              const RunArrays& arrays, std::vector<std::size_t>& slots);
 
 // A plan for runs, with all that it was made for. None of the questions allocates.
-class RunPlan {
+class CachedPlan {
  public:
-  RunPlan(const Family& family, const ParameterSet& parameters, const Layout& layout);
+  CachedPlan(const SharedState& shared, const ParameterSet& parameters, const RunArrays& arrays);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   // What was planned. Of its values, only those that the plan froze are still current.
@@ -35,14 +35,14 @@ class RunPlan {
   // The slot of each parameter of that graph.
   [[nodiscard]] const std::vector<std::size_t>& slots() const { return slots_; }
 
-  // Whether sources, types, ranks, density and size class agree. The guards are the caller's.
-  [[nodiscard]] bool fits(const Layout& layout) const;
+  // Whether inputs, types, ranks, density and size class agree. The guards are the caller's.
+  [[nodiscard]] bool fits(const RunArrays& arrays) const;
   [[nodiscard]] bool fits_shapes_of(const ParameterSet& parameters) const;
   // Whether the frozen values agree, given that the shapes do.
   [[nodiscard]] bool fits_values_of(const ParameterSet& parameters) const;
 
  private:
-  std::vector<Source> sources_;
+  std::vector<InputId> inputs_;
   std::vector<View> ports_;
   std::vector<bool> present_;
   std::vector<std::size_t> slots_;

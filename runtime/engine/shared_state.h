@@ -12,9 +12,9 @@
 namespace perch {
 
 // What a pipeline and its copies share. Threads may use it at once.
-struct Family {
+struct SharedState {
   // Checks the graph and the options.
-  Family(Graph described, Options chosen);
+  SharedState(Graph described, Options chosen);
 
   // Passes a warning on, the first time that it comes up.
   void warn(const std::string& message) const;

@@ -1,4 +1,4 @@
-#include "runtime/engine/family.h"
+#include "runtime/engine/shared_state.h"
 
 #include <algorithm>
 #include <atomic>
@@ -8,7 +8,7 @@
 namespace perch {
 namespace {
 
-std::uint64_t next_family_id() {
+std::uint64_t next_id() {
   static std::atomic<std::uint64_t> last = 0;
   return ++last;
 }
@@ -35,8 +35,8 @@ std::size_t choose(std::string_view what, std::string_view name,
   return found - valid.begin();
 }
 
-Family::Family(Graph described, Options chosen)
-    : id(next_family_id()),
+SharedState::SharedState(Graph described, Options chosen)
+    : id(next_id()),
       graph(std::move(described)),
       options(std::move(chosen)),
       live(liveness_of(graph)),
@@ -50,7 +50,7 @@ Family::Family(Graph described, Options chosen)
   }
 }
 
-void Family::warn(const std::string& message) const {
+void SharedState::warn(const std::string& message) const {
   if (!options.on_warning) return;
   if (const std::lock_guard lock(mutex_); !warned_.insert(message).second) return;
   options.on_warning(message);
