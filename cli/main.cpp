@@ -4,13 +4,31 @@
 #include "cli/commands/commands.h"
 #include "cli/print/console.h"
 #include "perch/error.hpp"
+#include "runtime/files/temporaries.h"
+
+namespace {
+
+void clean_up_and_end(int signal) {
+  perch::files::remove_temporaries();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void handle_signals() {
+  // A limit on file size is then an error to report, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, clean_up_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   using namespace perch::cli;
   constexpr int machine_failed = 1;
   constexpr int input_is_wrong = 2;
-  // A limit on file size is then an error to report, like a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
+  handle_signals();
   try {
     const Command commands[] = {
         run_command(),   plan_command(),  ops_command(),       devices_command(),

@@ -5,12 +5,12 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/pipeline_flags.h"
 #include "cli/flag_values.h"
-#include "cli/input_files.h"
 #include "cli/print/console.h"
 #include "core/base/text.h"
 #include "planner/explain/json.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
+#include "runtime/files/input_files.h"
 #include "runtime/inspect/inspect.h"
 #include "runtime/measure/timing.h"
 
@@ -45,10 +45,11 @@ std::vector<NamedArray> bench_inputs(const Pipeline& pipeline, const BenchFlags&
     query.shapes[name] = parse_shape(shape);
   }
   std::vector<NamedArray> arrays;
-  for (const InputSource& source : find_inputs(pipeline, flags.files, /*files_needed=*/false)) {
+  for (const files::InputSource& source : files::find_inputs(
+           pipeline, parse_assignments("--in", flags.files), /*files_needed=*/false)) {
     const std::string& name = source.input.name;
     const bool shaped = query.shapes.contains(name);
-    if (source.from_flag && shaped) fail(cat(quote(name), " has both --in and --shape"));
+    if (source.is_given && shaped) fail(cat(quote(name), " has both --in and --shape"));
     arrays.push_back({name});
     if (source.spec.empty() || shaped) continue;
     const Array values = read_input(source).values;
@@ -112,7 +113,7 @@ int bench_pipeline(const BenchFlags& flags) {
   }
   const measure::Workbench workbench(pipeline.device());
   const std::vector<NamedArray> inputs = bench_inputs(pipeline, flags, workbench);
-  measure::Experiment experiment(pipeline, views_of(inputs));
+  measure::Experiment experiment(pipeline, files::views_of(inputs));
   add_rivals(experiment, options, flags);
   measure::time_trials({&experiment, 1}, workbench);
 

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "planner/explain/json.h"
+#include "runtime/files/chunked_job.h"
 #include "runtime/inspect/inspect.h"
 #include "runtime/streaming/budget.h"
 
@@ -50,8 +51,8 @@ struct Division {
 
 // `query` has one architecture at most.
 Division division_of(const Pipeline& pipeline, const PlanQuery& query,
-                     const JobSettings& settings) {
-  const Graph graph = needed_graph(pipeline);
+                     const files::JobSettings& settings) {
+  const Graph graph = files::needed_graph(pipeline);
   std::vector<std::optional<Dims>> given;
   for (const Input& input : graph.inputs) {
     const auto shape = query.shapes.find(input.name);
@@ -67,7 +68,7 @@ Division division_of(const Pipeline& pipeline, const PlanQuery& query,
   demands.memory = settings.memory;
   demands.whole_bytes = footprint.total();
   demands.overlap_pays = footprint.ports >= streaming::least_bytes_to_overlap;
-  apply_split(graph, settings.split, demands);
+  files::apply_split(graph, settings.split, demands);
   Division division{ChunkedRun::choose(graph, options, demands), footprint.total()};
   if (const ChunkedRun* run = division.run.get()) {
     division.bytes = run->bytes_used();
@@ -97,7 +98,7 @@ std::string division_text(const Division& division) {
 }  // namespace
 
 std::string chunked_plan(const Pipeline& pipeline, const PlanQuery& query,
-                         const JobSettings& settings) {
+                         const files::JobSettings& settings) {
   std::vector<PlanQuery> each(std::max<std::size_t>(query.archs.size(), 1), query);
   for (std::size_t at = 0; at < query.archs.size(); ++at) each[at].archs = {query.archs[at]};
   if (query.format == "json") {

@@ -1,13 +1,12 @@
 // The part of OutputFiles that writes a chunk at a time.
 #include <algorithm>
 
-#include "cli/output_files.h"
-#include "cli/signals.h"
 #include "io/arrays/formats/npy_header.h"
 #include "planner/chunks/chunking.h"
+#include "runtime/files/output_files.h"
 #include "runtime/streaming/ranks.h"
 
-namespace perch::cli {
+namespace perch::files {
 namespace {
 
 // Past the end if `name` is not an output.
@@ -75,7 +74,7 @@ streaming::Sink OutputFiles::binary_sink(Destination& to, const Expr& result, bo
   OutputFile& file = *to.file;
   if (ranks.count > 1) {
     const std::string name = streaming::gather(ranks, ranks.rank == 0 ? file.share() : "")[0];
-    remove_on_signal(name);
+    to.shared = std::make_unique<NamedTemporary>(name);
     if (ranks.rank > 0) file.join(name);
   }
   const std::string header = header_for(to.spec, result, sample_of(result.shape()), open_ended);
@@ -139,4 +138,4 @@ void OutputFiles::end_streams(const Chunking& chunking, std::int64_t rows) {
   }
 }
 
-}  // namespace perch::cli
+}  // namespace perch::files

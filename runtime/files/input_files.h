@@ -1,4 +1,6 @@
 #pragma once
+#include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -6,22 +8,29 @@
 #include "io/arrays/array_reader.h"
 #include "perch/pipeline.hpp"
 
-namespace perch::cli {
+namespace perch::files {
+
+// A file, with any settings, for the input or the outputs of this name.
+struct NamedFile {
+  std::string name;
+  std::string file;
+};
 
 // An input of the pipeline, and the file that it comes from.
 struct InputSource {
   Input input;
   std::string spec;
-  bool from_flag = false;  // rather than from the pipeline's own `file`
+  bool is_given = false;  // by the caller, rather than by the pipeline's own `file`
+  std::function<void(const std::string&)> warn;
 };
 
-// From the values of --in and the pipeline's own files. An input that no output needs is left out,
-// unless --in names it. Reads nothing. Unless `files_needed`, a `spec` may be empty.
+// From the given files and the pipeline's own files. An input that no output needs is left out,
+// unless it is given. Reads nothing. Unless `files_needed`, a `spec` may be empty.
 [[nodiscard]] std::vector<InputSource> find_inputs(const Pipeline& pipeline,
-                                                   std::span<const std::string> flags,
+                                                   const std::map<std::string, std::string>& given,
                                                    bool files_needed = true);
 
-// In the input's declared type. Warnings go to standard error.
+// In the input's declared type.
 [[nodiscard]] NamedArray read_input(const InputSource& source);
 
 // The same in two steps, between which the shape is known.
@@ -30,10 +39,13 @@ struct InputSource {
 [[nodiscard]] Dims declared_shape_of(const ArrayReader& reader, const Input& input);
 [[nodiscard]] NamedArray read_input(const InputSource& source, ArrayReader& reader);
 
+// Passes a message to the pipeline's `on_warning`, if it has one.
+void warn(const Pipeline& pipeline, std::string_view message);
+
 // The pipeline's graph, less the inputs and nodes that no output needs.
 [[nodiscard]] Graph needed_graph(const Pipeline& pipeline);
 
 // For `Pipeline::run`. They point into `arrays`.
 [[nodiscard]] std::vector<NamedView> views_of(const std::vector<NamedArray>& arrays);
 
-}  // namespace perch::cli
+}  // namespace perch::files

@@ -1,15 +1,27 @@
-#include "cli/output_files.h"
+#include "runtime/files/output_files.h"
 
 #include <algorithm>
 
-#include "cli/flag_values.h"
 #include "core/base/text.h"
 #include "io/file/file_error.h"
+#include "io/file/text_file.h"
 #include "runtime/inspect/inspect.h"
 #include "runtime/streaming/ranks.h"
 
-namespace perch::cli {
+namespace perch::files {
 namespace {
+
+// "a, b" names two arrays for one file.
+std::vector<std::string> names_in(const NamedFile& output) {
+  const std::string_view list = output.name;
+  std::vector<std::string> names;
+  for (std::size_t start = 0; start <= list.size();) {
+    const std::size_t end = std::min(list.find(',', start), list.size());
+    names.emplace_back(without_blanks(list.substr(start, end - start)));
+    start = end + 1;
+  }
+  return names;
+}
 
 NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSource>& sources,
                           const std::string& name, bool takes_text) {
@@ -36,9 +48,8 @@ NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSourc
 }  // namespace
 
 void check_output_name(const Pipeline& pipeline, const std::vector<InputSource>& sources,
-                       const std::string& flag) {
-  const std::string name = parse_assignment("--out", flag).name;
-  const std::vector<std::string> names = split_lists({&name, 1});
+                       const NamedFile& output) {
+  const std::vector<std::string> names = names_in(output);
   if (names.size() == 1) array_to_write(pipeline, sources, names[0], false);
 }
 
@@ -59,12 +70,11 @@ std::vector<std::string> OutputFiles::labels_for(const Array& result,
 }
 
 OutputFiles::OutputFiles(const Pipeline& pipeline, const std::vector<InputSource>& sources,
-                         std::span<const std::string> flags) {
-  for (const std::string& flag : flags) {
-    const Assignment assignment = parse_assignment("--out", flag);
-    if (assignment.value.empty()) fail(cat("--out gives no file for ", quote(assignment.name)));
-    Destination destination{parse_output_spec(assignment.value)};
-    const std::vector<std::string> names = split_lists({&assignment.name, 1});
+                         std::span<const NamedFile> outputs) {
+  for (const NamedFile& output : outputs) {
+    if (output.file.empty()) fail(cat("--out gives no file for ", quote(output.name)));
+    Destination destination{parse_output_spec(output.file)};
+    const std::vector<std::string> names = names_in(output);
     for (const std::string& name : names) {
       destination.arrays.push_back(array_to_write(pipeline, sources, name, names.size() > 1));
     }
@@ -89,11 +99,6 @@ bool OutputFiles::copies_text() const {
     return std::any_of(each.arrays.begin(), each.arrays.end(),
                        [](const NamedArray& array) { return !array.text.empty(); });
   });
-}
-
-bool OutputFiles::uses_standard_output() const {
-  return std::any_of(destinations_.begin(), destinations_.end(),
-                     [](const Destination& each) { return is_standard_output(each.spec.path); });
 }
 
 void OutputFiles::write(const Results& results, const std::vector<NamedArray>& inputs) {
@@ -128,4 +133,4 @@ void OutputFiles::commit(const Ranks& ranks) {
   streaming::wait_for_all(ranks);  // a rank that left now would remove what is not yet renamed
 }
 
-}  // namespace perch::cli
+}  // namespace perch::files

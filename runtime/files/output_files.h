@@ -3,27 +3,27 @@
 #include <string>
 #include <vector>
 
-#include "cli/input_files.h"
 #include "io/file/output_file.h"
+#include "runtime/files/input_files.h"
+#include "runtime/files/temporaries.h"
 #include "runtime/streaming/elements.h"
 
 namespace perch {
 struct Chunking;
 }
 
-namespace perch::cli {
+namespace perch::files {
 
-// The files that --out names. None is touched before `commit`.
+// The files that a job writes. None is touched before `commit`.
 class OutputFiles {
  public:
   // Checks each name, and that each file can be made. Besides an output, a name may be that of an
   // input, or of a column in an input's CSV file, which then passes through as text.
   OutputFiles(const Pipeline& pipeline, const std::vector<InputSource>& sources,
-              std::span<const std::string> flags);
+              std::span<const NamedFile> outputs);
 
   [[nodiscard]] bool holds(const std::string& name) const;
   [[nodiscard]] bool copies_text() const;
-  [[nodiscard]] bool uses_standard_output() const;
 
   // Whether every file that takes this output, which is cut, can take it a chunk at a time.
   [[nodiscard]] bool can_stream(const std::string& name, const Chunking& chunking,
@@ -46,6 +46,7 @@ class OutputFiles {
     std::vector<NamedArray> arrays;  // until `write`, only their names and any text
     std::unique_ptr<OutputFile> file;
     bool streamed = false;
+    std::unique_ptr<NamedTemporary> shared{};  // among ranks
 
     [[nodiscard]] bool holds(const std::string& name) const;
   };
@@ -60,9 +61,9 @@ class OutputFiles {
   std::vector<Destination> destinations_;
 };
 
-// Throws unless an --out flag of one name can be written. Several may be columns of an input's
+// Throws unless an output of one name can be written. Several may be columns of an input's
 // file.
 void check_output_name(const Pipeline& pipeline, const std::vector<InputSource>& sources,
-                       const std::string& flag);
+                       const NamedFile& output);
 
-}  // namespace perch::cli
+}  // namespace perch::files

@@ -1,15 +1,13 @@
-#include "cli/input_files.h"
+#include "runtime/files/input_files.h"
 
 #include <algorithm>
 
-#include "cli/flag_values.h"
-#include "cli/print/console.h"
 #include "core/base/text.h"
 #include "io/file/file_error.h"
 #include "runtime/engine/liveness.h"
 #include "runtime/inspect/inspect.h"
 
-namespace perch::cli {
+namespace perch::files {
 namespace {
 
 void check_input_name(const Graph& graph, const std::string& name) {
@@ -40,10 +38,11 @@ Dims shape_from_declaration(const Input& input, const std::string& path) {
 
 }  // namespace
 
-std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const std::string> flags,
+std::vector<InputSource> find_inputs(const Pipeline& pipeline,
+                                     const std::map<std::string, std::string>& given,
                                      bool files_needed) {
   const Graph graph = graph_of(pipeline);
-  const std::map<std::string, std::string> given = parse_assignments("--in", flags);
+  const auto& on_warning = options_of(pipeline).on_warning;
   for (const auto& [name, spec] : given) {
     check_input_name(graph, name);
     if (spec.empty()) fail(cat("--in gives no file for ", quote(name)));
@@ -51,7 +50,7 @@ std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const s
   std::vector<InputSource> sources;
   for (const Input& input : graph.inputs) {
     if (const auto found = given.find(input.name); found != given.end()) {
-      sources.push_back({input, found->second, true});
+      sources.push_back({input, found->second, true, on_warning});
     } else if (needs_input(pipeline, input.name)) {
       if (files_needed && input.file.empty()) {
         fail(input.span, cat("the input ", quote(input.name), " has no file"),
@@ -59,10 +58,10 @@ std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const s
       }
       // Beside the user's own data, a pipeline's sample is easily taken by mistake.
       if (!given.empty() && !input.file.empty()) {
-        print_warning(
-            cat("no --in gives ", quote(input.name), ", so it is read from ", input.file));
+        warn(pipeline,
+             cat("no --in gives ", quote(input.name), ", so it is read from ", input.file));
       }
-      sources.push_back({input, input.file});
+      sources.push_back({input, input.file, false, on_warning});
     }
   }
   return sources;
@@ -75,9 +74,9 @@ std::unique_ptr<ArrayReader> open_input(const InputSource& source, std::int64_t 
     if (spec.format == FileFormat::raw && !spec.shape)
       spec.shape = shape_from_declaration(input, spec.path);
     return std::make_unique<ArrayReader>(
-        std::move(spec), ReadOptions{input.type, input.normalize, print_warning}, most_text);
+        std::move(spec), ReadOptions{input.type, input.normalize, source.warn}, most_text);
   } catch (const Error& error) {
-    if (source.from_flag || error.place().line > 0) throw;
+    if (source.is_given || error.place().line > 0) throw;
     // The pipeline names the file, so its line is the one to change.
     throw Error(error.kind(), place_of(input.span), cat(error.place().file, ": ", error.message()),
                 error.help());
@@ -105,6 +104,10 @@ NamedArray read_input(const InputSource& source, ArrayReader& reader) {
 
 NamedArray read_input(const InputSource& source) { return read_input(source, *open_input(source)); }
 
+void warn(const Pipeline& pipeline, std::string_view message) {
+  if (const auto& on_warning = options_of(pipeline).on_warning) on_warning(message);
+}
+
 Graph needed_graph(const Pipeline& pipeline) {
   Graph graph = graph_of(pipeline);
   const Liveness live = liveness_of(graph);
@@ -125,4 +128,4 @@ std::vector<NamedView> views_of(const std::vector<NamedArray>& arrays) {
   return views;
 }
 
-}  // namespace perch::cli
+}  // namespace perch::files

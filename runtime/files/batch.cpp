@@ -1,4 +1,4 @@
-#include "cli/batch.h"
+#include "runtime/files/batch.h"
 
 #include <glob.h>
 #include <unistd.h>
@@ -9,14 +9,12 @@
 #include <map>
 #include <thread>
 
-#include "cli/flag_values.h"
-#include "cli/print/console.h"
-#include "cli/print/progress_bar.h"
 #include "core/base/text.h"
-#include "planner/explain/json.h"
+#include "runtime/files/chunked_job.h"
+#include "runtime/streaming/lanes.h"
 #include "runtime/streaming/ranks.h"
 
-namespace perch::cli {
+namespace perch::files {
 namespace {
 
 constexpr std::string_view name_mark = "{name}";
@@ -40,34 +38,21 @@ std::string with_name(std::string text, const std::string& file) {
   return text;
 }
 
-struct Outcome {
-  int status = 0;
-  std::string text;  // the results, or else the error
-};
-
 template <class Work>
-Outcome outcome_of(const std::string& file, const Work& work) {
+BatchItem outcome_of(const std::string& file, const Work& work) {
   try {
-    return {0, work()};
+    return {file, work()};
   } catch (const Error& error) {
-    const bool names_it = error.place().file == file;
-    return {error.kind() == Error::Kind::input ? 2 : 1,
-            cat(names_it ? "" : cat(file, ": "), error.what(), '\n')};
+    return {file, {}, error};
   } catch (const std::bad_alloc&) {
-    return {1, cat(file, ": error: out of memory\n")};
+    return {file, {}, Error(Error::Kind::machine, "out of memory")};
   }
-}
-
-std::string labelled_results(const std::string& file, std::string results, bool json) {
-  if (!json) return results.empty() ? "" : cat(file, ":\n", results);
-  std::erase(results, '\n');
-  return cat("{\"file\": ", Json(file).text(), ", \"results\": ", results, "}\n");
 }
 
 }  // namespace
 
 std::optional<Batch> Batch::find(const Pipeline& pipeline, const std::vector<InputSource>& sources,
-                                 const std::vector<std::string>& output_flags) {
+                                 const std::vector<NamedFile>& outputs) {
   Batch batch;
   for (std::size_t at = 0; at < sources.size(); ++at) {
     const std::string path = parse_file_spec(sources[at].spec).path;
@@ -82,17 +67,18 @@ std::optional<Batch> Batch::find(const Pipeline& pipeline, const std::vector<Inp
     batch.settings_ = sources[at].spec.substr(path.size());
   }
   if (batch.files_.empty()) {
-    for (const std::string& flag : output_flags) {
-      if (flag.find(name_mark) == std::string::npos) continue;
-      fail(cat("--out ", quote(flag), " has {name}, but no --in is a pattern"),
+    for (const NamedFile& output : outputs) {
+      if (output.file.find(name_mark) == std::string::npos) continue;
+      fail(cat("--out ", quote(cat(output.name, "=", output.file)),
+               " has {name}, but no --in is a pattern"),
            "put the pattern in quotes, as in --in 'photo=shots/*.png', or write the name out.");
     }
     return std::nullopt;
   }
 
-  for (const std::string& flag : output_flags) {
-    check_output_name(pipeline, sources, flag);  // once, rather than for each file
-    const std::string path = parse_output_spec(parse_assignment("--out", flag).value).path;
+  for (const NamedFile& output : outputs) {
+    check_output_name(pipeline, sources, output);  // once, rather than for each file
+    const std::string path = parse_output_spec(output.file).path;
     if (is_device_or_pipe(path)) {
       batch.in_order_ = true;
       continue;
@@ -107,7 +93,7 @@ std::optional<Batch> Batch::find(const Pipeline& pipeline, const std::vector<Inp
     }
   }
   batch.sources_ = sources;
-  batch.output_flags_ = output_flags;
+  batch.outputs_ = outputs;
   return batch;
 }
 
@@ -115,20 +101,19 @@ std::vector<InputSource> Batch::sources_for(const std::string& file) const {
   std::vector<InputSource> sources = sources_;
   for (InputSource& source : sources) source.spec = with_name(source.spec, file);
   sources[pattern_].spec = file + settings_;
-  sources[pattern_].from_flag = true;
+  sources[pattern_].is_given = true;
   return sources;
 }
 
-std::vector<std::string> Batch::outputs_for(const std::string& file) const {
-  std::vector<std::string> flags;
-  for (const std::string& flag : output_flags_) {
-    flags.push_back(with_name(flag, file));
-    const std::filesystem::path path =
-        parse_file_spec(parse_assignment("--out", flags.back()).value).path;
+std::vector<NamedFile> Batch::outputs_for(const std::string& file) const {
+  std::vector<NamedFile> outputs;
+  for (const NamedFile& output : outputs_) {
+    outputs.push_back({output.name, with_name(output.file, file)});
+    const std::filesystem::path path = parse_file_spec(outputs.back().file).path;
     std::error_code left_to_the_file;
     std::filesystem::create_directories(path.parent_path(), left_to_the_file);
   }
-  return flags;
+  return outputs;
 }
 
 std::optional<std::vector<Dims>> Batch::sample_shapes(const Pipeline& pipeline) const {
@@ -143,7 +128,8 @@ std::optional<std::vector<Dims>> Batch::sample_shapes(const Pipeline& pipeline) 
   return std::nullopt;
 }
 
-int Batch::run(const Pipeline& pipeline, JobSettings settings) const {
+void Batch::run(const Pipeline& pipeline, JobSettings settings,
+                const std::function<void(const BatchItem&)>& on_item) const {
   const Ranks ranks = std::exchange(settings.ranks, {});
   if (in_order_ && ranks.count > 1) fail("ranks cannot share a batch that is written to a pipe");
   const std::int64_t count = (size() - ranks.rank + ranks.count - 1) / ranks.count;
@@ -155,38 +141,36 @@ int Batch::run(const Pipeline& pipeline, JobSettings settings) const {
       in_order_ || settings.memory > 0 ? 1 : std::clamp<std::int64_t>(cores, 2, most_workers);
   const auto workers = static_cast<int>(std::clamp<std::int64_t>(count, 1, wanted));
   settings.sharers *= workers;
-  ProgressBar bar(std::exchange(settings.show_progress, false));
+  const auto on_progress = std::exchange(settings.on_progress, {});
 
   std::vector<Pipeline> pipelines(workers, pipeline);  // copies share their compiled code
   std::atomic<std::int64_t> next = 0;
-  std::string statuses;  // one letter for each file that failed
+  std::string failures;  // a letter for each file that failed: whose fault it is
   streaming::Crew crew;
   crew.run(workers, [&](int worker) {
     for (std::int64_t index = next++; index < count; index = next++) {
       const std::string& file = files_[index * ranks.count + ranks.rank];
-      const Outcome outcome = outcome_of(file, [&] {
+      const BatchItem item = outcome_of(file, [&] {
         Job job(pipelines[worker], sources_for(file), outputs_for(file), settings);
-        job.prepare(pipelines[worker]);
-        return labelled_results(file, job.run(pipelines[worker]), settings.json);
+        const auto chunks = ChunkedJob::choose(job, pipelines[worker]);
+        return run_job(job, pipelines[worker], chunks.get());
       });
       const bool goes_on = crew.in_turn(streaming::Crew::merging, index, [&] {
-        if (!outcome.text.empty()) bar.clear();
-        outcome.status != 0 || in_order_ ? print_aside(outcome.text) : print(outcome.text);
-        if (outcome.status != 0) statuses += static_cast<char>(outcome.status);
+        on_item(item);
+        if (item.error) failures += item.error->kind() == Error::Kind::input ? 'i' : 'm';
+        if (!on_progress) return;
         std::error_code unknown;
         const std::uintmax_t bytes = std::filesystem::file_size(file, unknown);
-        bar.advance(static_cast<double>(index + 1) / static_cast<double>(count),
+        on_progress(static_cast<double>(index + 1) / static_cast<double>(count),
                     unknown ? 0 : static_cast<std::int64_t>(bytes));
       });
       if (!goes_on) return;
     }
   });
-  bar.clear();
-  statuses = join(streaming::gather(ranks, statuses), "");
-  if (statuses.empty()) return 0;
-  if (ranks.rank == 0)
-    print_aside(cat("error: ", statuses.size(), " of ", size(), " files failed\n"));
-  return *std::min_element(statuses.begin(), statuses.end());  // the machine's failure outranks
+  failures = join(streaming::gather(ranks, failures), "");
+  if (failures.empty()) return;
+  throw Error(failures.find('m') < failures.size() ? Error::Kind::machine : Error::Kind::input,
+              cat(failures.size(), " of ", size(), " files failed"));
 }
 
-}  // namespace perch::cli
+}  // namespace perch::files

@@ -1,0 +1,80 @@
+#include "runtime/files/job.h"
+
+#include <algorithm>
+
+#include "runtime/files/chunked_job.h"
+
+namespace perch::files {
+namespace {
+
+// A pipe that ends this soon is treated as a file.
+constexpr std::int64_t short_pipe_bytes = 1 << 20;
+
+// A CSV file is read whole if it is this small, or takes this share of --memory at most: its values
+// may take four times the room of its text.
+constexpr std::int64_t small_text_bytes = 1 << 20;
+constexpr std::int64_t text_shares = 5;
+
+}  // namespace
+
+Job::Job(const Pipeline& pipeline, std::vector<InputSource> input_sources,
+         std::span<const NamedFile> output_files, JobSettings job_settings)
+    : settings(std::move(job_settings)),
+      graph(needed_graph(pipeline)),
+      sources(std::move(input_sources)),
+      outputs(pipeline, sources, output_files) {
+  for (const InputSource& source : sources) {
+    const bool may_stream =
+        settings.memory > 0 && !outputs.copies_text() && !passes_through(source);
+    readers.push_back(
+        open_input(source, may_stream ? std::max(small_text_bytes, settings.memory / text_shares)
+                                      : INT64_MAX));
+    readers.back()->look_for_end(short_pipe_bytes);
+  }
+}
+
+bool Job::passes_through(const InputSource& source) const {
+  const auto is_it = [&](const Output& output) { return output.name == source.input.name; };
+  return outputs.holds(source.input.name) &&
+         std::none_of(graph.outputs.begin(), graph.outputs.end(), is_it);
+}
+
+std::size_t Job::input_index(std::size_t source) const {
+  const auto is_it = [&](const Input& input) { return input.name == sources[source].input.name; };
+  return std::find_if(graph.inputs.begin(), graph.inputs.end(), is_it) - graph.inputs.begin();
+}
+
+std::vector<Dims> Job::shapes() const {
+  std::vector<Dims> shapes(graph.inputs.size());
+  for (std::size_t source = 0; source < sources.size(); ++source) {
+    if (input_index(source) == shapes.size()) continue;
+    Dims& shape = shapes[input_index(source)];
+    shape = declared_shape_of(*readers[source], sources[source].input);
+    if (readers[source]->is_open_ended()) shape[0] = unknown_rows;
+  }
+  return shapes;
+}
+
+Results run_job(Job& job, Pipeline& pipeline, ChunkedJob* chunks) {
+  std::vector<NamedArray> inputs;
+  Results results;
+  if (chunks != nullptr) {
+    results = chunks->run(inputs);
+  } else {
+    for (const auto& reader : job.readers) {
+      inputs.push_back(read_input(job.sources[inputs.size()], *reader));
+    }
+    const std::vector<NamedView> views = views_of(inputs);
+    results = pipeline.run(views);
+    if (job.settings.profile) job.settings.profile(pipeline, views);
+  }
+  if (job.settings.ranks.rank == 0) job.outputs.write(results, inputs);
+  job.outputs.commit(job.settings.ranks);
+  std::vector<Results::Entry> unwritten;
+  for (const Results::Entry& result : results) {
+    if (!job.outputs.holds(result.name)) unwritten.push_back(result);
+  }
+  return Results(std::move(unwritten));
+}
+
+}  // namespace perch::files
