@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "core/base/text.h"
 #include "planner/arrays/pins.h"
 #include "planner/kernels/assemble.h"
@@ -18,9 +19,9 @@ namespace {
 
 void choose_size_class(Planning& planning) {
   for (std::size_t input = 0; input < planning.typed.inputs.size(); ++input) {
-    if (!planning.typed.live_inputs[input]) continue;
-    planning.longest_input = std::max(planning.longest_input,
-                                      element_count(planning.typed.inputs[input].shape()).sample());
+    if (!planning.typed.inputs[input].live) continue;
+    planning.longest_input = std::max(
+        planning.longest_input, element_count(planning.typed.inputs[input].expr.shape()).sample());
   }
   planning.plan.size_class = size_class_of(planning.longest_input);
 }
@@ -80,8 +81,8 @@ void add_notes(Planning& planning) {
   Plan& plan = planning.plan;
   plan.notes.insert(plan.notes.begin(), planning.typed.notes.begin(), planning.typed.notes.end());
   std::vector<std::string> dead;
-  for (std::size_t node = 0; node < planning.graph.nodes.size(); ++node) {
-    if (!planning.typed.live_nodes[node]) dead.push_back(quote(planning.graph.nodes[node].name));
+  for (std::size_t node = 0; node < planning.typed.nodes.size(); ++node) {
+    if (!planning.typed.nodes[node].live) dead.push_back(quote(planning.typed.nodes[node].name));
   }
   if (dead.empty()) return;
   if (dead.size() > most_listed) {
@@ -125,7 +126,7 @@ Plan run_passes(Planning& planning) {
 }  // namespace
 }  // namespace perch::planner
 
-perch::Plan perch::make_plan(const Graph& graph, const Target& target, const PlanRequest& request) {
-  planner::Planning planning(graph, target, request);
+perch::Plan perch::make_plan(TypedGraph typed, const Target& target, const PlanRequest& request) {
+  planner::Planning planning(std::move(typed), target, request);
   return planner::run_passes(planning);
 }

@@ -1,17 +1,16 @@
 #pragma once
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/graph/graph.h"
+#include "core/ir/typed_graph.h"
 #include "planner/plan/plan.h"
 
 namespace perch {
 
 // Passes that can be turned off, to measure what each is worth.
 struct Passes {
-  bool share = true;
+  bool share = true;  // equal expressions are one; give it to `elaborate`
   bool hoist = true;
   bool fuse = true;
   bool tabulate = true;
@@ -19,8 +18,6 @@ struct Passes {
 };
 
 struct PlanRequest {
-  // For each input of the graph, or empty. An input with no shape is assumed to be long.
-  std::vector<std::optional<Dims>> shapes;
   // For each port, or empty: its strides in elements, or none if it is dense.
   std::vector<Dims> strides;
   // By the name of a uniform, a table or a value that the plan made; these override the graph's.
@@ -34,6 +31,6 @@ struct PlanRequest {
 [[nodiscard]] SizeClass size_class_of(std::int64_t elements);
 
 // Decides everything about a run. Needs no GPU, and gives the same plan each time.
-[[nodiscard]] Plan make_plan(const Graph& graph, const Target& target, const PlanRequest& request);
+[[nodiscard]] Plan make_plan(TypedGraph typed, const Target& target, const PlanRequest& request);
 
 }  // namespace perch

@@ -59,8 +59,8 @@ Division division_of(const Pipeline& pipeline, const PlanQuery& query,
     given.push_back(shape == query.shapes.end() ? std::nullopt : std::optional(shape->second));
   }
   streaming::Demands demands;
-  for (const Expr& input : elaborate(graph, given).inputs) {
-    demands.shapes.push_back(sample_of(input.shape()));
+  for (const TypedInput& input : elaborate(graph, given).inputs) {
+    demands.shapes.push_back(sample_of(input.expr.shape()));
   }
   Options options = options_of(pipeline);
   if (!query.archs.empty()) options.arch = query.archs[0];

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/elaborate/elaborate.h"
 #include "planner/placement/place.h"
 #include "runtime/measure/probe.h"
 
@@ -75,9 +76,10 @@ PlaceAdvice advise(const PlaceQuestion& question, const Target& target) {
       .entries = {fixed_entries ? 1 : std::min(question.entries(), most_probed_entries)},
       .length = question.length,
       .changes = is_scalar ? question.changes : Changes::rarely};
-  PlanRequest request{.shapes = {measure::probe_shape(probe)}};
+  const std::optional<Dims> shapes[] = {measure::probe_shape(probe)};
+  PlanRequest request;
   if (!is_scalar) request.pins["t0"] = Placement::global;
-  Plan plan = make_plan(measure::probe_graph(probe), target, request);
+  Plan plan = make_plan(elaborate(measure::probe_graph(probe), shapes), target, request);
 
   Kernel& kernel = plan.kernels.at(0);
   const auto operand =

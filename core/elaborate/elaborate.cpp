@@ -167,13 +167,16 @@ class Elaborator {
     for (std::size_t at = 0; at < values_.size(); ++at) {
       const Definition& definition = index_.definitions()[at];
       if (definition.kind == Definition::Kind::parameter) {
-        typed.parameters.push_back(values_[at]);
+        const Parameter& declared = graph_.parameters[definition.index];
+        typed.parameters.push_back({declared.name, declared.span, values_[at], declared.value,
+                                    declared.changes, declared.pin});
       } else if (definition.kind == Definition::Kind::node) {
-        typed.nodes.push_back(values_[at]);
-        typed.live_nodes.push_back(definition.live);
+        const Node& node = graph_.nodes[definition.index];
+        typed.nodes.push_back({node.name, node.span, values_[at], definition.live});
       } else {
-        typed.inputs.push_back(values_[at]);
-        typed.live_inputs.push_back(definition.live);
+        const Input& input = graph_.inputs[definition.index];
+        typed.inputs.push_back(
+            {input.name, input.span, values_[at], definition.live, input.smooth});
         if (definition.live && shapes_.is_assumed(at)) {
           typed.notes.push_back(
               cat("assumed the shape ", shapes_.dims(at), " for input ", quote(definition.name)));
@@ -181,7 +184,9 @@ class Elaborator {
       }
     }
     for (const Output& output : graph_.outputs) {
-      if (const auto at = index_.find(output.name)) typed.outputs.push_back(values_[*at]);
+      if (const auto at = index_.find(output.name)) {
+        typed.outputs.push_back({output.name, output.span, values_[*at]});
+      }
     }
   }
 
@@ -201,8 +206,7 @@ TypedGraph elaborate(const Graph& graph, std::span<const std::optional<Dims>> in
                      bool share_repeats) {
   std::exception_ptr first_fault;
   for (const Dims& guess : shapes_to_guess(graph)) {
-    TypedGraph typed;
-    typed.pool = std::make_unique<ExprPool>(share_repeats);
+    TypedGraph typed{graph.name, graph.fast_math, std::make_unique<ExprPool>(share_repeats)};
     Elaborator elaborator(graph, input_shapes, guess, *typed.pool);
     try {
       elaborator.run(typed);

@@ -18,7 +18,7 @@ void add_port(Planning& planning, const std::string& name, const Span& span, con
     fail(span, cat(quote(name), " has the shape ", sample_of(value.shape()),
                    ", but the array given for it has ", strides[port].size(), " axes"));
   }
-  const bool used = origin == Buffer::Origin::output || planning.typed.live_inputs[port];
+  const bool used = origin == Buffer::Origin::output || planning.typed.inputs[port].live;
   const BufferId buffer = planning.add_buffer({.name = name,
                                                .origin = origin,
                                                .index = static_cast<std::int32_t>(port),
@@ -45,15 +45,15 @@ std::unordered_set<ExprId> needing_dense_buffers(const ExprPool& pool,
 }  // namespace
 
 void add_ports(Planning& planning) {
-  const Graph& graph = planning.graph;
-  planning.plan.input_count = graph.inputs.size();
-  for (std::size_t index = 0; index < graph.inputs.size(); ++index) {
-    add_port(planning, graph.inputs[index].name, graph.inputs[index].span,
-             planning.typed.inputs[index], Buffer::Origin::input);
+  const TypedGraph& typed = planning.typed;
+  planning.plan.input_count = typed.inputs.size();
+  for (std::size_t index = 0; index < typed.inputs.size(); ++index) {
+    add_port(planning, typed.inputs[index].name, typed.inputs[index].span, typed.inputs[index].expr,
+             Buffer::Origin::input);
   }
-  for (std::size_t index = 0; index < graph.outputs.size(); ++index) {
-    add_port(planning, graph.outputs[index].name, graph.outputs[index].span,
-             planning.typed.outputs[index], Buffer::Origin::output);
+  for (std::size_t index = 0; index < typed.outputs.size(); ++index) {
+    add_port(planning, typed.outputs[index].name, typed.outputs[index].span,
+             typed.outputs[index].expr, Buffer::Origin::output);
   }
 }
 
@@ -70,7 +70,7 @@ Homes assign_buffers(Planning& planning, const std::vector<Traits>& traits,
 
   std::vector<Root> copies;
   for (std::size_t index = 0; index < planning.typed.outputs.size(); ++index) {
-    const ExprId id = planning.typed.outputs[index].id();
+    const ExprId id = planning.typed.outputs[index].expr.id();
     const Port& port = ports[planning.plan.input_count + index];
     // Kernels read what the host has from the host's copy, where the planner can place it.
     const bool elsewhere =

@@ -65,8 +65,8 @@ std::string phrase(const Planning& planning, ExprId id, int context, int depth) 
   const ExprNode& node = planning.pool[id];
   switch (node.prim) {
     case Prim::constant: return constant_text(node);
-    case Prim::parameter: return planning.graph.parameters[node.immediate].name;
-    case Prim::input: return planning.graph.inputs[node.immediate].name;
+    case Prim::parameter: return planning.typed.parameters[node.immediate].name;
+    case Prim::input: return planning.typed.inputs[node.immediate].name;
     case Prim::extent:
       return cat(planning.plan.ports[port_of(node.immediate)].name, ".shape[",
                  axis_of(node.immediate), "]");
@@ -85,7 +85,7 @@ std::string phrase(const Planning& planning, ExprId id, int context, int depth) 
   if (depth == 0) return "...";
   const auto operand = [&](std::size_t position, int precedence) {
     if (const auto table = planning.table_defined_by(node.args[position])) {
-      return planning.graph.parameters[*table].name;
+      return planning.typed.parameters[*table].name;
     }
     return phrase(planning, node.args[position], precedence, depth - 1);
   };

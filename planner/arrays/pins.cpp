@@ -10,8 +10,8 @@ namespace {
 
 FoldedValue folded_value(const Planning& planning, const std::vector<Traits>& traits,
                          std::size_t parameter) {
-  const Expr& value = planning.typed.parameters[parameter];
-  return {.name = planning.graph.parameters[parameter].name,
+  const Expr& value = planning.typed.parameters[parameter].expr;
+  return {.name = planning.typed.parameters[parameter].name,
           .op = planning.owner_name(traits[value.id()].first_user),
           .bytes = element_count(value.shape()).sample() *
                    static_cast<std::int64_t>(size_of(value.type()))};
@@ -19,7 +19,7 @@ FoldedValue folded_value(const Planning& planning, const std::vector<Traits>& tr
 
 void pin_generated_values(Planning& planning, const std::vector<BufferId>& placed) {
   std::vector<std::string> names;
-  for (const Parameter& parameter : planning.graph.parameters) names.push_back(parameter.name);
+  for (const TypedParameter& parameter : planning.typed.parameters) names.push_back(parameter.name);
   for (const BufferId id : placed) {
     Buffer& buffer = planning.plan.buffers[id];
     const auto pin = planning.request.pins.find(buffer.name);
@@ -53,9 +53,9 @@ void refuse_if_it_must_travel(const Buffer& buffer) {
 void note_host_value(Planning& planning, FoldedValue value, std::size_t parameter,
                      const std::vector<BufferId>& placed) {
   Plan& plan = planning.plan;
-  const Parameter& declared = planning.graph.parameters[parameter];
+  const TypedParameter& declared = planning.typed.parameters[parameter];
   const std::optional<Placement> pin = planning.pin_of(parameter);
-  if (pin == Placement::literal && planning.typed.parameters[parameter].rank() > 0) {
+  if (pin == Placement::literal && planning.typed.parameters[parameter].expr.rank() > 0) {
     refuse_if_it_must_travel({.name = declared.name,
                               .pin = pin,
                               .from = declared.value ? "" : "its formula",
@@ -80,12 +80,12 @@ void note_host_value(Planning& planning, FoldedValue value, std::size_t paramete
 void explain_unplaced(Planning& planning, const std::vector<Traits>& traits, std::size_t parameter,
                       const std::vector<BufferId>& placed) {
   Plan& plan = planning.plan;
-  const Expr& entries = planning.typed.parameters[parameter];
+  const Expr& entries = planning.typed.parameters[parameter].expr;
   FoldedValue value = folded_value(planning, traits, parameter);
   const std::optional<std::size_t> table = planning.table_defined_by(entries.id());
   if (table && *table != parameter) {
     plan.notes.push_back(cat(quote(value.name), " has the same entries as ",
-                             quote(planning.graph.parameters[*table].name), ", and is that table"));
+                             quote(planning.typed.parameters[*table].name), ", and is that table"));
     return;
   }
   for (const Kernel& kernel : plan.kernels) {
@@ -142,14 +142,14 @@ void settle_pins(Planning& planning, const std::vector<Traits>& traits) {
   for (const BufferId id : placed) refuse_if_it_must_travel(plan.buffers[id]);
 
   for (const FoldedValue& value : plan.folded) explained.insert(value.name);
-  for (std::size_t parameter = 0; parameter < planning.graph.parameters.size(); ++parameter) {
-    if (!planning.typed.parameters[parameter] ||
-        explained.contains(planning.graph.parameters[parameter].name)) {
+  for (std::size_t parameter = 0; parameter < planning.typed.parameters.size(); ++parameter) {
+    if (!planning.typed.parameters[parameter].expr ||
+        explained.contains(planning.typed.parameters[parameter].name)) {
       continue;
     }
     if (std::binary_search(plan.frozen.begin(), plan.frozen.end(), parameter)) {
       note_literal(planning, traits, parameter, "");
-    } else if (traits[planning.typed.parameters[parameter].id()].live) {
+    } else if (traits[planning.typed.parameters[parameter].expr.id()].live) {
       explain_unplaced(planning, traits, parameter, placed);
     }
   }

@@ -6,38 +6,28 @@
 #include "core/base/text.h"
 
 namespace perch::planner {
-namespace {
 
-TypedGraph typed_for(const Graph& graph, const PlanRequest& request) {
-  std::vector<std::optional<Dims>> shapes = request.shapes;
-  shapes.resize(graph.inputs.size());
-  return elaborate(graph, shapes, request.passes.share);
-}
-
-}  // namespace
-
-Planning::Planning(const Graph& source, const Target& target, const PlanRequest& asked)
-    : graph(source),
-      request(asked),
-      typed(typed_for(source, asked)),
+Planning::Planning(TypedGraph source, const Target& target, const PlanRequest& asked)
+    : request(asked),
+      typed(std::move(source)),
       pool(*typed.pool),
-      parameter_buffers_(source.parameters.size(), -1) {
-  plan.name = graph.name;
+      parameter_buffers_(typed.parameters.size(), -1) {
+  plan.name = typed.name;
   plan.target = target;
-  plan.fast_math = graph.fast_math;
+  plan.fast_math = typed.fast_math;
   for (std::size_t node = 0; node < typed.nodes.size(); ++node) {
-    if (typed.live_nodes[node]) named_nodes_.emplace(typed.nodes[node].id(), node);
+    if (typed.nodes[node].live) named_nodes_.emplace(typed.nodes[node].expr.id(), node);
   }
-  for (std::size_t table = 0; table < graph.parameters.size(); ++table) {
-    if (!graph.parameters[table].value && typed.parameters[table]) {
+  for (std::size_t table = 0; table < typed.parameters.size(); ++table) {
+    if (!typed.parameters[table].value && typed.parameters[table].expr) {
       // Tables with one formula are one table, which goes by the name that has a pin.
       std::size_t& named =
-          formula_tables_.emplace(typed.parameters[table].id(), table).first->second;
+          formula_tables_.emplace(typed.parameters[table].expr.id(), table).first->second;
       if (!pin_of(named) && pin_of(table)) named = table;
       if (pin_of(table) && pin_of(table) != pin_of(named)) {
-        fail(graph.parameters[table].span,
-             cat(quote(graph.parameters[table].name), " has the same entries as ",
-                 quote(graph.parameters[named].name), ", so they cannot be placed apart"));
+        fail(typed.parameters[table].span,
+             cat(quote(typed.parameters[table].name), " has the same entries as ",
+                 quote(typed.parameters[named].name), ", so they cannot be placed apart"));
       }
     }
   }
@@ -94,10 +84,10 @@ BufferId Planning::add_buffer_for(ExprId id, Buffer::Origin origin, const Shape&
                 .op = owner_name(node.owner),
                 .span = owner_span(node.owner)};
   if (const std::optional<std::size_t> table = table_defined_by(id)) {
-    buffer.name = graph.parameters[*table].name;
-    buffer.span = graph.parameters[*table].span;
+    buffer.name = typed.parameters[*table].name;
+    buffer.span = typed.parameters[*table].span;
   } else if (const auto named = named_nodes_.find(id); named != named_nodes_.end()) {
-    buffer.name = graph.nodes[named->second].name;
+    buffer.name = typed.nodes[named->second].name;
   } else {
     const std::string stem = buffer.op.empty() ? "value" : buffer.op;
     buffer.name = cat(stem, ".", generated_names_[stem]++);
@@ -107,7 +97,7 @@ BufferId Planning::add_buffer_for(ExprId id, Buffer::Origin origin, const Shape&
 
 BufferId Planning::parameter_buffer(std::size_t parameter) {
   if (parameter_buffers_[parameter] < 0) {
-    const Parameter& declared = graph.parameters[parameter];
+    const TypedParameter& declared = typed.parameters[parameter];
     parameter_buffers_[parameter] = add_buffer({.name = declared.name,
                                                 .origin = Buffer::Origin::parameter,
                                                 .index = static_cast<std::int32_t>(parameter),
@@ -148,13 +138,13 @@ ExprId Planning::load(BufferId buffer, ExprId address) {
 }
 
 std::optional<Placement> Planning::pin_of(std::size_t parameter) const {
-  const auto asked = request.pins.find(graph.parameters[parameter].name);
-  return asked != request.pins.end() ? asked->second : graph.parameters[parameter].pin;
+  const auto asked = request.pins.find(typed.parameters[parameter].name);
+  return asked != request.pins.end() ? asked->second : typed.parameters[parameter].pin;
 }
 
 bool Planning::is_literal(std::size_t parameter) const {
   const std::optional<Placement> pin = pin_of(parameter);
-  return pin ? *pin == Placement::literal : graph.parameters[parameter].changes == Changes::never;
+  return pin ? *pin == Placement::literal : typed.parameters[parameter].changes == Changes::never;
 }
 
 std::optional<std::size_t> Planning::table_defined_by(ExprId id) const {
@@ -163,11 +153,11 @@ std::optional<std::size_t> Planning::table_defined_by(ExprId id) const {
 }
 
 std::string Planning::owner_name(std::int32_t owner) const {
-  return owner >= 0 ? graph.nodes[owner].name : "";
+  return owner >= 0 ? typed.nodes[owner].name : "";
 }
 
 Span Planning::owner_span(std::int32_t owner) const {
-  return owner >= 0 ? graph.nodes[owner].span : Span{};
+  return owner >= 0 ? typed.nodes[owner].span : Span{};
 }
 
 bool is_late(const Size& size) {

@@ -3,7 +3,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/elaborate/elaborate.h"
 #include "planner/planner.h"
 
 namespace perch::planner {
@@ -14,9 +13,8 @@ inline constexpr std::int64_t most_channels = 4;
 // What the passes share while they build one plan: the expressions, and the plan so far.
 class Planning {
  public:
-  Planning(const Graph& source, const Target& target, const PlanRequest& asked);
+  Planning(TypedGraph source, const Target& target, const PlanRequest& asked);
 
-  const Graph& graph;
   const PlanRequest& request;
   TypedGraph typed;
   ExprPool& pool;

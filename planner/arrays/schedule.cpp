@@ -114,8 +114,8 @@ class Scheduler {
       std::int32_t last = -1;
     };
     std::vector<Stages> computed_in(timings_.size());
-    for (const Expr& output : planning_.typed.outputs) {
-      Timing& timing = timings_[output.id()];
+    for (const TypedOutput& output : planning_.typed.outputs) {
+      Timing& timing = timings_[output.expr.id()];
       if (timing.keep == Keep::nothing) timing.keep = Keep::for_later;
     }
     for (auto id = live_.rbegin(); id != live_.rend(); ++id) {

@@ -18,7 +18,7 @@ double sample_count(const Shape& shape) {
 void mark_live(const Planning& planning, std::vector<Traits>& traits) {
   ExprPool& pool = planning.pool;
   std::vector<ExprId> pending;
-  for (const Expr& output : planning.typed.outputs) pending.push_back(output.id());
+  for (const TypedOutput& output : planning.typed.outputs) pending.push_back(output.expr.id());
   while (!pending.empty()) {
     const ExprId id = pending.back();
     pending.pop_back();
@@ -90,7 +90,7 @@ std::vector<Traits> find_traits(const Planning& planning) {
     std::optional<std::size_t> parameter = planning.table_defined_by(id);
     if (node.prim == Prim::parameter) {
       parameter = node.immediate;
-      own.changes = planning.graph.parameters[node.immediate].changes;
+      own.changes = planning.typed.parameters[node.immediate].changes;
     }
     if (parameter && !node.shape.empty()) {
       const std::optional<Placement> pin = planning.pin_of(*parameter);

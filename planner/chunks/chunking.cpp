@@ -233,7 +233,8 @@ std::shared_ptr<const Chunking> cut_into_chunks(Graph graph, CutRequest request)
   Cutter(chunking).run();
 
   std::vector<ExprId> roots;
-  for (const Expr& output : chunking.typed.outputs) {
+  for (const TypedOutput& port : chunking.typed.outputs) {
+    const Expr& output = port.expr;
     const ExprId obstacle = chunking.of(output).obstacle;
     if (obstacle != no_expr && !chunking.obstacle) {
       chunking.obstacle = chunking.node_of(obstacle, roots.size());

@@ -19,7 +19,7 @@ class Replay {
       : chunking_(chunking), pass_(pass), whole_(*chunking.typed.pool), pool_(call.pool()) {
     auto given = call.argument("arrays").items.begin();
     for (const std::size_t input : pass.inputs) {
-      const Expr& leaf = chunking.typed.inputs[input];
+      const Expr& leaf = chunking.typed.inputs[input].expr;
       const Expr array = (given++)->expr;
       made_[leaf.id()] = array;
       if (const int axis = chunking.of(leaf).axis; axis != uncut) rows_ = array.shape()[axis];
@@ -36,7 +36,7 @@ class Replay {
   Expr output(std::size_t index) {
     if (index == 0) require_all();
     if (index < pass_.outputs.size())
-      return build(chunking_.typed.outputs[pass_.outputs[index]].id());
+      return build(chunking_.typed.outputs[pass_.outputs[index]].expr.id());
     index -= pass_.outputs.size();
     for (const ExprId merge : pass_.merges) {
       const std::size_t count = part_count(merged_statistic(whole_[merge]));
@@ -259,7 +259,7 @@ void find_needs(const Chunking& chunking, ChunkPass& pass, bool sweeps) {
   const ExprPool& pool = *chunking.typed.pool;
   std::vector<ExprId> roots;
   for (const std::size_t output : pass.outputs)
-    roots.push_back(chunking.typed.outputs[output].id());
+    roots.push_back(chunking.typed.outputs[output].expr.id());
   for (const ExprId merge : pass.merges) {
     roots.insert(roots.end(), pool[merge].args.begin(), pool[merge].args.end());
   }
@@ -310,7 +310,7 @@ void write_graph(const std::shared_ptr<const Chunking>& chunking, ChunkPass& pas
   graph.inputs.clear();
   graph.outputs.clear();
   for (const std::size_t input : pass.inputs) {
-    const Expr& leaf = chunking->typed.inputs[input];
+    const Expr& leaf = chunking->typed.inputs[input].expr;
     graph.inputs.push_back(chunk_input(chunking->graph.inputs[input].name, leaf.type(),
                                        leaf.shape(), chunking->of(leaf).axis));
   }
@@ -374,7 +374,8 @@ std::vector<ChunkPass> passes_of(const std::shared_ptr<const Chunking>& chunking
   std::vector<ChunkPass> passes(chunking->passes + 1);
   std::vector<ExprId> roots;
   int writing_pass = 0;  // one for all, so that several outputs can share a file
-  for (const Expr& output : chunking->typed.outputs) {
+  for (const TypedOutput& port : chunking->typed.outputs) {
+    const Expr& output = port.expr;
     roots.push_back(output.id());
     const Cut& cut = chunking->of(output);
     if (cut.axis != uncut) writing_pass = std::max(writing_pass, cut.pass);

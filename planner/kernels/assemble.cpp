@@ -118,7 +118,7 @@ class Assembler {
     owners.erase(-1);
     std::unordered_map<std::int32_t, std::int32_t> positions{{-1, -1}};
     for (const std::int32_t owner : owners) {
-      if (!planning_.typed.live_nodes[owner]) continue;
+      if (!planning_.typed.nodes[owner].live) continue;
       positions[owner] = static_cast<std::int32_t>(kernel_.ops.size());
       kernel_.ops.push_back(planning_.owner_name(owner));
     }

@@ -44,7 +44,7 @@ HostTask task_for_array(Planning& planning, const ArrayFacts& facts, ExprId arra
 BufferId add_task(Planning& planning, ExprId id, HostTask task) {
   const Shape& shape = planning.pool[id].shape;
   if (const std::optional<std::size_t> converted = parameter_converted_by(planning, id)) {
-    const Parameter& parameter = planning.graph.parameters[*converted];
+    const TypedParameter& parameter = planning.typed.parameters[*converted];
     task.result = planning.add_buffer({.name = parameter.name,
                                        .origin = Buffer::Origin::host,
                                        .type = planning.pool[id].type,
@@ -97,7 +97,7 @@ BufferId compute_scalar_on_host(Planning& planning, ExprId scalar) {
 void add_checks(Planning& planning, const ArrayFacts& facts) {
   std::unordered_set<ExprId> checked;
   for (const Requirement& requirement : planning.pool.requirements()) {
-    const bool dead = requirement.owner >= 0 && !planning.typed.live_nodes[requirement.owner];
+    const bool dead = requirement.owner >= 0 && !planning.typed.nodes[requirement.owner].live;
     if (dead || facts.traits[requirement.condition].needs_device ||
         !is_fixed(planning.pool[requirement.condition].shape) ||
         !checked.insert(requirement.condition).second) {

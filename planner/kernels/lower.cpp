@@ -127,7 +127,7 @@ ExprId Lowering::elementwise(const ExprNode& node, const Index& index) {
 
 ExprId Lowering::parameter_element(std::size_t parameter, const Index& index) {
   const BufferId buffer = planning_.parameter_buffer(parameter);
-  const Array& value = planning_.graph.parameters[parameter].value;
+  const Array& value = planning_.typed.parameters[parameter].value;
   if (value.size() == 0) return pool_.constant(value.type(), 0);
   if (!planning_.is_literal(parameter) || !is_constant(index)) return read(buffer, index);
   literals.insert(parameter);

@@ -60,10 +60,10 @@ void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
 
 // However it is read, a table that the user declared has a place, and takes a pin.
 bool is_users_table(const Planning& planning, const Buffer& buffer) {
-  const std::vector<Parameter>& declared = planning.graph.parameters;
+  const std::vector<TypedParameter>& declared = planning.typed.parameters;
   return buffer.origin == Buffer::Origin::device &&
          std::any_of(declared.begin(), declared.end(),
-                     [&](const Parameter& table) { return table.name == buffer.name; });
+                     [&](const TypedParameter& table) { return table.name == buffer.name; });
 }
 
 }  // namespace

@@ -90,7 +90,7 @@ class TableLayout {
     std::set<BufferId> tables;
     for (const auto& [buffer, loads] : loads_by_buffer()) {
       if (planning_.plan.buffers[buffer].origin == Buffer::Origin::input) {
-        smooth_ = smooth_ || planning_.graph.inputs[planning_.plan.buffers[buffer].index].smooth;
+        smooth_ = smooth_ || planning_.typed.inputs[planning_.plan.buffers[buffer].index].smooth;
       }
       if (as_row_reads(planning_, buffer, loads)) tables.insert(buffer);
     }

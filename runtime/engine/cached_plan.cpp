@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/elaborate/elaborate.h"
 #include "runtime/engine/shared_state.h"
 
 namespace perch {
@@ -26,12 +27,13 @@ SizeClass size_class_among(std::span<const View> inputs) {
 
 Plan plan_for(const SharedState& shared, const Graph& graph, const RunArrays& arrays) {
   PlanRequest request = shared.request;
+  std::vector<std::optional<Dims>> shapes;
   for (const View& input : arrays.ports.first(arrays.inputs.size())) {
-    request.shapes.emplace_back(input.shape);
+    shapes.emplace_back(input.shape);
   }
   for (const View& port : arrays.ports) request.strides.push_back(port.strides);
   request.strides.resize(graph.inputs.size() + graph.outputs.size());
-  return make_plan(graph, shared.device.target(), request);
+  return make_plan(elaborate(graph, shapes, request.passes.share), shared.device.target(), request);
 }
 
 }  // namespace

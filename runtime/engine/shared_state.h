@@ -4,6 +4,7 @@
 #include <set>
 
 #include "backends/cuda/compile/compiler.h"
+#include "core/graph/graph.h"
 #include "planner/planner.h"
 #include "runtime/engine/device.h"
 #include "runtime/engine/liveness.h"

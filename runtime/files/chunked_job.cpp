@@ -110,7 +110,7 @@ std::string ChunkedJob::objection(const Chunking& chunking, bool whole_fits) {
       return cat("the input ", name, " is itself written to a file");
     }
     if (job_.input_index(source) == job_.graph.inputs.size() || !reader.in_order()) continue;
-    const int axis = chunking.of(chunking.typed.inputs[job_.input_index(source)]).axis;
+    const int axis = chunking.of(chunking.typed.inputs[job_.input_index(source)].expr).axis;
     if (axis > 0 || (axis == 0 && (chunking.passes > 1 || chunking.sliced)) ||
         (reader.is_open_ended() && ++open_ends > 1)) {
       return cat(name, " comes from a pipe, which can be read only once and in order");
@@ -121,7 +121,7 @@ std::string ChunkedJob::objection(const Chunking& chunking, bool whole_fits) {
   // Those that a file needs have the first claim on the room.
   for (const bool for_file : {true, false}) {
     for (std::size_t output = 0; output < kept_.size(); ++output) {
-      const Expr& result = chunking.typed.outputs[output];
+      const Expr& result = chunking.typed.outputs[output].expr;
       const std::string& name = job_.graph.outputs[output].name;
       if (chunking.of(result).axis == uncut || job_.outputs.holds(name) != for_file) continue;
       if (for_file && job_.outputs.can_stream(name, chunking, job_.settings.ranks)) continue;
@@ -162,7 +162,7 @@ void ChunkedJob::prepare(Pipeline& pipeline) {
         job_.input_index(source) < job_.graph.inputs.size()) {
       // Each chunk of columns would parse all of the text again.
       const Chunking& chunking = chunked_->chunking();
-      if (chunking.of(chunking.typed.inputs[job_.input_index(source)]).axis > 0)
+      if (chunking.of(chunking.typed.inputs[job_.input_index(source)].expr).axis > 0)
         job_.readers[source]->read_all();
     }
     const Array& held = job_.readers[source]->held().values;
@@ -200,7 +200,7 @@ Results ChunkedJob::run(std::vector<NamedArray>& inputs) {
   std::vector<Array> whole(kept_.size());
   for (std::size_t output = 0; output < kept_.size(); ++output) {
     if (!kept_[output]) continue;
-    const Expr& result = chunking.typed.outputs[output];
+    const Expr& result = chunking.typed.outputs[output].expr;
     whole[output] = Array(result.type(), sample_of(result.shape()));
     std::memset(whole[output].view().data, 0, bytes_of(whole[output].view()));
     traffic.sinks[output] = streaming::sink_of(whole[output].view());

@@ -53,7 +53,7 @@ bool OutputFiles::can_stream(const std::string& name, const Chunking& chunking,
     const bool seeks = is_binary && !to.file->target().empty();
     if (!seeks && (ranks.count > 1 || (open_ended && to.spec.format == FileFormat::npy)))
       return false;
-    const Cut& own = chunking.of(chunking.typed.outputs[output_index(chunking, name)]);
+    const Cut& own = chunking.of(chunking.typed.outputs[output_index(chunking, name)].expr);
     return std::all_of(to.arrays.begin(), to.arrays.end(), [&](const NamedArray& array) {
       const std::size_t output = output_index(chunking, array.name);
       if (output == chunking.typed.outputs.size()) return false;
@@ -63,7 +63,7 @@ bool OutputFiles::can_stream(const std::string& name, const Chunking& chunking,
           std::count_if(destinations_.begin(), destinations_.end(), takes_it) > 1) {
         return false;
       }
-      const Cut& cut = chunking.of(chunking.typed.outputs[output]);
+      const Cut& cut = chunking.of(chunking.typed.outputs[output].expr);
       return cut.is_cut_as(own) && (cut.axis == 0 || (seeks && !open_ended));
     });
   });
@@ -117,7 +117,7 @@ std::vector<streaming::Sink> OutputFiles::start_streams(const Chunking& chunking
     for (NamedArray& array : to.arrays) {
       const std::size_t output = output_index(chunking, array.name);
       if (output == kept.size() || kept[output]) continue;
-      const Expr& result = chunking.typed.outputs[output];
+      const Expr& result = chunking.typed.outputs[output].expr;
       if (chunking.of(result).axis == uncut) continue;
       to.streamed = true;
       add_sink(sinks[output], to.spec.format == FileFormat::csv
@@ -131,7 +131,7 @@ std::vector<streaming::Sink> OutputFiles::start_streams(const Chunking& chunking
 void OutputFiles::end_streams(const Chunking& chunking, std::int64_t rows) {
   for (Destination& to : destinations_) {
     if (!to.streamed || !chunking.request.open_ended || to.spec.format != FileFormat::npy) continue;
-    const Expr& result = chunking.typed.outputs[output_index(chunking, to.arrays[0].name)];
+    const Expr& result = chunking.typed.outputs[output_index(chunking, to.arrays[0].name)].expr;
     Dims shape = sample_of(result.shape());
     shape[0] = chunking.position(rows, chunking.of(result));
     to.file->write_at(0, header_for(to.spec, result, shape, true));

@@ -5,6 +5,7 @@
 #include "backends/cuda/codegen/kernel_source.h"
 #include "backends/cuda/export/thrust_source.h"
 #include "core/base/text.h"
+#include "core/elaborate/elaborate.h"
 #include "io/profile/profile.h"
 #include "planner/explain/explain.h"
 #include "runtime/inspect/verify.h"
@@ -95,10 +96,11 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query) {
   }
   std::vector<InputId> sources;
   std::vector<View> ports;
+  std::vector<std::optional<Dims>> shapes;
   for (const auto& [source, array] : sources_for(engine, query)) {
     sources.push_back(source);
     ports.push_back(array.value_or(View()));
-    request.shapes.push_back(array ? std::optional(array->shape) : std::nullopt);
+    shapes.push_back(array ? std::optional(array->shape) : std::nullopt);
     request.strides.push_back(ports.back().strides);
   }
   request.strides.resize(sources.size() + shared.graph.outputs.size());
@@ -106,7 +108,8 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query) {
   std::vector<std::size_t> slots;
   DryRun result{graph_for(shared, engine.parameters(), {sources, ports}, slots)};
   for (const Target& target : targets_for(shared, query)) {
-    result.plans.push_back(make_plan(result.graph, target, request));
+    result.plans.push_back(
+        make_plan(elaborate(result.graph, shapes, request.passes.share), target, request));
   }
   return result;
 }

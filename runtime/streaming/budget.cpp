@@ -112,11 +112,11 @@ bool repays_gpu(const Graph& graph, std::span<const Dims> shapes, int threads, s
     steps +=
         count * (node.prim == Prim::sort ? steps_in_a_sort : each) * (node.in_loop ? rounds : 1);
   }
-  for (const std::vector<Expr>* ports : {&typed.inputs, &typed.outputs}) {
-    for (const Expr& port : *ports) {
-      bytes += elements_in(port.shape()) * static_cast<double>(size_of(port.type()));
-    }
-  }
+  const auto transfer = [&](const Expr& port) {
+    bytes += elements_in(port.shape()) * static_cast<double>(size_of(port.type()));
+  };
+  for (const TypedInput& input : typed.inputs) transfer(input.expr);
+  for (const TypedOutput& output : typed.outputs) transfer(output.expr);
   const double cores = threads > 0 ? threads : std::max(std::thread::hardware_concurrency(), 1U);
   const double saved = steps / (cores * steps_per_core_second) - bytes / transfer_bytes_per_second;
   return saved * static_cast<double>(runs) > gpu_start_seconds;

@@ -71,7 +71,7 @@ class Passes {
   std::vector<Array> finish(PassRunner& runner) {
     std::vector<Array> outputs(chunking_.typed.outputs.size());
     for (std::size_t at = 0; at < outputs.size(); ++at) {
-      const Expr& output = chunking_.typed.outputs[at];
+      const Expr& output = chunking_.typed.outputs[at].expr;
       if (chunking_.of(output).collected) outputs[at] = results_.at(output.id());
     }
     if (runner.pass.outputs.empty()) return outputs;
@@ -116,7 +116,7 @@ class Passes {
   std::vector<View> fixed_inputs(const ChunkPass& pass) {
     std::vector<View> views;
     for (const std::size_t input : pass.inputs) {
-      const Expr& leaf = chunking_.typed.inputs[input];
+      const Expr& leaf = chunking_.typed.inputs[input].expr;
       const Source& source = traffic_.sources[input];
       View array{const_cast<void*>(source.dense), leaf.type(), sample_of(leaf.shape())};
       if (chunking_.of(leaf).axis == uncut && source.dense == nullptr) {

@@ -148,10 +148,10 @@ class HostRuns::State {
       if (own.begin % chunking.granule != 0) {
         return cat("a reshape needs each rank's rows in multiples of ", chunking.granule);
       }
-      for (const std::vector<Expr>* ports : {&chunking.typed.inputs, &chunking.typed.outputs}) {
-        for (const Expr& port : *ports) {
-          if (chunking.of(port).axis > 0) return "the rows do not stay on the leading axis";
-        }
+      const auto has_moved = [&](const auto& port) { return chunking.of(port.expr).axis > 0; };
+      if (std::ranges::any_of(chunking.typed.inputs, has_moved) ||
+          std::ranges::any_of(chunking.typed.outputs, has_moved)) {
+        return "the rows do not stay on the leading axis";
       }
       return "";
     };
@@ -197,13 +197,14 @@ bool HostRuns::run(detail::Engine& engine, Stream stream) {
   Traffic traffic{.rows = rows, .ranks = ranks};
   for (const View& input : inputs) {
     const bool is_shared =
-        ranks.count > 1 && chunking.of(chunking.typed.inputs[traffic.sources.size()]).axis != uncut;
+        ranks.count > 1 &&
+        chunking.of(chunking.typed.inputs[traffic.sources.size()].expr).axis != uncut;
     traffic.sources.push_back(is_shared
                                   ? with_history(ranks, input, rows, state_->chunked->history())
                                   : source_of(input));
   }
   for (const View& output : outputs) {
-    const Cut& cut = chunking.of(chunking.typed.outputs[traffic.sinks.size()]);
+    const Cut& cut = chunking.of(chunking.typed.outputs[traffic.sinks.size()].expr);
     const std::int64_t start = cut.axis == 0 ? chunking.position(rows.begin, cut) : 0;
     traffic.sinks.push_back(sink_of(output, start > 0 ? start * row_elements(output.shape) : 0));
   }

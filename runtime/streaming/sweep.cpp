@@ -84,7 +84,7 @@ class Sweeper {
     for (std::size_t at = 0; at < pass_.graph.inputs.size(); ++at) {
       const std::string& name = pass_.graph.inputs[at].name;
       const Expr leaf =
-          at < pass_.inputs.size() ? chunking_.typed.inputs[pass_.inputs[at]] : Expr();
+          at < pass_.inputs.size() ? chunking_.typed.inputs[pass_.inputs[at]].expr : Expr();
       if (at >= first_total) {
         given_.push_back({name, sweep_.totals[at - first_total].view()});
       } else if (leaf && chunking_.of(leaf).axis != uncut) {
@@ -106,9 +106,10 @@ class Sweeper {
     for (const Description& output : pipelines_[0].outputs(inputs)) {
       const std::size_t at = outputs_.size();
       const bool is_cut = at < pass_.outputs.size();
-      Slot& slot = place(outputs_, pass_.graph.outputs[at].name,
-                         {.type = output.type, .shape = output.shape.value(), .writable = true},
-                         is_cut ? chunking_.of(chunking_.typed.outputs[pass_.outputs[at]]) : Cut());
+      Slot& slot =
+          place(outputs_, pass_.graph.outputs[at].name,
+                {.type = output.type, .shape = output.shape.value(), .writable = true},
+                is_cut ? chunking_.of(chunking_.typed.outputs[pass_.outputs[at]].expr) : Cut());
       if (!is_cut) continue;
       slot.sink = &sweep_.sinks[pass_.outputs[at]];
       slot.pinned = if_pinned(slot, slot.sink->dense);

@@ -109,21 +109,21 @@ TEST(Elaborate, TakesLongChainsOfNodesAndOfTerms) {
     sum += "+n0";
   }
   const TypedGraph graph = typed(cat(nodes, "y = '", sum, "'"));
-  EXPECT_EQ(graph.outputs[0].type(), Type::f32);
-  EXPECT_EQ(graph.nodes[17].node().owner, 17);
+  EXPECT_EQ(graph.outputs[0].expr.type(), Type::f32);
+  EXPECT_EQ(graph.nodes[17].expr.node().owner, 17);
 }
 
 TEST(Elaborate, WorksOutTheMiddleOfAChainedComparisonOnce) {
   std::string formula = "x";
   for (int depth = 0; depth < 60; ++depth) formula = cat("(0 < ", formula, " < 2)");
-  EXPECT_EQ(typed(cat("[inputs]\nx = 'f32'\n[nodes]\ny = '", formula, "'")).outputs[0].type(),
+  EXPECT_EQ(typed(cat("[inputs]\nx = 'f32'\n[nodes]\ny = '", formula, "'")).outputs[0].expr.type(),
             Type::boolean);
 }
 
 TEST(Elaborate, PrefersTheUsersNames) {
   const TypedGraph graph = typed("[inputs]\npi = 'f16'\n[nodes]\nmean = 'mean(pi)'\ny = 'mean'");
-  EXPECT_EQ(graph.inputs[0].type(), Type::f16);
-  EXPECT_EQ(graph.outputs[0].type(), Type::f32);
+  EXPECT_EQ(graph.inputs[0].expr.type(), Type::f16);
+  EXPECT_EQ(graph.outputs[0].expr.type(), Type::f32);
 }
 
 TEST(Elaborate, DeadNodesAreCheckedButGuardNothing) {
@@ -131,8 +131,8 @@ TEST(Elaborate, DeadNodesAreCheckedButGuardNothing) {
       "[inputs]\nx = 'f32'\nz = {type = 'f32', shape = [5]}\n[nodes]\ny = 'x'\n";
   EXPECT_THAT(fault(live + "dead = 'x & 1'"), HasSubstr("p.toml:8:9: error: bit operators"));
   const TypedGraph graph = typed(live + "dead = 'x + z'", {Dims{5}});
-  EXPECT_THAT(graph.live_nodes, ElementsAre(true, false));
-  EXPECT_THAT(graph.live_inputs, ElementsAre(true, false));
+  EXPECT_TRUE(graph.nodes[0].live && !graph.nodes[1].live);
+  EXPECT_TRUE(graph.inputs[0].live && !graph.inputs[1].live);
   EXPECT_TRUE(graph.pool->guards().empty());
 }
 
@@ -144,10 +144,10 @@ TEST(Elaborate, ChecksDeclaredShapes) {
               HasSubstr("p.toml:4:1: error: input \"a\" has the shape (2, 5, 4)"));
   EXPECT_THAT(fault(text, {Dims{2, 5, 3}, Dims{6}}), HasSubstr("w is 5 in \"a\""));
   const TypedGraph given = typed(text, {Dims{2, 5, 3}});
-  EXPECT_EQ(given.inputs[1].shape()[0], given.inputs[0].shape()[1]);
-  EXPECT_FALSE(given.inputs[0].shape()[0].is_fixed());
+  EXPECT_EQ(given.inputs[1].expr.shape()[0], given.inputs[0].expr.shape()[1]);
+  EXPECT_FALSE(given.inputs[0].expr.shape()[0].is_fixed());
 
-  const Dims assumed = sample_of(typed(text).outputs[0].shape());
+  const Dims assumed = sample_of(typed(text).outputs[0].expr.shape());
   EXPECT_NE(assumed[0], assumed[1]);
   EXPECT_NEAR(std::log2(assumed[0] * assumed[1] * assumed[2]), 26, 0.1);
 }
@@ -155,7 +155,8 @@ TEST(Elaborate, ChecksDeclaredShapes) {
 TEST(Elaborate, SaysWhatItAssumed) {
   const std::string inputs = "[inputs]\na = 'f32'\nb = 'f32'\n[nodes]\n";
   EXPECT_THAT(typed(inputs + "y = 'a'").notes, ElementsAre(HasSubstr("(67108864,)")));
-  EXPECT_EQ(sample_of(typed(inputs + "y = 'b'", {Dims{7, 9}}).outputs[0].shape()), (Dims{7, 9}));
+  EXPECT_EQ(sample_of(typed(inputs + "y = 'b'", {Dims{7, 9}}).outputs[0].expr.shape()),
+            (Dims{7, 9}));
   EXPECT_THAT(fault(inputs + "y = 'a * [1, 2, 3, 4, 5]'"), HasSubstr("--shape a="));
   EXPECT_THAT(fault(inputs + "y = 'a * [1, 2, 3]'", {Dims{7}}), testing::Not(HasSubstr("--shape")));
 }
@@ -165,7 +166,7 @@ TEST(Elaborate, OptionsReadOnlyUniformsThatNeverChange) {
       "[inputs]\nx = 'f32'\n[uniforms]\noften = 4\nfixed = {value = 4, changes = "
       "'never'}\n[nodes]\n";
   const TypedGraph graph = typed(text + "y = 'histogram(x, bins=2 * fixed)'");
-  EXPECT_EQ(sample_of(graph.outputs[0].shape()), Dims{8});
+  EXPECT_EQ(sample_of(graph.outputs[0].expr.shape()), Dims{8});
   EXPECT_THAT(graph.frozen, ElementsAre(1));
   EXPECT_THAT(fault(text + "y = 'histogram(x, bins=often)'"),
               HasSubstr("p.toml:9:24: error: parameter \"bins\" of \"histogram\" must be known"));
@@ -173,8 +174,8 @@ TEST(Elaborate, OptionsReadOnlyUniformsThatNeverChange) {
 
 TEST(Elaborate, AListOfNumbersIsUntyped) {
   const std::string text = "[inputs]\nx = {type = 'u8', shape = ['n', 2]}\n[nodes]\n";
-  EXPECT_EQ(typed(text + "y = 'x * [1, 2]'").outputs[0].type(), Type::u8);
-  EXPECT_EQ(typed(text + "y = 'x * [1, 2.5]'").outputs[0].type(), Type::f32);
+  EXPECT_EQ(typed(text + "y = 'x * [1, 2]'").outputs[0].expr.type(), Type::u8);
+  EXPECT_EQ(typed(text + "y = 'x * [1, 2.5]'").outputs[0].expr.type(), Type::f32);
   EXPECT_THAT(fault(text + "y = '[[1, 2], [3, 4, 5]]'"), HasSubstr("cannot be stacked"));
   EXPECT_THAT(fault(text + "y = 'sqrt(None)'"), HasSubstr("not None"));
 }

@@ -74,7 +74,7 @@ TEST_F(PipelineFile, ReadsEveryKeyHoweverItWasSaved) {
   EXPECT_THAT(values[1].value.to_vector<double>(), ElementsAre(1, 0, 0, 2.5));
   EXPECT_THAT(values[2].value.to_vector<double>(), ElementsAre(0.25, 0.75));
   EXPECT_EQ(values[2].pin, Placement::constant);
-  EXPECT_EQ(elaborate(graph, {}).parameters[3].type(), Type::u8);
+  EXPECT_EQ(elaborate(graph, {}).parameters[3].expr.type(), Type::u8);
   EXPECT_EQ(values[4].name, "y.hi");
 }
 
@@ -229,7 +229,7 @@ TEST_F(PipelineFile, IncludesEachFileOnceAndRelativeToItsIncluder) {
   write("lib/more.toml",
         "include = 'base.toml'\n[ops.twice]\ninputs = ['a']\nbody = 'look(look(a))'");
   const Graph graph = read("include = ['lib/more.toml', 'lib/base.toml']\n[nodes]\ny = 'twice(x)'");
-  EXPECT_EQ(elaborate(graph, {}).nodes[0].type(), Type::f32);
+  EXPECT_EQ(elaborate(graph, {}).nodes[0].expr.type(), Type::f32);
   EXPECT_EQ(graph.parameters.at(0).name, "ops.look.t");
   EXPECT_EQ(builtin_ops()->find("twice"), nullptr);
 

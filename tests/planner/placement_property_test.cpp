@@ -113,13 +113,12 @@ TEST(RandomPipelines, PlanWithinBudgetsAndTheSameEachTime) {
   for (std::uint64_t seed = 0; seed < seed_count(); ++seed) {
     const Graph graph = RandomPipeline(seed).graph();
     const Dims shape{RandomPipeline::rows, std::int64_t{1000} << (8 * (seed % 3))};
-    const PlanRequest request{
-        .shapes = {shape, shape}, .allow_shared = seed % 5 != 4, .capturable = seed % 7 == 6};
+    const PlanRequest request{.allow_shared = seed % 5 != 4, .capturable = seed % 7 == 6};
     for (const Target& target : targets) {
       SCOPED_TRACE(cat("seed ", seed, " on ", target.name));
-      const Plan plan = make_plan(graph, target, request);
+      const Plan plan = test::plan_of(graph, target, request, {shape, shape});
       test::expect_within_budgets(plan);
-      const Plan again = make_plan(graph, target, request);
+      const Plan again = test::plan_of(graph, target, request, {shape, shape});
       EXPECT_EQ(plan_json({&plan, 1}), plan_json({&again, 1}));
       for (const Kernel& kernel : plan.kernels) {
         EXPECT_TRUE(request.allow_shared || kernel.shared_bytes == 0);

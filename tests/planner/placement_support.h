@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/elaborate/elaborate.h"
 #include "io/pipeline/pipeline_file.h"
 #include "io/profile/profile.h"
 #include "ops/builtin.h"
@@ -13,6 +14,11 @@ namespace perch::test {
 
 inline Graph graph_from_text(const std::string& text) {
   return parse_graph(text, "test.toml", {}, builtin_ops());
+}
+
+inline Plan plan_of(const Graph& graph, const Target& target, const PlanRequest& request = {},
+                    const std::vector<std::optional<Dims>>& shapes = {}) {
+  return make_plan(elaborate(graph, shapes), target, request);
 }
 
 // Checks that the pieces of one memory space are aligned, apart, and inside its `used` bytes.

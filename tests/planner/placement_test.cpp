@@ -14,9 +14,9 @@ using testing::HasSubstr;
 
 constexpr std::int64_t long_array = 1 << 26;
 
-Plan plan_probe(const Probe& probe, const Target& target, PlanRequest request = {}) {
-  request.shapes = {measure::probe_shape(probe)};
-  Plan plan = make_plan(measure::probe_graph(probe), target, request);
+Plan plan_probe(const Probe& probe, const Target& target, const PlanRequest& request = {}) {
+  Plan plan =
+      test::plan_of(measure::probe_graph(probe), target, request, {measure::probe_shape(probe)});
   test::expect_within_budgets(plan);
   return plan;
 }
@@ -50,12 +50,12 @@ std::string pin_refusal(const Probe& probe, const char* arch, Placement pin,
 }
 
 TEST(Placing, AHoistedScalarFollowsTwoPointersAndTheLength) {
-  const Plan plan = make_plan(test::graph_from_text(R"toml(
+  const Plan plan = test::plan_of(test::graph_from_text(R"toml(
     pipeline.outputs = ["y"]
     inputs.x = "f32"
     uniforms.param = 2.0
     nodes.y = "x * sqrt(param + pi)")toml"),
-                              find_target("sm_90"), {});
+                                  find_target("sm_90"), {});
   const Operand& value = operand_named(plan, "y.0");
   EXPECT_EQ(value.placement, Placement::args);
   EXPECT_EQ(value.offset, 24);
@@ -121,7 +121,7 @@ TEST(Placing, AFullConstantBlockLeavesScalarsElsewhere) {
     nodes.y = "t[k] * a + k * b")toml"));
   Graph full = graph;
   full.parameters[2].value = Array(Type::f32, {16384});
-  const Plan plan = make_plan(full, find_target("sm_13"), {.passes = {.hoist = false}});
+  const Plan plan = test::plan_of(full, find_target("sm_13"), {.passes = {.hoist = false}});
   test::expect_within_budgets(plan);
   EXPECT_EQ(plan.kernels[0].constant_bytes, 65536);
 }
@@ -160,7 +160,7 @@ TEST(Placing, AReductionIsLaunchedAlikeWhereverItsTableIs) {
   graph.parameters[0].value = Array(Type::f32, {50000});
   const auto launch = [&](Placement pin) {
     const Launch chosen =
-        make_plan(graph, find_target("sm_90"), {.pins = {{"t", pin}}}).kernels[0].launch;
+        test::plan_of(graph, find_target("sm_90"), {.pins = {{"t", pin}}}).kernels[0].launch;
     return std::tuple(chosen.threads, chosen.lanes, chosen.chunks, chosen.blocks_per_sm);
   };
   EXPECT_EQ(launch(Placement::shared), launch(Placement::global));

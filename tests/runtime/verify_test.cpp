@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "backends/cuda/compile/compiler.h"
+#include "core/elaborate/elaborate.h"
 #include "io/pipeline/pipeline_file.h"
 #include "io/profile/profile.h"
 #include "ops/builtin.h"
@@ -35,8 +36,8 @@ class Verify : public testing::Test {
       t = { expr = "i / 2", size = 64, type = "f32" }
       [nodes]
       y = ")" + node + "\"\n";
-    return make_plan(parse_graph(text, "test.toml", ".", builtin_ops()), find_target(arch),
-                     request);
+    return make_plan(elaborate(parse_graph(text, "test.toml", ".", builtin_ops()), {}),
+                     find_target(arch), request);
   }
 
   static Plan pinned(Placement placement) {
@@ -51,7 +52,8 @@ TEST_F(Verify, ShippedPipelinesMatchTheirPlans) {
     if (file.path().extension() != ".toml") continue;
     const Graph graph = load_graph(file.path(), builtin_ops());
     for (const char* arch : {"sm_75", "sm_90", "sm_120"}) {
-      const Verification verification = verify(make_plan(graph, find_target(arch), {}));
+      const Verification verification =
+          verify(make_plan(elaborate(graph, {}), find_target(arch), {}));
       EXPECT_TRUE(verification.passed()) << file.path() << '\n' << verification.text();
       checked += static_cast<int>(verification.findings.size());
     }
