@@ -1,9 +1,16 @@
 # Each source folder is one object library; together they make the library.
 
+# Used as headers only, so that a program that links Perch needs no libfmt.
+find_package(fmt 9 REQUIRED)
+if(CMAKE_BUILD_TYPE STREQUAL "Quick")
+  link_libraries(-lfmt)  # its precompiled header only declares fmt's functions
+endif()
+
 # Gives a target of this project its language level, include paths and warnings.
 function(perch_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${target} PRIVATE fmt::fmt-header-only)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF UNITY_BUILD ${PERCH_UNITY} UNITY_BUILD_BATCH_SIZE 0
     POSITION_INDEPENDENT_CODE ON

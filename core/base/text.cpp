@@ -1,10 +1,22 @@
 #include "core/base/text.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <vector>
+
+fmt::format_context::iterator fmt::formatter<perch::Type>::format(perch::Type type,
+                                                                  format_context& context) const {
+  return formatter<string_view>::format(perch::name_of(type), context);
+}
+
+fmt::format_context::iterator fmt::formatter<perch::Dims>::format(const perch::Dims& dims,
+                                                                  format_context& context) const {
+  return formatter<string_view>::format(
+      fmt::format("({}{})", fmt::join(dims, ", "), dims.size() == 1 ? "," : ""), context);
+}
 
 namespace perch {
 namespace {
@@ -31,40 +43,16 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string number_text(double value) {
-  if (std::isnan(value)) return "nan";
-  char digits[32];
-  return {digits, std::to_chars(std::begin(digits), std::end(digits), value).ptr};
-}
-
-void append(std::string& text, std::string_view part) { text += part; }
-
-void append(std::string& text, Type type) { text += name_of(type); }
-
-void append(std::string& text, const Dims& dims) {
-  text += '(';
-  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    text += cat(axis > 0 ? ", " : "", dims[axis]);
-  }
-  text += dims.size() == 1 ? ",)" : ")";
-}
-
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) text += separator;
-    text += part;
-  }
-  return text;
+  return fmt::format("{}", fmt::join(parts, separator));
 }
 
 std::string quote(std::string_view name) {
-  constexpr std::string_view hex = "0123456789abcdef";
   std::string text = "\"";
   for (const char letter : name) {
     const auto code = static_cast<unsigned char>(letter);
     if (code < 0x20 || code == 0x7F) {
-      text += cat("\\x", hex[code >> 4U], hex[code & 15U]);
+      text += fmt::format("\\x{:02x}", code);
     } else {
       text += letter;
     }

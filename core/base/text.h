@@ -1,38 +1,31 @@
 #pragma once
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
 #include "perch/view.hpp"
 
+template <>
+struct fmt::formatter<perch::Type> : formatter<string_view> {
+  format_context::iterator format(perch::Type type, format_context& context) const;
+};
+
+// As NumPy prints a shape: (2, 3).
+template <>
+struct fmt::formatter<perch::Dims> : formatter<string_view> {
+  format_context::iterator format(const perch::Dims& dims, format_context& context) const;
+};
+
 namespace perch {
-
-// The shortest text that reads back as `value`, in any locale.
-[[nodiscard]] std::string number_text(double value);
-
-void append(std::string& text, std::string_view part);
-void append(std::string& text, Type type);
-void append(std::string& text, const Dims& dims);  // as NumPy prints a shape: (2, 3)
-
-template <class Number>
-requires std::is_arithmetic_v<Number>
-void append(std::string& text, Number number) {
-  if constexpr (std::is_same_v<Number, char>) {
-    text += number;
-  } else if constexpr (std::is_floating_point_v<Number>) {
-    text += number_text(number);
-  } else {
-    text += std::to_string(number);
-  }
-}
 
 // Joins strings, numbers, types and shapes. Unlike a stream, it ignores the program's locale.
 template <class... Parts>
 [[nodiscard]] std::string cat(const Parts&... parts) {
   std::string text;
-  (append(text, parts), ...);
+  ((text += fmt::format("{}", parts)), ...);
   return text;
 }
 

@@ -1,7 +1,6 @@
 #include "planner/arrays/describe.h"
 
 #include <algorithm>
-#include <charconv>
 #include <numbers>
 
 #include "core/base/text.h"
@@ -55,10 +54,8 @@ std::string function_name(const ExprNode& node) {
 std::string constant_text(const ExprNode& node) {
   const auto value = from_word<double>(convert(node.immediate, node.type, Type::f64));
   if (node.type == Type::boolean) return value != 0 ? "True" : "False";
-  if (node.type != Type::f32) return value == std::numbers::pi ? "pi" : number_text(value);
-  char digits[24];
-  return {digits,
-          std::to_chars(std::begin(digits), std::end(digits), static_cast<float>(value)).ptr};
+  if (node.type == Type::f32) return fmt::format("{}", static_cast<float>(value));
+  return value == std::numbers::pi ? "pi" : fmt::format("{}", value);
 }
 
 std::string phrase(const Planning& planning, ExprId id, int context, int depth) {

@@ -30,7 +30,7 @@ def test_wheel(tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, tmp_path / "clone")
     (wheel,) = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
-        for library in ("png", "tomlplusplus", "cli11", "nlohmann-json", "hwy", "nanobind"):
+        for library in ("png", "tomlplusplus", "cli11", "nlohmann-json", "fmt", "hwy", "nanobind"):
             assert archive.read(f"perch/licences/{library}.txt")
     check_pip_install(tmp_path, wheel)
 

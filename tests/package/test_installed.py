@@ -8,7 +8,7 @@ from outside import BUILD, PIPELINE, ROOT, check_consumer, configure_consumer, r
 
 ONLY_PERCH = [
     f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON"
-    for name in ("CUDAToolkit", "tomlplusplus", "nlohmann_json", "CLI11")
+    for name in ("CUDAToolkit", "tomlplusplus", "nlohmann_json", "fmt", "CLI11")
 ]
 
 
