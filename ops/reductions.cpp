@@ -63,16 +63,22 @@ bool is_spread(Statistic statistic) {
 }
 
 // Python's and C's max(a, b) is NumPy's maximum.
-void refuse_second_operand(const Call& call, const std::string& op) {
+void check_second_operand(const Call& call, const std::string& op) {
   const Argument& axis = call.argument("axis");
-  if (axis.kind != Argument::Kind::expr || (axis.expr.rank() == 0 && !is_float(axis.expr.type())))
-    return;
-  call.refuse("axis", "must be an integer",
-              cat("to compare two values, write ", op, "imum(a, b)."));
+  if (axis.kind != Argument::Kind::expr) return;
+  if (axis.expr.rank() > 0 || is_float(axis.expr.type())) {
+    call.refuse("axis", "must be an integer",
+                cat("to compare two values, write ", op, "imum(a, b)."));
+  }
+  if (!call.is_positional("axis") || call["x"].rank() != 1) return;
+  const std::int64_t number = call.integer("axis");
+  call.warn("axis",
+            cat(op, "(x, ", number, ") reduces axis ", number, " to one number; write ", op,
+                "imum(x, ", number, ") to compare each element, or axis=", number, " to reduce"));
 }
 
 Expr statistic_of(const Call& call, const std::string& op, Statistic statistic, bool skips_nan) {
-  if (op == "min" || op == "max") refuse_second_operand(call, op);
+  if (op == "min" || op == "max") check_second_operand(call, op);
   const Reducer reducer(call, skips_nan);
   const auto ddof = static_cast<std::int32_t>(is_spread(statistic) ? call.integer("ddof") : 0);
   const bool is_extreme = statistic >= Statistic::min;

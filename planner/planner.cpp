@@ -80,6 +80,8 @@ void add_notes(Planning& planning) {
   constexpr std::size_t most_listed = 8;
   Plan& plan = planning.plan;
   plan.notes.insert(plan.notes.begin(), planning.typed.notes.begin(), planning.typed.notes.end());
+  plan.warnings.insert(plan.warnings.begin(), planning.typed.warnings.begin(),
+                       planning.typed.warnings.end());
   std::vector<std::string> dead;
   for (std::size_t node = 0; node < planning.typed.nodes.size(); ++node) {
     if (!planning.typed.nodes[node].live) dead.push_back(quote(planning.typed.nodes[node].name));

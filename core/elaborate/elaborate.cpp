@@ -47,6 +47,7 @@ class Elaborator {
     build_if([](const Definition&) { return true; });
     pool_.keep_checks(guards, requirements);
     collect(typed);
+    typed.warnings = evaluator_.warnings().texts();
   }
 
   // Whether the error that `run` threw may be the fault of the guess.

@@ -38,12 +38,28 @@ class EvaluatedCall final : public Call {
     return evaluator_.known_integer(value);
   }
 
+  void warn(std::string_view name, std::string message) const override {
+    evaluator_.warnings().add(span_of(name), std::move(message));
+  }
+
+  [[nodiscard]] bool is_positional(std::string_view name) const override {
+    return item_of(name) < syntax_.items.size() - syntax_.keywords.size();
+  }
+
  private:
+  [[nodiscard]] std::size_t item_of(std::string_view name) const {
+    return bound_.items[parameter_named(*bound_.op, name, syntax_.span)];
+  }
+
+  [[nodiscard]] const Span& span_of(std::string_view name) const {
+    const std::size_t item = item_of(name);
+    return item == BoundCall::by_default ? syntax_.span : syntax_.items[item]->span;
+  }
+
   [[nodiscard]] Error refusal(std::string_view name, std::string_view complaint,
                               std::string help) const override {
-    const std::size_t item = bound_.items[parameter_named(*bound_.op, name, syntax_.span)];
-    const Span& span = item == BoundCall::by_default ? syntax_.span : syntax_.items[item]->span;
-    return {Error::Kind::input, place_of(span), sentence(name, complaint), std::move(help)};
+    return {Error::Kind::input, place_of(span_of(name)), sentence(name, complaint),
+            std::move(help)};
   }
 
   [[nodiscard]] std::string sentence(std::string_view name, std::string_view complaint) const {

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/base/warnings.h"
 #include "core/elaborate/wrap_check.h"
 #include "core/graph/graph.h"
 
@@ -25,6 +26,7 @@ class FormulaEvaluator {
 
   [[nodiscard]] ExprPool& pool() const { return pool_; }
   [[nodiscard]] const WrapCheck& wraps() const { return wraps_; }
+  [[nodiscard]] Warnings& warnings() { return warnings_; }
 
   // Lets `known_integer` see the scalar leaf of a parameter that never changes.
   void reveal(const Expr& leaf, std::size_t parameter, Word value);
@@ -51,6 +53,7 @@ class FormulaEvaluator {
   std::unordered_map<ExprId, Revealed> revealed_;
   std::set<std::size_t> frozen_;
   WrapCheck wraps_;
+  Warnings warnings_;
 };
 
 [[nodiscard]] inline Argument argument_of(const Expr& expr) {

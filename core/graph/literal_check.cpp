@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-#include "core/base/text.h"
+#include "core/base/warnings.h"
 #include "core/language/syntax_walk.h"
 
 namespace perch {
@@ -38,10 +38,10 @@ void require_in_range(const Syntax& syntax, Unbounded value, long double end = 0
 }
 
 std::string negative_lookup(const Syntax& index) {
-  const Error::Place place = place_of(index.span);
-  return cat(place.line > 0 ? cat(place.file, ":", place.line, ":", place.column, ": ") : "",
-             "a lookup clamps, so a negative index gives the first entry; to count from the end, "
-             "write x[..., -1] or x[-1, ...]");
+  return warning_at(
+      index.span,
+      "a lookup clamps, so a negative index gives the first entry; to count from the end, "
+      "write x[..., -1] or x[-1, ...]");
 }
 
 bool is_lookup(const Syntax& syntax) {

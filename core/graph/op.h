@@ -54,6 +54,10 @@ class Call {
   // Throws `parameter "name" of "op" <complaint>`, at the argument's place.
   [[noreturn]] void refuse(std::string_view name, std::string_view complaint,
                            std::string help = {}) const;
+  // Gives the user `message`, at the argument's place, once however often the call is planned.
+  virtual void warn(std::string_view name, std::string message) const = 0;
+  // Whether the call gives this argument without its name.
+  [[nodiscard]] virtual bool is_positional(std::string_view name) const = 0;
 
   // False for None.
   [[nodiscard]] bool has(std::string_view name) const;

@@ -51,8 +51,9 @@ struct TypedGraph {
   std::vector<TypedParameter> parameters;  // by the immediate of a `parameter`
   std::vector<TypedNode> nodes;            // by the `owner` of an expression
   std::vector<TypedOutput> outputs;
-  std::vector<std::size_t> frozen;  // parameters whose values were read to build the expressions
-  std::vector<std::string> notes;   // the shapes that were assumed
+  std::vector<std::size_t> frozen;    // parameters whose values were read to build the expressions
+  std::vector<std::string> notes;     // the shapes that were assumed
+  std::vector<std::string> warnings;  // each with its place
 };
 
 }  // namespace perch
