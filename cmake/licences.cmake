@@ -15,7 +15,7 @@ function(perch_install_licence name)
   message(WARNING "No licence text was found for ${name}. Add it before you share a package.")
 endfunction()
 
-foreach(name png sleef tomlplusplus cli11 nlohmann-json fmt hwy eigen3)
+foreach(name png sleef tomlplusplus cli11 nlohmann-json fmt hwy eigen3 xxhash)
   if(name STREQUAL "sleef" AND NOT PERCH_SLEEF)
     continue()
   endif()

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/common/lengths.h"
+#include "core/base/stop.h"
 #include "core/base/text.h"
 #include "core/ir/evaluate.h"
 
@@ -17,7 +18,7 @@ HostState::HostState(std::shared_ptr<const Plan> plan)
       lengths_(plan_->buffers.size(), -1),
       values_(plan_->buffers.size()),
       storage_(plan_->buffers.size()),
-      task_stamps_(plan_->host_tasks.size(), 0) {
+      task_stamps_(plan_->host_tasks.size()) {
   std::size_t longest = 0;
   for (const HostTask& task : plan_->host_tasks) {
     longest = std::max(longest, task.program.size());
@@ -79,39 +80,38 @@ void HostState::set_length(BufferId buffer, std::int64_t length) {
 }
 
 void HostState::run_task(const HostTask& task) {
+  constexpr double additions_to_evaluate = 1000;  // some ten instructions
   const Type type = task.program.back().type;
-  bool changed = false;
   for (std::int64_t element = 0; element < task.count; ++element) {
+    check_for_stop(additions_to_evaluate);
     evaluate(task.program, registers_, [&](const Instruction& leaf, std::int64_t address) {
-      if (leaf.prim == Prim::load)
+      if (leaf.prim == Prim::load) {
+        check_for_stop(additions_to_evaluate);  // a loop over a table may be long
         return load_word(values_[leaf.immediate].data, leaf.type, address);
+      }
       const Word value = leaf.prim == Prim::size ? sizes_[leaf.immediate] : to_word(element);
       return convert(value, Type::i64, leaf.type);
     });
     const Word result = registers_[task.program.size() - 1];
     if (task.result >= 0) {
       void* elements = storage_[task.result].data();
-      changed = changed || load_word(elements, type, element) != result;
+      // At once, as a later element may throw.
+      if (load_word(elements, type, element) != result) ++values_[task.result].version;
       store_word(elements, type, element, result);
     } else if (result == 0) {
       fail(task.span, task.failure);
     }
   }
-  if (task.result >= 0 && (changed || values_[task.result].version == 0)) {
-    ++values_[task.result].version;
-  }
+  if (task.result >= 0 && values_[task.result].version == 0) ++values_[task.result].version;
 }
 
 void HostState::run_stale_tasks() {
   tasks_current_ = false;
   for (std::size_t index = 0; index < task_stamps_.size(); ++index) {
     const HostTask& task = plan_->host_tasks[index];
-    // Versions only rise, so their sum differs whenever one of them does.
-    std::uint64_t stamp = 1 + (task.reads_sizes ? sizes_version_ : 0);
-    for (const BufferId read : task.reads) stamp += values_[read].version;
-    if (stamp == task_stamps_[index]) continue;
-    run_task(task);
-    task_stamps_[index] = stamp;
+    const Stamp now(task.reads_sizes ? sizes_version_ : 0, task.reads,
+                    [&](BufferId read) { return values_[read].version; });
+    task_stamps_[index].remake_if_stale(now, [&] { run_task(task); });
   }
   tasks_current_ = true;
   sizes_seen_ = sizes_version_;

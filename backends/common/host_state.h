@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/common/stamp.h"
 #include "planner/plan/plan.h"
 
 namespace perch {
@@ -58,7 +59,7 @@ class HostState {
   std::uint64_t sizes_version_ = 0;
   std::vector<ParameterValue> values_;
   std::vector<std::vector<Word>> storage_;
-  std::vector<std::uint64_t> task_stamps_;
+  std::vector<Stamp> task_stamps_;
   std::vector<Word> registers_;
   std::vector<std::uint64_t> parameter_versions_;
   std::uint64_t sizes_seen_ = 0;

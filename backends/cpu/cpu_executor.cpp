@@ -2,12 +2,17 @@
 
 #include <utility>
 
+#include "backends/common/stamp.h"
 #include "backends/cpu/kernel_runner.h"
 #include "backends/cpu/run/algorithms.h"
 #include "backends/cpu/run/compact.h"
 
 namespace perch::cpu {
 namespace {
+
+std::unique_ptr<KernelRunner> make_runner(const Kernel& kernel) {
+  return std::make_unique<KernelRunner>(kernel, *available_loop_sets().back());
+}
 
 class CpuExecutor final : public Executor {
  public:
@@ -18,9 +23,7 @@ class CpuExecutor final : public Executor {
         memory_(plan_->buffers.size()),
         versions_(plan_->buffers.size()),
         stamps_(plan_->steps.size()) {
-    for (const Kernel& kernel : plan_->kernels) {
-      runners_.push_back(std::make_unique<KernelRunner>(kernel, *available_loop_sets().back()));
-    }
+    for (const Kernel& kernel : plan_->kernels) runners_.push_back(make_runner(kernel));
   }
 
   void run(HostState& host, std::span<void* const> ports, CUstream_st*) override {
@@ -42,25 +45,29 @@ class CpuExecutor final : public Executor {
     }
     for (std::size_t index = 0; index < stamps_.size(); ++index) {
       const Step& step = plan_->steps[index];
-      const std::uint64_t stamp = step.setup ? stamp_of(step, host) : 0;
-      if (step.setup ? stamp == stamps_[index] : only_setup) continue;
-      for (const BufferId id : step.writes) prepare_to_write(id, host);
-      if (step.is_kernel) {
-        runners_[step.index]->run(host, addresses_, scheduler_);
-      } else {
-        run_algorithm(plan_->algorithms[step.index], host);
+      if (step.setup) {
+        stamps_[index].remake_if_stale(stamp_of(step, host), [&] { run_step(step, host); });
+      } else if (!only_setup) {
+        run_step(step, host);
       }
-      stamps_[index] = stamp;
     }
   }
 
-  // Versions only rise, so their sum differs whenever one of them does.
-  [[nodiscard]] std::uint64_t stamp_of(const Step& step, const HostState& host) const {
-    std::uint64_t stamp = 1 + host.sizes_version();
-    for (const BufferId id : step.reads) {
-      stamp += plan_->buffers[id].on_host() ? host.version(id) : versions_[id];
+  [[nodiscard]] Stamp stamp_of(const Step& step, const HostState& host) const {
+    return {host.sizes_version(), step.reads, [&](BufferId id) {
+              return plan_->buffers[id].on_host() ? host.version(id) : versions_[id];
+            }};
+  }
+
+  void run_step(const Step& step, HostState& host) {
+    for (const BufferId id : step.writes) prepare_to_write(id, host);
+    if (!step.is_kernel) return run_algorithm(plan_->algorithms[step.index], host);
+    try {
+      runners_[step.index]->run(host, addresses_, scheduler_);
+    } catch (...) {
+      runners_[step.index] = make_runner(plan_->kernels[step.index]);  // it holds partial results
+      throw;
     }
-    return stamp;
   }
 
   void prepare_to_write(BufferId id, const HostState& host) {
@@ -92,7 +99,7 @@ class CpuExecutor final : public Executor {
   std::vector<Memory> memory_;
   Memory scratch_;
   std::vector<std::uint64_t> versions_;  // of the buffers that steps write
-  std::vector<std::uint64_t> stamps_;    // what each setup step last read
+  std::vector<Stamp> stamps_;            // what each setup step last read
 };
 
 }  // namespace

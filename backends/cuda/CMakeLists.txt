@@ -10,7 +10,7 @@ else()
 endif()
 
 file(GLOB preludes CONFIGURE_DEPENDS codegen/prelude/*.cuh export/prelude/*.cuh)
-foreach(prelude ${preludes})
+foreach(prelude ${preludes} ${PROJECT_SOURCE_DIR}/backends/common/stamp.h)
   get_filename_component(name ${prelude} NAME_WE)
   perch_embed(${built}/prelude_${name}.cpp prelude_${name} ${prelude})
   list(APPEND sources ${built}/prelude_${name}.cpp)
@@ -24,6 +24,10 @@ if(PERCH_HAS_CUDA)
 endif()
 
 perch_component(backends_cuda SOURCES ${sources} LIBRARIES pthread ${CMAKE_DL_LIBS})
+# Only its header is used, so it adds nothing to link or to ship.
+find_path(PERCH_XXHASH_INCLUDE xxhash.h REQUIRED)
+target_include_directories(perch_backends_cuda SYSTEM PRIVATE ${PERCH_XXHASH_INCLUDE})
+target_compile_definitions(perch_backends_cuda PRIVATE XXH_INLINE_ALL XXH_NO_XXH3)
 if(NOT PERCH_HAS_CUDA)
   return()
 endif()
@@ -36,11 +40,15 @@ target_compile_definitions(perch_backends_cuda PRIVATE PERCH_TOOLKIT_DIR="${tool
 # and may link any version of its own.
 perch_nvcc(${built}/algorithms.o ${here}/toolkit/algorithms.cu
            -c -DCCCL_DISABLE_NVTX -Xcompiler=-fPIC,-fvisibility=hidden,-fno-gnu-unique)
+# Of the linkers, only GNU's can dissolve section groups, whichever one the compiler uses.
+find_program(PERCH_GNU_LINKER NAMES ld.bfd ld REQUIRED)
+find_program(PERCH_GNU_OBJCOPY objcopy REQUIRED)
 set(sealed ${built}/algorithms_with_runtime.o)
 add_custom_command(OUTPUT ${sealed}
-  COMMAND ${CMAKE_LINKER} -r --force-group-allocation ${built}/algorithms.o
+  COMMAND ${PERCH_GNU_LINKER} -r --force-group-allocation ${built}/algorithms.o
           $<TARGET_FILE:CUDA::cudart_static> -o ${sealed}
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=_ZN5perch4cuda14call_algorithm* ${sealed}
+  COMMAND ${PERCH_GNU_OBJCOPY} --wildcard
+          --keep-global-symbol=_ZN5perch4cuda14call_algorithm* ${sealed}
   DEPENDS ${built}/algorithms.o VERBATIM)
 add_custom_target(perch_cuda_algorithms DEPENDS ${sealed})
 add_dependencies(perch_backends_cuda perch_cuda_algorithms)

@@ -9,6 +9,9 @@ struct CUstream_st;
 
 namespace perch::cuda {
 
+// The oldest that CUDA 13 compiles for.
+inline constexpr int least_capability = 75;
+
 struct DeviceInfo {
   int index = 0;
   std::string name;    // "NVIDIA H100 80GB HBM3"
@@ -18,18 +21,26 @@ struct DeviceInfo {
   std::int64_t l2_bytes = 0;
   std::int64_t shared_bytes = 0;  // the most that one block may ask for
   double peak_bytes_per_second = 0;
+
+  [[nodiscard]] bool is_supported() const { return capability >= least_capability; }
 };
 
 // Loads the driver on first use, and makes no context. Empty if there is no driver or no GPU.
 [[nodiscard]] const std::vector<DeviceInfo>& devices();
 // Why `devices` is empty: "no NVIDIA driver was found".
 [[nodiscard]] std::string why_no_device();
+// Whether that is because the driver is too old or does not start.
+[[nodiscard]] bool has_faulty_driver();
+// The first that is supported, or else the first. There must be one.
+[[nodiscard]] const DeviceInfo& default_device();
+[[nodiscard]] std::string why_unsupported(const DeviceInfo& gpu);
 
 // One CUDA context. Whatever takes one enters it as needed, and leaves the thread as it found it.
 class Context;
 
 // The caller's current context if that is on `device`, or else the device's primary one. With -1,
-// the device is that of the current context, or else the first. Throws if there is no such GPU.
+// the device is that of the current context, or else the default. Throws if there is no such GPU,
+// or it is not supported.
 [[nodiscard]] std::shared_ptr<Context> open_context(int device = -1);
 [[nodiscard]] const DeviceInfo& device_of(const Context& context);
 

@@ -108,7 +108,7 @@ int bench_pipeline(const BenchFlags& flags) {
   const Pipeline pipeline = flags.pipeline.load();
   const Options& options = options_of(pipeline);
   if (pipeline.device() == "cpu" && lower_case(options.device) != "cpu") {
-    fail_machine(cat("there is no GPU to time: ", cuda::why_no_device()),
+    fail_machine(cat("there is no GPU to time: ", Device(options).why_no_gpu()),
                  "`perch plan` predicts each place's time, and --device cpu times the CPU.");
   }
   const measure::Workbench workbench(pipeline.device());

@@ -116,8 +116,8 @@ int place_value(const PlaceFlags& flags) {
   std::vector<Target> targets;
   for (const std::string& arch : split_lists(flags.archs)) targets.push_back(find_target(arch));
   if (targets.empty()) {
-    const Device device(Options{});
-    targets.push_back(device.is_gpu() ? device.target() : find_target("sm_90"));
+    const bool has_gpu = !cuda::devices().empty();
+    targets.push_back(has_gpu ? Device({.device = "cuda"}).target() : find_target("sm_90"));
   }
 
   std::string text =

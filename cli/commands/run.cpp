@@ -54,7 +54,8 @@ void settle_device(Pipeline& pipeline, const RunFlags& flags, const World& world
     options.device = "cpu";
   } else if ((device == "auto" || device == "cuda") && world.local_count > 1 &&
              !cuda::devices().empty()) {
-    options.device = cat("cuda:", world.local_rank % cuda::devices().size());
+    const std::size_t index = world.local_rank % cuda::devices().size();
+    options.device = Device(options).is_gpu() ? cat("cuda:", index) : "cpu";
   }
   if (options.threads == 0 && world.local_count > 1) {
     options.threads =

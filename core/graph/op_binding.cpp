@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include <vector>
+#include "core/base/process.h"
 #include "core/base/text.h"
 #include "core/base/type_names.h"
 #include "core/base/types.h"
@@ -119,15 +121,17 @@ BoundCall bind_call(const Registry& ops, const Syntax& call) {
 
 const Syntax* builtin_constant(std::string_view name) {
   using Limits = std::numeric_limits<double>;
-  static const Syntax constants[] = {
-      {.kind = Syntax::Kind::real, .real = std::numbers::pi, .text = "pi"},
-      {.kind = Syntax::Kind::real, .real = Limits::infinity(), .text = "inf"},
-      {.kind = Syntax::Kind::real, .real = Limits::quiet_NaN(), .text = "nan"},
-      {.kind = Syntax::Kind::boolean, .integer = 1, .text = "true"},
-      {.kind = Syntax::Kind::boolean, .integer = 0, .text = "false"}};
-  const Syntax* found = std::find_if(std::begin(constants), std::end(constants),
-                                     [&](const Syntax& constant) { return constant.text == name; });
-  return found == std::end(constants) ? nullptr : found;
+  const auto& constants = made_once([] {
+    return std::vector<Syntax>{
+        {.kind = Syntax::Kind::real, .real = std::numbers::pi, .text = "pi"},
+        {.kind = Syntax::Kind::real, .real = Limits::infinity(), .text = "inf"},
+        {.kind = Syntax::Kind::real, .real = Limits::quiet_NaN(), .text = "nan"},
+        {.kind = Syntax::Kind::boolean, .integer = 1, .text = "true"},
+        {.kind = Syntax::Kind::boolean, .integer = 0, .text = "false"}};
+  });
+  const auto found = std::find_if(constants.begin(), constants.end(),
+                                  [&](const Syntax& constant) { return constant.text == name; });
+  return found == constants.end() ? nullptr : &*found;
 }
 
 }  // namespace perch

@@ -12,6 +12,7 @@ class PERCH_API Error : public std::runtime_error {
   enum class Kind {
     input,    ///< The pipeline, an array or an option is wrong.
     machine,  ///< The device, the compiler, memory or the disk failed.
+    stopped,  ///< `Options::should_stop` ended the run.
   };
 
   /// Where the fault is. Lines and columns count from 1, and are 0 when unknown.

@@ -35,7 +35,7 @@ struct Ranks {
 
 /// How a pipeline is loaded and run. Names are those that the command takes.
 struct Options {
-  /// "auto" (a GPU if there is one), "cpu", "cuda" (the thread's current GPU) or "cuda:N".
+  /// "auto" (a GPU if one can be used), "cpu", "cuda" (the thread's current GPU) or "cuda:N".
   std::string device = "auto";
   /// "nvrtc" or "thrust".
   std::string launcher = "nvrtc";
@@ -63,6 +63,9 @@ struct Options {
   /// With several, each gives a run its own rows of the leading axis, in host memory, and gets its
   /// rows of the outputs. Reductions cover the rows of all.
   Ranks ranks{};
+  /// Asked on the calling thread, about 20 times a second, during a long run on the CPU. If it
+  /// returns true, the run throws an Error of the kind `stopped`, and the pipeline stays usable.
+  std::function<bool()> should_stop{};
 };
 
 /// What `Pipeline::plan` shows.

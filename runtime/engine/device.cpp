@@ -1,8 +1,8 @@
 #include "runtime/engine/device.h"
 
-#include <algorithm>
 #include <charconv>
 
+#include "backends/cuda/export/nvcc.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
 #include "io/profile/profile.h"
@@ -27,7 +27,9 @@ int gpu_index_in(const std::string& name) {
 }  // namespace
 
 Device::Device(const Options& options)
-    : allocator_{options.allocator.allocate, options.allocator.deallocate} {
+    : uses_nvcc_(lower_case(options.launcher) == "thrust"),
+      on_warning_(options.on_warning),
+      allocator_{options.allocator.allocate, options.allocator.deallocate} {
   if (!allocator_.allocate != !allocator_.deallocate) {
     fail("an allocator needs both of its functions");
   }
@@ -35,7 +37,8 @@ Device::Device(const Options& options)
   const bool planned_for_cpu = chosen_target_ && !chosen_target_->is_gpu;
   const std::string name = lower_case(options.device);
   if (name == "cpu" || name == "auto") {
-    may_use_gpu_ = name == "auto" && !planned_for_cpu;
+    is_automatic_ = name == "auto" && !planned_for_cpu;
+    kind_ = is_automatic_ ? Kind::undecided : Kind::cpu;
     return;
   }
   index_ = gpu_index_in(name);
@@ -48,17 +51,37 @@ Device::Device(const Options& options)
   if (index_ >= count) fail(cat("there is no ", name, ": the last GPU here is cuda:", count - 1));
 }
 
-bool Device::is_gpu() const { return may_use_gpu_ && !cuda::devices().empty(); }
-
-std::string Device::name() const {
-  return is_gpu() ? cat("cuda:", cuda::device_of(*context()).index) : "cpu";
+std::string Device::why_no_gpu() const {
+  if (!is_automatic_) return {};
+  if (cuda::devices().empty()) return cuda::why_no_device();
+  if (!cuda::default_device().is_supported()) return cuda::why_unsupported(cuda::default_device());
+  if (!uses_nvcc_) return cuda::why_no_compiler();
+  return cuda::find_nvcc().empty() ? "nvcc, which the Thrust launcher needs, was not found" : "";
 }
+
+bool Device::is_gpu() const {
+  Kind kind = kind_;
+  if (kind != Kind::undecided) return kind == Kind::gpu;
+  const std::string cause = why_no_gpu();
+  const bool is_first = kind_.compare_exchange_strong(kind, cause.empty() ? Kind::gpu : Kind::cpu);
+  const bool may_have_gpu = !cuda::devices().empty() || cuda::has_faulty_driver();
+  if (is_first && !cause.empty() && may_have_gpu && on_warning_) {
+    on_warning_(fmt::format("running on the CPU, as the GPU cannot be used: {}", cause));
+  }
+  return kind_ == Kind::gpu;
+}
+
+std::string Device::name() const { return is_gpu() ? fmt::format("cuda:{}", gpu_index()) : "cpu"; }
+
+int Device::gpu_index() const { return cuda::device_of(*context()).index; }
+
+void Device::synchronize(Stream stream) const { cuda::synchronize(*context(), stream); }
 
 Target Device::target() const {
   if (chosen_target_) return *chosen_target_;
   if (!is_gpu()) return find_target("cpu");
   const std::lock_guard lock(mutex_);
-  const cuda::DeviceInfo& gpu = cuda::devices()[std::max(index_, 0)];
+  const cuda::DeviceInfo& gpu = index_ < 0 ? cuda::default_device() : cuda::devices()[index_];
   return target_for_gpu(gpu.capability, gpu.name, gpu.shared_bytes);
 }
 

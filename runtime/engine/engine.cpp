@@ -1,5 +1,6 @@
 #include "runtime/engine/engine.h"
 
+#include "core/base/stop.h"
 #include "core/base/text.h"
 #include "runtime/ports/staging.h"
 
@@ -66,6 +67,7 @@ void Engine::finish_into(NamedViews outputs, Stream stream) {
   const bool is_new = checked_ != runner;
   if (is_new) checked_ = runner;
   ports_.check_memory(*runner->plan(), is_new);
+  const StopScope stoppable(shared_->options.should_stop);
   if (!profiler_ && host_runs_.run(*this, stream)) return;
 
   bool staged = false;
@@ -131,6 +133,7 @@ void Engine::update(Stream stream) {
     fail("the new values need another plan, so a captured run cannot take them",
          "a literal, or the shape of a table, has changed: run and capture again.");
   }
+  const StopScope stoppable(shared_->options.should_stop);
   last_run().update(stream);
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 #include <atomic>
 #include <memory>
-#include <mutex>
 
+#include "core/base/process.h"
 #include "runtime/engine/cached_plan.h"
 #include "runtime/engine/lru_cache.h"
 
@@ -17,7 +17,7 @@ class PlanCache {
   [[nodiscard]] std::size_t made() const { return made_; }
 
  private:
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   LruCache<const CachedPlan, 64> plans_;
   std::atomic<std::size_t> made_ = 0;
 };

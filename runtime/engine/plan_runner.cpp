@@ -22,11 +22,10 @@ bool PlanRunner::accept(const ParameterSet& parameters) {
   const bool new_layout = parameters.layout_version() != layout_version_;
   if (new_layout && !cached_->fits_shapes_of(parameters)) return false;
 
-  // Versions only rise, so their sum differs whenever one of them does.
   const std::vector<std::size_t>& slots = cached_->slots();
-  std::uint64_t stamp = 0;
-  for (const std::size_t index : plan_->frozen) stamp += parameters.version(slots[index]);
-  if (stamp != frozen_stamp_ && !cached_->fits_values_of(parameters)) return false;
+  const Stamp stamp(0, plan_->frozen,
+                    [&](std::size_t index) { return parameters.version(slots[index]); });
+  if (frozen_stamp_.is_stale(stamp) && !cached_->fits_values_of(parameters)) return false;
 
   for (std::size_t index = 0; index < slots.size(); ++index) {
     values_[index] = {parameters[slots[index]].value.view().data, parameters.version(slots[index])};

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/common/executor.h"
+#include "backends/common/stamp.h"
 #include "runtime/engine/shared_state.h"
 #include "runtime/inspect/inspect.h"
 
@@ -43,7 +44,7 @@ class PlanRunner {
   std::vector<ParameterValue> values_;
   std::uint64_t values_version_ = 0;
   std::uint64_t layout_version_ = 0;
-  std::uint64_t frozen_stamp_ = 0;
+  Stamp frozen_stamp_;
 
   bool has_shapes_ = false;
   std::vector<View> ports_;

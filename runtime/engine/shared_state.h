@@ -1,13 +1,13 @@
 #pragma once
 #include <memory>
-#include <mutex>
 #include <set>
 
 #include "backends/cuda/compile/compiler.h"
+#include "core/base/process.h"
 #include "core/graph/graph.h"
+#include "core/graph/liveness.h"
 #include "planner/planner.h"
 #include "runtime/engine/device.h"
-#include "runtime/engine/liveness.h"
 #include "runtime/engine/plan_cache.h"
 
 namespace perch {
@@ -31,7 +31,7 @@ struct SharedState {
   PlanCache plans;
 
  private:
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   mutable std::set<std::string> warned_;
 };
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/graph/liveness.h"
 #include "io/file/file_error.h"
-#include "runtime/engine/liveness.h"
 #include "runtime/inspect/inspect.h"
 
 namespace perch::files {

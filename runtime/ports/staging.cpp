@@ -51,7 +51,7 @@ Array resident_copy(const Device& device, const View& array) {
   // waiting only if it came from the default stream, so it comes from cudaStreamPerThread.
   Stream stream = device.allocator().allocate ? nullptr : reinterpret_cast<Stream>(0x2);
   const std::shared_ptr<cuda::DeviceMemory> memory = upload(device, array, stream);
-  cuda::synchronize(*device.context(), stream);
+  device.synchronize(stream);
   return {View{memory->data(), array.type, array.shape, {}, Memory::device}, memory};
 }
 

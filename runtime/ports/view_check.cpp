@@ -48,10 +48,13 @@ void check_address(const Label& label, const View& array, const Device& device) 
   const bool claims_device = array.memory == Memory::device;
   if (!device.is_gpu()) {
     if (!claims_device) return;
-    fail(cat(label.text(), " is given as device memory, but the pipeline runs on the CPU"));
+    const std::string cause = PERCH_HAS_CUDA ? device.why_no_gpu() : cuda::why_no_device();
+    fail(fmt::format("{} is given as device memory, but the pipeline runs on the CPU{}{}",
+                     label.text(), cause.empty() ? "" : ": ", cause),
+         PERCH_HAS_CUDA ? "" : "install the CUDA Toolkit 13 or later, and build Perch again.");
   }
   using Kind = cuda::PointerInfo::Kind;
-  const int index = cuda::device_of(*device.context()).index;
+  const int index = device.gpu_index();
   const cuda::PointerInfo found = cuda::locate(array.data);
   if (claims_device && found.kind == Kind::host) {
     fail(cat(label.text(), " is given as device memory, but is host memory"));

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "backends/cuda/transfer.h"
+#include "core/base/stop.h"
 #include "perch/array.hpp"
 
 namespace perch::streaming {
@@ -30,12 +31,17 @@ void Crew::note_failure() {
 }
 
 void Crew::run(int count, const std::function<void(int)>& work) {
-  const auto guarded = [&](int lane) {
+  std::size_t finished = 0;
+  const auto guarded = [&, scope = StopScope::current()](int lane) {
+    const StopHelper helping(scope);
     try {
       work(lane);
     } catch (...) {
       note_failure();
     }
+    const std::lock_guard lock(mutex_);
+    ++finished;
+    changed_.notify_all();
   };
   std::vector<std::thread> threads;
   try {
@@ -44,13 +50,17 @@ void Crew::run(int count, const std::function<void(int)>& work) {
     note_failure();
   }
   guarded(0);
+  std::unique_lock lock(mutex_);
+  wait_and_poll(changed_, lock, [&] { return finished > threads.size(); });
+  lock.unlock();
   for (std::thread& thread : threads) thread.join();
   if (failure_) std::rethrow_exception(failure_);
 }
 
 bool Crew::in_turn(Stage stage, std::int64_t chunk, const std::function<void()>& step) {
+  check_for_stop();
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return failure_ || turns_[stage] == chunk; });
+  wait_and_poll(changed_, lock, [&] { return failure_ || turns_[stage] == chunk; });
   if (failure_) return false;
   lock.unlock();
   step();

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "core/base/process.h"
 #include "core/base/text.h"
 #include "core/ir/evaluate.h"
 
@@ -21,7 +22,7 @@ void evaluate_each(void* out, const Value& a, const Value& b, const Value& c, st
 }
 
 void* find_in_sleef(const LoopSet& loops, Prim prim, Type type) {
-  static void* const library = dlopen("libsleef.so.3", RTLD_LAZY | RTLD_LOCAL);
+  void* library = made_once([] { return dlopen("libsleef.so.3", RTLD_LAZY | RTLD_LOCAL); });
   if (library == nullptr) return nullptr;
   const char* accuracy = prim == Prim::erfc ? "_u15" : prim == Prim::hypot ? "_u05" : "_u10";
   const std::string name =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/run/radix_sort.h"
+#include "core/base/stop.h"
 
 namespace perch::cpu {
 namespace {
@@ -15,6 +16,7 @@ void for_each_row(const Rows& rows, double cost, Scheduler& scheduler, const Wor
   const std::int64_t tasks = divide_up(rows.count, batch);
   const std::size_t slots = scheduler.threads_for(tasks, cost * rows.count * rows.length);
   scheduler.run(slots, tasks, [&](std::size_t, std::int64_t task) {
+    check_for_stop(cost * static_cast<double>(batch * rows.length));
     const std::int64_t end = std::min(rows.count, (task + 1) * batch);
     for (std::int64_t row = task * batch; row < end; ++row) work(row * rows.length);
   });
@@ -26,7 +28,11 @@ void scan_as(const Rows& rows, Scheduler& scheduler) {
     const T* in = static_cast<const T*>(rows.source) + start;
     T* out = static_cast<T*>(rows.result) + start;
     Sum sum = out[0] = in[0];
-    for (std::int64_t i = 1; i < rows.length; ++i) out[i] = static_cast<T>(sum += in[i]);
+    in_stoppable_pieces(rows.length - 1, [&](std::int64_t begin, std::int64_t end) {
+      Sum running = sum;
+      for (std::int64_t i = begin + 1; i <= end; ++i) out[i] = static_cast<T>(running += in[i]);
+      sum = running;
+    });
   });
 }
 

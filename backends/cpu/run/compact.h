@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "backends/cpu/simd/loop_set.h"
+#include "core/base/stop.h"
 
 namespace perch::cpu {
 
@@ -12,10 +13,14 @@ inline std::size_t compact(void* out, const void* in, const std::uint8_t* mask, 
   while (n > 0 && mask[n - 1] == 0) --n;
   std::size_t kept = 0;
   visit_width(bytes, [&]<class T>(T) {
-    for (std::size_t i = 0; i < n; ++i) {
-      std::memmove(static_cast<T*>(out) + kept, static_cast<const T*>(in) + i, sizeof(T));
-      kept += mask[i] != 0 ? 1 : 0;
-    }
+    in_stoppable_pieces(n, [=, &kept](std::size_t begin, std::size_t end) {
+      std::size_t next = kept;
+      for (std::size_t i = begin; i < end; ++i) {
+        std::memmove(static_cast<T*>(out) + next, static_cast<const T*>(in) + i, sizeof(T));
+        next += mask[i] != 0 ? 1 : 0;
+      }
+      kept = next;
+    });
   });
   return kept;
 }

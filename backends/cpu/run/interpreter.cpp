@@ -1,6 +1,7 @@
 #include "backends/cpu/run/interpreter.h"
 
 #include <cstring>
+#include "core/base/stop.h"
 
 namespace perch::cpu {
 namespace {
@@ -40,6 +41,7 @@ void Interpreter::begin_run(std::size_t reducers) {
 }
 
 void Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t pace) {
+  check_for_stop(routine_.cost * static_cast<double>(n));
   first_ = first;
   n_ = n;
   prefetcher_.start_block(binding_.sequential_inputs, first + 2 * pace, share_bytes_);
@@ -92,6 +94,7 @@ void Interpreter::perform(const std::vector<Action>& actions) {
       case Action::Kind::round: splat(action, round); break;
       case Action::Kind::close_loop:
         assign_state(action, action.args[0], action.args[1]);
+        check_for_stop(block_length);
         if (++round < action.immediate) at = loop_start;
         break;
       case Action::Kind::compute: break;

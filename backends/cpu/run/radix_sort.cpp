@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <numeric>
 #include <utility>
+#include "core/base/stop.h"
 
 namespace perch::cpu {
 namespace {
@@ -45,26 +46,31 @@ struct Bounds {
 template <class Key>
 void count_buckets(const Key* keys, std::size_t n, Bounds<Key> bounds, Buckets& counts) {
   counts = {};
-  for (std::size_t i = 0; i < n; ++i) ++counts[bounds.bucket_of(keys[i])];
+  in_stoppable_pieces(n, [keys, bounds, &counts](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) ++counts[bounds.bucket_of(keys[i])];
+  });
 }
 
 // Each bucket's place moves from its start to its end.
 template <class Key>
 void fill_buckets(const Key* keys, std::size_t n, Bounds<Key> bounds, Buckets& places, Key* to) {
-  for (std::size_t i = 0; i < n; ++i) {
-    const Key key = keys[i];
-    Key* place = to + places[bounds.bucket_of(key)]++;
-    *place = key;
-    // The processor cannot follow so many write positions by itself.
-    const std::uintptr_t next_line = reinterpret_cast<std::uintptr_t>(place) + cache_line;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array, where no pointer may
-    __builtin_prefetch(reinterpret_cast<void*>(next_line), 1);
-  }
+  in_stoppable_pieces(n, [keys, bounds, to, &places](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      const Key key = keys[i];
+      Key* place = to + places[bounds.bucket_of(key)]++;
+      *place = key;
+      // The processor cannot follow so many write positions by itself.
+      const std::uintptr_t next_line = reinterpret_cast<std::uintptr_t>(place) + cache_line;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array, where no pointer may
+      __builtin_prefetch(reinterpret_cast<void*>(next_line), 1);
+    }
+  });
 }
 
 template <class Key>
 void sort_bucket(const Buckets& ends, std::size_t bucket, const Key* keys, Key* out, Key* spare) {
   const std::size_t at = bucket == 0 ? 0 : ends[bucket - 1];
+  check_for_stop(additions_a_key * static_cast<double>(ends[bucket] - at));
   sort_keys(keys + at, out + at, spare + at, ends[bucket] - at);
 }
 

@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "backends/cpu/simd/loop_set.h"
+#include "core/base/process.h"
 
 namespace perch::cpu {
 
@@ -35,8 +36,7 @@ std::vector<const LoopSet*> detect_loop_sets() {
 }  // namespace
 
 std::span<const LoopSet* const> available_loop_sets() {
-  static const std::vector<const LoopSet*> sets = detect_loop_sets();
-  return sets;
+  return made_once([] { return detect_loop_sets(); });
 }
 
 }  // namespace perch::cpu

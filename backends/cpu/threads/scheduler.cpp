@@ -7,13 +7,17 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <exception>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <system_error>
 #include <thread>
 #include <tuple>
 #include <unsupported/Eigen/CXX11/ThreadPool>
+#include <utility>
 #include <vector>
+#include "core/base/stop.h"
 
 namespace perch::cpu {
 namespace {
@@ -112,6 +116,7 @@ class Scheduler::Impl {
   void run(std::size_t slots, std::int64_t tasks, const void* work, Call call) {
     work_ = work;
     call_ = call;
+    stop_scope_ = StopScope::current();
     slots_ = pool_.has_threads ? slots : 1;
     for (std::size_t slot = 0; slot < slots_; ++slot) {
       ranges_[slot].next = static_cast<std::int64_t>(tasks * slot / slots_);
@@ -122,9 +127,11 @@ class Scheduler::Impl {
     work_in(0);
     unfinished_ -= empty_slots_.exchange(0);
     const auto finished = [&] { return unfinished_ == 0; };
-    if (spin_until(finished, spin_time_)) return;
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, finished);
+    if (!spin_until(finished, spin_time_)) {
+      std::unique_lock lock(mutex_);
+      wait_and_poll(changed_, lock, finished);
+    }
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
  private:
@@ -148,7 +155,17 @@ class Scheduler::Impl {
   }
 
   void work_in(std::size_t slot) {
-    request_helpers();
+    try {
+      request_helpers();
+      take_tasks(slot);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      if (!failure_) failure_ = std::current_exception();
+      for (TaskRange& range : std::span(ranges_).first(slots_)) range.next = range.end;
+    }
+  }
+
+  void take_tasks(std::size_t slot) {
     for (std::size_t turn = 0; turn < slots_; ++turn) {
       TaskRange& range = ranges_[(slot + turn) % slots_];
       while (range.next < range.end) {
@@ -163,6 +180,7 @@ class Scheduler::Impl {
     do {
       if (empty == 0) return false;
     } while (!empty_slots_.compare_exchange_weak(empty, empty - 1));
+    const StopHelper helping(stop_scope_);
     work_in(slots_ - empty);
     if (--unfinished_ == 0) {
       const std::lock_guard lock(mutex_);
@@ -200,6 +218,8 @@ class Scheduler::Impl {
   Call call_ = nullptr;
   std::size_t slots_ = 0;
   std::vector<TaskRange> ranges_;
+  StopScope* stop_scope_ = nullptr;
+  std::exception_ptr failure_;
 
   alignas(64) std::atomic<std::size_t> empty_slots_ = 0;
   std::atomic<bool> stopping_ = false;

@@ -17,7 +17,7 @@ class Scheduler {
   [[nodiscard]] std::size_t threads_for(std::int64_t tasks, double additions) const;
 
   // Calls `work(slot, task)` for each task and waits. No two threads have the same slot, which is
-  // below `slots`. `work` must not throw.
+  // below `slots`. If `work` throws, so does this, and the tasks that have not begun are dropped.
   template <class Work>
   void run(std::size_t slots, std::int64_t tasks, const Work& work) {
     if (slots > 1) {

@@ -2,6 +2,7 @@
 #include "backends/cuda/compile/nvrtc.h"
 #include "backends/cuda/cuda_executor.h"
 #include "backends/cuda/transfer.h"
+#include "core/base/process.h"
 
 namespace perch::cuda {
 namespace {
@@ -13,13 +14,14 @@ namespace {
 }  // namespace
 
 const std::vector<DeviceInfo>& devices() {
-  static const std::vector<DeviceInfo> none;
-  return none;
+  return made_once([] { return std::vector<DeviceInfo>(); });
 }
 
 std::string why_no_device() { return "Perch was built without CUDA"; }
+bool has_faulty_driver() { return false; }
 PointerInfo locate(const void*) { return {}; }
 bool has_compiler() { return false; }
+std::string why_no_compiler() { return why_no_device(); }
 
 void load_compiler() { fail_without_toolkit(); }
 std::string cache_key(const CompileRequest&) { fail_without_toolkit(); }

@@ -3,11 +3,11 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "backends/cuda/compile/disk_cache.h"
+#include "core/base/process.h"
 
 namespace perch {
 struct Plan;
@@ -32,6 +32,8 @@ struct Binary {
 
 // Whether NVRTC is on this machine. Compiling needs no GPU.
 [[nodiscard]] bool has_compiler();
+// Which of NVRTC and the linker is missing; empty if neither is.
+[[nodiscard]] std::string why_no_compiler();
 // Loads NVRTC and the linker now rather than on first use, so that this can be timed apart.
 void load_compiler();
 
@@ -56,14 +58,14 @@ class Compiler {
 
  private:
   struct Entry {
-    std::mutex building;
+    ForkSafeMutex building;
     std::shared_ptr<const Binary> binary;
   };
 
   [[nodiscard]] std::shared_ptr<Entry> entry_for(const std::string& key);
 
   DiskCache disk_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
   std::atomic<std::int64_t> compilations_ = 0;
   std::atomic<bool> warned_ = false;

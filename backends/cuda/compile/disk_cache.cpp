@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -28,13 +29,9 @@ constexpr std::string_view draft_suffix = ".kernel.XXXXXX";
 constexpr std::size_t digest_length = 16;
 constexpr std::time_t abandoned_after_seconds = 3600;
 
-// FNV-1a. It need not resist collisions, because an entry holds its whole key.
+// It need not resist collisions, because an entry holds its whole key.
 std::string digest(std::string_view bytes) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  std::string text(digest_length, '0');
-  for (char& digit : text) digit = "0123456789abcdef"[std::exchange(hash, hash >> 4) & 15];
-  return text;
+  return fmt::format("{:0{}x}", XXH64(bytes.data(), bytes.size(), 0), digest_length);
 }
 
 class Descriptor {

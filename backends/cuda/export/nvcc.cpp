@@ -13,6 +13,7 @@
 #include <iterator>
 
 #include "backends/cuda/compile/toolkit_files.h"
+#include "core/base/process.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
 
@@ -81,9 +82,11 @@ Binary run_nvcc(std::vector<std::string> command, const std::string& source) {
 
 }  // namespace
 
+std::string find_nvcc() { return find_in_toolkit("nvcc", "bin", "PATH"); }
+
 std::shared_ptr<const Binary> build_shared_object(const CompileRequest& request, Compiler& compiler,
                                                   const Warn& warn) {
-  const std::string nvcc = find_in_toolkit("nvcc", "bin", "PATH");
+  const std::string nvcc = find_nvcc();
   if (nvcc.empty()) {
     fail_machine("the Thrust launcher needs nvcc, which was not found",
                  "install the CUDA Toolkit, point CUDA_HOME at it, or use the launcher nvrtc.");
@@ -103,8 +106,8 @@ std::shared_ptr<const Binary> build_shared_object(const CompileRequest& request,
 }
 
 void* load_shared_object(const Binary& binary) {
-  static std::mutex mutex;
-  static std::map<std::string, void*> handles;
+  static ForkSafeMutex mutex;
+  auto& handles = made_once([] { return std::map<std::string, void*>(); });
   const std::lock_guard lock(mutex);
   const std::string& bytes = binary.cubin;
   void*& handle = handles[bytes];

@@ -3,6 +3,9 @@
 
 namespace perch::cuda {
 
+// Its path, or empty.
+[[nodiscard]] std::string find_nvcc();
+
 // A shared object built from `request.source`, in the place of a binary's `cubin`. It runs nvcc
 // only if `compiler` does not remember one.
 [[nodiscard]] std::shared_ptr<const Binary> build_shared_object(const CompileRequest& request,

@@ -7,6 +7,7 @@
 #include "backends/cuda/export/file_writer.h"
 
 namespace perch::embedded {
+std::string_view prelude_stamp();
 std::string_view prelude_aot_arrays();
 std::string_view prelude_aot_runner();
 std::string_view prelude_aot_steps();
@@ -63,8 +64,8 @@ std::string whole_file(const Plan& plan, const Graph* graph, const std::string& 
   FileWriter out(plan);
   write_device_steps(out);
   write_host_code(out, graph);
-  const std::string runner =
-      cat(embedded::prelude_aot_arrays(), '\n', embedded::prelude_aot_runner());
+  const std::string runner = cat(embedded::prelude_stamp(), '\n', embedded::prelude_aot_arrays(),
+                                 '\n', embedded::prelude_aot_runner());
   return cat(only_once("RUNNER", runner), in_namespace(name, class_declaration(plan)),
              "#ifndef PERCH_DECLARATIONS_ONLY\n\n", library_calls(plan),
              "#pragma nv_diagnostic push\n"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/common/stamp.h"
 #include "backends/cuda/toolkit/device_step.h"
 #include "core/base/text.h"
 
@@ -96,7 +97,7 @@ class CudaExecutor final : public Executor {
     std::string name;
     std::unique_ptr<DeviceStep> work;
     std::uint64_t sizes_version = ~std::uint64_t{0};  // that it has memory for
-    std::uint64_t setup_stamp = 0;                    // of what it read when it last ran
+    Stamp setup_stamp{};                              // of what it read when it last ran
   };
 
   // Queues work behind this executor's earlier work, whichever stream that was in.
@@ -127,13 +128,9 @@ class CudaExecutor final : public Executor {
     }
     stage.work->send_values(host, stream);
     if (!stage.step->setup) return false;
-    // Versions only rise, so their sum differs whenever one of them does.
-    std::uint64_t stamp = 1 + host.sizes_version();
-    for (const BufferId id : stage.step->reads) stamp += host.version(id) + fill_counts_[id];
-    if (stamp == stage.setup_stamp) return false;
-    launch(stage, host, stream, false);
-    stage.setup_stamp = stamp;
-    return true;
+    const Stamp now(host.sizes_version(), stage.step->reads,
+                    [&](BufferId id) { return host.version(id) + fill_counts_[id]; });
+    return stage.setup_stamp.remake_if_stale(now, [&] { launch(stage, host, stream, false); });
   }
 
   void prepare_all(HostState& host, CUstream stream) {

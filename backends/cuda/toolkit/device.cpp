@@ -1,8 +1,7 @@
 #include "backends/cuda/device.h"
 
-#include <algorithm>
-
 #include "backends/cuda/toolkit/context.h"
+#include "core/base/process.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
 
@@ -45,13 +44,14 @@ std::vector<DeviceInfo> query_devices() {
 }  // namespace
 
 const std::vector<DeviceInfo>& devices() {
-  static const std::vector<DeviceInfo> found = query_devices();
-  return found;
+  return made_once([] { return query_devices(); });
 }
 
 std::string why_no_device() {
   return std::string(driver().failure.empty() ? "the driver lists no GPU" : driver().failure);
 }
+
+bool has_faulty_driver() { return driver().is_faulty; }
 
 std::shared_ptr<Context> open_context(int device) {
   if (devices().empty()) fail_machine(cat("cannot use a GPU: ", why_no_device()));
@@ -63,7 +63,13 @@ std::shared_ptr<Context> open_context(int device) {
   CUdevice current = -1;
   driver().cuCtxGetCurrent(&handle);
   if (handle != nullptr) driver().cuCtxGetDevice(&current);
-  if (device < 0) device = std::max(current, 0);
+  if (device < 0) {
+    const bool is_current_fit = current >= 0 && devices()[current].is_supported();
+    device = is_current_fit ? current : default_device().index;
+  }
+  if (!devices()[device].is_supported()) {
+    fail_machine(cat("cannot run on cuda:", device, ": ", why_unsupported(devices()[device])));
+  }
   if (device != current) {
     // Never released, as with the CUDA runtime: the last release would destroy it, with any memory
     // that the program has there.

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "core/base/process.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
 
@@ -29,20 +30,24 @@ Driver load_driver() {
 #undef PERCH_NAME_OF
 
   int version = 0;
-  if (complete) api.cuDriverGetVersion(&version);
+  // The toolkit's stub, which containers without a GPU may have on their path, fails every call.
+  if (complete && api.cuDriverGetVersion(&version) == CUDA_ERROR_STUB_LIBRARY) {
+    return {.failure = "no NVIDIA driver was found, only the toolkit's stub"};
+  }
   if (version / 1000 < CUDA_VERSION / 1000) {
-    return {.failure = "the NVIDIA driver is older than the CUDA that Perch was built with"};
+    return {.failure = "the NVIDIA driver is older than the CUDA that Perch was built with",
+            .is_faulty = true};
   }
   const CUresult status = api.cuInit(0);
   if (status != CUDA_SUCCESS) api.failure = describe_status(api, status);
+  api.is_faulty = status != CUDA_SUCCESS && status != CUDA_ERROR_NO_DEVICE;
   return api;
 }
 
 }  // namespace
 
 const Driver& driver() {
-  static const Driver api = load_driver();
-  return api;
+  return made_once([] { return load_driver(); });
 }
 
 void fail_driver(CUresult status, std::string_view action) {

@@ -29,8 +29,9 @@ struct Driver {
   PERCH_DRIVER_FUNCTIONS(PERCH_MEMBER)
 #undef PERCH_MEMBER
 
-  // Why it cannot be used; empty if it can. Not a string, so that exit destroys nothing here.
+  // Why it cannot be used; empty if it can.
   std::string_view failure;
+  bool is_faulty = false;  // the cause is neither that it is missing nor that it has no GPU
 };
 
 // Loads and starts the driver on first use.

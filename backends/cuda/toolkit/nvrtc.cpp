@@ -7,6 +7,7 @@
 #include <nvrtc.h>
 
 #include "backends/cuda/compile/toolkit_files.h"
+#include "core/base/process.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
 
@@ -32,9 +33,10 @@ class CompilerLibrary {
   }
 
   [[nodiscard]] bool exists() const { return !path_.empty(); }
+  [[nodiscard]] std::string why_missing() const { return exists() ? "" : name_ + " was not found"; }
   [[nodiscard]] const std::string& path() const {
     if (exists()) return path_;
-    fail_machine(cat("cannot compile kernels: ", name_, " was not found"),
+    fail_machine(cat("cannot compile kernels: ", why_missing()),
                  cat("install the CUDA Toolkit ", toolkit_major, ", or point CUDA_HOME at it"));
   }
   [[nodiscard]] void* load() const {
@@ -49,13 +51,11 @@ class CompilerLibrary {
 };
 
 const CompilerLibrary& nvrtc_library() {
-  static const CompilerLibrary library("libnvrtc");
-  return library;
+  return made_once([] { return CompilerLibrary("libnvrtc"); });
 }
 
 const CompilerLibrary& linker_library() {
-  static const CompilerLibrary library("libnvJitLink");
-  return library;
+  return made_once([] { return CompilerLibrary("libnvJitLink"); });
 }
 
 void* compiler_symbol(void* library, const char* name) {
@@ -110,8 +110,7 @@ struct Linker {
 
 template <class Api>
 const Api& loaded() {
-  static const Api api;
-  return api;
+  return made_once([] { return Api(); });
 }
 
 template <class Handle, class GetSize, class Get>
@@ -193,6 +192,10 @@ void link_collectives(Binary& binary, int capability) {
 
 bool has_compiler() { return nvrtc_library().exists(); }
 
+std::string why_no_compiler() {
+  return (has_compiler() ? linker_library() : nvrtc_library()).why_missing();
+}
+
 void load_compiler() {
   loaded<Nvrtc>();
   loaded<Linker>();
@@ -202,7 +205,8 @@ std::string cache_key(const CompileRequest& request) {
   std::string key = cat("perch " PERCH_VERSION "\n", file_identity(nvrtc_library().path()), '\n',
                         join(nvrtc_options(request), " "), '\n');
   if (request.collectives) {
-    static const std::size_t collectives = std::hash<std::string_view>()(embedded::collectives());
+    const std::size_t collectives =
+        made_once([] { return std::hash<std::string_view>()(embedded::collectives()); });
     key += cat(file_identity(linker_library().path()), ' ', collectives, '\n');
   }
   return key + request.source;

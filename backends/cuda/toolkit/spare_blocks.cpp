@@ -7,8 +7,9 @@ namespace perch::cuda {
 
 std::shared_ptr<SpareBlocks> SpareBlocks::of(unsigned long long context_id,
                                              std::size_t most_bytes) {
-  static std::mutex mutex;
-  static std::map<unsigned long long, std::weak_ptr<SpareBlocks>> known;
+  static ForkSafeMutex mutex;
+  auto& known =
+      made_once([] { return std::map<unsigned long long, std::weak_ptr<SpareBlocks>>(); });
   const std::lock_guard lock(mutex);
   std::shared_ptr<SpareBlocks> blocks = known[context_id].lock();
   if (!blocks) known[context_id] = blocks = std::make_shared<SpareBlocks>(most_bytes);

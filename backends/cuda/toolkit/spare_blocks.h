@@ -1,9 +1,9 @@
 #pragma once
 #include <deque>
 #include <memory>
-#include <mutex>
 
 #include "backends/cuda/toolkit/driver.h"
+#include "core/base/process.h"
 
 namespace perch::cuda {
 
@@ -33,7 +33,7 @@ class SpareBlocks {
   void shrink_to(std::size_t bytes);
 
   std::size_t most_bytes_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::deque<Block> blocks_;
   std::size_t bytes_ = 0;
 };

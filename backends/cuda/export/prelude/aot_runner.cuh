@@ -133,13 +133,10 @@ class Runner {
   template <class Work>
   void when_stale(int job, const std::vector<int>& reads, bool reads_sizes,
                   const std::vector<int>& writes, Work work) {
-    std::uint64_t stamp = 1 + (reads_sizes ? sizes_version_ : 0);
-    for (const int read : reads) stamp += buffers_[read].version;
-    if (stamps_[job] == stamp) return;
-    stamps_[job] = 0;
-    work();
+    const perch::Stamp now(reads_sizes ? sizes_version_ : 0, reads,
+                           [&](int read) { return buffers_[read].version; });
+    if (!stamps_[job].remake_if_stale(now, work)) return;
     for (const int written : writes) ++buffers_[written].version;
-    stamps_[job] = stamp;
   }
 
   template <class T>
@@ -326,7 +323,7 @@ class Runner {
   }
 
   std::vector<Buffer> buffers_;  // the plan's, then `interim`, then the workspace
-  std::map<int, std::uint64_t> stamps_;
+  std::map<int, perch::Stamp> stamps_;
   std::uint64_t sizes_version_ = 0;
   bool sized_ = false;
   bool has_constants_;
