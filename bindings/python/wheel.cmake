@@ -14,6 +14,7 @@ endif()
 
 set(perch_licence_dir perch/licences)
 include(${PROJECT_SOURCE_DIR}/cmake/licences.cmake)
+perch_install_licence(dlpack /usr/share/doc/libdlpack*/copyright /usr/share/licenses/dlpack*/*)
 perch_install_licence(nanobind ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE
                       ${nanobind_ROOT}/../LICENSE)
 # nanobind's hash map has its licence only at the top of its headers.

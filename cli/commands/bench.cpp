@@ -10,6 +10,7 @@
 #include "planner/explain/json.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
+#include "runtime/engine/device.h"
 #include "runtime/files/input_files.h"
 #include "runtime/inspect/inspect.h"
 #include "runtime/measure/timing.h"

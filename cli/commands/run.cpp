@@ -13,6 +13,7 @@
 #include "cli/print/step_times.h"
 #include "core/base/text.h"
 #include "planner/explain/json.h"
+#include "runtime/engine/device.h"
 #include "runtime/files/batch.h"
 #include "runtime/files/chunked_job.h"
 #include "runtime/inspect/inspect.h"

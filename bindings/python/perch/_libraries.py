@@ -21,6 +21,8 @@ class Library:
     """The current stream for an array's GPU. Without it, a call waits for its results."""
     adopt: Callable[[Any], Any] = lambda exported: exported
     """Makes one of the library's arrays from an object with `__dlpack__`."""
+    mark_written: Callable[[Any], object] | None = None
+    """Tells the library that an array is changed in place."""
 
 
 NUMPY = Library(empty=lambda _, shape, code: np.empty(shape, TYPES[code]), adopt=np.from_dlpack)
@@ -50,7 +52,16 @@ def _torch() -> Library:
             return direct(shape, _dense_strides(shape), types[code])
         return like.new_empty(shape, dtype=types[code])
 
-    return Library(empty, lambda array: torch.cuda.current_stream(array.device).cuda_stream)
+    def write_nothing(tensor: Any) -> None:
+        tensor.unsqueeze(0)[:0].zero_()
+
+    return Library(
+        empty,
+        lambda array: torch.cuda.current_stream(array.device).cuda_stream,
+        # A backward pass that has saved the tensor must see that it has changed. PyTorch has had a
+        # function for this since 2.1.
+        mark_written=getattr(torch.autograd.graph, "increment_version", write_nothing),
+    )
 
 
 @functools.cache

@@ -88,7 +88,7 @@ class Pipeline(_core.Pipeline):
 
     def load_table(self, name: str, path: Path) -> None:
         """Sets a table from a .npy, CSV or .cube file."""
-        self._load_table(name, path)
+        self._load_table(name, os.fspath(path))
 
     def bind(self, /, **arrays: Any) -> None:
         """Gives inputs once. A host array is copied now; a GPU array is read by each call."""
@@ -135,7 +135,7 @@ class Pipeline(_core.Pipeline):
 def load(path: Path, **options: Unpack[Options]) -> Pipeline:
     """Reads a pipeline file.
 
-    device: "auto" (a GPU if there is one), "cpu", "cuda" or "cuda:N".
+    device: "auto" (a GPU if one can be used), "cpu", "cuda" or "cuda:N".
     launcher: "nvrtc" or "thrust".
     threads: for the CPU; 0 uses every core.
     memory: the most that a call on host arrays may use besides them, in bytes or as "256M".

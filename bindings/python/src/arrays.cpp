@@ -60,21 +60,20 @@ bool join(CallStream& call, const Borrowed& borrowed, int device) {
 }
 
 void borrow_by_capsule(Borrowed& borrowed, CallStream& call) {
-  const nb::object device = borrowed.array.attr("__dlpack_device__")();
-  constexpr int managed_device = 13;
+  const nb::object device = call_python(attribute(borrowed.array, "__dlpack_device__"));
   const int kind = nb::cast<int>(nb::int_(device[0]));
   nb::object stream = nb::none();
-  if (kind == dlpack::cuda_device || kind == managed_device) {
+  if (kind == kDLCUDA || kind == kDLCUDAManaged) {
     join(call, borrowed, nb::cast<int>(device[1]));
     // DLPack calls the default stream 1.
     stream = nb::int_(std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(call.stream), 1));
   }
   // An unconsumed capsule frees its tensor when it is dropped.
-  borrowed.keeper = helper("capsule_of")(borrowed.array, stream);
+  borrowed.keeper = call_python(helper("capsule_of"), borrowed.array, stream);
   PyObject* capsule = borrowed.keeper.ptr();
   const bool writable = !borrowed.library->empty.is_none();
   if (PyCapsule_IsValid(capsule, "dltensor") != 0) {
-    const auto* tensor = static_cast<dlpack::Tensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
+    const auto* tensor = static_cast<DLTensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
     borrowed.view = dlpack_view(*tensor, writable);
     return;
   }
@@ -86,16 +85,26 @@ void borrow_by_capsule(Borrowed& borrowed, CallStream& call) {
       dlpack_view(managed->tensor, (managed->flags & dlpack::VersionedTensor::read_only) == 0);
 }
 
-void borrow_by_dlpack(Borrowed& borrowed, CallStream& call) {
+// DLPack describes a tensor's memory, and says nothing of what PyTorch keeps beside it.
+void resolve_flags(Borrowed& borrowed) {
   const Library& library = *borrowed.library;
   if (library.tracks_gradients) {
     static PyObject* const requires_grad = PyUnicode_InternFromString("requires_grad");
-    if (nb::getattr(borrowed.array, requires_grad).is(Py_True)) {
+    if (attribute(borrowed.array, requires_grad).is(Py_True)) {
       fail("the tensor requires a gradient, which Perch does not compute", "pass its detach().");
     }
   }
+  if (library.is_negated.is_valid() &&
+      call_python(library.is_negated, borrowed.array).is(Py_True)) {
+    borrowed.negated = borrowed.array;
+    borrowed.array = call_python(attribute(borrowed.negated, "resolve_neg"));
+  }
+}
+
+void borrow_by_dlpack(Borrowed& borrowed, CallStream& call) {
+  const Library& library = *borrowed.library;
   if (library.exchange != nullptr) {
-    dlpack::Tensor tensor{};
+    DLTensor tensor{};
     if (library.exchange->borrow_tensor(borrowed.array.ptr(), &tensor) != 0) {
       nb::raise_python_error();
     }
@@ -112,6 +121,14 @@ void borrow_by_dlpack(Borrowed& borrowed, CallStream& call) {
     const auto in_bytes = static_cast<std::int64_t>(view.strides[axis] * bytes);
     view.strides[axis] = in_bytes / static_cast<std::int64_t>(bytes);
   }
+}
+
+void borrow_output(Borrowed& borrowed, CallStream& call) {
+  if (!borrowed.library->is_array) fail("an output must be an array");
+  if (!borrowed.library->is_numpy) return borrow_by_dlpack(borrowed, call);
+  const std::optional<View> view = numpy_view(borrowed.array);
+  if (!view) fail("an output must hold aligned numbers in this machine's byte order");
+  borrowed.view = *view;
 }
 
 template <class Action>
@@ -131,11 +148,14 @@ Borrowed borrow_to_read(std::string_view name, nb::handle value, CallStream& cal
                         std::optional<Type> type) {
   return borrow_named(name, value, [&](Borrowed& borrowed) {
     const Library& library = *borrowed.library;
-    if (library.is_array && !library.is_numpy) return borrow_by_dlpack(borrowed, call);
+    if (library.is_array && !library.is_numpy) {
+      resolve_flags(borrowed);
+      return borrow_by_dlpack(borrowed, call);
+    }
     std::optional<View> view = library.is_numpy ? numpy_view(value) : std::nullopt;
     if (!view) {
       const nb::object code = type ? nb::object(nb::int_(static_cast<int>(*type))) : nb::none();
-      borrowed.array = helper("plain_array")(value, code);
+      borrowed.array = call_python(helper("plain_array"), value, code);
       if (nb::isinstance<nb::str>(borrowed.array)) fail(nb::str(borrowed.array).c_str());
       borrowed.library = &numpy_library();
       view = numpy_view(borrowed.array);
@@ -146,12 +166,13 @@ Borrowed borrow_to_read(std::string_view name, nb::handle value, CallStream& cal
 
 Borrowed borrow_to_write(std::string_view name, nb::handle value, CallStream& call) {
   return borrow_named(name, value, [&](Borrowed& borrowed) {
-    if (!borrowed.library->is_array) fail("an output must be an array");
-    if (!borrowed.library->is_numpy) return borrow_by_dlpack(borrowed, call);
-    const std::optional<View> view = numpy_view(value);
-    if (!view) fail("an output must hold aligned numbers in this machine's byte order");
-    borrowed.view = *view;
+    resolve_flags(borrowed);
+    borrow_output(borrowed, call);
   });
+}
+
+Borrowed borrow_new(std::string_view name, nb::handle value, CallStream& call) {
+  return borrow_named(name, value, [&](Borrowed& borrowed) { borrow_output(borrowed, call); });
 }
 
 nb::tuple tuple_of(const Dims& dims) {
@@ -177,14 +198,14 @@ nb::object exported(const Array& array, int device) {
   const nb::capsule owner(new Array(array),
                           [](void* held) noexcept { delete static_cast<Array*>(held); });
   const bool on_host = array.view().memory == Memory::host;
-  return nb::ndarray<nb::array_api>(array.view().data, array.shape().size(), shape, owner, nullptr,
-                                    dtype, on_host ? nb::device::cpu::value : dlpack::cuda_device,
-                                    on_host ? 0 : device)
+  return nb::ndarray<nb::array_api>(
+             array.view().data, array.shape().size(), shape, owner, nullptr, dtype,
+             on_host ? nb::device::cpu::value : nb::device::cuda::value, on_host ? 0 : device)
       .cast();
 }
 
 nb::object numpy_array_of(const Array& array) {
-  return numpy_library().python.attr("adopt")(exported(array, 0));
+  return call_python(attribute(numpy_library().python, "adopt"), exported(array, 0));
 }
 
 }  // namespace perch::python

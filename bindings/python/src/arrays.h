@@ -11,7 +11,8 @@ namespace perch::python {
 struct Borrowed {
   View view;
   nb::object array;
-  nb::object keeper;  // holds the memory, where the array alone is not enough
+  nb::object keeper;   // holds the memory, where the array alone is not enough
+  nb::object negated;  // the caller's tensor, if `array` is a copy because of its negative bit
   const Library* library = nullptr;
 };
 
@@ -23,11 +24,14 @@ struct CallStream {
   bool must_wait = false;  // some memory could be freed or read outside the stream's order
 };
 
-// Reading may copy: a list, or a NumPy array that is unaligned or in the other byte order. A list
-// or a Python number takes `type`, if that is given and every value fits. Errors carry `name`.
+// Reading may copy: a list, a negated tensor, or a NumPy array that is unaligned or in the other
+// byte order. A list or a Python number takes `type`, if that is given and every value fits. Errors
+// carry `name`.
 [[nodiscard]] Borrowed borrow_to_read(std::string_view name, nb::handle value, CallStream& call,
                                       std::optional<Type> type = {});
 [[nodiscard]] Borrowed borrow_to_write(std::string_view name, nb::handle value, CallStream& call);
+// For an array that a library has just made for a result.
+[[nodiscard]] Borrowed borrow_new(std::string_view name, nb::handle value, CallStream& call);
 
 [[nodiscard]] nb::tuple tuple_of(const Dims& dims);
 

@@ -43,27 +43,38 @@ class Invocation {
     views_.clear();
     for (std::size_t index = 0; index < outputs_.size(); ++index) {
       const std::string& name = graph_.outputs[index].name;
-      if (!outputs_[index].borrowed.array.is_valid()) allocate(name, expected[index], index);
+      const Borrowed& given = outputs_[index].borrowed;
+      if (!given.array.is_valid()) {
+        allocate(name, expected[index], index);
+      } else if (!given.library->mark_written.is_none()) {
+        call_python(given.library->mark_written, given.array);  // now, as a run may stop halfway
+      }
       views_.push_back({name, outputs_[index].borrowed.view});
     }
-    const nb::gil_scoped_release unlocked;
-    engine_.finish_into(views_, call_.stream);
-    if (call_.must_wait) cuda::synchronize(*engine_.shared().device.context(), call_.stream);
+    without_gil([this] {
+      engine_.finish_into(views_, call_.stream);
+      if (call_.must_wait) engine_.shared().device.synchronize(call_.stream);
+    });
+    for (Result& output : outputs_) {
+      Borrowed& borrowed = output.borrowed;
+      if (!borrowed.negated.is_valid()) continue;
+      call_python(attribute(borrowed.negated, "copy_"), borrowed.array);
+      borrowed.array = borrowed.negated;
+    }
   }
 
   [[nodiscard]] nb::object result(std::size_t index) const {
     const Result& output = outputs_[index];
     nb::object array = output.borrowed.array;
     if (output.own) {
-      const Device& device = engine_.shared().device;
-      const int gpu = on_device() ? cuda::device_of(*device.context()).index : 0;
-      array = library_->python.attr("adopt")(exported(output.own, gpu));
+      const int gpu = on_device() ? engine_.shared().device.gpu_index() : 0;
+      array = call_python(attribute(library_->python, "adopt"), exported(output.own, gpu));
     }
     const Dims shape = engine_.last_shape(index);
     const View& given = output.borrowed.view;
     const bool is_full = given.size() > 0 && View{.shape = shape}.size() == given.size();
     if (is_full || shape == given.shape) return array;
-    return helper("trimmed")(array, tuple_of(shape), given.is_dense());
+    return call_python(helper("trimmed"), array, tuple_of(shape), nb::bool_(given.is_dense()));
   }
 
  private:
@@ -124,9 +135,9 @@ class Invocation {
     Result& output = outputs_[index];
     check_layout({"output", name}, array);
     if (!library_->empty.is_none()) {
-      const nb::object made =
-          library_->empty(model_, tuple_of(array.shape), static_cast<int>(array.type));
-      output.borrowed = borrow_to_write(name, made, call_);
+      const nb::object made = call_python(library_->empty, model_, tuple_of(array.shape),
+                                          nb::int_(static_cast<int>(array.type)));
+      output.borrowed = borrow_new(name, made, call_);
       return;
     }
     const Device& device = engine_.shared().device;

@@ -6,12 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include "bindings/python/src/interpreter.h"
 #include "perch/error.hpp"
 
 namespace perch::python {
 namespace {
-
-namespace nb = nanobind;
 
 thread_local std::vector<std::string> held_warnings;
 
@@ -21,7 +20,7 @@ nb::object lenient_text(std::string_view text) {
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
-nb::object diagnostic(const char* name) { return nb::module_::import_("perch._errors").attr(name); }
+nb::object diagnostic(const char* name) { return imported("perch._errors", name); }
 
 // Throws on whatever is not an Error.
 void translate(const std::exception_ptr& thrown, void*) {
@@ -29,7 +28,7 @@ void translate(const std::exception_ptr& thrown, void*) {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     const nb::object type = diagnostic("Error");
-    const nb::object raised = type(lenient_text(error.what()));
+    const nb::object raised = call_python(type, lenient_text(error.what()));
     raised.attr("kind") = error.kind() == Error::Kind::input ? "input" : "machine";
     raised.attr("file") = lenient_text(error.place().file);
     raised.attr("line") = error.place().line;
@@ -59,7 +58,7 @@ void hold_warning(std::string_view message) { held_warnings.emplace_back(message
 void issue_warnings() {
   if (held_warnings.empty()) return;
   for (const std::string& message : std::exchange(held_warnings, {})) {
-    diagnostic("warn")(lenient_text(message));
+    call_python(diagnostic("warn"), lenient_text(message));
   }
 }
 

@@ -1,7 +1,10 @@
 #pragma once
+#include <dlpack/dlpack.h>
+
 #include <cstdint>
 
-// DLPack 1's binary interface, as far as Perch reads it. Distributions ship older headers.
+// What Perch reads of DLPack 1 that its header lacks in Debian 12 and Ubuntu 24.04, which ship
+// version 0.6. DLPack has no package of its own on PyPI.
 namespace perch::python::dlpack {
 
 struct Version {
@@ -9,23 +12,7 @@ struct Version {
   std::uint32_t minor;
 };
 
-struct Tensor {
-  void* data;
-  struct {
-    std::int32_t device_type;
-    std::int32_t device_id;
-  } device;
-  std::int32_t ndim;
-  struct {
-    std::uint8_t code;
-    std::uint8_t bits;
-    std::uint16_t lanes;
-  } dtype;
-  const std::int64_t* shape;
-  const std::int64_t* strides;
-  std::uint64_t byte_offset;
-};
-
+// DLManagedTensorVersioned.
 struct VersionedTensor {
   static constexpr std::uint64_t read_only = 1;
 
@@ -33,19 +20,17 @@ struct VersionedTensor {
   void* manager;
   void* deleter;
   std::uint64_t flags;
-  Tensor tensor;
+  DLTensor tensor;
 };
 
-// What a type's `__dlpack_c_exchange_api__` points to. Its functions return 0, or set a Python
-// error.
+// DLPackExchangeAPI, which a type's `__dlpack_c_exchange_api__` points to. Its functions return 0,
+// or set a Python error.
 struct Exchange {
   Version version;
   const Exchange* older;
   void* unused[3];
-  int (*borrow_tensor)(void* object, Tensor* tensor);
-  int (*current_stream)(std::int32_t device_type, std::int32_t device_id, void** stream);
+  int (*borrow_tensor)(void* object, DLTensor* tensor);
+  int (*current_stream)(DLDeviceType device_type, std::int32_t device_id, void** stream);
 };
-
-inline constexpr std::int32_t cuda_device = 2;
 
 }  // namespace perch::python::dlpack

@@ -19,10 +19,12 @@ const Library& library_of_type(nb::handle type) {
   static auto& known = *new std::unordered_map<PyObject*, Library>();
   if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
 
-  Library library{.python = helper("library_for")(type)};
+  Library library{.python = call_python(helper("library_for"), type)};
   library.is_array = !library.python.is_none();
   if (library.is_array) {
     library.empty = library.python.attr("empty");
+    library.mark_written = library.python.attr("mark_written");
+    library.is_negated = nb::hasattr(type, "is_neg") ? attribute(type, "is_neg") : nb::object();
     library.is_numpy = library.python.is(helper("NUMPY"));
     library.has_streams = !library.python.attr("stream").is_none();
     library.tracks_gradients = nb::hasattr(type, "requires_grad");
@@ -33,13 +35,13 @@ const Library& library_of_type(nb::handle type) {
 
 }  // namespace
 
-nb::object helper(const char* name) { return nb::module_::import_("perch._libraries").attr(name); }
+nb::object helper(const char* name) { return imported("perch._libraries", name); }
 
 const Library& library_of(nb::handle value) { return library_of_type(value.type()); }
 
 const Library& numpy_library() {
   static const Library* library = nullptr;  // a guarded initialiser could deadlock with the GIL
-  if (library == nullptr) library = &library_of_type(nb::module_::import_("numpy").attr("ndarray"));
+  if (library == nullptr) library = &library_of_type(imported("numpy", "ndarray"));
   return *library;
 }
 
@@ -47,8 +49,8 @@ Stream Library::current_stream(nb::handle array, int device) const {
   if (!has_streams) return nullptr;
   void* stream = nullptr;
   if (exchange == nullptr) {
-    stream = PyLong_AsVoidPtr(python.attr("stream")(array).ptr());
-  } else if (exchange->current_stream(dlpack::cuda_device, device, &stream) != 0) {
+    stream = PyLong_AsVoidPtr(call_python(attribute(python, "stream"), array).ptr());
+  } else if (exchange->current_stream(kDLCUDA, device, &stream) != 0) {
     nb::raise_python_error();
   }
   return static_cast<Stream>(stream);

@@ -4,9 +4,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/python/src/diagnostics.h"
-#include "bindings/python/src/graph_bytes.h"
+#include "bindings/python/src/interpreter.h"
 #include "bindings/python/src/python_pipeline.h"
 #include "perch/ops.hpp"
+#include "runtime/inspect/graph_bytes.h"
 #include "runtime/inspect/inspect.h"
 #include "runtime/streaming/budget.h"
 
@@ -15,17 +16,6 @@ namespace perch::python {
 namespace {
 
 using Shapes = std::map<std::string, std::vector<std::int64_t>>;
-
-// Does `work` without the GIL, then issues the warnings that came of it.
-template <class Work>
-auto unlocked(Work work) {
-  auto result = [&] {
-    const nb::gil_scoped_release release;
-    return work();
-  }();
-  issue_warnings();
-  return result;
-}
 
 nb::list list_of(const std::vector<Description>& descriptions) {
   nb::list list;
@@ -102,7 +92,11 @@ void declare_inspecting(nb::class_<PythonPipeline>& type) {
       .def("_uniforms", [](const PythonPipeline& self) { return list_of(self.turn()->uniforms()); })
       .def("_tables", [](const PythonPipeline& self) { return list_of(self.turn()->tables()); })
       .def("_outputs", [](const PythonPipeline& self) { return self.turn()->output_names(); })
-      .def("_device", [](const PythonPipeline& self) { return self.turn()->device(); })
+      .def("_device",
+           [](const PythonPipeline& self) {
+             const auto pipeline = self.turn();
+             return unlocked([&] { return pipeline->device(); });
+           })
       .def("_plan", [](const PythonPipeline& self, std::string format,
                        std::vector<std::string> archs, const Shapes& shapes) {
         PlanQuery query{std::move(format), std::move(archs)};
@@ -134,6 +128,7 @@ NB_MODULE(_core, module) {
   using namespace perch::python;
   nanobind::set_leak_warnings(false);  // the library never prints
   translate_errors();
+  watch_process();
   module.attr("version") = PERCH_VERSION;
   module.def("parse_bytes",
              [](const std::string& text) { return perch::streaming::parse_bytes("memory", text); });

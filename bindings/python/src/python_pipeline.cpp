@@ -1,7 +1,10 @@
 #include "bindings/python/src/python_pipeline.h"
 
+#include <utility>
+
 #include "bindings/python/src/diagnostics.h"
 #include "bindings/python/src/values.h"
+#include "core/base/stop.h"
 #include "core/base/text.h"
 
 namespace perch::python {
@@ -18,10 +21,35 @@ PythonPipeline::PythonPipeline(const PythonPipeline& other)
     : pipeline_(*other.turn()), bound_(other.bound_), output_names_(other.output_names_) {}
 
 PythonPipeline::Turn::Turn(const PythonPipeline& owner)
-    : lock_(owner.mutex_, std::try_to_lock), pipeline_(owner.pipeline_) {
-  if (lock_.owns_lock()) return;
-  const nb::gil_scoped_release unlocked;  // the thread whose turn it is needs the GIL to finish
-  lock_.lock();
+    : owner_(owner), lock_(owner.mutex_, std::try_to_lock) {
+  if (!lock_.owns_lock()) wait();
+  owner.fork_count_ = fork_count();
+  // A signal handler may use the pipeline whose run it interrupts. That run goes on undisturbed,
+  // and a copy takes its place.
+  if (owner.signal_depth_ && *owner.signal_depth_ < signal_depth()) {
+    owner.interrupted_.push_back(owner.pipeline_);
+    std::swap(owner.interrupted_.back(), owner.pipeline_);
+  }
+  outer_signal_depth_ = std::exchange(owner.signal_depth_, signal_depth());
+}
+
+PythonPipeline::Turn::~Turn() {
+  owner_.signal_depth_ = outer_signal_depth_;
+  if (!outer_signal_depth_) owner_.interrupted_.clear();
+}
+
+// Without the GIL, which the thread whose turn it is needs to finish.
+void PythonPipeline::Turn::wait() {
+  if (owner_.fork_count_ != fork_count()) {
+    fail("another thread was using the pipeline when this process was forked",
+         "give that thread a copy() of its own, or load the pipeline again here.");
+  }
+  without_gil([this] {
+    while (!lock_.try_lock_for(StopScope::interval)) {
+      if (is_exiting()) fail("Python is exiting, and a daemon thread is using the pipeline");
+      check_for_stop();
+    }
+  });
 }
 
 nb::dict PythonPipeline::call(const nb::dict& keywords) {
@@ -47,14 +75,18 @@ void PythonPipeline::bind(const std::string& name, nb::handle array) {
   const SharedState& shared = detail::Engine::of(*pipeline).shared();
   CallStream call;
   Borrowed borrowed = borrow_to_read(name, array, call, declared_type(shared.graph, name));
-  {
-    const nb::gil_scoped_release unlocked;
+  if (call.owner != nullptr && borrowed.negated.is_valid()) {
+    fail(fmt::format("{} has its negative bit set, so calls cannot read it in place", quote(name)),
+         "bind its resolve_neg().");
+  }
+  without_gil([&] {
     pipeline->bind(name, borrowed.view);
     // Runs may come on any stream.
-    if (call.owner != nullptr) cuda::synchronize(*shared.device.context(), call.stream);
-  }
+    if (call.owner != nullptr) shared.device.synchronize(call.stream);
+  });
   bound_.erase(name);
   if (call.owner != nullptr) bound_.emplace(name, std::move(borrowed));
+  issue_warnings();
 }
 
 void PythonPipeline::unbind(const std::string& name) {

@@ -1,6 +1,7 @@
 #pragma once
 #include <mutex>
 
+#include <vector>
 #include "bindings/python/src/call.h"
 
 namespace perch::python {
@@ -15,12 +16,19 @@ class PythonPipeline {
   class Turn {
    public:
     explicit Turn(const PythonPipeline& owner);
-    Pipeline& operator*() const { return pipeline_; }
-    Pipeline* operator->() const { return &pipeline_; }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+    Pipeline& operator*() const { return owner_.pipeline_; }
+    Pipeline* operator->() const { return &owner_.pipeline_; }
 
    private:
-    std::unique_lock<std::recursive_mutex> lock_;
-    Pipeline& pipeline_;
+    void wait();
+
+    ExitDelay delay_;
+    const PythonPipeline& owner_;
+    std::unique_lock<std::recursive_timed_mutex> lock_;
+    std::optional<int> outer_signal_depth_;
   };
   [[nodiscard]] Turn turn() const { return Turn(*this); }
 
@@ -33,7 +41,10 @@ class PythonPipeline {
   [[nodiscard]] nb::dict bound_copies() const;
 
  private:
-  mutable std::recursive_mutex mutex_;
+  mutable std::recursive_timed_mutex mutex_;
+  mutable int fork_count_ = fork_count();      // at the last turn
+  mutable std::optional<int> signal_depth_;    // of the present turn
+  mutable std::vector<Pipeline> interrupted_;  // in the middle of a run
   mutable Pipeline pipeline_;
   BoundArrays bound_;
   nb::tuple output_names_;

@@ -1,11 +1,11 @@
-#include "bindings/python/src/graph_bytes.h"
+#include "runtime/inspect/graph_bytes.h"
 
 #include <algorithm>
 #include <cstring>
 
 #include "core/base/text.h"
 
-namespace perch::python {
+namespace perch {
 namespace {
 
 // Writes or reads with the same code, so that the two cannot disagree. Structured bindings name
@@ -192,4 +192,4 @@ Graph graph_from_bytes(std::string_view bytes, const Registry& given) {
   return graph;
 }
 
-}  // namespace perch::python
+}  // namespace perch

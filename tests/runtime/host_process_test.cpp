@@ -1,0 +1,139 @@
+// Perch in a program that stops a run, or forks during one.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <future>
+#include <numeric>
+#include <thread>
+
+#include "backends/cpu/run/algorithms.h"
+#include "backends/cpu/run/compact.h"
+#include "core/base/process.h"
+#include "core/base/stop.h"
+#include "ops/builtin.h"
+#include "tests/runtime/pipelines.h"
+
+namespace perch::test {
+namespace {
+
+// Does `work` in a scope that has already been told to stop, and says whether it noticed.
+bool notices_a_stop(const std::function<void()>& work) {
+  const std::function<bool()> always = [] { return true; };
+  const StopScope scope(always);
+  StopScope::current()->poll();
+  std::this_thread::sleep_for(StopScope::interval);
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.kind() == Error::Kind::stopped;
+  }
+  return false;
+}
+
+// Forks while another thread is inside `hold`, at the call of its argument.
+bool child_succeeds(const std::function<void(const std::function<void()>&)>& hold,
+                    const std::function<bool()>& in_child) {
+  std::promise<void> holding;
+  const std::jthread holder([&] {
+    hold([&] {
+      holding.set_value();
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    });
+  });
+  holding.get_future().wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(in_child() ? 0 : 1);
+  }
+  int status = 1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
+constexpr const char* cube = "sum(x[:, None, None] * x[None, :, None] * x[None, None, :])";
+
+TEST(Stop, EndsAnEndlessRunAndLeavesThePipelineUsable) {
+  for (const int threads : {1, 3}) {
+    int questions = 0;
+    const auto caller = std::this_thread::get_id();
+    Pipeline pipeline = of_x(cube, "", {.threads = threads, .should_stop = [&] {
+                                          EXPECT_EQ(std::this_thread::get_id(), caller);
+                                          return ++questions == 2;
+                                        }});
+    EXPECT_REFUSED(y_of(pipeline, Floats(50'000, 1)), "the run was stopped");
+    EXPECT_EQ(y_of(pipeline, {1, 2, 3}), Floats{216});
+    EXPECT_EQ(questions, 2);
+  }
+}
+
+TEST(Stop, PassesOnWhatTheHookThrows) {
+  Pipeline pipeline = of_x(cube, "", {.should_stop = []() -> bool { throw std::range_error(""); }});
+  EXPECT_THROW(y_of(pipeline, Floats(50'000, 1)), std::range_error);
+}
+
+TEST(Stop, ReachesScansSortsAndCompress) {
+  constexpr std::int64_t count = 3 << 20;
+  std::vector<std::uint32_t> in(count);
+  std::vector<std::uint32_t> out(count);
+  std::iota(in.begin(), in.end(), 0);
+  cpu::Scheduler scheduler(1);
+  cpu::Memory scratch;
+  for (const std::int64_t length : {count, std::int64_t{8}}) {
+    const cpu::Rows rows{in.data(), out.data(), Type::f32, count / length, length};
+    EXPECT_TRUE(notices_a_stop([&] { cpu::scan_each(rows, scheduler); }));
+    EXPECT_TRUE(notices_a_stop([&] { cpu::sort_each(rows, scratch, scheduler); }));
+  }
+  const std::vector<std::uint8_t> mask(count, 1);
+  EXPECT_TRUE(notices_a_stop([&] { cpu::compact(out.data(), in.data(), mask.data(), 4, count); }));
+}
+
+// The host computes the shorter table, and a setup step the longer.
+TEST(Stop, LeavesNoHalfMadeTable) {
+  for (const int size : {4'000, 1'000'000}) {
+    Pipeline pipeline = of_x("x + t[i32(x)]",
+                             "[uniforms]\nk = {value = 1.0, changes = 'rarely'}\n"
+                             "[tables]\nt = {type = 'f32', expr = 'i * k', size = " +
+                                 std::to_string(size) + "}");
+    const auto last = static_cast<float>(size - 1);
+    EXPECT_EQ(y_of(pipeline, {1, last}), (Floats{2, 2 * last}));
+    pipeline.set("k", 2.0);
+    EXPECT_TRUE(notices_a_stop([&] { y_of(pipeline, {1, last}); }));
+    pipeline.set("k", 1.0);
+    EXPECT_EQ(y_of(pipeline, {1, last}), (Floats{2, 2 * last}));
+  }
+}
+
+TEST(Fork, AChildPlansThoughAnotherThreadWasPlanning) {
+  std::function<void()> while_planning;
+  const auto ops = std::make_shared<Registry>(*builtin_ops());
+  ops->add({.name = "pause", .parameters = {{"x"}}, .body = [&](const Call& call) {
+              if (while_planning) std::exchange(while_planning, nullptr)();
+              return call["x"];
+            }});
+  Pipeline pipeline = of_x("pause(x) + 1", "", {.threads = 1, .ops = ops});
+  Pipeline copy = pipeline;
+  const auto plan = [&](const std::function<void()>& pause) {
+    while_planning = pause;
+    y_of(pipeline, {1});
+  };
+  EXPECT_TRUE(child_succeeds(plan, [&] { return y_of(copy, {2}) == Floats{3}; }));
+}
+
+TEST(Fork, AChildFindsAStaticWhole) {
+  static std::function<void()> while_making;
+  const auto value = [] {
+    return made_once([] {
+      while_making();
+      return 7;
+    });
+  };
+  const auto make = [&](const std::function<void()>& pause) {
+    while_making = pause;
+    value();
+  };
+  EXPECT_TRUE(child_succeeds(make, [&] { return value() == 7; }));
+}
+
+}  // namespace
+}  // namespace perch::test
