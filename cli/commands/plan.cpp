@@ -1,6 +1,5 @@
 #include <memory>
 
-#include "cli/commands/chunk_plan.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/pipeline_flags.h"
 #include "cli/flag_values.h"
@@ -39,7 +38,7 @@ std::string plan_with_chunks(const Pipeline& pipeline, const PlanQuery& query,
                              const PlanFlags& flags) {
   if (flags.memory.empty()) return pipeline.plan(query);
   const std::int64_t memory = streaming::parse_bytes("--memory", flags.memory);
-  return chunked_plan(pipeline, query, {.memory = memory, .split = flags.split});
+  return plan_on_files(pipeline, query, memory, flags.split);
 }
 
 int show_plan(const PlanFlags& flags) {

@@ -220,4 +220,13 @@ TypedGraph elaborate(const Graph& graph, std::span<const std::optional<Dims>> in
   std::rethrow_exception(first_fault);
 }
 
+TypedGraph elaborate_for_chunks(Graph graph, std::span<const Dims> input_shapes) {
+  for (Input& input : graph.inputs) {
+    if (!input.shape) continue;
+    for (DeclaredAxis& axis : *input.shape) axis.extent = -1;
+  }
+  return elaborate(graph,
+                   std::vector<std::optional<Dims>>(input_shapes.begin(), input_shapes.end()));
+}
+
 }  // namespace perch

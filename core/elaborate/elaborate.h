@@ -15,4 +15,8 @@ namespace perch {
                                    std::span<const std::optional<Dims>> input_shapes,
                                    bool share_repeats = true);
 
+// The same for inputs that may be cut into chunks, whose shapes have been checked. Declared extents
+// stay symbolic too, as a mere number cannot be followed through the expressions.
+[[nodiscard]] TypedGraph elaborate_for_chunks(Graph graph, std::span<const Dims> input_shapes);
+
 }  // namespace perch

@@ -23,7 +23,7 @@ struct TypedInput {
 struct TypedParameter {
   std::string name;
   Span span;
-  Expr expr;    // a leaf, or the entries of a table that a formula defines
+  Expr expr;    // a leaf, or the entries that a table's formula gives; missing as a node's may be
   Array value;  // of a leaf, on the host
   Changes changes = Changes::often;
   std::optional<Placement> pin;
@@ -32,7 +32,7 @@ struct TypedParameter {
 struct TypedNode {
   std::string name;
   Span span;
-  Expr expr;
+  Expr expr;         // missing in a pass over chunks that does not compute it
   bool live = true;  // whether an output depends on it
 };
 

@@ -111,7 +111,8 @@ class PERCH_API Pipeline {
   /// Queues the values set since the last run, for a replay of that run from a CUDA graph.
   void update(Stream stream = nullptr);
 
-  /// Where each value lives and why, or the generated code. Needs no GPU.
+  /// Where each value lives and why, or the generated code. Needs no GPU. With the option `memory`,
+  /// text and JSON also show the chunks of a run on host arrays.
   [[nodiscard]] std::string plan(const PlanQuery& query = {}) const;
 
  private:

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "planner/explain/chunks_text.h"
 #include "planner/explain/wording.h"
 
 namespace perch::explain {
@@ -119,6 +120,7 @@ Json json_of(const Plan& plan, const Summary& summary) {
   json.set("limits", std::move(limits)).set("kernels", std::move(kernels));
   json.set("values", std::move(values)).set("steps", std::move(steps));
   json.set("notes", summary.notes).set("warnings", plan.warnings);
+  if (plan.chunks) json.set("streaming", chunks_json(*plan.chunks));
   return json;
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "planner/explain/chunks_text.h"
 #include "planner/explain/comparison.h"
 #include "planner/explain/explain.h"
 #include "planner/explain/text_layout.h"
@@ -184,7 +185,13 @@ std::string plan_text(std::span<const Plan> plans, std::span<const KernelResourc
     text = explain::paragraph("", cat(title, "; * marks a difference")) + '\n' +
            explain::comparison_text(plans, summaries);
   }
-  return text + explain::remarks_text(plans, summaries);
+  text += explain::remarks_text(plans, summaries);
+  for (const Plan& plan : plans) {
+    if (!plan.chunks) continue;
+    const std::string where = plans.size() > 1 ? " on " + plan.target.name : "";
+    text += '\n' + explain::chunks_text(*plan.chunks, where);
+  }
+  return text;
 }
 
 }  // namespace perch

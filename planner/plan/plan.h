@@ -1,4 +1,5 @@
 #pragma once
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -99,6 +100,8 @@ struct Port {
 
 enum class SizeClass : std::uint8_t { small, medium, large };
 
+struct ChunkPlan;
+
 // Everything that a run does, as data. It holds for any shapes of the same ranks, density and size
 // class that pass its guards, and for any values of the parameters that it has not frozen.
 struct Plan {
@@ -121,6 +124,9 @@ struct Plan {
   std::vector<Kernel> kernels;
   std::vector<Algorithm> algorithms;
   std::vector<Step> steps;
+  // Whether a run at the planned shapes is cut into chunks, whose passes then take the place of
+  // `steps`. Only a plan that was made for a limit on memory has it.
+  std::shared_ptr<const ChunkPlan> chunks;
 
   std::vector<std::size_t> frozen;  // parameters whose values are built into the plan
   std::vector<FoldedValue> folded;

@@ -73,6 +73,12 @@ Graph graph_for(const SharedState& shared, const ParameterSet& parameters, const
   return graph;
 }
 
+bool same_value(const Parameter& planned, const Parameter& now) {
+  const View& old = planned.value.view();
+  const void* data = now.value.view().data;
+  return old.data == data || std::memcmp(old.data, data, old.size() * size_of(old.type)) == 0;
+}
+
 CachedPlan::CachedPlan(const SharedState& shared, const ParameterSet& parameters,
                        const RunArrays& arrays)
     : inputs_(arrays.inputs.begin(), arrays.inputs.end()),
@@ -115,10 +121,7 @@ bool CachedPlan::fits_shapes_of(const ParameterSet& parameters) const {
 
 bool CachedPlan::fits_values_of(const ParameterSet& parameters) const {
   return std::all_of(plan_.frozen.begin(), plan_.frozen.end(), [&](std::size_t index) {
-    const View& planned = graph_.parameters[index].value.view();
-    const void* now = parameters[slots_[index]].value.view().data;
-    return planned.data == now ||
-           std::memcmp(planned.data, now, planned.size() * size_of(planned.type)) == 0;
+    return same_value(graph_.parameters[index], parameters[slots_[index]]);
   });
 }
 

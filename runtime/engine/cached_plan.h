@@ -24,6 +24,9 @@ struct RunArrays {
 [[nodiscard]] Graph graph_for(const SharedState& shared, const ParameterSet& parameters,
                               const RunArrays& arrays, std::vector<std::size_t>& slots);
 
+// Whether two states of a parameter hold the same bits, given that they have one shape.
+[[nodiscard]] bool same_value(const Parameter& planned, const Parameter& now);
+
 // A plan for runs, with all that it was made for. None of the questions allocates.
 class CachedPlan {
  public:

@@ -9,10 +9,14 @@ namespace perch::detail {
 Engine::Engine(Graph graph, Options options)
     : shared_(std::make_shared<SharedState>(std::move(graph), std::move(options))),
       parameters_(shared_->graph.parameters),
-      ports_(*shared_, parameters_) {}
+      ports_(*shared_, parameters_),
+      host_runs_(*shared_, parameters_, ports_) {}
 
 Engine::Engine(const Engine& other)
-    : shared_(other.shared_), parameters_(other.parameters_), ports_(other.ports_, parameters_) {}
+    : shared_(other.shared_),
+      parameters_(other.parameters_),
+      ports_(other.ports_, parameters_),
+      host_runs_(*shared_, parameters_, ports_) {}
 
 Engine& Engine::of(const Pipeline& pipeline) {
   if (!pipeline.engine_) fail("the pipeline has been moved from");
@@ -31,19 +35,19 @@ std::size_t Engine::slot_named(std::string_view name) const {
   return choose("uniform or table", name, names);
 }
 
-const std::shared_ptr<PlanRunner>& Engine::select(Choice& choice, std::uint64_t version,
-                                                  const RunArrays& arrays) {
+const std::shared_ptr<CachedRunner>& Engine::select(Choice& choice, std::uint64_t version,
+                                                    const RunArrays& arrays) {
   if (choice.runner && choice.version == version && choice.runner->accept(parameters_)) {
     return choice.runner;
   }
   choice = {};
-  const auto accepts = [&](PlanRunner& runner) {
+  const auto accepts = [&](CachedRunner& runner) {
     return runner.accept(parameters_) && runner.accept(arrays);
   };
-  std::shared_ptr<PlanRunner> runner = runners_.find(accepts);
+  std::shared_ptr<CachedRunner> runner = runners_.find(accepts);
   if (!runner) {
     if (shared_->device.is_gpu()) static_cast<void>(shared_->device.context());  // fixes which GPU
-    runner = std::make_shared<PlanRunner>(
+    runner = std::make_shared<CachedRunner>(
         *shared_, shared_->plans.find_or_make(*shared_, parameters_, arrays), profiler_);
     if (!accepts(*runner)) fail_machine("internal error: a plan does not fit its own shapes");
     runners_.add(runner);
@@ -52,14 +56,14 @@ const std::shared_ptr<PlanRunner>& Engine::select(Choice& choice, std::uint64_t 
   return choice.runner;
 }
 
-const PlanRunner& Engine::prepare(NamedViews inputs) {
+const CachedRunner& Engine::prepare(NamedViews inputs) {
   ports_.take_inputs(inputs);
   return *select(dense_, ports_.inputs_version(), ports_.input_arrays());
 }
 
 void Engine::finish_into(NamedViews outputs, Stream stream) {
   ports_.take_outputs(outputs, dense_.runner->outputs());
-  const std::shared_ptr<PlanRunner>& runner =
+  const std::shared_ptr<CachedRunner>& runner =
       ports_.has_strided_output()
           ? select(strided_, ports_.inputs_version() + ports_.outputs_version(),
                    ports_.all_arrays())
@@ -68,7 +72,7 @@ void Engine::finish_into(NamedViews outputs, Stream stream) {
   if (is_new) checked_ = runner;
   ports_.check_memory(*runner->plan(), is_new);
   const StopScope stoppable(shared_->options.should_stop);
-  if (!profiler_ && host_runs_.run(*this, stream)) return;
+  if (!profiler_ && host_runs_.run(stream)) return;
 
   bool staged = false;
   addresses_.clear();
@@ -114,7 +118,7 @@ Results Engine::finish(Stream stream) {
   return Results(std::move(entries));
 }
 
-PlanRunner& Engine::last_run() const {
+CachedRunner& Engine::last_run() const {
   if (!last_run_) fail("the pipeline has not run yet");
   return *last_run_;
 }

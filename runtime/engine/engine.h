@@ -3,8 +3,8 @@
 #include <span>
 
 #include "perch/pipeline.hpp"
+#include "runtime/engine/cached_runner.h"
 #include "runtime/engine/lru_cache.h"
-#include "runtime/engine/plan_runner.h"
 #include "runtime/ports/ports.h"
 #include "runtime/streaming/host_runs.h"
 
@@ -28,35 +28,36 @@ class Engine {
 
   // A run is `prepare`, which finds or makes the plan and says what the outputs are, and then
   // `finish` or `finish_into`.
-  const PlanRunner& prepare(NamedViews inputs);
+  const CachedRunner& prepare(NamedViews inputs);
   [[nodiscard]] Results finish(Stream stream);
   void finish_into(NamedViews outputs, Stream stream);
 
   [[nodiscard]] Dims last_shape(std::size_t output) const;
+  [[nodiscard]] std::int64_t last_chunks() const { return host_runs_.last_chunks(); }
   void update(Stream stream);
   void set_profiler(Profiler profiler);
 
  private:
   // The runner that served the last call, and the version of the ports that it served.
   struct Choice {
-    std::shared_ptr<PlanRunner> runner;
+    std::shared_ptr<CachedRunner> runner;
     std::uint64_t version = 0;
   };
 
-  const std::shared_ptr<PlanRunner>& select(Choice& choice, std::uint64_t version,
-                                            const RunArrays& arrays);
-  [[nodiscard]] PlanRunner& last_run() const;
+  const std::shared_ptr<CachedRunner>& select(Choice& choice, std::uint64_t version,
+                                              const RunArrays& arrays);
+  [[nodiscard]] CachedRunner& last_run() const;
 
   std::shared_ptr<SharedState> shared_;
   ParameterSet parameters_;
   Ports ports_;
   Profiler profiler_;
 
-  LruCache<PlanRunner, 32> runners_;
+  LruCache<CachedRunner, 32> runners_;
   Choice dense_;    // with dense outputs
   Choice strided_;  // with the outputs' own strides
-  std::shared_ptr<PlanRunner> checked_;
-  std::shared_ptr<PlanRunner> last_run_;
+  std::shared_ptr<CachedRunner> checked_;
+  std::shared_ptr<CachedRunner> last_run_;
   std::vector<void*> addresses_;
   streaming::HostRuns host_runs_;
 };

@@ -7,49 +7,28 @@
 
 namespace perch {
 
-PlanRunner::PlanRunner(const SharedState& shared, std::shared_ptr<const CachedPlan> plan,
-                       Profiler profiler)
+PlanRunner::PlanRunner(const SharedState& shared, std::shared_ptr<const Plan> plan,
+                       Settings settings)
     : shared_(shared),
-      cached_(std::move(plan)),
-      plan_(cached_, &cached_->plan()),
-      profiler_(std::move(profiler)),
+      plan_(std::move(plan)),
+      settings_(std::move(settings)),
       host_(plan_),
-      values_(cached_->slots().size()),
+      values_(settings_.parameters),
       outputs_(plan_->ports.size() - plan_->input_count) {}
 
-bool PlanRunner::accept(const ParameterSet& parameters) {
-  if (parameters.version() == values_version_) return true;
-  const bool new_layout = parameters.layout_version() != layout_version_;
-  if (new_layout && !cached_->fits_shapes_of(parameters)) return false;
-
-  const std::vector<std::size_t>& slots = cached_->slots();
-  const Stamp stamp(0, plan_->frozen,
-                    [&](std::size_t index) { return parameters.version(slots[index]); });
-  if (frozen_stamp_.is_stale(stamp) && !cached_->fits_values_of(parameters)) return false;
-
-  for (std::size_t index = 0; index < slots.size(); ++index) {
-    values_[index] = {parameters[slots[index]].value.view().data, parameters.version(slots[index])};
-  }
-  values_version_ = parameters.version();
-  layout_version_ = parameters.layout_version();
-  frozen_stamp_ = stamp;
-  return true;
-}
-
-bool PlanRunner::accept(const RunArrays& arrays) {
-  if (!cached_->fits(arrays)) return false;
+bool PlanRunner::bind_shapes(std::span<const View> ports) {
   const auto same = [](const View& a, const View& b) {
     return a.shape == b.shape && a.strides == b.strides;
   };
   // Binding again would make the setup steps stale.
-  if (has_shapes_ && std::equal(ports_.begin(), ports_.end(), arrays.ports.begin(), same)) {
+  if (has_shapes_ && std::equal(ports_.begin(), ports_.end(), ports.begin(), same)) {
     return true;
   }
-  if (!host_.bind_shapes(arrays.ports)) {
+  if (!host_.bind_shapes(ports)) {
     has_shapes_ = has_shapes_ && host_.bind_shapes(ports_);
     return false;
   }
-  ports_.assign(arrays.ports.begin(), arrays.ports.end());
+  ports_.assign(ports.begin(), ports.end());
   has_shapes_ = true;
   for (std::size_t output = 0; output < outputs_.size(); ++output) {
     const Port& port = plan_->ports[plan_->input_count + output];
@@ -70,12 +49,14 @@ std::unique_ptr<Executor> PlanRunner::make_executor() const {
   const Device& device = shared_.device;
   if (!device.is_gpu()) return cpu::make_executor(plan_, shared_.options.threads);
   const auto make = shared_.uses_thrust ? cuda::make_thrust_executor : cuda::make_executor;
-  return make(plan_,
-              {.context = device.context(),
-               .compiler = shared_.compiler,
-               .allocator = device.allocator(),
-               .warn = [&shared = shared_](const std::string& message) { shared.warn(message); },
-               .profile = profiler_});
+  const auto warn = [&shared = shared_, warns = settings_.warns](const std::string& message) {
+    if (warns) shared.warn(message);
+  };
+  return make(plan_, {.context = device.context(),
+                      .compiler = shared_.compiler,
+                      .allocator = device.allocator(),
+                      .warn = warn,
+                      .profile = settings_.profiler});
 }
 
 void PlanRunner::run(std::span<void* const> addresses, Stream stream) {

@@ -4,23 +4,29 @@
 #include <vector>
 
 #include "backends/common/executor.h"
-#include "backends/common/stamp.h"
 #include "runtime/engine/shared_state.h"
 #include "runtime/inspect/inspect.h"
 
 namespace perch {
 
-// One plan as one pipeline carries it out: its sizes, its hoisted values and its device memory.
+// Carries out one plan, of a whole run or of a pass over chunks. It holds the plan's sizes, its
+// hoisted values and its device memory.
 class PlanRunner {
  public:
-  PlanRunner(const SharedState& shared, std::shared_ptr<const CachedPlan> plan, Profiler profiler);
+  struct Settings {
+    std::size_t parameters = 0;  // how many the plan's graph has
+    bool warns = true;           // passes on the compiler's warnings, on the thread that runs it
+    Profiler profiler{};
+  };
+
+  PlanRunner(const SharedState& shared, std::shared_ptr<const Plan> plan, Settings settings);
 
   [[nodiscard]] const std::shared_ptr<const Plan>& plan() const { return plan_; }
 
-  // Each of these takes the given state on if the plan holds for it, and otherwise returns false
-  // and changes nothing. They allocate nothing after the first time.
-  [[nodiscard]] bool accept(const ParameterSet& parameters);
-  [[nodiscard]] bool accept(const RunArrays& arrays);
+  // Takes on the shapes and strides of `ports`, of which dense outputs may be left out. False, with
+  // nothing changed, if the plan's guards refuse them. It allocates nothing after the first time.
+  [[nodiscard]] bool bind_shapes(std::span<const View> ports);
+  void set_value(std::size_t parameter, const ParameterValue& value) { values_[parameter] = value; }
 
   // The type and shape of each output, at the most that it can need.
   [[nodiscard]] std::span<const View> outputs() const { return outputs_; }
@@ -35,16 +41,11 @@ class PlanRunner {
   [[nodiscard]] std::unique_ptr<Executor> make_executor() const;
 
   const SharedState& shared_;
-  std::shared_ptr<const CachedPlan> cached_;
   std::shared_ptr<const Plan> plan_;
-  Profiler profiler_;
+  Settings settings_;
   HostState host_;
   std::unique_ptr<Executor> executor_;
-
   std::vector<ParameterValue> values_;
-  std::uint64_t values_version_ = 0;
-  std::uint64_t layout_version_ = 0;
-  Stamp frozen_stamp_;
 
   bool has_shapes_ = false;
   std::vector<View> ports_;

@@ -11,8 +11,8 @@
 
 #include "core/base/text.h"
 #include "runtime/files/chunked_job.h"
-#include "runtime/streaming/lanes.h"
 #include "runtime/streaming/ranks.h"
+#include "runtime/streaming/workers.h"
 
 namespace perch::files {
 namespace {
@@ -146,8 +146,8 @@ void Batch::run(const Pipeline& pipeline, JobSettings settings,
   std::vector<Pipeline> pipelines(workers, pipeline);  // copies share their compiled code
   std::atomic<std::int64_t> next = 0;
   std::string failures;  // a letter for each file that failed: whose fault it is
-  streaming::Crew crew;
-  crew.run(workers, [&](int worker) {
+  streaming::Workers threads;
+  threads.run(workers, [&](int worker) {
     for (std::int64_t index = next++; index < count; index = next++) {
       const std::string& file = files_[index * ranks.count + ranks.rank];
       const BatchItem item = outcome_of(file, [&] {
@@ -155,7 +155,7 @@ void Batch::run(const Pipeline& pipeline, JobSettings settings,
         const auto chunks = ChunkedJob::choose(job, pipelines[worker]);
         return run_job(job, pipelines[worker], chunks.get());
       });
-      const bool goes_on = crew.in_turn(streaming::Crew::merging, index, [&] {
+      const bool goes_on = threads.in_turn(streaming::Workers::merging, index, [&] {
         on_item(item);
         if (item.error) failures += item.error->kind() == Error::Kind::input ? 'i' : 'm';
         if (!on_progress) return;

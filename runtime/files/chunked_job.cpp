@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "core/base/text.h"
+#include "runtime/engine/engine.h"
 #include "runtime/inspect/inspect.h"
 #include "runtime/streaming/budget.h"
 #include "runtime/streaming/ranks.h"
+#include "runtime/streaming/run_planning.h"
 
 namespace perch::files {
 namespace {
@@ -26,32 +29,20 @@ void merge_rows(const Ranks& ranks, const Array& array) {
   }
 }
 
-}  // namespace
-
-void apply_split(const Graph& graph, const std::string& split, streaming::Demands& demands) {
-  if (split.empty()) return;
-  if (split.size() == 1 && split[0] >= '0' && split[0] <= '7') {
-    const std::size_t axis = split[0] - '0';
-    const auto has_it = [&](const Dims& shape) { return axis < shape.size(); };
-    if (std::none_of(demands.shapes.begin(), demands.shapes.end(), has_it)) {
-      fail(cat("no input has an axis ", split), "axes count from 0.");
-    }
-    demands.axis = axis;
-    return;
+std::int64_t port_bytes(Pipeline& pipeline, const Graph& graph, std::span<const Dims> shapes) {
+  std::vector<NamedView> layouts;
+  std::int64_t bytes = 0;
+  for (const Input& input : graph.inputs) {
+    layouts.push_back({input.name, {.type = input.type, .shape = shapes[layouts.size()]}});
+    bytes += bytes_of(layouts.back().view);
   }
-  std::vector<std::string> names;
-  for (std::size_t input = 0; input < graph.inputs.size(); ++input) {
-    const std::vector<DeclaredAxis> axes =
-        graph.inputs[input].shape.value_or(std::vector<DeclaredAxis>());
-    for (std::size_t axis = 0; axis < std::min(axes.size(), demands.shapes[input].size()); ++axis) {
-      if (!axes[axis].name.empty()) names.push_back(axes[axis].name);
-      if (axes[axis].name != split || demands.axis.value_or(axis) != axis) continue;
-      demands.axis = axis;
-      demands.inputs.push_back(input);
-    }
+  for (const Description& output : pipeline.outputs(layouts)) {
+    bytes += bytes_of({.type = output.type, .shape = output.shape.value()});
   }
-  if (!demands.axis) fail(cat("no input has an axis ", quote(split)), suggest(split, names));
+  return bytes;
 }
+
+}  // namespace
 
 std::unique_ptr<ChunkedJob> ChunkedJob::choose(Job& job, Pipeline& pipeline) {
   if (job.settings.profile) return nullptr;
@@ -60,48 +51,33 @@ std::unique_ptr<ChunkedJob> ChunkedJob::choose(Job& job, Pipeline& pipeline) {
   return chunks->chunked_ ? std::move(chunks) : nullptr;
 }
 
-streaming::Demands ChunkedJob::demands(Pipeline& pipeline) {
-  streaming::Demands demands{.shapes = job_.shapes(),
-                             .across_ranks = job_.settings.ranks.count > 1};
-  std::vector<NamedView> layouts;
-  std::int64_t ports = 0;
-  for (const Input& input : job_.graph.inputs) {
-    layouts.push_back({input.name, {.type = input.type, .shape = demands.shapes[layouts.size()]}});
-    ports += bytes_of(layouts.back().view);
-  }
-  for (const Description& output : pipeline.outputs(layouts)) {
-    ports += bytes_of({.type = output.type, .shape = output.shape.value()});
-  }
-  apply_split(job_.graph, job_.settings.split, demands);
+void ChunkedJob::plan(Pipeline& pipeline) {
+  const std::vector<Dims> shapes = job_.shapes();
+  // This also gives the pipeline's warnings, and settles which GPU it is on.
+  const std::int64_t bytes = port_bytes(pipeline, job_.graph, shapes);
+  const SharedState& shared = detail::Engine::of(pipeline).shared();
+  ChunkRequest request = streaming::request_for(shared, DataSite::files);
+  request.across_ranks = job_.settings.ranks.count > 1;
+  streaming::apply_split(job_.graph, shapes, job_.settings.split, request);
   for (std::size_t source = 0; source < job_.sources.size(); ++source) {
-    if (!job_.readers[source]->is_open_ended() || job_.input_index(source) == layouts.size())
-      continue;
-    demands.inputs = {job_.input_index(source)};
-    demands.axis = 0;
-    demands.open_ended = true;
+    const std::size_t input = job_.input_index(source);
+    if (!job_.readers[source]->is_open_ended() || input == shapes.size()) continue;
+    request.inputs = {input};
+    request.axis = 0;
+    request.open_ended = true;
   }
-  const bool is_large = ports >= streaming::least_bytes_to_overlap;
-  if (!is_large && job_.settings.memory == 0 && !demands.across_ranks) return demands;
+  if (!may_need_chunks(bytes, job_.settings.memory > 0, request.across_ranks)) return;
 
   memory_ = job_.settings.memory > 0
                 ? job_.settings.memory
-                : std::min(streaming::spare_host_memory(), streaming::spare_memory(pipeline)) /
+                : std::min(streaming::spare_host_memory(), streaming::spare_memory(shared.device)) /
                       job_.settings.sharers;
-  demands.memory = memory_;
-  demands.whole_bytes =
-      demands.open_ended
-          ? INT64_MAX
-          : streaming::footprint_of(make_pipeline(job_.graph, options_of(pipeline)), demands.shapes)
-                .total();
-  // The Thrust launcher would spend longer on building each pass.
-  demands.overlap_pays = is_large && lower_case(options_of(pipeline).launcher) != "thrust";
-  demands.objection = [this, fits = demands.whole_bytes <= memory_](const Chunking& chunking) {
-    return objection(chunking, fits);
-  };
-  return demands;
+  request.memory = memory_;
+  request.unsupported_reason = std::bind_front(&ChunkedJob::unsupported_reason, this);
+  chunked_ = streaming::ChunkedRun::plan(shared, job_.graph, shapes, request);
 }
 
-std::string ChunkedJob::objection(const Chunking& chunking, bool whole_fits) {
+std::string ChunkedJob::unsupported_reason(const ChunkPlan& chunks, bool whole_fits) {
   int open_ends = 0;
   for (std::size_t source = 0; source < job_.sources.size(); ++source) {
     const ArrayReader& reader = *job_.readers[source];
@@ -110,8 +86,8 @@ std::string ChunkedJob::objection(const Chunking& chunking, bool whole_fits) {
       return cat("the input ", name, " is itself written to a file");
     }
     if (job_.input_index(source) == job_.graph.inputs.size() || !reader.in_order()) continue;
-    const int axis = chunking.of(chunking.typed.inputs[job_.input_index(source)].expr).axis;
-    if (axis > 0 || (axis == 0 && (chunking.passes > 1 || chunking.sliced)) ||
+    const int axis = chunks.inputs[job_.input_index(source)].cut.axis;
+    if (axis > 0 || (axis == 0 && (chunks.passes.size() > 1 || chunks.rows.sliced)) ||
         (reader.is_open_ended() && ++open_ends > 1)) {
       return cat(name, " comes from a pipe, which can be read only once and in order");
     }
@@ -121,13 +97,12 @@ std::string ChunkedJob::objection(const Chunking& chunking, bool whole_fits) {
   // Those that a file needs have the first claim on the room.
   for (const bool for_file : {true, false}) {
     for (std::size_t output = 0; output < kept_.size(); ++output) {
-      const Expr& result = chunking.typed.outputs[output].expr;
+      const CutPort& result = chunks.outputs[output];
       const std::string& name = job_.graph.outputs[output].name;
-      if (chunking.of(result).axis == uncut || job_.outputs.holds(name) != for_file) continue;
-      if (for_file && job_.outputs.can_stream(name, chunking, job_.settings.ranks)) continue;
-      const std::int64_t bytes =
-          bytes_of({.type = result.type(), .shape = sample_of(result.shape())});
-      kept_[output] = !chunking.request.open_ended && bytes <= room;
+      if (!result.is_cut() || job_.outputs.holds(name) != for_file) continue;
+      if (for_file && job_.outputs.can_stream(name, chunks, job_.settings.ranks)) continue;
+      const std::int64_t bytes = bytes_of({.type = result.type, .shape = result.shape});
+      kept_[output] = !chunks.rows.open_ended && bytes <= room;
       if (kept_[output]) {
         room -= bytes;
       } else if (for_file || !job_.settings.drops_large_results ||
@@ -141,13 +116,8 @@ std::string ChunkedJob::objection(const Chunking& chunking, bool whole_fits) {
 }
 
 void ChunkedJob::prepare(Pipeline& pipeline) {
-  const auto choose = [&] {
-    Options options = options_of(pipeline);
-    options.device = pipeline.device();
-    chunked_ = streaming::ChunkedRun::choose(job_.graph, options, demands(pipeline));
-  };
   try {
-    choose();
+    plan(pipeline);
   } catch (const Error&) {
     // A pipe that cannot be cut may still be short enough to hold, along with a copy.
     const std::vector<Dims> assumed = job_.shapes();
@@ -155,15 +125,15 @@ void ChunkedJob::prepare(Pipeline& pipeline) {
         job_.settings.memory > 0 ? job_.settings.memory : streaming::spare_host_memory();
     for (const auto& reader : job_.readers) reader->look_for_end(most / 3);
     if (job_.shapes() == assumed) throw;
-    choose();
+    plan(pipeline);
   }
   for (std::size_t source = 0; source < job_.sources.size() && job_.settings.memory > 0; ++source) {
     if (chunked_ && job_.readers[source]->parses_text() &&
         job_.input_index(source) < job_.graph.inputs.size()) {
       // Each chunk of columns would parse all of the text again.
-      const Chunking& chunking = chunked_->chunking();
-      if (chunking.of(chunking.typed.inputs[job_.input_index(source)].expr).axis > 0)
+      if (chunked_->chunks().inputs[job_.input_index(source)].cut.axis > 0) {
         job_.readers[source]->read_all();
+      }
     }
     const Array& held = job_.readers[source]->held().values;
     if (!held || bytes_of(held.view()) <= job_.settings.memory) continue;
@@ -174,14 +144,8 @@ void ChunkedJob::prepare(Pipeline& pipeline) {
   }
 }
 
-Results ChunkedJob::run(std::vector<NamedArray>& inputs) {
-  const Chunking& chunking = chunked_->chunking();
-  const Ranks& ranks = job_.settings.ranks;
-  streaming::Traffic traffic{.sources = std::vector<streaming::Source>(job_.graph.inputs.size()),
-                             .rows = chunked_->share_of(ranks.rank, ranks.count),
-                             .ranks = ranks,
-                             .fails_alone = true};
-  if (chunking.request.open_ended) traffic.rows.end = INT64_MAX;
+void ChunkedJob::connect_inputs(std::vector<NamedArray>& inputs, streaming::RunIo& io) {
+  io.readers.resize(job_.graph.inputs.size());
   for (std::size_t source = 0; source < job_.sources.size(); ++source) {
     ArrayReader& reader = *job_.readers[source];
     inputs.push_back(reader.held().values ? read_input(job_.sources[source], reader)
@@ -192,27 +156,38 @@ Results ChunkedJob::run(std::vector<NamedArray>& inputs) {
     const auto read = [&reader](std::int64_t first, std::int64_t count, void* into) {
       return reader.read(first, count, into);
     };
-    traffic.sources[job_.input_index(source)] =
-        inputs.back().values ? streaming::source_of(inputs.back().values.view())
-                             : streaming::Source{read, reader.in_order()};
+    io.readers[job_.input_index(source)] = inputs.back().values
+                                               ? streaming::reader_of(inputs.back().values.view())
+                                               : streaming::ElementReader{read, reader.in_order()};
   }
-  traffic.sinks = job_.outputs.start_streams(chunking, kept_, ranks, inputs);
+}
+
+Results ChunkedJob::run(std::vector<NamedArray>& inputs) {
+  const ChunkPlan& chunks = chunked_->chunks();
+  const Ranks& ranks = job_.settings.ranks;
+  streaming::RunIo io{
+      .rows = chunks.rows.share_of(ranks.rank, ranks.count), .ranks = ranks, .fails_alone = true};
+  if (chunks.rows.open_ended) io.rows.end = INT64_MAX;
+  for (const Parameter& parameter : job_.graph.parameters) {
+    io.values.push_back({parameter.value.view().data, 1});
+  }
+  connect_inputs(inputs, io);
+  io.writers = job_.outputs.start_streams(chunks, kept_, ranks, inputs);
   std::vector<Array> whole(kept_.size());
   for (std::size_t output = 0; output < kept_.size(); ++output) {
     if (!kept_[output]) continue;
-    const Expr& result = chunking.typed.outputs[output].expr;
-    whole[output] = Array(result.type(), sample_of(result.shape()));
+    const CutPort& result = chunks.outputs[output];
+    whole[output] = Array(result.type, result.shape);
     std::memset(whole[output].view().data, 0, bytes_of(whole[output].view()));
-    traffic.sinks[output] = streaming::sink_of(whole[output].view());
+    io.writers[output] = streaming::writer_of(whole[output].view());
   }
 
-  traffic.progress = [&](double share, std::int64_t bytes) {
+  io.progress = [&](double share, std::int64_t bytes) {
     if (!job_.settings.on_progress) return;
-    job_.settings.on_progress(chunking.request.open_ended ? std::nullopt : std::optional(share),
-                              bytes);
+    job_.settings.on_progress(chunks.rows.open_ended ? std::nullopt : std::optional(share), bytes);
   };
-  const std::vector<Array> merged = chunked_->run(traffic, lanes_);
-  job_.outputs.end_streams(chunking, traffic.rows.end);
+  const std::vector<Array> merged = chunked_->run(io, buffers_);
+  job_.outputs.end_streams(chunks, io.rows.end);
 
   std::vector<Results::Entry> entries;
   for (std::size_t output = 0; output < kept_.size(); ++output) {

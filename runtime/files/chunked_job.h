@@ -8,7 +8,7 @@
 
 namespace perch::files {
 
-// A job that runs a chunk at a time.
+// A job that runs a chunk at a time. The job and its pipeline must outlive it.
 class ChunkedJob {
  public:
   // Null where one whole run is right. Throws, before any work, if neither will do.
@@ -22,17 +22,15 @@ class ChunkedJob {
 
  private:
   void prepare(Pipeline& pipeline);
-  [[nodiscard]] streaming::Demands demands(Pipeline& pipeline);
-  [[nodiscard]] std::string objection(const Chunking& chunking, bool whole_fits);
+  void plan(Pipeline& pipeline);
+  [[nodiscard]] std::string unsupported_reason(const ChunkPlan& chunks, bool whole_fits);
+  void connect_inputs(std::vector<NamedArray>& inputs, streaming::RunIo& io);
 
   Job& job_;
   std::int64_t memory_ = 0;
   std::vector<bool> kept_;  // by output: it is cut, and gathered in memory
-  std::vector<streaming::Lane> lanes_;
+  std::vector<streaming::ChunkBuffer> buffers_;
   std::unique_ptr<streaming::ChunkedRun> chunked_;
 };
-
-// Applies --split to the demands of a run of `graph`.
-void apply_split(const Graph& graph, const std::string& split, streaming::Demands& demands);
 
 }  // namespace perch::files

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planner/plan/chunk_axis.h"
 #include "runtime/files/chunked_job.h"
 
 namespace perch::files {

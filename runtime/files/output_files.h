@@ -9,8 +9,9 @@
 #include "runtime/streaming/elements.h"
 
 namespace perch {
-struct Chunking;
-}
+struct ChunkPlan;
+struct CutPort;
+}  // namespace perch
 
 namespace perch::files {
 
@@ -26,14 +27,13 @@ class OutputFiles {
   [[nodiscard]] bool copies_text() const;
 
   // Whether every file that takes this output, which is cut, can take it a chunk at a time.
-  [[nodiscard]] bool can_stream(const std::string& name, const Chunking& chunking,
+  [[nodiscard]] bool can_stream(const std::string& name, const ChunkPlan& chunks,
                                 const Ranks& ranks) const;
-  // A sink for each output. Those that are cut and not `kept` go to their files.
-  [[nodiscard]] std::vector<streaming::Sink> start_streams(const Chunking& chunking,
-                                                           const std::vector<bool>& kept,
-                                                           const Ranks& ranks,
-                                                           const std::vector<NamedArray>& inputs);
-  void end_streams(const Chunking& chunking, std::int64_t rows);
+  // A writer for each output. Those that are cut and not `kept` go to their files.
+  [[nodiscard]] std::vector<streaming::ElementWriter> start_streams(
+      const ChunkPlan& chunks, const std::vector<bool>& kept, const Ranks& ranks,
+      const std::vector<NamedArray>& inputs);
+  void end_streams(const ChunkPlan& chunks, std::int64_t rows);
 
   // Writes the files that were not streamed.
   void write(const Results& results, const std::vector<NamedArray>& inputs);
@@ -53,10 +53,11 @@ class OutputFiles {
 
   static std::vector<std::string> labels_for(const Array& result,
                                              const std::vector<NamedArray>& inputs);
-  static streaming::Sink binary_sink(Destination& to, const Expr& result, bool open_ended,
-                                     const Ranks& ranks);
-  static streaming::Sink column_sink(Destination& to, NamedArray& column, const Expr& result,
-                                     const std::vector<NamedArray>& inputs);
+  static streaming::ElementWriter binary_writer(Destination& to, const CutPort& result,
+                                                bool open_ended, const Ranks& ranks);
+  static streaming::ElementWriter column_writer(Destination& to, NamedArray& column,
+                                                const CutPort& result,
+                                                const std::vector<NamedArray>& inputs);
 
   std::vector<Destination> destinations_;
 };

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "io/arrays/formats/npy_header.h"
-#include "planner/chunks/chunking.h"
+#include "planner/plan/chunk_plan.h"
 #include "runtime/files/output_files.h"
 #include "runtime/streaming/ranks.h"
 
@@ -10,30 +10,28 @@ namespace perch::files {
 namespace {
 
 // Past the end if `name` is not an output.
-std::size_t output_index(const Chunking& chunking, const std::string& name) {
-  const std::vector<Output>& outputs = chunking.graph.outputs;
-  const auto is_it = [&](const Output& output) { return output.name == name; };
-  return std::find_if(outputs.begin(), outputs.end(), is_it) - outputs.begin();
+std::size_t output_index(const ChunkPlan& chunks, const std::string& name) {
+  return std::ranges::find(chunks.outputs, name, &CutPort::name) - chunks.outputs.begin();
 }
 
-std::string header_for(const FileSpec& spec, const Expr& result, const Dims& shape,
+std::string header_for(const FileSpec& spec, const CutPort& result, const Dims& shape,
                        bool open_ended) {
   if (spec.format != FileFormat::npy) return "";
   // The header is written again at an open end, so it has room for any shape.
   constexpr std::size_t roomy = 256;
-  return npy_header_bytes(result.type(), shape, open_ended ? roomy : 0);
+  return npy_header_bytes(result.type, shape, open_ended ? roomy : 0);
 }
 
-void add_sink(streaming::Sink& sink, streaming::Sink more) {
-  if (sink.write) {
-    more.in_order = more.in_order || sink.in_order;
-    more.write = [a = sink.write, b = more.write](std::int64_t first, std::int64_t count,
-                                                  const void* from) {
+void add_writer(streaming::ElementWriter& writer, streaming::ElementWriter more) {
+  if (writer.write) {
+    more.in_order = more.in_order || writer.in_order;
+    more.write = [a = writer.write, b = more.write](std::int64_t first, std::int64_t count,
+                                                    const void* from) {
       a(first, count, from);
       b(first, count, from);
     };
   }
-  sink = std::move(more);
+  writer = std::move(more);
 }
 
 }  // namespace
@@ -43,44 +41,44 @@ bool OutputFiles::Destination::holds(const std::string& name) const {
                      [&](const NamedArray& array) { return array.name == name; });
 }
 
-bool OutputFiles::can_stream(const std::string& name, const Chunking& chunking,
+bool OutputFiles::can_stream(const std::string& name, const ChunkPlan& chunks,
                              const Ranks& ranks) const {
   return std::all_of(destinations_.begin(), destinations_.end(), [&](const Destination& to) {
     if (!to.holds(name)) return true;
     const bool is_binary = to.spec.format == FileFormat::npy || to.spec.format == FileFormat::raw;
     if (is_binary ? to.arrays.size() > 1 : to.spec.format != FileFormat::csv) return false;
-    const bool open_ended = chunking.request.open_ended;
+    const bool open_ended = chunks.rows.open_ended;
     const bool seeks = is_binary && !to.file->target().empty();
     if (!seeks && (ranks.count > 1 || (open_ended && to.spec.format == FileFormat::npy)))
       return false;
-    const Cut& own = chunking.of(chunking.typed.outputs[output_index(chunking, name)].expr);
+    const CutAxis& own = chunks.outputs[output_index(chunks, name)].cut;
     return std::all_of(to.arrays.begin(), to.arrays.end(), [&](const NamedArray& array) {
-      const std::size_t output = output_index(chunking, array.name);
-      if (output == chunking.typed.outputs.size()) return false;
+      const std::size_t output = output_index(chunks, array.name);
+      if (output == chunks.outputs.size()) return false;
       // The columns of a file stream together or not at all, so none may go elsewhere too.
       const auto takes_it = [&](const Destination& other) { return other.holds(array.name); };
       if (to.arrays.size() > 1 &&
           std::count_if(destinations_.begin(), destinations_.end(), takes_it) > 1) {
         return false;
       }
-      const Cut& cut = chunking.of(chunking.typed.outputs[output].expr);
+      const CutAxis& cut = chunks.outputs[output].cut;
       return cut.is_cut_as(own) && (cut.axis == 0 || (seeks && !open_ended));
     });
   });
 }
 
-streaming::Sink OutputFiles::binary_sink(Destination& to, const Expr& result, bool open_ended,
-                                         const Ranks& ranks) {
+streaming::ElementWriter OutputFiles::binary_writer(Destination& to, const CutPort& result,
+                                                    bool open_ended, const Ranks& ranks) {
   OutputFile& file = *to.file;
   if (ranks.count > 1) {
     const std::string name = streaming::gather(ranks, ranks.rank == 0 ? file.share() : "")[0];
     to.shared = std::make_unique<NamedTemporary>(name);
     if (ranks.rank > 0) file.join(name);
   }
-  const std::string header = header_for(to.spec, result, sample_of(result.shape()), open_ended);
+  const std::string header = header_for(to.spec, result, result.shape, open_ended);
   if (ranks.rank == 0) file.write(header);
   const bool in_order = file.target().empty();
-  return {[&file, in_order, start = header.size(), element = size_of(result.type())](
+  return {[&file, in_order, start = header.size(), element = size_of(result.type)](
               std::int64_t first, std::int64_t count, const void* from) {
             const std::string_view bytes(static_cast<const char*>(from), count * element);
             in_order ? file.write(bytes) : file.write_at(start + first * element, bytes);
@@ -88,9 +86,10 @@ streaming::Sink OutputFiles::binary_sink(Destination& to, const Expr& result, bo
           in_order};
 }
 
-streaming::Sink OutputFiles::column_sink(Destination& to, NamedArray& column, const Expr& result,
-                                         const std::vector<NamedArray>& inputs) {
-  const View whole{.type = result.type(), .shape = sample_of(result.shape())};
+streaming::ElementWriter OutputFiles::column_writer(Destination& to, NamedArray& column,
+                                                    const CutPort& result,
+                                                    const std::vector<NamedArray>& inputs) {
+  const View whole{.type = result.type, .shape = result.shape};
   return {[&to, &column, &inputs, whole](std::int64_t first, std::int64_t count, const void* from) {
             View rows = whole;
             rows.data = const_cast<void*>(from);
@@ -108,32 +107,31 @@ streaming::Sink OutputFiles::column_sink(Destination& to, NamedArray& column, co
           true};
 }
 
-std::vector<streaming::Sink> OutputFiles::start_streams(const Chunking& chunking,
-                                                        const std::vector<bool>& kept,
-                                                        const Ranks& ranks,
-                                                        const std::vector<NamedArray>& inputs) {
-  std::vector<streaming::Sink> sinks(kept.size());
+std::vector<streaming::ElementWriter> OutputFiles::start_streams(
+    const ChunkPlan& chunks, const std::vector<bool>& kept, const Ranks& ranks,
+    const std::vector<NamedArray>& inputs) {
+  std::vector<streaming::ElementWriter> writers(kept.size());
   for (Destination& to : destinations_) {
     for (NamedArray& array : to.arrays) {
-      const std::size_t output = output_index(chunking, array.name);
+      const std::size_t output = output_index(chunks, array.name);
       if (output == kept.size() || kept[output]) continue;
-      const Expr& result = chunking.typed.outputs[output].expr;
-      if (chunking.of(result).axis == uncut) continue;
+      const CutPort& result = chunks.outputs[output];
+      if (!result.is_cut()) continue;
       to.streamed = true;
-      add_sink(sinks[output], to.spec.format == FileFormat::csv
-                                  ? column_sink(to, array, result, inputs)
-                                  : binary_sink(to, result, chunking.request.open_ended, ranks));
+      add_writer(writers[output], to.spec.format == FileFormat::csv
+                                      ? column_writer(to, array, result, inputs)
+                                      : binary_writer(to, result, chunks.rows.open_ended, ranks));
     }
   }
-  return sinks;
+  return writers;
 }
 
-void OutputFiles::end_streams(const Chunking& chunking, std::int64_t rows) {
+void OutputFiles::end_streams(const ChunkPlan& chunks, std::int64_t rows) {
   for (Destination& to : destinations_) {
-    if (!to.streamed || !chunking.request.open_ended || to.spec.format != FileFormat::npy) continue;
-    const Expr& result = chunking.typed.outputs[output_index(chunking, to.arrays[0].name)].expr;
-    Dims shape = sample_of(result.shape());
-    shape[0] = chunking.position(rows, chunking.of(result));
+    if (!to.streamed || !chunks.rows.open_ended || to.spec.format != FileFormat::npy) continue;
+    const CutPort& result = chunks.outputs[output_index(chunks, to.arrays[0].name)];
+    Dims shape = result.shape;
+    shape[0] = chunks.rows.position(rows, result.cut);
     to.file->write_at(0, header_for(to.spec, result, shape, true));
   }
 }

@@ -9,6 +9,7 @@
 #include "io/profile/profile.h"
 #include "planner/explain/explain.h"
 #include "runtime/inspect/verify.h"
+#include "runtime/streaming/run_planning.h"
 
 namespace perch {
 namespace {
@@ -85,9 +86,54 @@ std::vector<std::string> code_of(const SharedState& shared, const Graph& graph, 
   return parts;
 }
 
+// What a run on host arrays is limited to, if the pipeline's options set a limit.
+std::optional<MemoryQuery> memory_in_options(detail::Engine& engine) {
+  const SharedState& shared = engine.shared();
+  // What is bound on a GPU is in its memory, and a run on such arrays is never cut.
+  const bool is_on_device = shared.device.is_gpu() && !engine.ports().bindings().empty();
+  if (shared.options.memory == 0 || is_on_device) return std::nullopt;
+  return MemoryQuery{static_cast<std::int64_t>(shared.options.memory), DataSite::host_arrays};
+}
+
+ChunkRequest chunk_request(const SharedState& shared, const PlanQuery& query,
+                           const MemoryQuery& memory, const Target& target) {
+  ChunkRequest request = streaming::request_for(shared, memory.site);
+  request.memory = memory.bytes;
+  // An architecture that the query names stands for a machine that has it.
+  if (!query.archs.empty()) {
+    request.on_gpu = target.is_gpu && lower_case(shared.options.device) != "cpu";
+  }
+  return request;
+}
+
+std::string format_plans(detail::Engine& engine, const PlanQuery& query,
+                         const std::optional<MemoryQuery>& memory) {
+  const Format format = format_of(query);
+  const bool shows_chunks = format == Format::text || format == Format::json;
+  const DryRun planned = dry_run(engine, query, shows_chunks ? memory : std::nullopt);
+  const std::vector<Plan>& plans = planned.plans;
+  for (const Plan& plan : plans) {
+    if (!plan.chunks || !memory || memory->site != DataSite::files) continue;
+    if (const std::optional<Error>& refusal = plan.chunks->refusal) throw Error(*refusal);
+  }
+  switch (format) {
+    case Format::text: return plan_text(plans, resources_of(plans));
+    case Format::json: return plan_json(plans, resources_of(plans));
+    case Format::dot: return plan_dot(plans);
+    case Format::html: return plan_html(plans, resources_of(plans));
+    default: break;
+  }
+  std::vector<std::string> parts;
+  parts.reserve(plans.size());
+  for (const Plan& plan : plans)
+    parts.push_back(join(code_of(engine.shared(), planned.graph, plan, format), "\n"));
+  return join(parts, "\n");
+}
+
 }  // namespace
 
-DryRun dry_run(detail::Engine& engine, const PlanQuery& query) {
+DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
+               const std::optional<MemoryQuery>& memory) {
   const SharedState& shared = engine.shared();
   PlanRequest request = shared.request;
   if (format_of(query) == Format::thrust) {
@@ -108,29 +154,30 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query) {
   std::vector<std::size_t> slots;
   DryRun result{graph_for(shared, engine.parameters(), {sources, ports}, slots)};
   for (const Target& target : targets_for(shared, query)) {
-    result.plans.push_back(
-        make_plan(elaborate(result.graph, shapes, request.passes.share), target, request));
+    TypedGraph typed = elaborate(result.graph, shapes, request.passes.share);
+    std::vector<Dims> planned_shapes;
+    planned_shapes.reserve(typed.inputs.size());
+    for (const TypedInput& input : typed.inputs) {
+      planned_shapes.push_back(sample_of(input.expr.shape()));
+    }
+    Plan& plan = result.plans.emplace_back(make_plan(std::move(typed), target, request));
+    if (!memory) continue;
+    ChunkRequest chunks = chunk_request(shared, query, *memory, target);
+    streaming::apply_split(result.graph, planned_shapes, memory->split, chunks);
+    streaming::add_chunks(plan, shared, result.graph, planned_shapes, chunks);
   }
   return result;
 }
 
 std::string Pipeline::plan(const PlanQuery& query) const {
   detail::Engine& engine = detail::Engine::of(*this);
-  const DryRun planned = dry_run(engine, query);
-  const std::vector<Plan>& plans = planned.plans;
-  const Format format = format_of(query);
-  switch (format) {
-    case Format::text: return plan_text(plans, resources_of(plans));
-    case Format::json: return plan_json(plans, resources_of(plans));
-    case Format::dot: return plan_dot(plans);
-    case Format::html: return plan_html(plans, resources_of(plans));
-    default: break;
-  }
-  std::vector<std::string> parts;
-  parts.reserve(plans.size());
-  for (const Plan& plan : plans)
-    parts.push_back(join(code_of(engine.shared(), planned.graph, plan, format), "\n"));
-  return join(parts, "\n");
+  return format_plans(engine, query, memory_in_options(engine));
+}
+
+std::string plan_on_files(const Pipeline& pipeline, const PlanQuery& query, std::int64_t memory,
+                          const std::string& split) {
+  return format_plans(detail::Engine::of(pipeline), query,
+                      MemoryQuery{memory, DataSite::files, split});
 }
 
 }  // namespace perch

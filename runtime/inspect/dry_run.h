@@ -1,6 +1,9 @@
 #pragma once
+#include <optional>
+#include <string>
 #include <vector>
 
+#include "planner/chunks/plan_chunks.h"
 #include "runtime/engine/engine.h"
 
 namespace perch {
@@ -10,7 +13,15 @@ struct DryRun {
   std::vector<Plan> plans;  // one for each architecture
 };
 
-// Plans as a run on dense arrays would, with no device.
-[[nodiscard]] DryRun dry_run(detail::Engine& engine, const PlanQuery& query);
+// The limit that a plan's chunks are made for.
+struct MemoryQuery {
+  std::int64_t bytes = 0;
+  DataSite site = DataSite::files;
+  std::string split{};  // the axis to cut: its name or number, or nothing
+};
+
+// Plans as a run on dense arrays would, with no device. With `memory`, each plan has its chunks.
+[[nodiscard]] DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
+                             const std::optional<MemoryQuery>& memory = {});
 
 }  // namespace perch

@@ -50,6 +50,10 @@ std::int64_t kernels_compiled(const Pipeline& pipeline) {
   return Engine::of(pipeline).shared().compiler->compilations();
 }
 
+std::int64_t chunks_computed(const Pipeline& pipeline) {
+  return Engine::of(pipeline).last_chunks();
+}
+
 void set_profiler(Pipeline& pipeline, Profiler profiler) {
   Engine::of(pipeline).set_profiler(std::move(profiler));
 }

@@ -29,6 +29,11 @@ namespace perch {
 // where it names none, the pipeline runs on the CPU and the format is code.
 [[nodiscard]] std::vector<Plan> plans_of(const Pipeline& pipeline, const PlanQuery& query);
 
+// As `Pipeline::plan`, with the chunks of a run from .npy files to .npy files within `memory`
+// bytes. `split` is the axis to cut, or empty. Throws if such a run would be refused.
+[[nodiscard]] std::string plan_on_files(const Pipeline& pipeline, const PlanQuery& query,
+                                        std::int64_t memory, const std::string& split);
+
 // The plan that a run on `inputs` carries out. Their data is not read.
 [[nodiscard]] std::shared_ptr<const Plan> plan_for(Pipeline& pipeline, NamedViews inputs);
 
@@ -36,6 +41,9 @@ namespace perch {
 // compiled because no cache held them.
 [[nodiscard]] std::size_t plans_made(const Pipeline& pipeline);
 [[nodiscard]] std::int64_t kernels_compiled(const Pipeline& pipeline);
+
+// How many chunks the last run on host arrays computed, in all its passes; 0 if it was whole.
+[[nodiscard]] std::int64_t chunks_computed(const Pipeline& pipeline);
 
 // Makes later runs on a GPU wait for each step, and report its time.
 using Profiler = std::function<void(const Plan& plan, const Step& step, double milliseconds)>;

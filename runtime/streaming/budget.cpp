@@ -11,7 +11,6 @@
 #include "core/elaborate/elaborate.h"
 #include "io/file/input_file.h"
 #include "io/file/number_syntax.h"
-#include "runtime/engine/engine.h"
 
 namespace perch::streaming {
 namespace {
@@ -50,27 +49,6 @@ std::int64_t parse_bytes(std::string_view option, const std::string& text) {
   return static_cast<std::int64_t>(bytes);
 }
 
-Footprint footprint_of(const Pipeline& pipeline, std::span<const Dims> shapes) {
-  PlanQuery query;
-  const std::vector<Input>& inputs = detail::Engine::of(pipeline).shared().graph.inputs;
-  for (std::size_t at = 0; at < inputs.size(); ++at) query.shapes[inputs[at].name] = shapes[at];
-  const Plan plan = plans_of(pipeline, query)[0];
-  const auto bytes_in = [&](const Buffer& buffer) {
-    return plan.sample_size(buffer.count) * static_cast<std::int64_t>(size_of(buffer.type));
-  };
-  Footprint footprint;
-  for (const Buffer& buffer : plan.buffers) {
-    if (buffer.on_host()) continue;
-    const bool is_port = buffer.origin != Buffer::Origin::device;
-    (is_port ? footprint.ports : footprint.between) += bytes_in(buffer);
-  }
-  for (const Algorithm& algorithm : plan.algorithms) {
-    if (algorithm.kind != Algorithm::Kind::sort) continue;
-    footprint.between += bytes_in(plan.buffers[algorithm.source]);  // a radix sort's second copy
-  }
-  return footprint;
-}
-
 std::int64_t spare_host_memory() {
   const std::optional<std::int64_t> kilobytes = number_in("/proc/meminfo", "MemAvailable:");
   std::int64_t free =
@@ -82,8 +60,7 @@ std::int64_t spare_host_memory() {
   return free / 10 * 9;
 }
 
-std::int64_t spare_memory(const Pipeline& pipeline) {
-  const Device& device = detail::Engine::of(pipeline).shared().device;
+std::int64_t spare_memory(const Device& device) {
   return device.is_gpu() ? cuda::free_bytes(*device.context()) / 10 * 9 : spare_host_memory();
 }
 

@@ -1,168 +1,203 @@
 #include "runtime/streaming/chunked_run.h"
 
-#include <algorithm>
 #include <cstring>
-#include <map>
 
+#include "core/base/stop.h"
+#include "core/elaborate/elaborate.h"
+#include "planner/chunks/cut_graph.h"
+#include "runtime/streaming/pass_run.h"
 #include "runtime/streaming/ranks.h"
-#include "runtime/streaming/sweep.h"
+#include "runtime/streaming/run_planning.h"
 
 namespace perch::streaming {
 namespace {
 
 std::vector<Array> zero_totals(const ChunkPass& pass) {
   std::vector<Array> totals;
-  for (const Input& input : std::span(pass.graph.inputs).last(pass.carries.size())) {
-    Dims shape;
-    for (const DeclaredAxis& axis : input.shape.value()) shape.push_back(axis.extent);
-    const View& total = totals.emplace_back(input.type, shape).view();
+  for (const Carry& carry : pass.carries) {
+    const View& total = totals.emplace_back(carry.type, carry.shape).view();
     std::memset(total.data, 0, bytes_of(total));
   }
   return totals;
 }
 
 // The state of one run, from pass to pass.
-class Passes {
+class RunState {
  public:
-  Passes(const ChunkedRun& run, Traffic& traffic, std::vector<Lane>& lanes, int sweeps)
-      : run_(run), chunking_(run.chunking()), traffic_(traffic), lanes_(lanes), sweeps_(sweeps) {}
+  RunState(const Device& device, const ChunkPlan& chunks, RunIo& io,
+           std::vector<ChunkBuffer>& buffers)
+      : device_(device),
+        chunks_(chunks),
+        io_(io),
+        buffers_(buffers),
+        whole_inputs_(chunks.inputs.size()),
+        merged_(chunks.merges.size()) {
+    for (const ChunkPass& pass : chunks.passes) trips_ += 1 + rehearsals_of(pass);
+  }
 
-  void sweep(PassRunner& runner) {
-    const ChunkPass& pass = runner.pass;
-    const Ranks& ranks = traffic_.ranks;
-    // A rank's running sums start from those of the ranks before it. Each rehearsal gets them
-    // right for one more sum in a chain of sums.
-    std::vector<Array> starts = zero_totals(pass);
-    const std::vector<Sink> nowhere(traffic_.sinks.size());
-    for (int rehearsal = 0; ranks.count > 1 && rehearsal < pass.carry_depth; ++rehearsal) {
-      std::vector<Array> gains;
-      gains.reserve(starts.size());
-      for (const Array& start : starts) gains.push_back(Array::copy_of(start.view()));
-      static_cast<void>(sweep_once(runner, nowhere, gains));
-      for (std::size_t at = 0; at < gains.size(); ++at) {
-        combine(Prim::sub, gains[at].view(), starts[at].view());
-      }
-      starts = zero_totals(pass);
-      const std::vector<std::vector<Array>> all = gather(ranks, gains);
-      for (const std::vector<Array>& earlier : std::span(all).first(ranks.rank)) {
-        for (std::size_t at = 0; at < starts.size(); ++at) {
-          combine(Prim::add, starts[at].view(), earlier[at].view());
-        }
-      }
-    }
-
-    const std::vector<Merger> mergers = sweep_once(runner, traffic_.sinks, starts);
+  void run_and_merge(const ChunkPass& pass, PassRunners& runners) {
+    std::vector<Array> totals = totals_before_own_rows(pass, runners);
+    const std::vector<Merger> mergers = run_once(pass, runners, io_.writers, totals);
     for (std::size_t at = 0; at < mergers.size(); ++at) {
-      if (chunking_.cuts[pass.merges[at]].collected) {
-        results_[pass.merges[at]] = mergers[at].result();
-        continue;
-      }
-      Merger all((*chunking_.typed.pool)[pass.merges[at]]);
-      for (const std::vector<Array>& parts : gather(ranks, mergers[at].parts())) {
-        std::vector<View> views;
-        views.reserve(parts.size());
-        for (const Array& part : parts) views.push_back(part.view());
-        if (!views.empty()) all.add(views);
-      }
-      results_[pass.merges[at]] = all.result();
+      const Merge& merge = chunks_.merges[pass.merges[at]];
+      merged_[pass.merges[at]] =
+          merge.collected ? mergers[at].result() : merge_ranks(merge, mergers[at]);
     }
   }
 
-  std::vector<Array> finish(PassRunner& runner) {
-    std::vector<Array> outputs(chunking_.typed.outputs.size());
-    for (std::size_t at = 0; at < outputs.size(); ++at) {
-      const Expr& output = chunking_.typed.outputs[at].expr;
-      if (chunking_.of(output).collected) outputs[at] = results_.at(output.id());
+  std::vector<Array> finish(PassRunners& runners) {
+    std::vector<Array> outputs;
+    outputs.reserve(chunks_.outputs.size());
+    for (const CutPort& port : chunks_.outputs) {
+      outputs.push_back(port.collected ? merged_[*port.collected] : Array());
     }
-    if (runner.pass.outputs.empty()) return outputs;
-    together([&] {
-      std::vector<NamedView> inputs;
-      for (const View& array : fixed_inputs(runner.pass)) {
-        inputs.push_back({runner.pass.graph.inputs[inputs.size()].name, array});
-      }
-      auto output = runner.pass.outputs.begin();
-      for (const Results::Entry& result : runner.pipelines[0].run(inputs)) {
-        outputs[*output++] = result.array;
-      }
-    });
+    if (chunks_.epilogue.plan) together([&] { run_epilogue(runners, outputs); });
     return outputs;
   }
 
  private:
   void together(const std::function<void()>& work) const {
-    traffic_.fails_alone ? work() : all_or_none(traffic_.ranks, work);
+    io_.fails_alone ? work() : all_or_none(io_.ranks, work);
   }
 
-  std::vector<Merger> sweep_once(PassRunner& runner, std::span<const Sink> sinks,
-                                 std::vector<Array>& totals) {
+  [[nodiscard]] Merger merger_for(const Merge& merge) const {
+    return Merger(chunks_.graph->pool()[merge.expr]);
+  }
+
+  [[nodiscard]] int rehearsals_of(const ChunkPass& pass) const {
+    return io_.ranks.count > 1 ? pass.carry_depth : 0;
+  }
+
+  // A rank's running sums start from those of the ranks before it. Each rehearsal of the pass gets
+  // them right for one more sum in a chain of sums.
+  std::vector<Array> totals_before_own_rows(const ChunkPass& pass, PassRunners& runners) {
+    std::vector<Array> starts = zero_totals(pass);
+    const std::vector<ElementWriter> nowhere(io_.writers.size());
+    for (int rehearsal = 0; rehearsal < rehearsals_of(pass); ++rehearsal) {
+      std::vector<Array> gains;
+      gains.reserve(starts.size());
+      for (const Array& start : starts) gains.push_back(Array::copy_of(start.view()));
+      static_cast<void>(run_once(pass, runners, nowhere, gains));
+      for (std::size_t at = 0; at < gains.size(); ++at) {
+        combine(Prim::sub, gains[at].view(), starts[at].view());
+      }
+      starts = zero_totals(pass);
+      const std::vector<std::vector<Array>> all = gather(io_.ranks, gains);
+      for (const std::vector<Array>& earlier : std::span(all).first(io_.ranks.rank)) {
+        for (std::size_t at = 0; at < starts.size(); ++at) {
+          combine(Prim::add, starts[at].view(), earlier[at].view());
+        }
+      }
+    }
+    return starts;
+  }
+
+  std::vector<Merger> run_once(const ChunkPass& pass, PassRunners& runners,
+                               std::span<const ElementWriter> writers, std::vector<Array>& totals) {
     std::vector<Merger> mergers;
-    mergers.reserve(runner.pass.merges.size());
-    for (const ExprId id : runner.pass.merges) mergers.emplace_back((*chunking_.typed.pool)[id]);
-    const auto rows = static_cast<double>(traffic_.rows.end - traffic_.rows.begin);
+    mergers.reserve(pass.merges.size());
+    for (const std::size_t merge : pass.merges)
+      mergers.push_back(merger_for(chunks_.merges[merge]));
+    const auto rows = static_cast<double>(io_.rows.end - io_.rows.begin);
     const auto progress = [&](std::int64_t done, std::int64_t bytes) {
-      const double share = (swept_ + static_cast<double>(done) / rows) / sweeps_;
-      if (traffic_.progress) traffic_.progress(share, bytes);
+      const double share = (trips_done_ + static_cast<double>(done) / rows) / trips_;
+      if (io_.progress) io_.progress(share, bytes);
     };
     together([&] {
-      const std::vector<View> fixed = fixed_inputs(runner.pass);
-      carry_out(
-          {run_, runner, traffic_.sources, sinks, traffic_.rows, fixed, totals, mergers, progress},
-          lanes_);
+      const std::vector<View> fixed = fixed_inputs(pass);
+      run_pass({device_, chunks_, pass, runners, io_.readers, writers, io_.values, io_.rows, fixed,
+                totals, mergers, progress},
+               buffers_);
     });
-    ++swept_;
+    ++trips_done_;
     return mergers;
   }
 
+  [[nodiscard]] Array merge_ranks(const Merge& merge, const Merger& own) const {
+    Merger all = merger_for(merge);
+    for (const std::vector<Array>& parts : gather(io_.ranks, own.parts())) {
+      std::vector<View> views;
+      views.reserve(parts.size());
+      for (const Array& part : parts) views.push_back(part.view());
+      if (!views.empty()) all.add(views);
+    }
+    return all.result();
+  }
+
+  void run_epilogue(PassRunners& runners, std::vector<Array>& outputs) {
+    const ChunkPass& epilogue = chunks_.epilogue;
+    std::vector<View> arrays = fixed_inputs(epilogue);
+    PlanRunner& runner = runners.bind(0, arrays, 0);
+    for (std::size_t at = 0; at < epilogue.outputs.size(); ++at) {
+      const View& room = runner.outputs()[at];
+      outputs[epilogue.outputs[at]] = Array(room.type, room.shape);
+      arrays.push_back(outputs[epilogue.outputs[at]].view());
+    }
+    runners.run(0, runner, arrays, io_.values, {}, nullptr);
+    for (std::size_t at = 0; at < epilogue.outputs.size(); ++at) {
+      Array& output = outputs[epilogue.outputs[at]];
+      View kept = output.view();
+      kept.shape = runner.output_shape(at);
+      if (kept.shape != output.shape()) output = Array::copy_of(kept);
+    }
+  }
+
+  // One for each of the pass's inputs and earlier results. Those that are cut have no data.
   std::vector<View> fixed_inputs(const ChunkPass& pass) {
     std::vector<View> views;
     for (const std::size_t input : pass.inputs) {
-      const Expr& leaf = chunking_.typed.inputs[input].expr;
-      const Source& source = traffic_.sources[input];
-      View array{const_cast<void*>(source.dense), leaf.type(), sample_of(leaf.shape())};
-      if (chunking_.of(leaf).axis == uncut && source.dense == nullptr) {
-        Array& whole = results_[leaf.id()];
+      const CutPort& port = chunks_.inputs[input];
+      const ElementReader& reader = io_.readers[input];
+      View array{const_cast<void*>(reader.dense), port.type, port.shape};
+      if (!port.is_cut() && reader.dense == nullptr) {
+        Array& whole = whole_inputs_[input];
         if (!whole) {
           whole = Array(array.type, array.shape);
-          source.read(0, array.size(), whole.view().data);
+          reader.read(0, array.size(), whole.view().data);
         }
         array = whole.view();
       }
       views.push_back(array);
     }
-    for (const ExprId result : pass.results) views.push_back(results_.at(result).view());
+    for (const std::size_t result : pass.results) views.push_back(merged_[result].view());
     return views;
   }
 
-  const ChunkedRun& run_;
-  const Chunking& chunking_;
-  Traffic& traffic_;
-  std::vector<Lane>& lanes_;
-  std::map<ExprId, Array> results_;  // merged, or read whole
-  int sweeps_;
-  int swept_ = 0;
+  const Device& device_;
+  const ChunkPlan& chunks_;
+  RunIo& io_;
+  std::vector<ChunkBuffer>& buffers_;
+  std::vector<Array> whole_inputs_;  // those that are not cut, once they are read
+  std::vector<Array> merged_;
+  int trips_ = 0;  // over the rows: the passes and their rehearsals
+  int trips_done_ = 0;
 };
 
 }  // namespace
 
-void ChunkedRun::set_values(const Graph& graph) {
-  for (PassRunner& runner : runners_) {
-    for (Pipeline& pipeline : runner.pipelines) {
-      for (const Parameter& parameter : graph.parameters) {
-        if (parameter.value) pipeline.set(parameter.name, parameter.value.view());
-      }
-    }
-  }
+std::unique_ptr<ChunkedRun> ChunkedRun::plan(const SharedState& shared, const Graph& graph,
+                                             std::span<const Dims> shapes,
+                                             const ChunkRequest& request) {
+  const std::vector<std::optional<Dims>> given(shapes.begin(), shapes.end());
+  Plan plan = make_plan(elaborate(graph, given, shared.request.passes.share),
+                        shared.device.target(), shared.request);
+  add_chunks(plan, shared, graph, shapes, request);
+  if (const std::optional<Error>& refusal = plan.chunks->refusal) throw Error(*refusal);
+  return plan.chunks->is_cut() ? std::make_unique<ChunkedRun>(shared, plan.chunks) : nullptr;
 }
 
-std::vector<Array> ChunkedRun::run(Traffic& traffic, std::vector<Lane>& lanes) {
-  const auto sweeping = std::span(runners_).first(runners_.size() - 1);
-  int sweeps = 0;
-  for (const PassRunner& runner : sweeping) {
-    sweeps += 1 + (traffic.ranks.count > 1 ? runner.pass.carry_depth : 0);
+ChunkedRun::ChunkedRun(const SharedState& shared, std::shared_ptr<const ChunkPlan> chunks)
+    : shared_(shared), chunks_(std::move(chunks)), epilogue_(shared, *chunks_, chunks_->epilogue) {
+  for (const ChunkPass& pass : chunks_->passes) passes_.emplace_back(shared, *chunks_, pass);
+}
+
+std::vector<Array> ChunkedRun::run(RunIo& io, std::vector<ChunkBuffer>& buffers) {
+  const StopScope stoppable(shared_.options.should_stop);
+  RunState state(shared_.device, *chunks_, io, buffers);
+  for (std::size_t at = 0; at < passes_.size(); ++at) {
+    state.run_and_merge(chunks_->passes[at], passes_[at]);
   }
-  Passes passes(*this, traffic, lanes, sweeps);
-  for (PassRunner& runner : sweeping) passes.sweep(runner);
-  return passes.finish(runners_.back());
+  return state.finish(epilogue_);
 }
 
 }  // namespace perch::streaming

@@ -49,7 +49,7 @@ void for_each_run(const View& array, std::int64_t first, std::int64_t count, con
 
 }  // namespace
 
-Source source_of(const View& array, std::int64_t origin) {
+ElementReader reader_of(const View& array, std::int64_t origin) {
   return {.read =
               [=](std::int64_t first, std::int64_t count, void* into) {
                 for_each_run(array, first - origin, count,
@@ -61,7 +61,7 @@ Source source_of(const View& array, std::int64_t origin) {
           .dense = array.is_dense() && origin == 0 ? array.data : nullptr};
 }
 
-Sink sink_of(const View& array, std::int64_t origin) {
+ElementWriter writer_of(const View& array, std::int64_t origin) {
   return {.write =
               [=](std::int64_t first, std::int64_t count, const void* from) {
                 for_each_run(array, first - origin, count,

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cuda/device.h"
 #include "core/base/text.h"
-#include "runtime/engine/engine.h"
 #include "runtime/ports/overlap.h"
 #include "runtime/streaming/budget.h"
 #include "runtime/streaming/chunked_run.h"
 #include "runtime/streaming/ranks.h"
+#include "runtime/streaming/run_planning.h"
 
 namespace perch::streaming {
 namespace {
@@ -25,8 +26,8 @@ bool writes_over_an_input(std::span<const View> inputs, std::span<const View> ou
 }
 
 // Finds the inputs that the ranks hold rows of, and gives them the shapes of the whole.
-RowRange join_ranks(const Ranks& ranks, const Graph& graph, Demands& demands) {
-  std::vector<Dims>& shapes = demands.shapes;
+RowRange join_ranks(const Ranks& ranks, const Graph& graph, std::vector<Dims>& shapes,
+                    ChunkRequest& request) {
   Array mine(Type::i64, {std::ssize(shapes)});
   for (std::size_t at = 0; at < shapes.size(); ++at) {
     const auto& declared = graph.inputs[at].shape;
@@ -52,11 +53,11 @@ RowRange join_ranks(const Ranks& ranks, const Graph& graph, Demands& demands) {
   if (shapes.empty() || elements(lead) == 0) fail("no rank has any rows to run on");
   for (std::size_t at = 0; at < shapes.size(); ++at) {
     if (rows[at] != rows[lead]) continue;
-    demands.inputs.push_back(at);
+    request.inputs.push_back(at);
     shapes[at][0] = totals[lead];
   }
-  demands.axis = 0;
-  demands.across_ranks = true;
+  request.axis = 0;
+  request.across_ranks = true;
   RowRange own;
   for (const std::int64_t count : std::span(rows[lead]).first(ranks.rank + 1)) {
     own = {own.end, own.end + count};
@@ -65,11 +66,12 @@ RowRange join_ranks(const Ranks& ranks, const Graph& graph, Demands& demands) {
 }
 
 // A rank's rows, after the `history` rows before them, which other ranks hold.
-Source with_history(const Ranks& ranks, const View& array, RowRange own, std::int64_t history) {
+ElementReader with_history(const Ranks& ranks, const View& array, RowRange own,
+                           std::int64_t history) {
   const std::int64_t row = row_elements(array.shape);
   const auto element = static_cast<std::int64_t>(size_of(array.type));
   const std::int64_t origin = own.begin * row;
-  const Source mine = source_of(array, origin);
+  const ElementReader mine = reader_of(array, origin);
   const std::int64_t last = std::min(history, own.end - own.begin) * row;
   std::string tail(last * element, '\0');
   mine.read(own.end * row - last, last, tail.data());
@@ -83,41 +85,85 @@ Source with_history(const Ranks& ranks, const View& array, RowRange own, std::in
   }};
 }
 
+// Why ranks that each hold their own rows, this one from `first_row` on, cannot run these chunks.
+std::string why_ranks_cannot(const ChunkPlan& chunks, std::int64_t first_row) {
+  if (chunks.rows.sliced) return "a slice or a lookup reaches into the rows of other ranks";
+  if (first_row % chunks.rows.granule != 0) {
+    return cat("a reshape needs each rank's rows in multiples of ", chunks.rows.granule);
+  }
+  const auto has_moved = [](const CutPort& port) { return port.cut.axis > 0; };
+  if (std::ranges::any_of(chunks.inputs, has_moved) ||
+      std::ranges::any_of(chunks.outputs, has_moved)) {
+    return "the rows do not stay on the leading axis";
+  }
+  return "";
+}
+
+void connect_arrays(const ChunkPlan& chunks, std::span<const View> inputs,
+                    std::span<const View> outputs, RunIo& io) {
+  std::int64_t history = 0;
+  for (const ChunkPass& pass : chunks.passes) history = std::max(history, pass.history);
+  for (const View& input : inputs) {
+    const bool is_shared = io.ranks.count > 1 && chunks.inputs[io.readers.size()].is_cut();
+    io.readers.push_back(is_shared ? with_history(io.ranks, input, io.rows, history)
+                                   : reader_of(input));
+  }
+  for (const View& output : outputs) {
+    const CutAxis& cut = chunks.outputs[io.writers.size()].cut;
+    const std::int64_t start = cut.axis == 0 ? chunks.rows.position(io.rows.begin, cut) : 0;
+    io.writers.push_back(writer_of(output, start > 0 ? start * row_elements(output.shape) : 0));
+  }
+}
+
 }  // namespace
 
+// The chunks that were last planned, and the call that they were planned for.
 class HostRuns::State {
  public:
-  // Brings the choice up to date with the call, and returns this rank's rows.
-  RowRange prepare(detail::Engine& engine, std::span<const View> inputs, bool in_place) {
-    const Ranks& ranks = engine.shared().options.ranks;
-    const ParameterSet& parameters = engine.parameters();
-    const Key key{engine.ports().inputs_version(), parameters.layout_version(), in_place};
-    const bool same_values = values_version_ == parameters.version();
-    const bool holds =
-        key == key_ && (same_values || !chunked || chunked->chunking().typed.frozen.empty());
-    if (holds && ranks.count == 1 && (same_values || !chunked)) return rows_;
+  explicit State(const HostRuns& runs)
+      : shared_(runs.shared_), parameters_(runs.parameters_), ports_(runs.ports_) {}
 
-    std::vector<std::size_t> slots;
-    const Graph graph =
-        graph_for(engine.shared(), parameters, engine.ports().input_arrays(), slots);
-    Demands demands;
-    for (const View& input : inputs) demands.shapes.push_back(input.shape);
-    const RowRange own = ranks.count > 1 ? join_ranks(ranks, graph, demands) : RowRange();
+  // Brings `chunked` up to date with the call, and returns this rank's rows.
+  RowRange prepare(std::span<const View> inputs, bool in_place) {
+    const Ranks& ranks = shared_.options.ranks;
+    const Key key{ports_.inputs_version(), parameters_.layout_version(), in_place};
+    const bool holds = key == key_ && keeps_frozen_values();
+    if (holds && ranks.count == 1) return rows_;
+
     key_ = {};
+    if (!holds) graph_ = graph_for(shared_, parameters_, ports_.input_arrays(), slots_);
+    ChunkRequest request = request_for(shared_, DataSite::host_arrays);
+    std::vector<Dims> shapes;
+    shapes.reserve(inputs.size());
+    for (const View& input : inputs) shapes.push_back(input.shape);
+    const RowRange own = ranks.count > 1 ? join_ranks(ranks, graph_, shapes, request) : RowRange();
+    request.unsupported_reason = [&](const ChunkPlan& chunks, bool) -> std::string {
+      if (in_place) return "an output is written over an input";
+      return ranks.count > 1 ? why_ranks_cannot(chunks, own.begin) : "";
+    };
     all_or_none(ranks, [&] {
-      if (holds && demands.shapes == shapes_ && (ranks.count == 1 || own.begin == rows_.begin)) {
-        return chunked->set_values(graph);
-      }
-      choose(engine.shared(), graph, demands, own, in_place);
+      if (holds && shapes == shapes_ && own.begin == rows_.begin) return;
+      const auto limit = static_cast<std::int64_t>(shared_.options.memory);
+      request.memory = limit > 0 ? limit : spare_memory(shared_.device);
+      chunked.reset();
+      chunked = ChunkedRun::plan(shared_, graph_, shapes, request);
     });
-    rows_ = ranks.count > 1 || !chunked ? own : chunked->share_of(0, 1);
-    shapes_ = demands.shapes;
-    values_version_ = parameters.version();
+    rows_ = ranks.count > 1 || !chunked ? own : chunked->chunks().rows.share_of(0, 1);
+    shapes_ = shapes;
     key_ = key;
     return rows_;
   }
 
-  std::vector<Lane> lanes;
+  [[nodiscard]] std::vector<ParameterValue> values() const {
+    std::vector<ParameterValue> current;
+    current.reserve(slots_.size());
+    for (const std::size_t slot : slots_) {
+      current.push_back({parameters_[slot].value.view().data, parameters_.version(slot)});
+    }
+    return current;
+  }
+
+  std::vector<ChunkBuffer> buffers;
   std::unique_ptr<ChunkedRun> chunked;
 
  private:
@@ -128,51 +174,32 @@ class HostRuns::State {
     bool operator==(const Key&) const = default;
   };
 
-  void choose(const SharedState& shared, const Graph& graph, Demands demands, RowRange own,
-              bool in_place) {
-    Options options = shared.options;
-    options.device = shared.device.name();
-    const bool on_gpu = shared.device.is_gpu();
-    const Pipeline whole = make_pipeline(graph, options);
-    const Footprint footprint = footprint_of(whole, demands.shapes);
-    demands.memory =
-        options.memory > 0 ? static_cast<std::int64_t>(options.memory) : spare_memory(whole);
-    demands.whole_bytes = on_gpu ? footprint.total() : footprint.between;
-    demands.overlap_pays = on_gpu && footprint.ports >= least_bytes_to_overlap &&
-                           !shared.uses_thrust && !options.capturable &&
-                           !options.allocator.allocate;
-    demands.objection = [&](const Chunking& chunking) -> std::string {
-      if (in_place) return "an output is written over an input";
-      if (!demands.across_ranks) return "";
-      if (chunking.sliced) return "a slice or a lookup reaches into the rows of other ranks";
-      if (own.begin % chunking.granule != 0) {
-        return cat("a reshape needs each rank's rows in multiples of ", chunking.granule);
-      }
-      const auto has_moved = [&](const auto& port) { return chunking.of(port.expr).axis > 0; };
-      if (std::ranges::any_of(chunking.typed.inputs, has_moved) ||
-          std::ranges::any_of(chunking.typed.outputs, has_moved)) {
-        return "the rows do not stay on the leading axis";
-      }
-      return "";
-    };
-    chunked.reset();
-    chunked = ChunkedRun::choose(graph, options, demands);
+  [[nodiscard]] bool keeps_frozen_values() const {
+    return !chunked || std::ranges::all_of(chunked->chunks().frozen, [&](std::size_t index) {
+      return same_value(graph_.parameters[index], parameters_[slots_[index]]);
+    });
   }
 
+  const SharedState& shared_;
+  const ParameterSet& parameters_;
+  const Ports& ports_;
   Key key_;
-  std::uint64_t values_version_ = 0;
+  Graph graph_;
+  std::vector<std::size_t> slots_;  // of its parameters
   std::vector<Dims> shapes_;
   RowRange rows_;
 };
 
-HostRuns::HostRuns() = default;
+HostRuns::HostRuns(const SharedState& shared, const ParameterSet& parameters, const Ports& ports)
+    : shared_(shared), parameters_(parameters), ports_(ports) {}
+
 HostRuns::~HostRuns() = default;
 
-bool HostRuns::run(detail::Engine& engine, Stream stream) {
+bool HostRuns::run(Stream stream) {
   last_shapes_.clear();
-  const SharedState& shared = engine.shared();
-  const Ranks& ranks = shared.options.ranks;
-  const std::span<const View> arrays = engine.ports().arrays();
+  last_chunks_ = 0;
+  const Ranks& ranks = shared_.options.ranks;
+  const std::span<const View> arrays = ports_.arrays();
   std::int64_t bytes = 0;
   for (const View& array : arrays) {
     if (array.memory == Memory::device) {
@@ -181,48 +208,38 @@ bool HostRuns::run(detail::Engine& engine, Stream stream) {
     }
     bytes += bytes_of(array);
   }
-  if (bytes < least_bytes_to_overlap && shared.options.memory == 0 && ranks.count == 1)
-    return false;
-  const bool on_gpu = shared.device.is_gpu();
-  if (on_gpu && cuda::is_capturing(*shared.device.context(), stream)) return false;
+  if (!may_need_chunks(bytes, shared_.options.memory > 0, ranks.count > 1)) return false;
+  const Device& device = shared_.device;
+  if (device.is_gpu() && cuda::is_capturing(*device.context(), stream)) return false;
 
-  const std::span<const View> outputs = arrays.last(shared.graph.outputs.size());
+  const std::span<const View> outputs = arrays.last(shared_.graph.outputs.size());
   const std::span<const View> inputs = arrays.first(arrays.size() - outputs.size());
-  if (!state_) state_ = std::make_unique<State>();
-  const RowRange rows = state_->prepare(engine, inputs, writes_over_an_input(inputs, outputs));
+  if (!state_) state_ = std::make_unique<State>(*this);
+  const RowRange rows = state_->prepare(inputs, writes_over_an_input(inputs, outputs));
   if (!state_->chunked) return false;
-  if (on_gpu) cuda::synchronize(*shared.device.context(), stream);
+  if (device.is_gpu()) device.synchronize(stream);
 
-  const Chunking& chunking = state_->chunked->chunking();
-  Traffic traffic{.rows = rows, .ranks = ranks};
-  for (const View& input : inputs) {
-    const bool is_shared =
-        ranks.count > 1 &&
-        chunking.of(chunking.typed.inputs[traffic.sources.size()].expr).axis != uncut;
-    traffic.sources.push_back(is_shared
-                                  ? with_history(ranks, input, rows, state_->chunked->history())
-                                  : source_of(input));
-  }
-  for (const View& output : outputs) {
-    const Cut& cut = chunking.of(chunking.typed.outputs[traffic.sinks.size()].expr);
-    const std::int64_t start = cut.axis == 0 ? chunking.position(rows.begin, cut) : 0;
-    traffic.sinks.push_back(sink_of(output, start > 0 ? start * row_elements(output.shape) : 0));
-  }
-  const std::vector<Array> merged = state_->chunked->run(traffic, state_->lanes);
+  RunIo io{.values = state_->values(), .rows = rows, .ranks = ranks};
+  io.progress = [&](double, std::int64_t) { ++last_chunks_; };
+  connect_arrays(state_->chunked->chunks(), inputs, outputs, io);
+  store_merged(state_->chunked->run(io, state_->buffers), outputs);
+  return true;
+}
+
+void HostRuns::store_merged(const std::vector<Array>& merged, std::span<const View> outputs) {
   for (std::size_t at = 0; at < outputs.size(); ++at) {
     View kept = outputs[at];
     if (merged[at]) {
       if (merged[at].size() > kept.size()) {
-        fail(cat("output ", quote(shared.graph.outputs[at].name), " needs the shape ",
+        fail(cat("output ", quote(shared_.graph.outputs[at].name), " needs the shape ",
                  merged[at].shape()));
       }
       if (kept.is_dense()) kept.strides = {};
       kept.shape = merged[at].shape();
-      sink_of(kept).write(0, kept.size(), merged[at].view().data);
+      writer_of(kept).write(0, kept.size(), merged[at].view().data);
     }
     last_shapes_.push_back(kept.shape);
   }
-  return true;
 }
 
 }  // namespace perch::streaming

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/ir/evaluate.h"
-#include "planner/chunks/chunking.h"
+#include "planner/chunks/partials.h"
 
 namespace perch::streaming {
 namespace {

@@ -8,7 +8,7 @@
 
 namespace perch::streaming {
 
-// Merges the parts that chunks give for one reduction: see `part_count`. The order of the calls
+// Merges the parts that chunks give for one reduction: see `parts_of`. The order of the calls
 // fixes the bits of the result.
 class Merger {
  public:

@@ -2,7 +2,7 @@
 #include <optional>
 #include <vector>
 
-#include "planner/chunks/chunking.h"
+#include "planner/chunks/cut_graph.h"
 
 namespace perch {
 

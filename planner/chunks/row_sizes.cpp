@@ -1,7 +1,6 @@
-#include "planner/chunks/chunking_sizes.h"
+#include "planner/chunks/row_sizes.h"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <utility>
 
@@ -27,17 +26,6 @@ std::set<Word> tied_axes(const ExprPool& pool, const CutRequest& request) {
 }
 
 }  // namespace
-
-std::optional<Rate> Rate::times(std::int64_t factor, std::int64_t divisor) const {
-  Rate product;
-  if (factor <= 0 || divisor <= 0 ||
-      __builtin_mul_overflow(positions, factor, &product.positions) ||
-      __builtin_mul_overflow(rows, divisor, &product.rows)) {
-    return std::nullopt;
-  }
-  const std::int64_t common = std::gcd(product.positions, product.rows);
-  return Rate{product.positions / common, product.rows / common};
-}
 
 std::optional<std::int64_t> known_size(const ExprNode& node) {
   if (!node.is_size_formula() || node.late || node.type != Type::i64) return std::nullopt;

@@ -1,11 +1,11 @@
-#include "planner/chunks/chunking.h"
+#include "planner/chunks/cut_graph.h"
 
 #include <algorithm>
 #include <numeric>
 #include <set>
 #include <utility>
 
-#include "planner/chunks/chunking_sizes.h"
+#include "planner/chunks/row_sizes.h"
 
 namespace perch {
 namespace {
@@ -16,11 +16,8 @@ bool is_trimmed(const Cut& cut, std::int64_t rows) {
 
 class Cutter {
  public:
-  explicit Cutter(Chunking& chunking)
-      : chunking_(chunking),
-        pool_(*chunking.typed.pool),
-        cuts_(chunking.cuts),
-        sizes_(pool_, chunking.request) {}
+  explicit Cutter(CutGraph& graph)
+      : rows_(graph.rows), pool_(graph.pool()), cuts_(graph.cuts), sizes_(pool_, graph.request) {}
 
   void run() {
     cuts_.resize(pool_.count());
@@ -32,7 +29,7 @@ class Cutter {
     const ExprNode& node = pool_[id];
     Cut& cut = cuts_[id];
     if (node.is_size_formula() && !node.late) {
-      if (sizes_.counts_rows(id) && chunking_.request.open_ended) cut.obstacle = id;
+      if (sizes_.counts_rows(id) && rows_.open_ended) cut.obstacle = id;
       return;
     }
     cut.needs = node.args;
@@ -54,7 +51,7 @@ class Cutter {
       ahead = std::max(ahead, from.ahead);
       cut.carries = std::max(cut.carries, from.carries);
     }
-    // A position is rubbish if any of its rows is.
+    // A position is invalid if any of its rows is.
     cut.history = whole_multiple(cut.history + history, cut.rate.rows);
     cut.ahead = whole_multiple(cut.ahead + ahead, cut.rate.rows);
     cut.carries += cut.carried ? 1 : 0;
@@ -71,10 +68,10 @@ class Cutter {
       if (cut.axis != uncut || pool_[formula].late || size.sample() <= 0) return false;
       cut.axis = static_cast<int>(axis);
       cut.extent = size.sample();
-      const std::int64_t rows = chunking_.rows;
+      const std::int64_t rows = rows_.count;
       cut.rate = sizes_.rate(formula).value_or(Rate().times(cut.extent, rows).value_or(Rate()));
       // Where a slice of a pipe ends is not known.
-      if (cut.rate.rows > rows || (chunking_.request.open_ended && is_trimmed(cut, rows))) {
+      if (cut.rate.rows > rows || (rows_.open_ended && is_trimmed(cut, rows))) {
         cut.rate = {};
         return false;
       }
@@ -153,7 +150,7 @@ class Cutter {
     if (last && *last < cut.start) return false;
     if (!stays_inside && (last != source.extent - 1 || cut.step != 1)) return false;
     cut.ahead = source.rate.rows_for(std::max<std::int64_t>(cut.start + 1 - cut.step, 0));
-    return index->prim == Prim::iota && !(cut.ahead > 0 && chunking_.request.open_ended) &&
+    return index->prim == Prim::iota && !(cut.ahead > 0 && rows_.open_ended) &&
            std::ssize(index->shape) - std::ssize(node.shape) + cut.axis ==
                static_cast<int>(index->immediate) &&
            index->shape[index->immediate].sample() == cut.extent;
@@ -187,7 +184,7 @@ class Cutter {
     return true;
   }
 
-  Chunking& chunking_;
+  const Rows& rows_;
   ExprPool& pool_;
   std::vector<Cut>& cuts_;
   RowSizes sizes_;
@@ -195,18 +192,13 @@ class Cutter {
 
 }  // namespace
 
-Obstacle Chunking::node_of(ExprId id, std::size_t output) const {
-  const std::int32_t owner = (*typed.pool)[id].owner;
-  if (owner >= 0) return {graph.nodes[owner].name, graph.nodes[owner].span};
-  return {graph.outputs[output].name, graph.outputs[output].span};
+NodeLabel CutGraph::node_of(ExprId id, std::size_t output) const {
+  const std::int32_t owner = pool()[id].owner;
+  if (owner >= 0) return {typed->nodes[owner].name, typed->nodes[owner].span};
+  return {typed->outputs[output].name, typed->outputs[output].span};
 }
 
-std::int64_t Chunking::position(std::int64_t row, const Cut& cut) const {
-  const std::int64_t place = cut.rate.positions_in(whole_multiple(row, granule));
-  return request.open_ended ? place : std::min(place, cut.extent);
-}
-
-std::vector<ExprId> Chunking::cone(std::vector<ExprId> roots, bool deep) const {
+std::vector<ExprId> CutGraph::cone(std::vector<ExprId> roots, bool deep) const {
   std::set<ExprId> reached;
   while (!roots.empty()) {
     const ExprId id = roots.back();
@@ -217,50 +209,41 @@ std::vector<ExprId> Chunking::cone(std::vector<ExprId> roots, bool deep) const {
   return {reached.begin(), reached.end()};
 }
 
-std::shared_ptr<const Chunking> cut_into_chunks(Graph graph, CutRequest request) {
-  const auto result = std::make_shared<Chunking>();
-  Chunking& chunking = *result;
-  // A declared extent would be a mere number, which cannot be followed through the graph.
-  for (Input& input : graph.inputs) {
-    if (!input.shape) continue;
-    for (DeclaredAxis& axis : *input.shape) axis.extent = -1;
-  }
-  const std::vector<std::optional<Dims>> shapes(request.shapes.begin(), request.shapes.end());
-  chunking.typed = elaborate(graph, shapes);
-  chunking.rows = request.shapes[request.inputs[0]][request.axis];
-  chunking.graph = std::move(graph);
-  chunking.request = std::move(request);
-  Cutter(chunking).run();
+CutGraph cut_graph(std::shared_ptr<const TypedGraph> typed, CutRequest request) {
+  const Size& extent = typed->inputs[request.inputs[0]].expr.shape()[request.axis];
+  const Rows all{static_cast<int>(request.axis), extent.sample(), request.open_ended};
+  CutGraph graph{std::move(typed), std::move(request), all};
+  Cutter(graph).run();
 
   std::vector<ExprId> roots;
-  for (const TypedOutput& port : chunking.typed.outputs) {
-    const Expr& output = port.expr;
-    const ExprId obstacle = chunking.of(output).obstacle;
-    if (obstacle != no_expr && !chunking.obstacle) {
-      chunking.obstacle = chunking.node_of(obstacle, roots.size());
+  for (const TypedOutput& output : graph.typed->outputs) {
+    const Cut& cut = graph.of(output.expr);
+    if (cut.obstacle != no_expr && !graph.obstacle) {
+      graph.obstacle = graph.node_of(cut.obstacle, roots.size());
     }
-    roots.push_back(output.id());
-    if (chunking.of(output).collected) chunking.collects = chunking.node_of(output.id());
+    roots.push_back(output.expr.id());
+    if (cut.collected) graph.collects = graph.node_of(output.expr.id());
   }
-  const std::vector<ExprId> needed = chunking.cone(roots, true);
+  const std::vector<ExprId> needed = graph.cone(roots, true);
+  Rows& rows = graph.rows;
   for (const ExprId id : needed) {
-    const Cut& cut = chunking.cuts[id];
+    const Cut& cut = graph.of(id);
     if (cut.axis == uncut) continue;
-    chunking.passes = std::max(chunking.passes, cut.pass + 1);
-    chunking.sliced = chunking.sliced || cut.ahead > 0 || is_trimmed(cut, chunking.rows);
-    const std::int64_t factor = cut.rate.rows / std::gcd(chunking.granule, cut.rate.rows);
-    if (factor == 1 || factor <= (chunking.rows - 1) / chunking.granule) {
-      chunking.granule *= factor;
-    } else if (!chunking.obstacle) {
-      chunking.obstacle = chunking.node_of(id);
+    graph.passes = std::max(graph.passes, cut.pass + 1);
+    rows.sliced = rows.sliced || cut.ahead > 0 || is_trimmed(cut, rows.count);
+    const std::int64_t factor = cut.rate.rows / std::gcd(rows.granule, cut.rate.rows);
+    if (factor == 1 || factor <= (rows.count - 1) / rows.granule) {
+      rows.granule *= factor;
+    } else if (!graph.obstacle) {
+      graph.obstacle = graph.node_of(id);
     }
   }
   for (const ExprId id : needed) {
-    const Cut& cut = chunking.cuts[id];
-    const bool outlasts_rows = cut.rate.rows_for(cut.extent) > chunking.padded_rows();
-    if (outlasts_rows && !chunking.obstacle) chunking.obstacle = chunking.node_of(id);
+    const Cut& cut = graph.of(id);
+    const bool outlasts_rows = cut.rate.rows_for(cut.extent) > rows.padded();
+    if (outlasts_rows && !graph.obstacle) graph.obstacle = graph.node_of(id);
   }
-  return result;
+  return graph;
 }
 
 }  // namespace perch

@@ -1,0 +1,243 @@
+#include "planner/chunks/pass_graph.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/base/text.h"
+#include "planner/chunks/cut_graph.h"
+#include "planner/chunks/partials.h"
+
+namespace perch {
+namespace {
+
+// Copies the whole graph's uniforms and tables, and adds the bounds of a chunk.
+ChunkBounds<Expr> add_parameters(const ChunkPlan& chunks, TypedGraph& typed) {
+  typed.parameters = chunks.graph->typed->parameters;
+  const auto add = [&](std::size_t index, const char* name) {
+    const std::int64_t zero = 0;
+    const Expr row = parameter(*typed.pool, index, Type::i64, {}, false);
+    typed.parameters.resize(std::max(typed.parameters.size(), index + 1));
+    typed.parameters[index] = {.name = name, .expr = row, .value = Array::copy_of(view(&zero, {}))};
+    return row;
+  };
+  const ChunkBounds<std::size_t>& at = chunks.bounds;
+  return {add(at.first, "chunk.first"), add(at.own, "chunk.own"), add(at.end, "chunk.end"),
+          add(at.next, "chunk.next")};
+}
+
+class PassBuilder {
+ public:
+  PassBuilder(const ChunkPlan& chunks, const ChunkPass& pass, TypedGraph& typed)
+      : chunks_(chunks),
+        graph_(*chunks.graph),
+        pass_(pass),
+        whole_(graph_.pool()),
+        typed_(typed),
+        pool_(*typed.pool),
+        positions_(chunks.rows, pass, add_parameters(chunks, typed)) {}
+
+  void run(std::int64_t rows) {
+    add_inputs(rows);
+    add_requirements();
+    add_outputs();
+    typed_.nodes = graph_.typed->nodes;
+    for (TypedNode& node : typed_.nodes) node.expr = counterpart(node.expr);
+    for (TypedParameter& each : typed_.parameters) {
+      if (each.expr && &each.expr.pool() == &whole_) each.expr = counterpart(each.expr);
+    }
+  }
+
+ private:
+  [[nodiscard]] const Cut& cut(ExprId id) const { return graph_.of(id); }
+
+  // Missing if the pass does not compute it.
+  [[nodiscard]] Expr counterpart(const Expr& original) const {
+    const auto found = made_.find(original.id());
+    return found != made_.end() ? found->second : Expr();
+  }
+
+  Expr add_input(TypedInput port, Type type, Shape shape) {
+    port.expr = input(pool_, typed_.inputs.size(), type, std::move(shape));
+    port.live = true;
+    return typed_.inputs.emplace_back(std::move(port)).expr;
+  }
+
+  void add_inputs(std::int64_t rows) {
+    for (const std::size_t index : pass_.inputs) {
+      const CutPort& port = chunks_.inputs[index];
+      Shape shape = fixed_shape(port.shape);
+      if (port.is_cut()) {
+        if (rows_.is_fixed()) {
+          rows_ = pool_.symbol(Prim::extent, port_axis(typed_.inputs.size(), port.cut.axis), rows);
+        }
+        shape[port.cut.axis] = rows_;
+      }
+      const TypedInput& original = graph_.typed->inputs[index];
+      made_[original.expr.id()] = add_input(original, port.type, shape);
+    }
+    for (const std::size_t index : pass_.results) {
+      const Merge& merge = chunks_.merges[index];
+      const ExprNode& node = whole_[merge.expr];
+      made_[merge.expr] = add_input({fmt::format("{}.merged{}", merge.node, index)}, node.type,
+                                    fixed_shape(sample_of(node.shape)));
+    }
+    for (const Carry& carry : pass_.carries) {
+      const std::string name = fmt::format("{}.total{}", carry.node, totals_.size());
+      totals_[carry.expr] = add_input({name}, carry.type, fixed_shape(carry.shape));
+    }
+  }
+
+  void add_requirements() {
+    const auto needs_rows = [&](ExprId id) {
+      return cut(id).axis != uncut || cut(id).obstacle != no_expr;
+    };
+    for (const Requirement& requirement : whole_.requirements()) {
+      if (std::ranges::any_of(graph_.cone({requirement.condition}, true), needs_rows)) continue;
+      const Expr condition = build(requirement.condition);
+      pool_.set_owner(requirement.owner);
+      require(condition, requirement.message);
+    }
+  }
+
+  void add_outputs() {
+    for (const std::size_t index : pass_.outputs) {
+      const TypedOutput& original = graph_.typed->outputs[index];
+      typed_.outputs.push_back({original.name, original.span, build(original.expr.id())});
+    }
+    const auto add = [&](const std::string& node, const char* role, const Expr& array) {
+      const std::string name = fmt::format("{}.{}{}", node, role, typed_.outputs.size());
+      typed_.outputs.push_back({.name = name, .expr = array});
+    };
+    for (const std::size_t index : pass_.merges) {
+      const Merge& merge = chunks_.merges[index];
+      for (const Expr& part : partial_of(merge)) add(merge.node, "partial", part);
+    }
+    for (const Carry& carry : pass_.carries) add(carry.node, "gain", gain_of(carry.expr));
+  }
+
+  Expr build(ExprId root) {
+    for (const ExprId id : graph_.cone({root}, false)) {
+      if (made_.contains(id)) continue;
+      pool_.set_owner(whole_[id].owner);
+      made_[id] = rebuilt(id);
+    }
+    return made_.at(root);
+  }
+
+  [[nodiscard]] Shape shape_of(ExprId id) const {
+    Shape shape;
+    for (const Size& size : whole_[id].shape) {
+      const bool is_late = !size.is_fixed() && whole_[size.id(whole_)].late;
+      shape.push_back(is_late ? Size(pool_, made_.at(size.id(whole_)).id()) : size.sample());
+    }
+    const Rate& rate = cut(id).rate;
+    if (cut(id).axis != uncut) shape[cut(id).axis] = rows_ / rate.rows * rate.positions;
+    return shape;
+  }
+
+  Expr rebuilt(ExprId id) {
+    const ExprNode& old = whole_[id];
+    if (old.is_size_formula() && !old.late) return {pool_, pool_.constant(old.type, old.sample)};
+    ExprNode node{old.prim, old.type, {}, old.immediate, shape_of(id)};
+    if (old.prim == Prim::iota && static_cast<int>(old.immediate) == cut(id).axis) {
+      return positions_.in_whole(node.shape, cut(id));
+    }
+    if (cut(id).carried) return running_sums(id);
+    if (old.prim == Prim::length) {
+      node.immediate = made_.at(static_cast<ExprId>(old.immediate)).id();
+      node.sample = old.sample;
+    }
+    const bool selects = old.prim == Prim::view || old.prim == Prim::gather;
+    const int row_index =
+        selects && cut(old.args[0]).axis != uncut ? cut(old.args[0]).axis + 1 : -1;
+    for (int at = 0; at < std::ssize(old.args); ++at) {
+      node.args.push_back(
+          (at == row_index ? near_row(id, node.shape) : made_.at(old.args[at])).id());
+    }
+    return {pool_, pool_.add(std::move(node))};
+  }
+
+  // Rows that reach past either end of the chunk come out wrong, but those are not its own.
+  [[nodiscard]] Expr near_row(ExprId view, const Shape& shape) const {
+    const Cut& along = cut(view);
+    const Expr row = iota(pool_, shape, along.axis);
+    if (along.delay != no_expr) {
+      const Expr& delay = made_.at(along.delay);
+      return maximum(whole_[along.delay].prim == Prim::constant ? row + delay : row - delay, 0);
+    }
+    const Expr index = row * along.step + along.start;
+    if (along.start < along.step) return index;
+    const Cut& source = cut(whole_[view].args[0]);
+    const Expr held = positions_.count_before(positions_.bounds().first + rows_, source);
+    return minimum(index, maximum(held - 1, 0));
+  }
+
+  std::vector<Expr> partial_of(const Merge& merge) {
+    const ExprNode& node = whole_[merge.expr];
+    const Expr x = build(node.args[0]);
+    const Expr mask = node.args.size() > 1 ? build(node.args[1]) : Expr();
+    pool_.set_owner(node.owner);
+    return parts_of(node, x, positions_.own_part(mask, x.shape(), merge.terms), merge.terms,
+                    positions_);
+  }
+
+  // The first position whose term is right, in a chunk that starts at `row`.
+  [[nodiscard]] Expr first_exact(const Expr& row, ExprId scan) const {
+    const std::int64_t history = whole_multiple(cut(scan).history, chunks_.rows.granule);
+    return ChunkPositions::start_of(where(row > 0, row + history, row), cut(scan));
+  }
+
+  [[nodiscard]] Expr running_terms(ExprId scan) const {
+    const Expr terms = cast(made_.at(whole_[scan].args[0]), totals_.at(scan).type());
+    if (cut(scan).history == 0) return terms;
+    const Expr position = positions_.in_whole(terms.shape(), cut(scan));
+    return where(position >= first_exact(positions_.bounds().first, scan), terms, 0);
+  }
+
+  [[nodiscard]] Expr running_sums(ExprId scan) const {
+    const Expr sums = scan_rows(running_terms(scan));
+    Expr before = totals_.at(scan);
+    if (before.rank() > 0) {
+      std::vector<Expr> indices;
+      for (std::size_t axis = 0; axis < before.rank(); ++axis) {
+        indices.push_back(iota(pool_, sums.shape(), axis));
+      }
+      before = remap(before, indices, sums.shape());
+    }
+    return cast(sums + before, whole_[scan].type);
+  }
+
+  // What a running sum gains between the start of this chunk and that of the next.
+  Expr gain_of(ExprId scan) {
+    pool_.set_owner(whole_[scan].owner);
+    const Expr terms = running_terms(scan);
+    const Expr position = positions_.in_whole(terms.shape(), cut(scan));
+    return reduce(terms, {Statistic::sum, static_cast<std::uint8_t>(1U << cut(scan).axis)},
+                  position < first_exact(positions_.bounds().next, scan));
+  }
+
+  const ChunkPlan& chunks_;
+  const CutGraph& graph_;
+  const ChunkPass& pass_;
+  ExprPool& whole_;
+  TypedGraph& typed_;
+  ExprPool& pool_;
+  ChunkPositions positions_;
+  Size rows_;
+  std::map<ExprId, Expr> made_;    // by the whole graph's expression
+  std::map<ExprId, Expr> totals_;  // before the chunk, by the running sum
+};
+
+}  // namespace
+
+TypedGraph pass_graph(const ChunkPlan& chunks, const ChunkPass& pass, std::int64_t rows,
+                      bool share_repeats) {
+  const TypedGraph& whole = *chunks.graph->typed;
+  TypedGraph typed{whole.name, whole.fast_math, std::make_unique<ExprPool>(share_repeats)};
+  PassBuilder(chunks, pass, typed).run(rows);
+  typed.pool->set_owner(-1);
+  return typed;
+}
+
+}  // namespace perch
