@@ -12,6 +12,7 @@
 #include "planner/kernels/steps.h"
 #include "planner/kernels/table_layout.h"
 #include "planner/kernels/tabulate.h"
+#include "planner/launch/plan_launches.h"
 #include "planner/placement/place.h"
 
 namespace perch::planner {
@@ -121,8 +122,7 @@ Plan run_passes(Planning& planning) {
   settle_pins(planning, facts.traits);
   finish_size_program(planning);
   add_notes(planning);
-  place_values(plan, planning.request);
-  return std::move(plan);
+  return plan_launches(place_values(std::move(plan), planning.request), planning.request);
 }
 
 }  // namespace

@@ -106,25 +106,25 @@ int run_grid(const std::string& profile, const char* results_path) {
   std::vector<Probe> probes = measure::calibration_probes();
   const std::size_t fitted = probes.size();
   for (const Probe& probe : held_out_probes()) probes.push_back(probe);
-  const measure::Survey survey(probes, {.device = "cuda", .arch = profile});
+  const measure::TimedProbes timed(probes, {.device = "cuda", .arch = profile});
 
   Score all;
   Score held_out;
   Json cases = Json::array();
   for (std::size_t index = 0; index < probes.size(); ++index) {
-    const measure::Experiment& experiment = survey.experiments[index];
+    const measure::Experiment& experiment = timed.experiments[index];
     cases.push(report(probes[index], experiment, index >= fitted));
     const double planned = experiment.trials[0].microseconds;
     all.add(planned, experiment.fastest().microseconds);
     if (index >= fitted) held_out.add(planned, experiment.fastest().microseconds);
   }
   std::printf("\nOn %s, the plan against the best forced placement (* is held out):\n",
-              survey.card.c_str());
+              timed.card.c_str());
   all.print("all");
   held_out.print("held out");
   if (results_path != nullptr) {
     std::ofstream file(results_path);
-    file << Json::object().set("format", 1).set("card", survey.card).set("cases", cases).text(1);
+    file << Json::object().set("format", 1).set("card", timed.card).set("cases", cases).text(1);
     if (!file.flush()) fail_machine(std::string("cannot write ") + results_path);
   }
   return all.mean() <= 1.03 && all.misses == 0 ? 0 : 1;

@@ -43,7 +43,7 @@ Pattern parse_pattern(std::string_view text) {
   std::vector<std::string> names;
   for (const Pattern pattern : {Pattern::uniform, Pattern::swept, Pattern::warp_uniform,
                                 Pattern::sequential, Pattern::divergent}) {
-    names.emplace_back(explain::name_of(pattern));
+    names.emplace_back(name_of(pattern));
     if (names.back() == wanted) return pattern;
   }
   fail(cat(quote(text), " is not a way to read a value"), suggest(text, names));
@@ -121,9 +121,9 @@ int place_value(const PlaceFlags& flags) {
   }
 
   std::string text =
-      cat(flags.value, " (", bytes_text(question.bytes()), "), read ",
-          explain::name_of(question.pattern), ", changes ", name_of(question.changes),
-          ", for a size class of about ", explain::count_text(question.length), " elements\n");
+      cat(flags.value, " (", bytes_text(question.bytes()), "), read ", name_of(question.pattern),
+          ", changes ", name_of(question.changes), ", for a size class of about ",
+          explain::count_text(question.length), " elements\n");
   std::vector<Json> answers;
   for (const Target& target : targets) {
     const PlaceAdvice advice = advise(question, target);

@@ -97,8 +97,10 @@ PlaceAdvice advise(const PlaceQuestion& question, const Target& target) {
     operand->placed = true;
     operand->pattern = probe.pattern;
     if (probe.pattern <= Pattern::swept) operand->reads = static_cast<double>(question.entries());
-    planner::place_values(plan, request);
-    advice = {operand->placement, operand->reason, kernel.microseconds, operand->rejected};
+    const auto index = operand - kernel.operands.begin();
+    const Kernel placed = planner::place_values(plan, request).kernels[0];
+    const Operand& value = placed.operands[index];
+    advice = {value.placement, value.reason, placed.microseconds, value.rejected};
   }
   if (target.is_gpu) advice.declaration = declaration_of(question, advice.placement, target);
   return advice;

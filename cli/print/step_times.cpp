@@ -35,7 +35,7 @@ explain::Row step_row(const Plan& plan, const Step& step, double milliseconds, d
   const std::string time = explain::time_text(1000 * milliseconds);
   if (!step.is_kernel) {
     const Algorithm& algorithm = plan.algorithms[step.index];
-    return {cat(explain::name_of(algorithm.kind)), time, "", "", explain::printable(algorithm.op)};
+    return {cat(name_of(algorithm.kind)), time, "", "", explain::printable(algorithm.op)};
   }
   const Kernel& kernel = plan.kernels[step.index];
   const std::int64_t bytes = explain::summarize(plan, {}).kernels[step.index].bytes_moved;

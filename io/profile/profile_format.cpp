@@ -1,6 +1,7 @@
 #include "io/profile/profile_format.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/base/text.h"
@@ -31,14 +32,24 @@ constexpr LimitKey limit_keys[] = {
 };
 
 struct CostKey {
-  enum class Range : std::uint8_t { from_zero, from_one, block_size };
+  enum class Range : std::uint8_t { from_zero, from_one, count, power_of_two, block_size };
 
   std::string_view section;
   std::string_view name;
   double Costs::*member;
   Range range = Range::from_zero;
+  bool optional = false;  // a profile that lacks it takes the value of `default_profile`
 };
 
+constexpr std::string_view default_profile = "sm_90";
+
+constexpr CostKey optional_key(std::string_view section, std::string_view name,
+                               double Costs::*member, CostKey::Range range = {}) {
+  return {section, name, member, range, true};
+}
+
+constexpr auto whole_count = CostKey::Range::count;
+constexpr auto power_of_two = CostKey::Range::power_of_two;
 constexpr auto from_one = CostKey::Range::from_one;
 constexpr auto block_size = CostKey::Range::block_size;
 
@@ -56,6 +67,7 @@ constexpr CostKey cost_keys[] = {
     {"arithmetic", "convert", &Costs::convert},
     {"arithmetic", "divide", &Costs::divide},
     {"arithmetic", "function", &Costs::function},
+    optional_key("arithmetic", "lookup", &Costs::lookup),
     {"cycles", "constant_address", &Costs::constant_address},
     {"cycles", "constant_miss", &Costs::constant_miss},
     {"cycles", "constant_broadcast", &Costs::constant_broadcast},
@@ -93,14 +105,37 @@ constexpr CostKey cost_keys[] = {
     {"launch", "reduce_blocks", &Costs::reduce_blocks, from_one},
     {"launch", "reduce_thread_bytes", &Costs::reduce_thread_bytes},
     {"launch", "axis_threads", &Costs::axis_threads, block_size},
+    optional_key("launch", "most_vectors", &Costs::most_vectors, power_of_two),
+    optional_key("launch", "light_work", &Costs::light_work, from_one),
+    optional_key("launch", "row_value_factor", &Costs::row_value_factor, from_one),
+    optional_key("launch", "half_block_factor", &Costs::half_block_factor, from_one),
+    optional_key("launch", "staged_tile_ratio", &Costs::staged_tile_ratio),
+    optional_key("launch", "resident_work", &Costs::resident_work),
+    optional_key("launch", "resident_accumulators", &Costs::resident_accumulators),
+    optional_key("launch", "resident_registers", &Costs::resident_registers, from_one),
+    optional_key("launch", "reduce_unrolled", &Costs::reduce_unrolled),
+    optional_key("launch", "wide_arrays", &Costs::wide_arrays),
+    optional_key("launch", "short_loop_rounds", &Costs::short_loop_rounds),
+    optional_key("launch", "long_loop_unrolled", &Costs::long_loop_unrolled, power_of_two),
+    optional_key("launch", "axis_warps", &Costs::axis_warps, whole_count),
+    optional_key("launch", "axis_single_threads", &Costs::axis_single_threads, whole_count),
+    optional_key("launch", "axis_thread_elements", &Costs::axis_thread_elements, whole_count),
+    optional_key("launch", "axis_thread_merges", &Costs::axis_thread_merges, whole_count),
+    optional_key("launch", "axis_blocks", &Costs::axis_blocks, whole_count),
+    optional_key("launch", "axis_staged_bytes", &Costs::axis_staged_bytes),
+    optional_key("launch", "axis_unrolled", &Costs::axis_unrolled, power_of_two),
+    optional_key("launch", "axis_unrolled_instructions", &Costs::axis_unrolled_instructions),
 };
 
 constexpr std::int64_t largest_setting = std::int64_t{1} << 30;
+// These two go into generated code, as 32-bit steps and as copies of a body.
+constexpr std::int64_t largest_count = std::int64_t{1} << 20;
+constexpr std::int64_t largest_power_of_two = 64;
 
-// The entry, or null if a base supplies it.
+// The entry, or null if it is left out and may be.
 const TomlValue* setting(const TomlValue& root, std::string_view section, std::string_view name,
-                         bool has_base) {
-  if (!has_base) return &root.at(section).at(name);
+                         bool optional) {
+  if (!optional) return &root.at(section).at(name);
   const TomlValue* table = root.find(section);
   return table != nullptr ? table->find(name) : nullptr;
 }
@@ -128,10 +163,11 @@ void check_block_size(const TomlValue& entry) {
     entry.refuse("128, 256, 512 or 1024");
 }
 
-void check_range(const TomlValue& entry, std::int64_t least) {
+void check_range(const TomlValue& entry, std::int64_t least, std::int64_t most = largest_setting) {
   const double value = entry.as_number();
-  if (std::isnan(value) || value < static_cast<double>(least) || value > largest_setting) {
-    fail(entry.span, cat(quote(entry.key), " must be from ", least, " to ", largest_setting));
+  if (std::isnan(value) || value < static_cast<double>(least) ||
+      value > static_cast<double>(most)) {
+    fail(entry.span, cat(quote(entry.key), " must be from ", least, " to ", most));
   }
 }
 
@@ -148,13 +184,27 @@ void read_limits(const TomlValue& root, bool has_base, Limits& limits) {
   }
 }
 
+void check_cost(const TomlValue& entry, CostKey::Range range) {
+  if (range == whole_count || range == power_of_two) {
+    check_range(entry, 1, range == whole_count ? largest_count : largest_power_of_two);
+    const auto value = static_cast<std::uint64_t>(entry.as_integer());
+    if (range == power_of_two && !std::has_single_bit(value)) entry.refuse("a power of two");
+    return;
+  }
+  check_range(entry, range == from_one ? 1 : 0);
+  if (range == block_size) check_block_size(entry);
+}
+
 void read_costs(const TomlValue& root, bool has_base, Costs& costs) {
+  std::shared_ptr<const Costs> defaults;
   for (const CostKey& key : cost_keys) {
-    const TomlValue* entry = setting(root, key.section, key.name, has_base);
-    if (entry == nullptr) continue;
-    check_range(*entry, key.range == from_one ? 1 : 0);
-    if (key.range == block_size) check_block_size(*entry);
-    costs.*key.member = entry->as_number();
+    if (const TomlValue* entry = setting(root, key.section, key.name, has_base || key.optional)) {
+      check_cost(*entry, key.range);
+      costs.*key.member = entry->as_number();
+    } else if (!has_base) {
+      if (!defaults) defaults = find_target(std::string(default_profile)).costs;
+      costs.*key.member = (*defaults).*key.member;
+    }
   }
 }
 

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "planner/cost/tabulation_cost.h"
+#include "planner/cost/arithmetic.h"
 
 namespace perch::planner {
 namespace {
-
-constexpr double array_lookup_cost = 4;
 
 double sample_count(const Shape& shape) {
   double count = 1;
@@ -34,12 +32,10 @@ void mark_live(const Planning& planning, std::vector<Traits>& traits) {
 }
 
 double own_cost(const Planning& planning, const ExprNode& node) {
-  if (is_elementwise(node.prim)) {
-    return std::max(1.0, instruction_cost(node.prim, node.type, planning.plan.target));
-  }
   if (node.prim == Prim::fold)
     return 2 * static_cast<double>(planning.pool[node.args[0]].immediate);
-  return node.prim == Prim::gather ? array_lookup_cost : node.prim == Prim::iota ? 1 : 0;
+  const double cost = instruction_cost(node.prim, node.type, planning.plan.target);
+  return is_elementwise(node.prim) ? std::max(1.0, cost) : cost;
 }
 
 void inherit(const Planning& planning, std::vector<Traits>& traits, ExprId id) {

@@ -12,15 +12,12 @@ constexpr double kilobyte = 1024;
 constexpr double bank_row_bytes = 128;  // also a line of L1
 constexpr double cold_line_bytes = 64;
 constexpr double sector_bytes = 32;
-constexpr std::int64_t pointer_bytes = 8;
-// A sweep this short is unrolled, and so reads at fixed indices.
-constexpr double unrolled_reads = 32;
 
 // A table that is as long as some axis of the data is taken to be this large.
 constexpr std::int64_t unknown_table_bytes = 16384;
 
-std::int64_t table_bytes(const Demand& demand) {
-  return demand.bytes < 0 ? unknown_table_bytes : demand.bytes;
+std::int64_t table_bytes(const PlacedValue& value) {
+  return value.bytes < 0 ? unknown_table_bytes : value.bytes;
 }
 
 // The expected number of different ones among `draws` random picks from `choices`.
@@ -30,9 +27,9 @@ double distinct_picks(double choices, double draws) {
 
 // The turns that a warp's random reads take at the busiest of the 32 banks: one for a table of a
 // single row, and about 3.5 for a long one.
-double bank_turns(const Demand& demand) {
-  const double rows = std::max(static_cast<double>(table_bytes(demand)) / bank_row_bytes, 1.0);
-  return (3.5 - 2.5 / rows) * (demand.element_bytes > 4 ? 1.7 : 1);
+double bank_turns(const PlacedValue& value) {
+  const double rows = std::max(static_cast<double>(table_bytes(value)) / bank_row_bytes, 1.0);
+  return (3.5 - 2.5 / rows) * (value.element_bytes > 4 ? 1.7 : 1);
 }
 
 double miss_rate(std::int64_t footprint, double cache_bytes) {
@@ -47,52 +44,52 @@ double overlapped(std::initializer_list<double> times) {
   return std::sqrt(std::sqrt(sum));
 }
 
-void add_scattered_reads(Usage& usage, const Demand& demand, Placement placement,
+void add_scattered_reads(Usage& usage, const PlacedValue& value, Placement placement,
                          const Target& target) {
   const Costs& costs = *target.costs;
-  const std::int64_t bytes = table_bytes(demand);
-  const double addresses = addresses_per_read(demand, target);
+  const std::int64_t bytes = table_bytes(value);
+  const double addresses = addresses_per_read(value, target);
   // Neighbouring entries share their sectors and lines.
-  const double spread = demand.pattern == Pattern::sequential
-                            ? static_cast<double>(demand.element_bytes) / sector_bytes
+  const double spread = value.pattern == Pattern::sequential
+                            ? static_cast<double>(value.element_bytes) / sector_bytes
                             : 1;
   if (placement == Placement::shared) {
-    usage.load_cycles = demand.reads * bank_turns(demand) * costs.shared_bank;
+    usage.load_cycles = value.reads * bank_turns(value) * costs.shared_bank;
   } else if (placement == Placement::global) {
     const double lines = distinct_picks(static_cast<double>(bytes) / bank_row_bytes, costs.warp);
-    // Measured: entries narrower than a word are dearer through L1 than through shared memory.
-    const double narrow = demand.element_bytes < 4 ? 1.25 : 1;
-    usage.load_cycles = demand.reads * std::max(bank_turns(demand) * costs.global_bank * narrow,
-                                                lines * spread * costs.global_line);
-    usage.global_requests = demand.reads * addresses * spread;
+    // Measured: entries narrower than a word cost more through L1 than through shared memory.
+    const double narrow = value.element_bytes < 4 ? 1.25 : 1;
+    usage.load_cycles = value.reads * std::max(bank_turns(value) * costs.global_bank * narrow,
+                                               lines * spread * costs.global_line);
+    usage.global_requests = value.reads * addresses * spread;
     usage.global_footprint = bytes;
   } else {
-    usage.constant_cycles = demand.reads * addresses * costs.constant_address;
-    usage.constant_requests = demand.reads * addresses * spread;
+    usage.constant_cycles = value.reads * addresses * costs.constant_address;
+    usage.constant_requests = value.reads * addresses * spread;
     usage.constant_footprint = bytes;
   }
 }
 
-void add_broadcast_reads(Usage& usage, const Demand& demand, Placement placement, const Work& work,
-                         const Target& target) {
+void add_broadcast_reads(Usage& usage, const PlacedValue& value, Placement placement,
+                         const Work& work, const Target& target) {
   const Costs& costs = *target.costs;
-  const bool in_bank = placement == Placement::args || placement == Placement::constant;
+  const bool in_bank = is_packed(placement);
   double cycles = costs.constant_broadcast;
   if (!in_bank) {
     cycles = placement == Placement::shared ? costs.shared_broadcast : costs.global_broadcast;
   }
-  // Unless the index follows the element, one load serves all lanes of a thread.
-  if (demand.pattern != Pattern::warp_uniform) cycles /= choose_launch(work, 0, target).lanes;
-  const bool swept = demand.pattern == Pattern::swept;
-  if (demand.pattern == Pattern::uniform || (swept && demand.reads <= unrolled_reads)) {
-    // An instruction names a constant operand for nothing.
-    if (!in_bank) usage.issue_cycles = demand.reads * cycles;
+  // Unless the index follows the element, one load serves a whole vector.
+  if (value.pattern != Pattern::warp_uniform) cycles /= choose_launch(work, 0, target).vector_width;
+  const bool swept = value.pattern == Pattern::swept;
+  if (value.pattern == Pattern::uniform || (swept && value.reads <= costs.short_loop_rounds)) {
+    // A short sweep is unrolled, and an instruction names a constant operand for nothing.
+    if (!in_bank) usage.issue_cycles = value.reads * cycles;
     return;
   }
-  (in_bank ? usage.constant_cycles : usage.load_cycles) = demand.reads * cycles;
+  (in_bank ? usage.constant_cycles : usage.load_cycles) = value.reads * cycles;
   if (!swept || placement == Placement::shared) return;
-  const double swept_bytes = std::min(static_cast<double>(table_bytes(demand)),
-                                      demand.reads * static_cast<double>(demand.element_bytes));
+  const double swept_bytes = std::min(static_cast<double>(table_bytes(value)),
+                                      value.reads * static_cast<double>(value.element_bytes));
   usage.wait_cycles =
       swept_bytes / cold_line_bytes * (in_bank ? costs.constant_cold : costs.global_cold);
 }
@@ -133,45 +130,46 @@ double change_rate(Changes changes, const Target& target) {
   return changes == Changes::often ? 1 : target.costs->rarely;
 }
 
-double addresses_per_read(const Demand& demand, const Target& target) {
-  if (demand.pattern < Pattern::sequential) return 1;
+double addresses_per_read(const PlacedValue& value, const Target& target) {
+  if (value.pattern < Pattern::sequential) return 1;
   const double entries =
-      static_cast<double>(table_bytes(demand)) / static_cast<double>(demand.element_bytes);
-  return demand.pattern == Pattern::sequential ? std::clamp(entries, 1.0, target.costs->warp)
-                                               : distinct_picks(entries, target.costs->warp);
+      static_cast<double>(table_bytes(value)) / static_cast<double>(value.element_bytes);
+  return value.pattern == Pattern::sequential ? std::clamp(entries, 1.0, target.costs->warp)
+                                              : distinct_picks(entries, target.costs->warp);
 }
 
 std::int64_t args_room(const Limits& limits) {
-  return limits.args_bytes / pointer_bytes * pointer_bytes;
+  return limits.args_bytes / field_bytes * field_bytes;
 }
 
 std::int64_t spilled_bytes(const Usage& usage, const Limits& limits) {
   return std::max<std::int64_t>(usage.field_bytes - args_room(limits), 0);
 }
 
-Usage usage_of(const Demand& demand, Placement placement, const Work& work, const Target& target) {
+Usage usage_of(const PlacedValue& value, Placement placement, const Work& work,
+               const Target& target) {
   Usage usage;
-  const std::int64_t bytes = table_bytes(demand);
+  const std::int64_t bytes = table_bytes(value);
   if (placement == Placement::args) {
     usage.args_bytes = bytes;
   } else if (placement == Placement::constant) {
     usage.constant_bytes = bytes;
-    usage.constant_often = demand.changes == Changes::often ? 1 : 0;
-    usage.constant_rarely = demand.changes == Changes::rarely ? 1 : 0;
+    usage.constant_often = value.changes == Changes::often ? 1 : 0;
+    usage.constant_rarely = value.changes == Changes::rarely ? 1 : 0;
   } else {
-    usage.field_bytes = pointer_bytes;
+    usage.field_bytes = field_bytes;
     usage.global_values = 1;
     if (placement == Placement::shared) usage.shared_bytes = round_up(bytes, staging_unit);
-    if (demand.on_host) {
+    if (value.on_host) {
       usage.microseconds =
-          change_rate(demand.changes, target) * upload_microseconds(bytes, *target.costs);
+          change_rate(value.changes, target) * upload_microseconds(bytes, *target.costs);
     }
     if (placement == Placement::shared) usage.microseconds += target.costs->barrier;
   }
-  if (demand.pattern >= Pattern::sequential) {
-    add_scattered_reads(usage, demand, placement, target);
+  if (value.pattern >= Pattern::sequential) {
+    add_scattered_reads(usage, value, placement, target);
   } else {
-    add_broadcast_reads(usage, demand, placement, work, target);
+    add_broadcast_reads(usage, value, placement, work, target);
   }
   return usage;
 }
@@ -182,10 +180,10 @@ double predict(const Work& work, const Usage& usage, const Target& target) {
   const Launch launch = choose_launch(work, usage.shared_bytes, target);
 
   // The share of the busiest SM.
-  const double tile = static_cast<double>(launch.threads) * launch.lanes * launch.chunks;
+  const auto tile = static_cast<double>(launch.tile_length());
   double blocks = std::ceil(std::max(work.count, 1.0) / tile / costs.multiprocessors);
   const double warps = std::min(blocks * tile, work.count) / costs.warp;
-  if (launch.blocks_per_sm > 0) blocks = std::min<double>(blocks, launch.blocks_per_sm);
+  if (launch.is_persistent()) blocks = std::min<double>(blocks, launch.blocks_per_sm);
   const std::int64_t block_bytes = usage.shared_bytes + work.static_shared_bytes();
   const double resident =
       std::min(blocks, static_cast<double>(resident_blocks(launch.threads, block_bytes, limits)));
@@ -195,7 +193,7 @@ double predict(const Work& work, const Usage& usage, const Target& target) {
   const double full = carved / std::max(costs.l1_bytes, 1.0);
   double memory = work.bytes / (costs.gigabytes_per_second * 1e3) *
                   (1 + costs.crowding * full * full * full * full);
-  if (launch.blocks_per_sm > 0) memory *= 1 + costs.persistent;
+  if (launch.is_persistent()) memory *= 1 + costs.persistent;
   const double wanted = std::min(blocks, costs.reduce_blocks);
   if (work.accumulates && resident < wanted) memory *= std::sqrt(wanted / resident);
 

@@ -3,15 +3,12 @@
 
 namespace perch::planner {
 
-// Shared memory is staged, and so laid out, in pieces of this many bytes.
-inline constexpr std::int64_t staging_unit = 16;
-
 constexpr std::int64_t round_up(std::int64_t bytes, std::int64_t unit) {
   return (bytes + unit - 1) / unit * unit;
 }
 
 // What the cost of a placed value depends on.
-struct Demand {
+struct PlacedValue {
   std::int64_t bytes = 0;  // negative if they follow the shapes of a run
   std::int64_t element_bytes = 4;
   Pattern pattern = Pattern::uniform;
@@ -47,7 +44,7 @@ struct Usage {
   void add(const Usage& other, int times = 1);
 };
 
-[[nodiscard]] Usage usage_of(const Demand& demand, Placement placement, const Work& work,
+[[nodiscard]] Usage usage_of(const PlacedValue& value, Placement placement, const Work& work,
                              const Target& target);
 
 // The bytes of the argument block that can be filled, given that it is padded to whole fields.
@@ -63,6 +60,6 @@ struct Usage {
 [[nodiscard]] double change_rate(Changes changes, const Target& target);
 
 // How many different entries a warp reads at once.
-[[nodiscard]] double addresses_per_read(const Demand& demand, const Target& target);
+[[nodiscard]] double addresses_per_read(const PlacedValue& value, const Target& target);
 
 }  // namespace perch::planner

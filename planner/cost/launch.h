@@ -3,24 +3,22 @@
 
 namespace perch::planner {
 
-// Static shared memory that a kernel with accumulators or histograms keeps for its collectives.
-inline constexpr std::int64_t collective_bytes = 2048;
-
 // What a kernel does, apart from reading placed values.
 struct Work {
   double count = 0;
   double bytes = 0;
   double operations = 0;    // for each element, in f32 additions
-  double lookups = 0;       // for each element
+  double lookups = 0;       // likewise
   double loaded_bytes = 4;  // for each element, by wide loads
-  std::int32_t lanes = 4;
+  std::int32_t vector_width = 4;
   bool flat = true;
   bool loops = false;
-  bool may_chunk = true;  // whether a thread gains from several loads in flight
+  bool several_vectors = true;  // whether a thread gains from several loads in flight
   bool accumulates = false;
   bool counts = false;        // whether it has histograms
   bool follows_rows = false;  // whether it reads a value for each row, which a new block waits for
 
+  [[nodiscard]] double per_element() const { return operations + lookups; }
   [[nodiscard]] std::int64_t static_shared_bytes() const {
     return accumulates || counts ? collective_bytes : 0;
   }
@@ -33,8 +31,9 @@ struct Work {
 [[nodiscard]] Launch choose_launch(const Work& work, std::int64_t shared_bytes,
                                    const Target& target);
 
-// That launch for a packed kernel, with the refinements that no prediction depends on.
-[[nodiscard]] Launch final_launch(const Kernel& kernel, const Work& work, const Target& target);
+// Whether one tile moves `ratio` times what its block stages.
+[[nodiscard]] bool repays_staging(const Launch& launch, const Work& work, std::int64_t shared_bytes,
+                                  double ratio);
 
 // How many such blocks fit on one SM at a time; at least one.
 [[nodiscard]] std::int64_t resident_blocks(std::int64_t threads, std::int64_t shared_bytes,

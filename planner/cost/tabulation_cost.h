@@ -1,10 +1,7 @@
 #pragma once
-#include "planner/planner.h"
+#include "planner/plan/plan.h"
 
 namespace perch::planner {
-
-// The cost of one elementwise primitive, in units of one f32 addition on `target`.
-[[nodiscard]] double instruction_cost(Prim prim, Type type, const Target& target);
 
 // A chain of work on one 8- or 16-bit value, which a table could replace.
 struct TabulationCase {

@@ -4,7 +4,9 @@
 
 #include "core/base/text.h"
 #include "planner/explain/chunks_text.h"
+#include "planner/explain/schedule_text.h"
 #include "planner/explain/wording.h"
+#include "planner/plan/grid.h"
 
 namespace perch::explain {
 namespace {
@@ -59,7 +61,27 @@ Json layout_json(const KernelSummary& summary) {
   return layout;
 }
 
-Json kernel_json(const KernelSummary& summary) {
+Json launch_json(const Plan& plan, const Kernel& kernel) {
+  const Launch& launch = kernel.launch;
+  const Grid grid = planned_grid(plan, kernel);
+  Json json = Json::object();
+  json.set("blocks", grid.blocks);
+  if (kernel.schedule() == Schedule::flat) {
+    json.set("persistent", launch.is_persistent()).set("vector_width", launch.vector_width);
+    json.set("wide_arrays", wide_array_names(plan, kernel)).set("parts", kernel.parts);
+    json.set("shared_loops", launch.shares_loops).set("starts_early", launch.starts_early);
+  } else {
+    json.set("team_threads", kernel.split.team_threads).set("splits", grid.splits);
+    json.set("merge_blocks", grid.merge_blocks);
+  }
+  json.set("unrolled_elements", launch.unrolled * launch.vector_width);
+  Json rounds = Json::array();
+  for (const auto& [start, unrolled] : kernel.long_loops) rounds.push(unrolled);
+  json.set("unrolled_rounds", std::move(rounds));
+  return json;
+}
+
+Json kernel_json(const Plan& plan, const KernelSummary& summary) {
   const Kernel& kernel = *summary.kernel;
   Json json = Json::object();
   json.set("name", kernel.name).set("ops", kernel.ops);
@@ -71,7 +93,9 @@ Json kernel_json(const KernelSummary& summary) {
   json.set("typical_elements", std::int64_t{std::llround(kernel.typical_count)});
   json.set("microseconds", to_nanoseconds_precision(kernel.microseconds));
   json.set("threads", kernel.launch.threads);
-  json.set("elements_per_thread", kernel.launch.lanes * kernel.launch.chunks);
+  json.set("elements_per_thread", kernel.launch.elements_per_thread());
+  json.set("schedule", name_of(kernel.schedule()));
+  if (plan.target.is_gpu) json.set("launch", launch_json(plan, kernel));
   if (summary.resources != nullptr) {
     json.set("registers", summary.resources->registers);
     json.set("spill_bytes", summary.resources->spill_bytes);
@@ -102,7 +126,7 @@ Json step_json(const Plan& plan, const Step& step) {
 
 Json json_of(const Plan& plan, const Summary& summary) {
   Json kernels = Json::array();
-  for (const KernelSummary& kernel : summary.kernels) kernels.push(kernel_json(kernel));
+  for (const KernelSummary& kernel : summary.kernels) kernels.push(kernel_json(plan, kernel));
   Json values = Json::array();
   for (const Value* value : summary.values()) values.push(value_json(*value));
   Json steps = Json::array();

@@ -5,6 +5,7 @@
 #include "planner/explain/chunks_text.h"
 #include "planner/explain/comparison.h"
 #include "planner/explain/explain.h"
+#include "planner/explain/schedule_text.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
 
@@ -86,8 +87,8 @@ std::string work_text(const KernelSummary& summary) {
 std::string launch_text(const KernelSummary& summary) {
   const Launch& launch = summary.kernel->launch;
   std::string text = cat(launch.threads, " threads a block");
-  if (launch.lanes * launch.chunks > 1) {
-    text += cat(", ", launch.lanes * launch.chunks, " elements a thread");
+  if (launch.elements_per_thread() > 1) {
+    text += cat(", ", launch.elements_per_thread(), " elements a thread");
   }
   if (const KernelResources* resources = summary.resources) {
     text += cat("; ", resources->registers, " registers, ",
@@ -112,7 +113,10 @@ std::string kernel_text(const Plan& plan, const KernelSummary& summary) {
   if (summary.setup) text += "  runs     only when what it reads has changed\n";
   text += buffers_text(plan, "  reads    ", read) + buffers_text(plan, "  writes   ", written);
   text += paragraph("  work     ", work_text(summary));
-  if (plan.target.is_gpu) text += paragraph("  launch   ", launch_text(summary));
+  if (plan.target.is_gpu) {
+    text += paragraph("  launch   ", launch_text(summary));
+    text += paragraph("  schedule ", schedule_text(plan, kernel));
+  }
   text += paragraph("  uses     ", join(budgets, ", "));
   if (!summary.values.empty()) text += '\n' + values_text(summary.values, &kernel);
   return text;

@@ -27,7 +27,7 @@ Value placed_value(const Plan& plan, const Kernel& kernel, const Operand& operan
               .type = type_text(plan, buffer),
               .buffer = &buffer,
               .operand = &operand};
-  if (operand.placement != Placement::global && operand.placement >= Placement::args) {
+  if (is_packed(operand.placement) || operand.placement == Placement::shared) {
     value.offset = operand.offset;
   }
   value.bytes /= operand.slices;

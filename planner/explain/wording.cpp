@@ -6,27 +6,6 @@
 
 namespace perch::explain {
 
-std::string_view name_of(Pattern pattern) {
-  constexpr std::string_view names[] = {"uniform", "swept", "warp-uniform", "sequential",
-                                        "divergent"};
-  return names[static_cast<std::size_t>(pattern)];
-}
-
-std::string_view name_of(Kernel::Form form) {
-  constexpr std::string_view names[] = {"flat", "rows", "columns"};
-  return names[static_cast<std::size_t>(form)];
-}
-
-std::string_view name_of(Algorithm::Kind kind) {
-  constexpr std::string_view names[] = {"scan", "sort", "compress"};
-  return names[static_cast<std::size_t>(kind)];
-}
-
-std::string_view name_of(SizeClass size_class) {
-  constexpr std::string_view names[] = {"small", "medium", "large"};
-  return names[static_cast<std::size_t>(size_class)];
-}
-
 std::string type_text(const Plan& plan, const Buffer& buffer) {
   if (buffer.shape.empty()) return cat(buffer.type);
   std::vector<std::string> extents;

@@ -2,15 +2,10 @@
 #include <string>
 #include <string_view>
 
-#include "planner/plan/plan.h"
+#include "planner/plan/names.h"
 
 // The phrases that every rendering of a plan shares.
 namespace perch::explain {
-
-[[nodiscard]] std::string_view name_of(Pattern pattern);
-[[nodiscard]] std::string_view name_of(Kernel::Form form);
-[[nodiscard]] std::string_view name_of(Algorithm::Kind kind);
-[[nodiscard]] std::string_view name_of(SizeClass size_class);
 
 // "f32", or "u8[1080, 1920, 3]" for the shapes that were planned.
 [[nodiscard]] std::string type_text(const Plan& plan, const Buffer& buffer);

@@ -4,6 +4,7 @@
 
 #include "planner/arrays/describe.h"
 #include "planner/arrays/scalar_graph.h"
+#include "planner/cost/arithmetic.h"
 #include "planner/cost/tabulation_cost.h"
 
 namespace perch::planner {

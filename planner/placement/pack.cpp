@@ -10,17 +10,17 @@ namespace {
 void pack_fields(Kernel& kernel, const Plan& plan) {
   kernel.fields.clear();
   for (std::size_t index = 0; index < kernel.operands.size(); ++index) {
-    if (kernel.operands[index].placement < Placement::shared) continue;
+    if (is_packed(kernel.operands[index].placement)) continue;
     kernel.fields.push_back({Field::Kind::pointer, static_cast<std::int32_t>(index)});
   }
   for (const Field& field : own_fields(kernel, plan)) kernel.fields.push_back(field);
 
   for (Field& field : kernel.fields) {
-    const bool spills = kernel.args_bytes + field_size > args_room(plan.target.limits);
+    const bool spills = kernel.args_bytes + field_bytes > args_room(plan.target.limits);
     std::int64_t& end = spills ? kernel.constant_bytes : kernel.args_bytes;
     field.space = spills ? Placement::constant : Placement::args;
     field.offset = end;
-    end += field_size;
+    end += field_bytes;
   }
 }
 

@@ -5,9 +5,6 @@
 
 namespace perch::planner {
 
-inline constexpr std::int64_t field_size = 8;
-inline constexpr std::int64_t counter_size = 4;  // of a histogram bin in shared memory
-
 // The sizes and the scratch pointer that a kernel needs, wherever its operands are.
 [[nodiscard]] std::vector<Field> own_fields(const Kernel& kernel, const Plan& plan);
 

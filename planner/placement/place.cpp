@@ -30,29 +30,29 @@ void copy_counters(Kernel& kernel, const Plan& plan, const Assignment& assignmen
 
 }  // namespace
 
-void place_values(Plan& plan, const PlanRequest& request) {
+Plan place_values(Plan plan, const PlanRequest& request) {
   if (!plan.target.note.empty()) plan.notes.push_back(plan.target.note);
   for (Kernel& kernel : plan.kernels) {
-    const Contest contest(kernel, plan, request);
-    const Assignment assignment = contest.solve(true);
+    const PlacementSearch search(kernel, plan, request);
+    const Assignment assignment = search.solve(true);
 
     for (Operand& operand : kernel.operands) operand.placement = Placement::global;
     for (std::size_t index = 0; index < assignment.places.size(); ++index) {
-      Operand& operand = kernel.operands[contest.candidates()[index].operand];
+      Operand& operand = kernel.operands[search.candidates()[index].operand];
       operand.placement = assignment.places[index];
-      record_reasons(operand, contest, assignment, index);
+      record_reasons(operand, search, assignment, index);
       // Only staging is a reason to split the work.
       if (operand.slices > 1 && operand.placement != Placement::shared)
         kernel.parts = operand.slices = 1;
     }
     copy_counters(kernel, plan, assignment);
     pack(kernel, plan, assignment.histogram_bytes);
-    kernel.launch = final_launch(kernel, contest.work(), plan.target);
     kernel.microseconds = assignment.microseconds;
 
-    std::string warning = pin_warning(kernel, contest, assignment);
+    std::string warning = pin_warning(kernel, search, assignment);
     if (!warning.empty()) plan.warnings.push_back(std::move(warning));
   }
+  return plan;
 }
 
 }  // namespace perch::planner

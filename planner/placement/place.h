@@ -1,11 +1,12 @@
 #pragma once
-#include "planner/planner.h"
+#include "planner/plan/plan.h"
+#include "planner/plan/request.h"
 
 namespace perch::planner {
 
-// For each kernel: chooses the launch, gives every placed operand its cheapest place that has room
-// (or its pin), lays out the blocks and shared memory, and records reasons and predicted times.
-// Runs last, since the values of one kernel share its budgets.
-void place_values(Plan& plan, const PlanRequest& request);
+// For each kernel: gives every placed operand its cheapest place that has room (or its pin), lays
+// out the blocks and shared memory, and records reasons and predicted times. Run it on finished
+// kernels, since the values of one kernel share its budgets.
+[[nodiscard]] Plan place_values(Plan plan, const PlanRequest& request);
 
 }  // namespace perch::planner

@@ -20,6 +20,7 @@ struct Costs {
   double convert = 0;
   double divide = 0;
   double function = 0;
+  double lookup = 0;  // with its address
 
   // Cycles of one SM.
   double constant_address = 0;  // for each different address in a warp's read
@@ -65,6 +66,26 @@ struct Costs {
   double reduce_blocks = 0;
   double reduce_thread_bytes = 0;
   double axis_threads = 0;
+  double most_vectors = 0;
+  double light_work = 0;  // for each element; a thread with more needs more loads in flight
+  double row_value_factor = 0;
+  double half_block_factor = 0;
+  double staged_tile_ratio = 0;
+  double resident_work = 0;
+  double resident_accumulators = 0;
+  double resident_registers = 0;
+  double reduce_unrolled = 0;
+  double wide_arrays = 0;
+  double short_loop_rounds = 0;
+  double long_loop_unrolled = 0;
+  double axis_warps = 0;
+  double axis_single_threads = 0;
+  double axis_thread_elements = 0;
+  double axis_thread_merges = 0;
+  double axis_blocks = 0;
+  double axis_staged_bytes = 0;
+  double axis_unrolled = 0;
+  double axis_unrolled_instructions = 0;
 };
 
 }  // namespace perch

@@ -1,18 +1,21 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/base/placement.h"
 #include "core/ir/program.h"
+#include "planner/plan/launch.h"
 
 namespace perch {
 
 using BufferId = std::int32_t;  // an index into Plan::buffers
 using SizeId = Register;        // an i64 register of Plan::sizes
 
-// How the threads of a warp read an operand, from the cheapest pattern to the dearest.
+// How the threads of a warp read an operand, from the cheapest pattern to the costliest.
 enum class Pattern : std::uint8_t {
   uniform,       // at indices that are the same for the whole run
   swept,         // all at one index, which a loop advances
@@ -35,7 +38,7 @@ struct Operand {
   // Whether it is a value that the planner places and explains. Other operands are data in global
   // memory: inputs, outputs and arrays as long as those.
   bool placed = false;
-  Pattern pattern = Pattern::uniform;  // the dearest of its reads
+  Pattern pattern = Pattern::uniform;  // the costliest of its reads
   double reads = 0;                    // for each element of the kernel, in that pattern
   std::string op;                      // the first node that reads it here
 
@@ -60,12 +63,22 @@ struct Access {
   // are in range.
   std::int32_t width = 0;
   std::int32_t channel = 0;
+  std::int32_t wide_array = -1;  // of the kernel's, if one serves it
 };
 
 struct Store {
   std::int32_t access = -1;
   Register value = no_register;
   std::int32_t part = 0;
+};
+
+// The body as a block of a kernel with parts runs it: lookups count from the start of the block's
+// own slice, so parts that do the same to their channels share their instructions.
+struct PartBody {
+  Program body;
+  std::vector<std::int32_t> owners;
+  std::vector<Store> stores;
+  bool parts_differ = false;  // whether a part still computes something that the others do not
 };
 
 // A running state that one or more statistics are finished from.
@@ -94,6 +107,8 @@ struct Accumulator {
   std::vector<Result> results;
 };
 
+inline constexpr std::int64_t counter_bytes = 4;  // of a histogram's bin in shared memory
+
 // Counts the i32 values of `terms` that lie in [0, bins) into the i64 buffer of `operand`.
 struct Histogram {
   std::vector<Register> terms;
@@ -103,7 +118,9 @@ struct Histogram {
   std::int32_t copies = 1;  // of each counter there, so that a warp's threads use different banks
 };
 
-// Eight bytes that a kernel needs besides its values, in the argument or the constant block.
+inline constexpr std::int64_t field_bytes = 8;
+
+// What a kernel needs besides its values, in the argument or the constant block.
 struct Field {
   enum class Kind : std::uint8_t {
     pointer,  // to the buffer of operand `index`, which is in global or staged in shared memory
@@ -117,20 +134,13 @@ struct Field {
   std::int64_t offset = 0;
 };
 
-// How a GPU runs a flat kernel: each thread takes `chunks` runs of `lanes` neighbouring elements.
-struct Launch {
-  std::int32_t threads = 256;
-  std::int32_t lanes = 1;
-  std::int32_t chunks = 1;
-  std::int32_t blocks_per_sm = 0;  // the most that are launched; 0 for a block to each tile
-  // Chunks whose code is written out side by side. All are loaded at once, but more take a loop,
-  // because the time to compile grows with the code.
-  std::int32_t unrolled = 1;
-  // Whether the compiler must leave registers for `blocks_per_sm` blocks to run side by side.
-  bool all_resident = false;
+// How a kernel's work is laid over threads. Each has a file in backends/cuda/codegen/schedules.
+enum class Schedule : std::uint8_t {
+  flat,  // elementwise work and whole reductions
+  rows,  // a warp or a thread takes the elements of one result
 };
 
-// One pass over a range of elements. For each element, the body runs before any store.
+// One walk over a range of elements. For each element, the body runs before any store.
 struct Kernel {
   enum class Form : std::uint8_t {
     flat,     // stores, and reductions and histograms over all elements
@@ -166,8 +176,24 @@ struct Kernel {
   std::int64_t args_bytes = 0;
   std::int64_t constant_bytes = 0;
   std::int64_t shared_bytes = 0;
-  Launch launch;
   double microseconds = 0;  // predicted, for `typical_count`
+
+  Launch launch;
+  std::vector<WideArray> wide_arrays;
+  std::optional<PartBody> part_body;  // if it has several parts
+  // The loops of `gpu_body` that are too long to unroll whole, by the register that opens each, and
+  // the rounds of it that are written out.
+  std::map<Register, std::int32_t> long_loops;
+  RowSplit split;
+
+  [[nodiscard]] Schedule schedule() const {
+    return form == Form::flat ? Schedule::flat : Schedule::rows;
+  }
+
+  [[nodiscard]] const Program& gpu_body() const { return part_body ? part_body->body : body; }
+  [[nodiscard]] const std::vector<Store>& gpu_stores() const {
+    return part_body ? part_body->stores : stores;
+  }
 
   // Whether it has accumulators or histograms, which its blocks must merge.
   [[nodiscard]] bool reduces() const { return !accumulators.empty() || !histograms.empty(); }

@@ -138,6 +138,11 @@ struct Plan {
     if (sizes[id].prim != Prim::constant) return std::nullopt;
     return from_word<std::int64_t>(sizes[id].immediate);
   }
+  // Of an operand in shared memory, in each block.
+  [[nodiscard]] std::int64_t staged_entries(const Operand& operand) const {
+    const Buffer& buffer = buffers[operand.buffer];
+    return buffer.fixed_bytes / static_cast<std::int64_t>(size_of(buffer.type)) / operand.slices;
+  }
   [[nodiscard]] std::int64_t sample_size(SizeId id) const {
     return from_word<std::int64_t>(sample_sizes[id]);
   }

@@ -1,7 +1,5 @@
 #include "planner/plan/size_class.h"
 
-#include "planner/planner.h"
-
 namespace perch {
 
 SizeClass size_class_of(std::int64_t elements) {

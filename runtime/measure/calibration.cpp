@@ -49,7 +49,7 @@ std::vector<Probe> calibration_probes() {
   return probes;
 }
 
-Survey::Survey(std::span<const Probe> probes, const Options& options) {
+TimedProbes::TimedProbes(std::span<const Probe> probes, const Options& options) {
   std::vector<Pipeline> pipelines;
   std::int64_t longest = 0;
   for (const Probe& probe : probes) {
@@ -71,10 +71,10 @@ Survey::Survey(std::span<const Probe> probes, const Options& options) {
 }
 
 Fit calibrate(const cuda::DeviceInfo& device) {
-  const Survey survey(calibration_probes(), {.device = cat("cuda:", device.index),
-                                             .arch = cat("sm_", device.capability)});
+  const TimedProbes timed(calibration_probes(), {.device = cat("cuda:", device.index),
+                                                 .arch = cat("sm_", device.capability)});
   std::vector<std::vector<Observation>> groups;
-  for (const Experiment& experiment : survey.experiments) {
+  for (const Experiment& experiment : timed.experiments) {
     groups.emplace_back();
     for (const Trial& trial : experiment.trials)
       groups.back().push_back({*trial.plan, trial.microseconds});

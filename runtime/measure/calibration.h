@@ -11,8 +11,8 @@ namespace perch::measure {
 [[nodiscard]] std::vector<Probe> calibration_probes();
 
 // Each probe, timed in every legal placement on the device that `options` names.
-struct Survey {
-  Survey(std::span<const Probe> probes, const Options& options);
+struct TimedProbes {
+  TimedProbes(std::span<const Probe> probes, const Options& options);
 
   std::string card;
   Array data;  // what the probes read

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "planner/placement/place_choice.h"
+#include "planner/placement/placement_search.h"
 #include "planner/plan/costs.h"
 
 namespace perch::measure {
@@ -47,7 +47,7 @@ double log_error(Observation& observation, const std::shared_ptr<const Costs>& c
   const PlanRequest request;
   double predicted = 0;
   for (const Kernel& kernel : plan.kernels) {
-    predicted += planner::Contest(kernel, plan, request).solve(true).microseconds;
+    predicted += planner::PlacementSearch(kernel, plan, request).solve(true).microseconds;
   }
   return std::log(predicted / observation.microseconds);
 }

@@ -64,7 +64,7 @@ std::string probe_label(const Probe& probe) {
   std::vector<std::string> entries;
   entries.reserve(probe.entries.size());
   for (const std::int64_t count : probe.entries) entries.push_back(cat(count));
-  return cat(explain::name_of(probe.pattern), " ", join(entries, "+"),
+  return cat(name_of(probe.pattern), " ", join(entries, "+"),
              probe.repeats > 1 ? cat(" x", probe.repeats) : "",
              probe.source == "x" ? "" : cat(" of ", probe.source), ", n=", probe.length, ", ",
              name_of(probe.changes));

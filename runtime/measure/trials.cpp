@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "planner/placement/place_choice.h"
+#include "planner/placement/placement_search.h"
 #include "runtime/inspect/inspect.h"
 
 namespace perch::measure {

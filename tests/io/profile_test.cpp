@@ -116,6 +116,12 @@ TEST_F(ProfileFiles, ABaseSuppliesWhatIsLeftOut) {
   EXPECT_FALSE(target.measured);
 }
 
+TEST_F(ProfileFiles, AWholeProfileMayLackTheOptionalKeys) {
+  const Target target = find_target(PERCH_SOURCE_DIR "/tests/cli/format1/whole_profile.toml");
+  EXPECT_EQ(target.costs->lookup, 6);
+  EXPECT_EQ(target.costs->axis_warps, 65536);
+}
+
 TEST_F(ProfileFiles, FaultsAreNamedAtTheirLine) {
   const std::string head = "format = 1\nbase = 'sm_80'\n";
   EXPECT_THAT(refusal("format = 2"), HasSubstr("format 2"));
@@ -124,7 +130,8 @@ TEST_F(ProfileFiles, FaultsAreNamedAtTheirLine) {
   EXPECT_THAT(refusal(head + "[cycles]\nl1_mis = 1"), HasSubstr("l1_miss"));
   for (const char* line : {"device.megahertz = 0", "cycles.l1_miss = nan", "launch.threads = 100",
                            "limits.args_bytes = -1", "limits.args_bytes = 64.5", "limits = 3",
-                           "costs = 'guessed'", "colour = 1"}) {
+                           "costs = 'guessed'", "colour = 1", "launch.most_vectors = 6",
+                           "launch.axis_warps = 1.5", "launch.axis_thread_elements = 0"}) {
     EXPECT_THAT(refusal(head + line), HasSubstr("mine.toml:3:")) << line;
   }
 }

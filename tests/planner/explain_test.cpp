@@ -5,6 +5,7 @@
 #include "planner/explain/json.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
+#include "planner/plan/costs.h"
 
 namespace perch {
 namespace {
@@ -17,6 +18,7 @@ using testing::Not;
 Plan shown_plan(const std::string& arch, Placement placement, std::int64_t offset) {
   Plan plan{.name = "scale", .target = {.name = arch, .card = "a card"}};
   plan.target.limits = {.args_bytes = 4096, .constant_bytes = 65536, .shared_bytes = 49152};
+  plan.target.costs = std::make_shared<Costs>();
   plan.sample_sizes = {1000};
   plan.buffers = {
       {.name = "x", .origin = Buffer::Origin::input, .shape = {0}, .count = 0},

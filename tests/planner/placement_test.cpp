@@ -60,7 +60,7 @@ TEST(Placing, AHoistedScalarFollowsTwoPointersAndTheLength) {
   EXPECT_EQ(value.placement, Placement::args);
   EXPECT_EQ(value.offset, 24);
   EXPECT_EQ(plan.kernels[0].args_bytes, 28);
-  EXPECT_EQ(plan.kernels[0].launch.lanes, 4);
+  EXPECT_EQ(plan.kernels[0].launch.vector_width, 4);
 }
 
 TEST(Placing, FollowsThePatternAndTheRateOfChange) {

@@ -2,43 +2,52 @@
 
 #include <map>
 
-#include "backends/cuda/codegen/parts.h"
 #include "backends/cuda/codegen/statements.h"
+#include "backends/cuda/codegen/stores.h"
 
 namespace perch::cuda {
 namespace {
 
-constexpr std::string_view device_function = "__device__ __forceinline__ ";
+struct BlockMember {
+  std::string declaration;
+  std::int64_t bytes = 0;
+};
+
+BlockMember field_member(const KernelNames& names, const Field& field) {
+  std::string type = field.kind == Field::Kind::size ? "i64" : "u8*";
+  if (field.kind == Field::Kind::pointer) {
+    type = fmt::format("{}{}*", names.kernel.operands[field.index].written ? "" : "const ",
+                       stored_type(names.buffer(field.index).type));
+  }
+  return {fmt::format("{} {}", type, names.member(field)), field_bytes};
+}
+
+BlockMember value_member(const KernelNames& names, std::int32_t operand) {
+  const Buffer& buffer = names.buffer(operand);
+  const std::string extent =
+      buffer.shape.empty() ? "" : fmt::format("[{}]", buffer.fixed_bytes / size_of(buffer.type));
+  return {fmt::format("{} {}{}", stored_type(buffer.type), names.member(operand), extent),
+          buffer.fixed_bytes};
+}
 
 void write_block_struct(Writer& out, const KernelNames& names, Placement space,
                         std::string_view suffix) {
   const Kernel& kernel = names.kernel;
-  std::multimap<std::int64_t, std::pair<std::string, std::int64_t>> members;  // declaration, bytes
+  std::multimap<std::int64_t, BlockMember> members;
   for (const Field& field : kernel.fields) {
-    if (field.space != space) continue;
-    std::string type = field.kind == Field::Kind::size ? "i64" : "u8*";
-    if (field.kind == Field::Kind::pointer) {
-      type = cat(kernel.operands[field.index].written ? "" : "const ",
-                 stored_type(names.buffer(field.index).type), "*");
-    }
-    members.insert({field.offset, {cat(type, " ", names.member(field)), 8}});
+    if (field.space == space) members.emplace(field.offset, field_member(names, field));
   }
   for (std::int32_t operand = 0; operand < std::ssize(kernel.operands); ++operand) {
     if (kernel.operands[operand].placement != space) continue;
-    const Buffer& buffer = names.buffer(operand);
-    const std::string extent =
-        buffer.shape.empty() ? "" : cat("[", buffer.fixed_bytes / size_of(buffer.type), "]");
-    members.insert(
-        {kernel.operands[operand].offset,
-         {cat(stored_type(buffer.type), " ", names.member(operand), extent), buffer.fixed_bytes}});
+    members.emplace(kernel.operands[operand].offset, value_member(names, operand));
   }
 
-  out.open("struct ", kernel.name, suffix);
+  out.open("struct {}_{}", kernel.name, suffix);
   std::int64_t end = 0;
   for (const auto& [offset, member] : members) {
-    if (offset > end) out.line("u8 padding", end, "[", offset - end, "];");
-    out.line(member.first, ";  // at ", offset);
-    end = offset + member.second;
+    if (offset > end) out.line("u8 padding{}[{}];", end, offset - end);
+    out.line("{};  // at {}", member.declaration, offset);
+    end = offset + member.bytes;
   }
   out.close(";");
 }
@@ -47,35 +56,30 @@ void write_position(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   const std::string& k = kernel.name;
   const std::size_t rank = kernel.uses_coordinates() ? kernel.extents.size() : 0;
-  // Unsigned division is the cheaper one.
-  const Type counter = unsigned_of_size(size_of(kernel.index_type));
-  const auto extent = [&](std::size_t axis) {
-    return cat(counter, "(", names.size(kernel.extents[axis]), ")");
-  };
 
-  out.open("struct ", k, "_Position");
-  out.line(kernel.index_type, " flat;");
+  out.open("struct {}_Position", k);
+  out.line("{} flat;", kernel.index_type);
   if (kernel.parts > 1) out.line("int part;");
-  for (std::size_t axis = 0; axis < rank; ++axis) out.line(kernel.index_type, " axis", axis, ";");
+  for (std::size_t axis = 0; axis < rank; ++axis) out.line("{} axis{};", kernel.index_type, axis);
   out.close(";");
 
-  out.open(device_function, k, "_Position ", k, "_position(const ", k, "_Args& args, i64 flat)");
-  out.line(k, "_Position at;");
+  out.open("{1} {0}_Position {0}_position(const {0}_Args& args, i64 flat)", k, device_function);
+  out.line("{}_Position at;", k);
   out.line("at.flat = flat;");
-  if (rank > 0) out.line(counter, " rest = flat;");
+  if (rank > 0) out.line("{} rest = flat;", names.counter_type());
   for (std::size_t axis = rank; axis-- > 1;) {
-    out.line("at.axis", axis, " = rest % ", extent(axis), ";");
-    out.line("rest /= ", extent(axis), ";");
+    out.line("at.axis{} = rest % {};", axis, names.extent(axis));
+    out.line("rest /= {};", names.extent(axis));
   }
   if (rank > 0) out.line("at.axis0 = rest;");
   out.line("return at;");
   out.close();
 
-  out.open(device_function, "void ", k, "_advance(const ", k, "_Args& args, ", k, "_Position& at)");
+  out.open("{1} void {0}_advance(const {0}_Args& args, {0}_Position& at)", k, device_function);
   out.line("++at.flat;");
   for (std::size_t axis = rank; axis-- > 1;) {
-    out.line("if (", counter, "(++at.axis", axis, ") != ", extent(axis), ") return;");
-    out.line("at.axis", axis, " = 0;");
+    out.line("if ({}(++at.axis{}) != {}) return;", names.counter_type(), axis, names.extent(axis));
+    out.line("at.axis{} = 0;", axis);
   }
   if (rank > 0) out.line("++at.axis0;");
   out.close();
@@ -86,94 +90,94 @@ struct BodyResult {
   Register value;
 };
 
-// The members of `k_Out` that belong to no stream.
-std::vector<BodyResult> other_results(const KernelNames& names) {
-  const Kernel& kernel = names.kernel;
+// The members of `k_Out` that belong to no wide array.
+std::vector<BodyResult> other_results(const Kernel& kernel) {
   std::vector<BodyResult> results;
-  for (const Store& store : kernel.stores) {
-    if (names.stream_of(store.access) == nullptr)
-      results.push_back({cat("store", store.access), store.value});
+  for (const Store& store : kernel.gpu_stores()) {
+    if (kernel.accesses[store.access].wide_array >= 0) continue;
+    results.push_back({fmt::format("store{}", store.access), store.value});
   }
   for (std::size_t index = 0; index < kernel.accumulators.size(); ++index) {
     for (std::size_t term = 0; term < kernel.accumulators[index].terms.size(); ++term) {
       const auto [value, mask] = kernel.accumulators[index].terms[term];
-      results.push_back({cat("term", index, "_", term), value});
-      if (mask != no_register) results.push_back({cat("mask", index, "_", term), mask});
+      results.push_back({fmt::format("term{}_{}", index, term), value});
+      if (mask != no_register) results.push_back({fmt::format("mask{}_{}", index, term), mask});
     }
   }
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
-    for (std::size_t term = 0; term < kernel.histograms[index].terms.size(); ++term) {
-      results.push_back({cat("bin", index, "_", term), kernel.histograms[index].terms[term]});
+    const std::vector<Register>& terms = kernel.histograms[index].terms;
+    for (std::size_t term = 0; term < terms.size(); ++term) {
+      results.push_back({fmt::format("bin{}_{}", index, term), terms[term]});
     }
   }
   return results;
 }
 
 void write_value_structs(Writer& out, const KernelNames& names) {
-  for (const bool written : {false, true}) {
-    out.open("struct ", names.kernel.name, written ? "_Out" : "_In");
-    for (const Stream& stream : names.streams()) {
-      if (stream.written == written)
-        out.line(stored_type(stream.type), " ", stream.member, "[", stream.width, "];");
+  const auto declare = [&](const std::vector<NamedArray>& arrays) {
+    for (const NamedArray& array : arrays) {
+      out.line("{} {}[{}];", stored_type(array.type), array.member, array.channels);
     }
-    for (const BodyResult& result : written ? other_results(names) : std::vector<BodyResult>{}) {
-      out.line(names.kernel.body[result.value].type, " ", result.member, ";");
-    }
-    out.close(";");
+  };
+  out.open("struct {}_In", names.kernel.name);
+  declare(names.wide_reads());
+  out.close(";");
+
+  out.open("struct {}_Out", names.kernel.name);
+  declare(names.wide_writes());
+  for (const BodyResult& result : other_results(names.kernel)) {
+    out.line("{} {};", names.body[result.value].type, result.member);
   }
+  out.close(";");
 }
 
 void write_body(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
-  const std::string& k = kernel.name;
-  out.open(device_function, k, "_Out ", k, "_body(const ", k, "_Args& args, const ", k,
-           "_Position& at, const ", k, "_In& in)");
+  const std::vector<std::int32_t>& owners =
+      kernel.part_body ? kernel.part_body->owners : kernel.owners;
   std::int32_t last_owner = -1;
   const auto heading = [&](Register at) -> std::string {
-    if (kernel.owners[at] < 0 || kernel.owners[at] == last_owner) return "";
-    last_owner = kernel.owners[at];
-    const std::string name = identifier(kernel.ops[last_owner]);
-    return name.substr(0, name.size() - 1);
+    if (owners[at] < 0 || owners[at] == last_owner) return "";
+    last_owner = owners[at];
+    return comment_name(kernel.ops[last_owner]);
   };
-  write_statements(
-      out, kernel.body, [&](const Instruction& step) { return body_leaf(names, step); }, heading);
+  out.open("{1} {0}_Out {0}_body(const {0}_Args& args, const {0}_Position& at, const {0}_In& in)",
+           kernel.name, device_function);
+  write_statements(out, names.body,
+                   {.leaf = [&](const Instruction& step) { return body_leaf(names, step); },
+                    .heading = heading,
+                    .long_loops = &kernel.long_loops});
   write_body_results(out, names);
   out.line("return out;");
   out.close();
 }
 
+std::string channel_in_memory(const NamedArray& array, std::int32_t channel) {
+  return fmt::format("*({} + at.flat{}{})", array.base, times(array.channels), plus(channel));
+}
+
 void write_single_element(Writer& out, const KernelNames& names) {
-  const Kernel& kernel = names.kernel;
-  const std::string& k = kernel.name;
-  const std::string parameters = cat("(const ", k, "_Args& args, const ", k, "_Position& at");
-  out.open(device_function, "void ", k, "_scatter", parameters, ", const ", k, "_Out& out)");
-  if (kernel.parts > 1) write_stores_of_parts(out, names);
-  for (const Store& store : kernel.stores) {
-    if (kernel.parts > 1 || names.stream_of(store.access) != nullptr) continue;
-    const Access& access = kernel.accesses[store.access];
-    out.line(names.element(access.operand, names.address(access)), " = out.store", store.access,
-             ";");
-  }
+  const std::string& k = names.kernel.name;
+  out.open("{1} void {0}_scatter(const {0}_Args& args, const {0}_Position& at, const {0}_Out& out)",
+           k, device_function);
+  write_stores(out, names);
   out.close();
 
-  const auto move_streams = [&](bool written) {
-    for (const Stream& stream : names.streams()) {
-      for (std::int32_t channel = 0; stream.written == written && channel < stream.width;
-           ++channel) {
-        const std::string memory =
-            cat("*(", stream.base, " + at.flat",
-                stream.width > 1 ? cat(" * ", stream.width, " + ", channel) : "", ")");
-        const std::string value = cat(written ? "out." : "in.", stream.member, "[", channel, "]");
-        out.line(written ? memory : value, " = ", written ? value : memory, ";");
-      }
+  out.open("{1} {0}_Out {0}_element(const {0}_Args& args, const {0}_Position& at)", k,
+           device_function);
+  out.line("{}_In in;", k);
+  for (const NamedArray& array : names.wide_reads()) {
+    for (std::int32_t channel = 0; channel < array.channels; ++channel) {
+      out.line("in.{}[{}] = {};", array.member, channel, channel_in_memory(array, channel));
     }
-  };
-  out.open(device_function, k, "_Out ", k, "_element", parameters, ")");
-  out.line(k, "_In in;");
-  move_streams(false);
-  out.line("const ", k, "_Out out = ", k, "_body(args, at, in);");
-  move_streams(true);
-  out.line(k, "_scatter(args, at, out);");
+  }
+  out.line("const {0}_Out out = {0}_body(args, at, in);", k);
+  for (const NamedArray& array : names.wide_writes()) {
+    for (std::int32_t channel = 0; channel < array.channels; ++channel) {
+      out.line("{} = out.{}[{}];", channel_in_memory(array, channel), array.member, channel);
+    }
+  }
+  out.line("{}_scatter(args, at, out);", k);
   out.line("return out;");
   out.close();
 }
@@ -182,35 +186,32 @@ void write_single_element(Writer& out, const KernelNames& names) {
 
 std::string body_leaf(const KernelNames& names, const Instruction& step) {
   const auto index = static_cast<std::int32_t>(step.immediate);
-  if (step.prim == Prim::coordinate) return cat("at.axis", index);
+  if (step.prim == Prim::coordinate) return fmt::format("at.axis{}", index);
   if (step.prim == Prim::size) return names.size(index);
   if (step.prim == Prim::load) return names.lookup(index, step.args[0]);
   const Access& access = names.kernel.accesses[index];
-  const Stream* stream = names.stream_of(index);
-  return stream != nullptr ? cat("in.", stream->member, "[", access.channel, "]")
-                           : names.element(access.operand, names.address(access));
+  return access.wide_array >= 0 ? "in." + names.channel(access)
+                                : names.element(access.operand, names.address(access));
 }
 
 void write_body_results(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
-  out.line(kernel.name, "_Out out;");
-  for (const Store& store : kernel.stores) {
-    if (const Stream* stream = names.stream_of(store.access)) {
-      out.line("out.", stream->member, "[", kernel.accesses[store.access].channel,
-               "] = ", value_text(kernel.body, store.value), ";");
-    }
+  out.line("{}_Out out;", kernel.name);
+  for (const Store& store : kernel.gpu_stores()) {
+    const Access& access = kernel.accesses[store.access];
+    if (access.wide_array < 0) continue;
+    out.line("out.{} = {};", names.channel(access), value_text(names.body, store.value));
   }
-  for (const BodyResult& result : other_results(names)) {
-    out.line("out.", result.member, " = ", value_text(kernel.body, result.value), ";");
+  for (const BodyResult& result : other_results(kernel)) {
+    out.line("out.{} = {};", result.member, value_text(names.body, result.value));
   }
 }
 
 void write_element_code(Writer& out, const KernelNames& names) {
-  const std::string& k = names.kernel.name;
-  write_block_struct(out, names, Placement::args, "_Args");
+  write_block_struct(out, names, Placement::args, "Args");
   if (names.kernel.constant_bytes > 0) {
-    write_block_struct(out, names, Placement::constant, "_Constants");
-    out.line("__constant__ ", k, "_Constants ", k, "_constants;\n");
+    write_block_struct(out, names, Placement::constant, "Constants");
+    out.line("__constant__ {0}_Constants {0}_constants;\n", names.kernel.name);
   }
   write_position(out, names);
   write_value_structs(out, names);

@@ -4,14 +4,16 @@
 
 namespace perch::cuda {
 
+inline constexpr std::string_view device_function = "__device__ __forceinline__";
+
 // Writes what every launcher of kernel `k` shares:
 //
 //   struct k_Args, k_Constants          the planned blocks, and `__constant__ k_constants`
 //   struct k_Position                   an element's flat index, and coordinates if they are used
 //   k_position(args, flat)              the position of an element; `k_advance` steps to the next
-//   struct k_In, k_Out                  one element's values of the streams, and its other results
+//   struct k_In, k_Out                  one element's values of the wide arrays, and other results
 //   k_body(args, at, in) -> k_Out       the computation, which stores nothing
-//   k_scatter(args, at, out)            stores the results that are in no stream
+//   k_scatter(args, at, out)            stores the results that are in no wide array
 //   k_element(args, at) -> k_Out        reads, computes and stores one element
 //
 // `out.termA_T`, `out.maskA_T` and `out.binH_T` are term T of accumulator A or histogram H.

@@ -1,6 +1,5 @@
 #include "backends/cuda/codegen/kernel_names.h"
 
-#include <algorithm>
 #include <set>
 
 #include "backends/cuda/codegen/statements.h"
@@ -8,55 +7,44 @@
 namespace perch::cuda {
 
 KernelNames::KernelNames(const Plan& of_plan, const Kernel& of_kernel)
-    : plan(of_plan), kernel(of_kernel) {
+    : plan(of_plan), kernel(of_kernel), body(of_kernel.gpu_body()) {
   std::set<std::string> taken;
   for (const Operand& operand : kernel.operands) {
     const std::string name = identifier(plan.buffers[operand.buffer].name);
-    members_.push_back(taken.insert(name).second ? name : cat(name, members_.size()));
+    members_.push_back(taken.insert(name).second ? name
+                                                 : fmt::format("{}{}", name, members_.size()));
   }
-  find_streams();
-}
-
-void KernelNames::find_streams() {
-  // Every stream holds registers for a whole tile; past this many, the body reads by address.
-  constexpr std::size_t most_read_streams = 12;
-  for (const Access& access : kernel.accesses) {
-    access_streams_.push_back(-1);
-    const Operand& operand = kernel.operands[access.operand];
-    if (kernel.form != Kernel::Form::flat || access.width == 0 ||
-        operand.placement != Placement::global)
-      continue;
-    if (operand.written && kernel.parts > 1) continue;
-    std::string base = pointer(access.operand);
+  for (std::size_t index = 0; index < kernel.wide_arrays.size(); ++index) {
+    const Access& access = kernel.accesses[kernel.wide_arrays[index].access];
     const std::optional<std::int64_t> offset = plan.fixed_size(access.offset);
-    if (offset != access.channel)
-      base += " + " + (offset ? cat(*offset - access.channel) : size(access.offset));
-    auto stream = std::find_if(streams_.begin(), streams_.end(), [&](const Stream& known) {
-      return known.base == base && known.width == access.width;
-    });
-    if (stream == streams_.end()) {
-      if (!operand.written && streams_.size() >= most_read_streams) continue;
-      stream =
-          streams_.insert(stream, {cat(members_[access.operand], "s", streams_.size()), base,
-                                   buffer(access.operand).type, access.width, operand.written});
-    }
-    access_streams_.back() = stream - streams_.begin();
+    (kernel.operands[access.operand].written ? wide_writes_ : wide_reads_)
+        .push_back({.member = wide_member(index),
+                    .base = pointer(access.operand) +
+                            (offset ? plus(*offset - access.channel) : " + " + size(access.offset)),
+                    .type = buffer(access.operand).type,
+                    .channels = access.width});
   }
 }
 
-const Stream* KernelNames::stream_of(std::size_t access) const {
-  return access_streams_[access] < 0 ? nullptr : &streams_[access_streams_[access]];
+std::string KernelNames::wide_member(std::size_t index) const {
+  return fmt::format("{}s{}", members_[kernel.wide_arrays[index].operand], index);
+}
+
+std::string KernelNames::channel(const Access& access) const {
+  return fmt::format("{}[{}]", wide_member(access.wide_array), access.channel);
 }
 
 std::string KernelNames::member(const Field& field) const {
   if (field.kind == Field::Kind::pointer) return members_[field.index];
   if (field.kind == Field::Kind::scratch) return "scratch";
   // By position, since the registers of the size program vary with its guards.
-  return field.index == kernel.count ? "count" : cat("size", &field - kernel.fields.data());
+  return field.index == kernel.count ? "count"
+                                     : fmt::format("size{}", &field - kernel.fields.data());
 }
 
 std::string KernelNames::in_block(Placement space, const std::string& member) const {
-  return cat(space == Placement::args ? "args" : kernel.name + "_constants", ".", member);
+  return space == Placement::args ? "args." + member
+                                  : fmt::format("{}_constants.{}", kernel.name, member);
 }
 
 std::string KernelNames::field_text(Field::Kind kind, std::int32_t index) const {
@@ -65,7 +53,7 @@ std::string KernelNames::field_text(Field::Kind kind, std::int32_t index) const 
       return in_block(field.space, member(field));
     }
   }
-  fail_machine(cat("the plan of ", kernel.name, " lacks a field that its code needs"));
+  fail_machine(fmt::format("the plan of {} lacks a field that its code needs", kernel.name));
 }
 
 std::string KernelNames::pointer(std::int32_t operand) const {
@@ -79,39 +67,39 @@ std::string KernelNames::size(SizeId id) const {
   return fixed ? literal(Type::i64, to_word(*fixed)) : field_text(Field::Kind::size, id);
 }
 
+std::string KernelNames::extent(std::size_t axis) const {
+  return fmt::format("{}({})", counter_type(), size(kernel.extents[axis]));
+}
+
 std::string KernelNames::array(std::int32_t operand) const {
   const Operand& held = kernel.operands[operand];
   if (held.placement == Placement::global) return pointer(operand);
   if (held.placement != Placement::shared) return in_block(held.placement, members_[operand]);
-  return cat("perch_staged<", stored_type(buffer(operand).type), ">(", held.offset, " /* ",
-             members_[operand], " */)");
-}
-
-std::int64_t KernelNames::staged_entries(std::int32_t operand) const {
-  return buffer(operand).fixed_bytes / static_cast<std::int64_t>(size_of(buffer(operand).type)) /
-         kernel.operands[operand].slices;
+  return fmt::format("perch_staged<{}>({} /* {} */)", stored_type(buffer(operand).type),
+                     held.offset, members_[operand]);
 }
 
 std::string KernelNames::element(std::int32_t operand, const std::string& address) const {
   const Operand& held = kernel.operands[operand];
-  if (held.placement < Placement::shared && buffer(operand).shape.empty()) return array(operand);
-  const std::string text = cat(array(operand), "[", address, "]");
+  if (is_packed(held.placement) && buffer(operand).shape.empty()) return array(operand);
   // An output may overwrite data, so only placed values go through the read-only path.
-  return held.placed && held.placement == Placement::global ? cat("__ldg(&", text, ")") : text;
+  return held.placed && held.placement == Placement::global
+             ? fmt::format("__ldg(&{}[{}])", array(operand), address)
+             : fmt::format("{}[{}]", array(operand), address);
 }
 
 std::string KernelNames::lookup(std::int32_t operand, Register address) const {
   const Operand& held = kernel.operands[operand];
-  if (held.row_width == 0 || held.placement < Placement::shared) {
-    return element(operand, value_text(kernel.body, address));
+  if (held.row_width == 0 || is_packed(held.placement)) {
+    return element(operand, value_text(body, address));
   }
   // The compiler merges the loads of one row, as they are the same load.
-  const Instruction& step = kernel.body[address];
+  const Instruction& step = body[address];
   const bool has_channel = step.prim == Prim::add;
-  return cat("perch_from_row<", held.row_width, ", ",
-             has_channel ? kernel.body[step.args[1]].immediate : 0, ", ",
-             held.placement == Placement::global ? "true" : "false", ">(", array(operand), " + ",
-             value_text(kernel.body, has_channel ? step.args[0] : address), ")");
+  return fmt::format("perch_from_row<{}, {}, {}>({} + {})", held.row_width,
+                     has_channel ? body[step.args[1]].immediate : 0,
+                     held.placement == Placement::global, array(operand),
+                     value_text(body, has_channel ? step.args[0] : address));
 }
 
 std::string KernelNames::address(const Access& access) const {
@@ -120,17 +108,16 @@ std::string KernelNames::address(const Access& access) const {
 
 std::string KernelNames::address(const Access& access, const std::string& offset) const {
   const auto narrowed = [&](const std::string& text) {
-    return kernel.index_type == Type::i32 ? cat("i32(", text, ")") : text;
+    return kernel.index_type == Type::i32 ? fmt::format("i32({})", text) : text;
   };
   std::vector<std::string> terms;
   if (!offset.empty()) terms.push_back(narrowed(offset));
-  if (access.width > 0)
-    terms.push_back(access.width == 1 ? "at.flat" : cat("at.flat * ", access.width));
+  if (access.width > 0) terms.push_back("at.flat" + times(access.width));
   for (std::size_t axis = 0; access.width == 0 && axis < access.strides.size(); ++axis) {
     const std::optional<std::int64_t> stride = plan.fixed_size(access.strides[axis]);
     if (stride == 0) continue;
-    terms.push_back(
-        cat("at.axis", axis, stride == 1 ? "" : " * " + narrowed(size(access.strides[axis]))));
+    terms.push_back(fmt::format("at.axis{}{}", axis,
+                                stride == 1 ? "" : " * " + narrowed(size(access.strides[axis]))));
   }
   return terms.empty() ? "0" : join(terms, " + ");
 }

@@ -6,14 +6,13 @@
 
 namespace perch::cuda {
 
-// An array that a flat kernel walks through in step with its elements. The launcher moves these,
-// and the body sees only one element's values.
-struct Stream {
+// A wide array as generated code knows it. The launcher moves these, and the body sees only one
+// element's values.
+struct NamedArray {
   std::string member;  // in the body's `in` or `out`
   std::string base;    // the address of its first element
   Type type = Type::f32;
-  std::int32_t width = 1;
-  bool written = false;
+  std::int32_t channels = 1;
 };
 
 // What generated code calls the parts of one kernel, where `args` is its argument struct.
@@ -23,6 +22,7 @@ class KernelNames {
 
   const Plan& plan;
   const Kernel& kernel;
+  const Program& body;  // as a GPU runs it
 
   [[nodiscard]] const Buffer& buffer(std::int32_t operand) const {
     return plan.buffers[kernel.operands[operand].buffer];
@@ -35,28 +35,30 @@ class KernelNames {
   [[nodiscard]] std::string pointer(std::int32_t operand) const;
   [[nodiscard]] std::string size(SizeId id) const;
   [[nodiscard]] std::string scratch() const;
+  // As an unsigned number of the index type's size, which is the cheaper to divide by.
+  [[nodiscard]] std::string extent(std::size_t axis) const;
   [[nodiscard]] std::string element(std::int32_t operand, const std::string& address) const;
   [[nodiscard]] std::string lookup(std::int32_t operand, Register address) const;
   // For the element whose position is `at`.
   [[nodiscard]] std::string address(const Access& access) const;
   // The same, with the i64 expression `offset` for that of the access, or none if it is empty.
   [[nodiscard]] std::string address(const Access& access, const std::string& offset) const;
+  // "x_s0[2]": the member of `in` or `out` for an access that a wide array serves.
+  [[nodiscard]] std::string channel(const Access& access) const;
 
-  [[nodiscard]] const std::vector<Stream>& streams() const { return streams_; }
-  // The stream that serves an access, if one does.
-  [[nodiscard]] const Stream* stream_of(std::size_t access) const;
-  // Of an operand in shared memory, in each block.
-  [[nodiscard]] std::int64_t staged_entries(std::int32_t operand) const;
+  [[nodiscard]] Type counter_type() const { return unsigned_of_size(size_of(kernel.index_type)); }
+  [[nodiscard]] const std::vector<NamedArray>& wide_reads() const { return wide_reads_; }
+  [[nodiscard]] const std::vector<NamedArray>& wide_writes() const { return wide_writes_; }
 
  private:
   [[nodiscard]] std::string in_block(Placement space, const std::string& member) const;
   [[nodiscard]] std::string field_text(Field::Kind kind, std::int32_t index) const;
   [[nodiscard]] std::string array(std::int32_t operand) const;
-  void find_streams();
+  [[nodiscard]] std::string wide_member(std::size_t index) const;
 
   std::vector<std::string> members_;
-  std::vector<Stream> streams_;
-  std::vector<std::ptrdiff_t> access_streams_;
+  std::vector<NamedArray> wide_reads_;
+  std::vector<NamedArray> wide_writes_;
 };
 
 }  // namespace perch::cuda

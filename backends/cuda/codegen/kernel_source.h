@@ -10,10 +10,9 @@ namespace perch::cuda {
 //
 // Its entry point, named as the kernel is, takes the argument block by value. The constant block,
 // if there is one, is `<kernel>_constants`. A kernel that reduces is relocatable code, to be
-// linked with backends/cuda/compile/collectives.cu. A `rows` or `columns` kernel has a second entry
-// point,
-// `<kernel>_finish`, with the same argument. Shared memory is dynamic.
-[[nodiscard]] std::string kernel_source(const Plan& plan, const Kernel& planned);
+// linked with backends/cuda/compile/collectives.cu. A kernel of the rows schedule has a second
+// entry point, `<kernel>_finish`, with the same argument. Shared memory is dynamic.
+[[nodiscard]] std::string kernel_source(const Plan& plan, const Kernel& kernel);
 
 struct Geometry {
   unsigned blocks = 0;         // none if there is nothing to do
@@ -23,7 +22,7 @@ struct Geometry {
   std::size_t scratch_bytes = 0;
 };
 
-// The grid for the current shapes. Blocks have `kernel.launch.threads` threads.
+// The plan's grid for the current shapes. Blocks have `kernel.launch.threads` threads.
 [[nodiscard]] Geometry geometry(const Kernel& kernel, const HostState& host, int multiprocessors);
 
 }  // namespace perch::cuda

@@ -14,13 +14,14 @@ Type total_type(const Accumulator& accumulator) {
 std::string ordering_of(const Accumulator& accumulator) {
   const bool falling =
       accumulator.kind == AccumulatorKind::max || accumulator.kind == AccumulatorKind::argmax;
-  return cat("<", falling ? "true" : "false", ", ", accumulator.type, ">");
+  return fmt::format("<{}, {}>", falling ? "true" : "false", accumulator.type);
 }
 
 std::string running_type(const Accumulator& accumulator) {
   switch (accumulator.kind) {
-    case AccumulatorKind::sum: return cat("perch_RunningSum<", total_type(accumulator), ">");
-    case AccumulatorKind::prod: return cat("perch_RunningProduct<", total_type(accumulator), ">");
+    case AccumulatorKind::sum: return fmt::format("perch_RunningSum<{}>", total_type(accumulator));
+    case AccumulatorKind::prod:
+      return fmt::format("perch_RunningProduct<{}>", total_type(accumulator));
     case AccumulatorKind::mean: return "perch_RunningMean";
     case AccumulatorKind::moments: return "perch_RunningMoments";
     case AccumulatorKind::min:
@@ -34,12 +35,13 @@ std::string statistic_text(const Accumulator& accumulator, const Accumulator::Re
   switch (result.statistic) {
     case Statistic::sum:
     case Statistic::prod: return partial + ".total";
-    case Statistic::mean: return cat("perch_per_count(", partial, ".total, ", partial, ".count)");
-    case Statistic::var: return cat(partial, ".variance(", result.ddof, ")");
-    case Statistic::std: return cat("sqrt(", partial, ".variance(", result.ddof, "))");
+    case Statistic::mean:
+      return fmt::format("perch_per_count({}.total, {}.count)", partial, partial);
+    case Statistic::var: return fmt::format("{}.variance({})", partial, result.ddof);
+    case Statistic::std: return fmt::format("sqrt({}.variance({}))", partial, result.ddof);
     case Statistic::min:
     case Statistic::max:
-      return cat("perch_value_of", ordering_of(accumulator), "(", partial, ".key)");
+      return fmt::format("perch_value_of{}({}.key)", ordering_of(accumulator), partial);
     default: return partial + ".index()";
   }
 }
@@ -47,23 +49,25 @@ std::string statistic_text(const Accumulator& accumulator, const Accumulator::Re
 void write_running_state(Writer& out, const Kernel& kernel) {
   const std::string& k = kernel.name;
   std::vector<std::string> partials;
-  out.open("struct ", k, "_Running");
+  out.open("struct {}_Running", k);
   for (const Accumulator& accumulator : kernel.accumulators) {
-    out.line(running_type(accumulator), " a", partials.size(), ";");
-    partials.push_back(cat("a", partials.size(), ".partial()"));
+    out.line("{} a{};", running_type(accumulator), partials.size());
+    partials.push_back(fmt::format("a{}.partial()", partials.size()));
   }
-  out.open("PERCH_INLINE void add(const ", k, "_Out& out, i64 position)");
+  out.open("PERCH_INLINE void add(const {}_Out& out, i64 position)", k);
   for (std::size_t index = 0; index < kernel.accumulators.size(); ++index) {
     const std::vector<Accumulator::Term>& terms = kernel.accumulators[index].terms;
     for (std::size_t term = 0; term < terms.size(); ++term) {
-      out.line(terms[term].mask != no_register ? cat("if (out.mask", index, "_", term, ") ") : "",
-               "a", index, ".add(out.term", index, "_", term, ", position",
-               terms.size() > 1 ? cat(" * ", terms.size(), " + ", term) : "", ");");
+      out.line(
+          "{}a{}.add(out.term{}_{}, position{});",
+          terms[term].mask != no_register ? fmt::format("if (out.mask{}_{}) ", index, term) : "",
+          index, index, term,
+          terms.size() > 1 ? fmt::format(" * {} + {}", terms.size(), term) : "");
     }
   }
   out.close();
-  out.line("PERCH_INLINE ", k, "_Partials partials() const { return {", join(partials, ", "),
-           "}; }");
+  out.line("PERCH_INLINE {}_Partials partials() const {{ return {{{}}}; }}", k,
+           join(partials, ", "));
   out.close(";");
 }
 
@@ -71,8 +75,8 @@ void write_running_state(Writer& out, const Kernel& kernel) {
 
 std::string partial_type(const Accumulator& accumulator) {
   switch (accumulator.kind) {
-    case AccumulatorKind::sum: return cat("perch_Sum<", total_type(accumulator), ">");
-    case AccumulatorKind::prod: return cat("perch_Product<", total_type(accumulator), ">");
+    case AccumulatorKind::sum: return fmt::format("perch_Sum<{}>", total_type(accumulator));
+    case AccumulatorKind::prod: return fmt::format("perch_Product<{}>", total_type(accumulator));
     case AccumulatorKind::mean: return "perch_Mean";
     case AccumulatorKind::moments: return "perch_Moments";
     case AccumulatorKind::min:
@@ -93,24 +97,27 @@ void write_reduction_code(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   const std::string& k = kernel.name;
   const std::size_t count = kernel.accumulators.size();
-  out.open("struct ", k, "_Partials");
+  out.open("struct {}_Partials", k);
   for (std::size_t index = 0; index < count; ++index)
-    out.line(partial_type(kernel.accumulators[index]), " a", index, ";");
-  out.open("PERCH_INLINE void merge(const ", k, "_Partials& other)");
+    out.line("{} a{};", partial_type(kernel.accumulators[index]), index);
+  out.open("PERCH_INLINE void merge(const {}_Partials& other)", k);
   for (std::size_t index = 0; index < count; ++index)
-    out.line("a", index, ".merge(other.a", index, ");");
+    out.line("a{}.merge(other.a{});", index, index);
   out.close();
   out.close(";");
-  out.line("static_assert(sizeof(", k, "_Partials) == ", partials_bytes(kernel), ");\n");
+  out.line("static_assert(sizeof({}_Partials) == {});\n", k, partials_bytes(kernel));
 
   write_running_state(out, kernel);
 
-  out.open("__device__ __forceinline__ void ", k, "_store_results(const ", k,
-           "_Args& args, i64 at, const ", k, "_Partials& partials)");
+  out.open(
+      "__device__ __forceinline__ void {}_store_results(const {}_Args& args, i64 at, const "
+      "{}_Partials& partials)",
+      k, k, k);
   for (std::size_t index = 0; index < count; ++index) {
     for (const Accumulator::Result& result : kernel.accumulators[index].results) {
-      out.line(names.pointer(result.operand), "[at] = ", names.buffer(result.operand).type, "(",
-               statistic_text(kernel.accumulators[index], result, cat("partials.a", index)), ");");
+      out.line(
+          "{}[at] = {}({});", names.pointer(result.operand), names.buffer(result.operand).type,
+          statistic_text(kernel.accumulators[index], result, fmt::format("partials.a{}", index)));
     }
   }
   out.close();

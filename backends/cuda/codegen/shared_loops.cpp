@@ -17,7 +17,7 @@ struct BodySegment {
 };
 
 std::vector<BodySegment> segments_of(const Kernel& kernel) {
-  const Program& body = kernel.body;
+  const Program& body = kernel.gpu_body();
   std::vector<BodySegment> segments(1);
   const auto use = [&](Register value) {
     if (value != no_register && value < segments.back().first &&
@@ -32,7 +32,7 @@ std::vector<BodySegment> segments_of(const Kernel& kernel) {
     std::for_each_n(step.args.begin(), step.prim == Prim::fold ? 1 : step.args.size(), use);
     segments.back().end = at + 1;
   }
-  for (const Store& store : kernel.stores) use(store.value);
+  for (const Store& store : kernel.gpu_stores()) use(store.value);
   for (const Accumulator& accumulator : kernel.accumulators) {
     for (const Accumulator::Term& term : accumulator.terms) {
       use(term.value);
@@ -47,44 +47,44 @@ std::vector<BodySegment> segments_of(const Kernel& kernel) {
 
 }  // namespace
 
-bool shares_loops(const Kernel& kernel) {
-  return kernel.launch.lanes > 1 &&
-         std::any_of(kernel.body.begin(), kernel.body.end(), is_long_loop);
-}
-
 void write_shared_loops(Writer& out, const KernelNames& names) {
-  const Program& body = names.kernel.body;
+  const Program& body = names.body;
   const std::string& k = names.kernel.name;
-  const std::int32_t lanes = names.kernel.launch.lanes;
+  const std::int32_t width = names.kernel.launch.vector_width;
+  const Surroundings around{.leaf = [&](const Instruction& step) { return body_leaf(names, step); },
+                            .long_loops = &names.kernel.long_loops};
   const std::vector<BodySegment> segments = segments_of(names.kernel);
   std::set<Register> carried;
   for (const BodySegment& segment : segments)
     carried.insert(segment.imports.begin(), segment.imports.end());
 
-  out.line("// The body again, with each loop run once for all lanes.");
-  out.open("__device__ __forceinline__ void ", k, "_bodies(const ", k, "_Args& args, const ", k,
-           "_Position* positions, const ", k, "_In* ins, ", k, "_Out* outs)");
-  for (const Register value : carried) out.line(body[value].type, " v", value, "_of[", lanes, "];");
+  out.line("// The body again, with each loop run once for all elements of a vector.");
+  out.open(
+      "{1} void {0}_bodies(const {0}_Args& args, const {0}_Position* positions, "
+      "const {0}_In* ins, {0}_Out* outs)",
+      k, device_function);
+  for (const Register value : carried) out.line("{} v{}_of[{}];", body[value].type, value, width);
   for (const BodySegment& segment : segments) {
     const bool is_loop = body[segment.first].prim == Prim::fold_index;
-    if (is_loop) open_loop(out, body, segment.first - 1);
+    if (is_loop) open_loop(out, body, segment.first - 1, around);
     out.line("#pragma unroll");
-    out.open("for (int lane = 0; lane < ", lanes, "; ++lane)");
-    out.line("const ", k, "_Position& at = positions[lane];");
-    out.line("const ", k, "_In& in = ins[lane];");
-    for (const Register value : segment.imports)
-      out.line("const ", body[value].type, " v", value, " = v", value, "_of[lane];");
-    for (Register at = segment.first; at < segment.end; ++at) {
-      write_statement(out, body, at,
-                      [&](const Instruction& step) { return body_leaf(names, step); });
-      if (carried.contains(at)) out.line("v", at, "_of[lane] = v", at, ";");
+    out.open("for (int element = 0; element < {}; ++element)", width);
+    out.line("const {}_Position& at = positions[element];", k);
+    out.line("const {}_In& in = ins[element];", k);
+    for (const Register value : segment.imports) {
+      out.line("const {0} v{1} = v{1}_of[element];", body[value].type, value);
     }
-    if (is_loop)
-      out.line("v", segment.first - 1, "_of[lane] = ", value_text(body, body[segment.end].args[1]),
-               ";");
+    for (Register at = segment.first; at < segment.end; ++at) {
+      write_statement(out, body, at, around);
+      if (carried.contains(at)) out.line("v{0}_of[element] = v{0};", at);
+    }
+    if (is_loop) {
+      out.line("v{}_of[element] = {};", segment.first - 1,
+               value_text(body, body[segment.end].args[1]));
+    }
     if (&segment == &segments.back()) {
       write_body_results(out, names);
-      out.line("outs[lane] = out;");
+      out.line("outs[element] = out;");
     }
     out.close();
     if (is_loop) out.close();

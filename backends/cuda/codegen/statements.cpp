@@ -1,6 +1,5 @@
 #include "backends/cuda/codegen/statements.h"
 
-#include <charconv>
 #include <cmath>
 #include <vector>
 
@@ -9,10 +8,10 @@ namespace {
 
 template <class Float>
 std::string float_literal(Float value, std::string_view suffix) {
-  char digits[32];
-  std::string text(digits, std::to_chars(std::begin(digits), std::end(digits), value).ptr);
+  std::string text = fmt::format("{}", value);
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
-  return std::signbit(value) ? cat("(", text, suffix, ")") : cat(text, suffix);
+  text += suffix;
+  return std::signbit(value) ? fmt::format("({})", text) : text;
 }
 
 std::string_view operator_symbol(Prim prim, Type type) {
@@ -33,12 +32,12 @@ std::string_view operator_symbol(Prim prim, Type type) {
 }
 
 std::string cast_text(const std::string& value, Type from, Type to) {
-  if (from == Type::f16) return cast_text(cat("perch_from_half(", value, ")"), Type::f32, to);
+  if (from == Type::f16) return cast_text(fmt::format("perch_from_half({})", value), Type::f32, to);
   if (to == Type::f16)
-    return cat("perch_to_half(", is_float(from) ? value : cat("f64(", value, ")"), ")");
-  if (to == Type::boolean) return cat(value, " != 0");
-  if (is_float(from) && is_integer(to)) return cat("perch_to_integer<", to, ">(", value, ")");
-  return from == to ? value : cat(to, "(", value, ")");
+    return fmt::format("perch_to_half({})", is_float(from) ? value : fmt::format("f64({})", value));
+  if (to == Type::boolean) return fmt::format("{} != 0", value);
+  if (is_float(from) && is_integer(to)) return fmt::format("perch_to_integer<{}>({})", to, value);
+  return from == to ? value : fmt::format("{}({})", to, value);
 }
 
 std::string operation_text(const Program& program, const Instruction& step) {
@@ -47,23 +46,23 @@ std::string operation_text(const Program& program, const Instruction& step) {
     if (arg != no_register) args.push_back(value_text(program, arg));
   }
   if (const std::string_view symbol = operator_symbol(step.prim, step.type); !symbol.empty()) {
-    return cat(args[0], " ", symbol, " ", args[1]);
+    return fmt::format("{} {} {}", args[0], symbol, args[1]);
   }
-  const std::string list = cat("(", join(args, ", "), ")");
+  const std::string list = fmt::format("({})", join(args, ", "));
   switch (step.prim) {
-    case Prim::select: return cat(args[0], " ? ", args[1], " : ", args[2]);
+    case Prim::select: return fmt::format("{} ? {} : {}", args[0], args[1], args[2]);
     case Prim::cast: return cast_text(args[0], program[step.args[0]].type, step.type);
-    case Prim::bitcast: return cat("perch_bits_as<", step.type, ">", list);
-    case Prim::bit_not: return cat(step.type == Type::boolean ? "!" : "~", args[0]);
+    case Prim::bitcast: return fmt::format("perch_bits_as<{}>{}", step.type, list);
+    case Prim::bit_not: return (step.type == Type::boolean ? "!" : "~") + args[0];
     default: break;
   }
   if (!is_float(step.type) || step.prim == Prim::floor_div || step.prim == Prim::mod ||
       step.prim == Prim::min || step.prim == Prim::max) {
-    return cat("perch_", name_of(step.prim), list);
+    return fmt::format("perch_{}{}", name_of(step.prim), list);
   }
   if (step.prim == Prim::neg) return "-" + args[0];
-  return cat(step.prim == Prim::abs ? "fabs" : name_of(step.prim),
-             step.type == Type::f32 ? "f" : "", list);
+  return fmt::format("{}{}{}", step.prim == Prim::abs ? "fabs" : name_of(step.prim),
+                     step.type == Type::f32 ? "f" : "", list);
 }
 
 }  // namespace
@@ -84,7 +83,15 @@ std::string identifier(std::string_view name) {
   return text.back() == '_' ? text : text + '_';
 }
 
-std::string stored_type(Type type) { return cat(type == Type::boolean ? Type::u8 : type); }
+std::string comment_name(std::string_view name) {
+  std::string text = identifier(name);
+  text.pop_back();
+  return text;
+}
+
+std::string stored_type(Type type) {
+  return std::string(name_of(type == Type::boolean ? Type::u8 : type));
+}
 
 std::string literal(Type type, Word bits) {
   if (type == Type::boolean) return bits != 0 ? "true" : "false";
@@ -92,55 +99,52 @@ std::string literal(Type type, Word bits) {
     return float_literal(from_word<float>(bits), "f");
   if (type == Type::f64 && std::isfinite(from_word<double>(bits)))
     return float_literal(from_word<double>(bits), "");
-  if (type == Type::f32) return cat("perch_bits_as<f32>(", bits, "U)");
-  if (type == Type::f64) return cat("perch_bits_as<f64>(", bits, "ULL)");
+  if (type == Type::f32) return fmt::format("perch_bits_as<f32>({}U)", bits);
+  if (type == Type::f64) return fmt::format("perch_bits_as<f64>({}ULL)", bits);
   if (is_signed_integer(type)) {
     const auto value = from_word<std::int64_t>(convert(bits, type, Type::i64));
-    if (type == Type::i32 && value >= 0) return cat(value);
-    if (value != lowest_of(Type::i64)) return cat(type, "(", value, ")");
+    if (type == Type::i32 && value >= 0) return fmt::format("{}", value);
+    if (value != lowest_of(Type::i64)) return fmt::format("{}({})", type, value);
   }
-  return cat(type, "(", bits, bits > 0xFFFF ? "ULL)" : ")");
+  return fmt::format("{}({}{})", type, bits, bits > 0xFFFF ? "ULL" : "");
 }
 
 std::string value_text(const Program& program, Register value) {
   const Instruction& step = program[value];
-  return step.prim == Prim::constant ? literal(step.type, step.immediate) : cat("v", value);
+  return step.prim == Prim::constant ? literal(step.type, step.immediate)
+                                     : fmt::format("v{}", value);
 }
 
-bool is_long_loop(const Instruction& step) {
-  constexpr Word longest_unrolled_loop = 32;
-  return step.prim == Prim::fold_state && step.immediate > longest_unrolled_loop;
+void open_loop(Writer& out, const Program& program, Register state, const Surroundings& around) {
+  if (around.long_loops != nullptr) {
+    const auto found = around.long_loops->find(state);
+    out.line("#pragma unroll{}",
+             found == around.long_loops->end() ? "" : fmt::format(" {}", found->second));
+  }
+  out.open("for (i32 v{0} = 0; v{0} < {1}; ++v{0})", state + 1, program[state].immediate);
 }
 
-void open_loop(Writer& out, const Program& program, Register state) {
-  out.line(is_long_loop(program[state]) ? "#pragma unroll 16" : "#pragma unroll");
-  out.open("for (i32 v", state + 1, " = 0; v", state + 1, " < ", program[state].immediate, "; ++v",
-           state + 1, ")");
-}
-
-void write_statement(Writer& out, const Program& program, Register at, const LeafText& leaf) {
+void write_statement(Writer& out, const Program& program, Register at, const Surroundings& around) {
   const Instruction& step = program[at];
   if (step.prim == Prim::constant || step.prim == Prim::fold_index) return;
   const bool copies = step.prim == Prim::fold_state || step.prim == Prim::fold;
-  out.line(step.prim == Prim::fold_state ? "" : "const ", step.type, " v", at, " = ",
+  out.line("{}{} v{} = {};", step.prim == Prim::fold_state ? "" : "const ", step.type, at,
            copies                      ? value_text(program, step.args[0])
            : is_elementwise(step.prim) ? operation_text(program, step)
-                                       : leaf(step),
-           ";");
+                                       : around.leaf(step));
 }
 
-void write_statements(Writer& out, const Program& program, const LeafText& leaf,
-                      const std::function<std::string(Register)>& heading) {
+void write_statements(Writer& out, const Program& program, const Surroundings& around) {
   for (Register at = 0; at < static_cast<Register>(program.size()); ++at) {
     const Instruction& step = program[at];
-    if (const std::string comment = heading ? heading(at) : ""; !comment.empty())
-      out.line("// ", comment);
+    if (const std::string comment = around.heading ? around.heading(at) : ""; !comment.empty())
+      out.line("// {}", comment);
     if (step.prim == Prim::fold) {
-      out.line("v", step.args[0], " = ", value_text(program, step.args[1]), ";");
+      out.line("v{} = {};", step.args[0], value_text(program, step.args[1]));
       out.close();
     }
-    write_statement(out, program, at, leaf);
-    if (step.prim == Prim::fold_state) open_loop(out, program, at);
+    write_statement(out, program, at, around);
+    if (step.prim == Prim::fold_state) open_loop(out, program, at, around);
   }
 }
 

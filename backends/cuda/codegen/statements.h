@@ -1,5 +1,6 @@
 #pragma once
 #include <functional>
+#include <map>
 #include <string>
 
 #include "backends/cuda/codegen/writer.h"
@@ -10,6 +11,8 @@ namespace perch::cuda {
 // A user's name as a C++ identifier. It ends in an underscore, so it is no keyword or macro.
 // Different names can give the same one.
 [[nodiscard]] std::string identifier(std::string_view name);
+// The same without that underscore, to be read in a comment.
+[[nodiscard]] std::string comment_name(std::string_view name);
 
 // The type of an element in memory, where a bool is a byte.
 [[nodiscard]] std::string stored_type(Type type);
@@ -17,18 +20,20 @@ namespace perch::cuda {
 // The text that stands for a register: a constant itself, or its variable.
 [[nodiscard]] std::string value_text(const Program& program, Register value);
 
-// Gives the expression for an instruction that comes from outside the program.
-using LeafText = std::function<std::string(const Instruction&)>;
+// What a program's statements take from the code around them.
+struct Surroundings {
+  // The expression for an instruction that comes from outside the program.
+  std::function<std::string(const Instruction&)> leaf;
+  // If given, a comment to put above an instruction, or nothing.
+  std::function<std::string(Register)> heading;
+  // `Kernel::long_loops`, or null on the host, whose compiler unrolls as it likes.
+  const std::map<Register, std::int32_t>* long_loops = nullptr;
+};
 
-// Whether `step` opens a loop that is too long to unroll whole.
-[[nodiscard]] bool is_long_loop(const Instruction& step);
-void open_loop(Writer& out, const Program& program, Register state);
+void open_loop(Writer& out, const Program& program, Register state, const Surroundings& around);
 // Declares the variable of one instruction.
-void write_statement(Writer& out, const Program& program, Register at, const LeafText& leaf);
-
-// Writes a program as C++ statements, for the host or the device. `heading` gives a comment to put
-// above an instruction, or nothing.
-void write_statements(Writer& out, const Program& program, const LeafText& leaf,
-                      const std::function<std::string(Register)>& heading = {});
+void write_statement(Writer& out, const Program& program, Register at, const Surroundings& around);
+// Writes a program as C++ statements, for the host or the device.
+void write_statements(Writer& out, const Program& program, const Surroundings& around);
 
 }  // namespace perch::cuda

@@ -6,23 +6,22 @@ namespace perch::cuda {
 
 std::string FileWriter::size(SizeId id) {
   if (const std::optional<std::int64_t> fixed = plan.fixed_size(id))
-    return cat("i64(", *fixed, ")");
+    return fmt::format("i64({})", *fixed);
   used_sizes.insert(id);
-  return cat("sizes_[", id, "]");
+  return fmt::format("sizes_[{}]", id);
 }
 
 std::string FileWriter::on_host(BufferId id) const {
-  return cat("host<", stored_type(plan.buffers[id].type), ">(", id, ")");
+  return fmt::format("host<{}>({})", stored_type(plan.buffers[id].type), id);
 }
 
 std::string FileWriter::on_device(BufferId id) const {
-  return cat("device<", stored_type(plan.buffers[id].type), ">(", id, ")");
+  return fmt::format("device<{}>({})", stored_type(plan.buffers[id].type), id);
 }
 
 void FileWriter::open_when_stale(std::span<const BufferId> reads, bool reads_sizes,
                                  std::span<const BufferId> writes) {
-  open("when_stale(", jobs_++, ", ", braced(reads), reads_sizes ? ", true, " : ", false, ",
-       braced(writes), ", [&]");
+  open("when_stale({}, {}, {}, {}, [&]", jobs_++, braced(reads), reads_sizes, braced(writes));
 }
 
 std::string string_literal(std::string_view text) {
@@ -30,9 +29,10 @@ std::string string_literal(std::string_view text) {
   for (const char letter : text) {
     const auto code = static_cast<unsigned char>(letter);
     if (code < ' ' || code > '~' || letter == '?') {
-      quoted += cat('\\', code / 64, code / 8 % 8, code % 8);
+      quoted += fmt::format("\\{:03o}", code);
     } else {
-      quoted += cat(letter == '"' || letter == '\\' ? "\\" : "", letter);
+      if (letter == '"' || letter == '\\') quoted += '\\';
+      quoted += letter;
     }
   }
   return quoted + '"';

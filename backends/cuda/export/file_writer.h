@@ -1,4 +1,6 @@
 #pragma once
+#include <fmt/ranges.h>
+
 #include <set>
 #include <span>
 
@@ -35,9 +37,7 @@ class FileWriter : public Writer {
 // "{1, 2}"
 template <class Numbers>
 [[nodiscard]] std::string braced(const Numbers& numbers) {
-  std::string text;
-  for (const auto number : numbers) text += cat(text.empty() ? "" : ", ", number);
-  return cat('{', text, '}');
+  return fmt::format("{{{}}}", fmt::join(numbers, ", "));
 }
 
 // For each kernel its body, its functor and `..._arguments`; then `queue_steps`.

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/cuda/codegen/early_start.h"
 #include "backends/cuda/codegen/kernel_source.h"
 #include "backends/cuda/toolkit/device_step.h"
 #include "core/base/text.h"
@@ -47,12 +46,12 @@ class KernelStep final : public DeviceStep {
       : kernel_(kernel),
         workspace_(workspace),
         multiprocessors_(context.device().multiprocessors),
-        may_start_early_(context.device().capability >= 90 && may_start_early(plan, kernel)),
+        may_start_early_(context.device().capability >= 90 && kernel.launch.starts_early),
         module_(context, binary),
         entry_(module_.function(kernel.name)),
         args_(kernel.args_bytes + most_padding),
         constants_(kernel.constant_bytes) {
-    if (kernel.form != Kernel::Form::flat) finish_ = module_.function(kernel.name + "_finish");
+    if (kernel.schedule() == Schedule::rows) finish_ = module_.function(kernel.name + "_finish");
     if (!constants_.empty()) device_constants_ = module_.variable(kernel.name + "_constants");
     if (kernel.shared_bytes > 0) {
       require(driver().cuFuncSetAttribute(entry_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,

@@ -6,61 +6,61 @@
 template <int bytes>
 struct perch_Unit;
 // clang-format off
-template <> struct perch_Unit<1> { using Word = u8;  using Vector = u8; };
-template <> struct perch_Unit<2> { using Word = u16; using Vector = u16; };
-template <> struct perch_Unit<4> { using Word = u32; using Vector = u32; };
-template <> struct perch_Unit<8> { using Word = u32; using Vector = uint2; };
-template <> struct perch_Unit<16> { using Word = u32; using Vector = uint4; };
+template <> struct perch_Unit<1> { using Word = u8;  using Whole = u8; };
+template <> struct perch_Unit<2> { using Word = u16; using Whole = u16; };
+template <> struct perch_Unit<4> { using Word = u32; using Whole = u32; };
+template <> struct perch_Unit<8> { using Word = u32; using Whole = uint2; };
+template <> struct perch_Unit<16> { using Word = u32; using Whole = uint4; };
 // clang-format on
 
-// `chunks` runs of `length` neighbouring elements, `pitch` elements apart, held in registers. They
+// `vectors` runs of `length` neighbouring elements, `pitch` elements apart, held in registers. They
 // move up to 16 bytes at a time, or one by one where the memory is not aligned for that.
-template <class T, int chunks, int length, int pitch>
-struct perch_Chunks {
+template <class T, int vectors, int length, int pitch>
+struct perch_Vectors {
   static constexpr int bytes = length * sizeof(T);
   static constexpr int unit = (bytes & -bytes) < 16 ? (bytes & -bytes) : 16;
-  using Vector = typename perch_Unit<unit>::Vector;
+  using Whole = typename perch_Unit<unit>::Whole;
   using Word = typename perch_Unit<unit>::Word;
   using Bits = typename perch_Unit<sizeof(T)>::Word;
   static constexpr int per_word = sizeof(T) < sizeof(Word) ? sizeof(Word) / sizeof(T) : 1;
-  Word words[chunks][bytes / sizeof(Word)];
-  __device__ __forceinline__ T get(int chunk, int at) const {
+  Word words[vectors][bytes / sizeof(Word)];
+  __device__ __forceinline__ T get(int vector, int at) const {
     if constexpr (sizeof(T) == 8) {
-      return perch_bits_as<T>(u64(words[chunk][2 * at + 1]) << 32 | words[chunk][2 * at]);
+      return perch_bits_as<T>(u64(words[vector][2 * at + 1]) << 32 | words[vector][2 * at]);
     } else {
-      return perch_bits_as<T>(Bits(words[chunk][at / per_word] >> at % per_word * 8 * sizeof(T)));
+      return perch_bits_as<T>(Bits(words[vector][at / per_word] >> at % per_word * 8 * sizeof(T)));
     }
   }
-  // Elements of a chunk are set in rising order.
-  __device__ __forceinline__ void set(int chunk, int at, T value) {
+  // Elements of a vector are set in rising order.
+  __device__ __forceinline__ void set(int vector, int at, T value) {
     if constexpr (sizeof(T) == 8) {
-      words[chunk][2 * at] = u32(perch_bits_as<u64>(value));
-      words[chunk][2 * at + 1] = u32(perch_bits_as<u64>(value) >> 32);
+      words[vector][2 * at] = u32(perch_bits_as<u64>(value));
+      words[vector][2 * at + 1] = u32(perch_bits_as<u64>(value) >> 32);
     } else {
-      Word& word = words[chunk][at / per_word];
+      Word& word = words[vector][at / per_word];
       const Word bits = Word(perch_bits_as<Bits>(value)) << at % per_word * 8 * sizeof(T);
       word = at % per_word == 0 ? bits : word | bits;
     }
   }
-  // Moves the chunks after the first `count` to the front.
+  // Moves the vectors after the first `count` to the front.
   __device__ __forceinline__ void drop(int count) {
 #pragma unroll
-    for (int chunk = count; chunk < chunks; ++chunk)
-      memcpy(words[chunk - count], words[chunk], bytes);
+    for (int vector = count; vector < vectors; ++vector)
+      memcpy(words[vector - count], words[vector], bytes);
   }
   __device__ __forceinline__ void load(const T* array, i64 first) {
     const T* from = array + first;
     if (unit == sizeof(T) || u64(array) % unit == 0) {
 #pragma unroll
-      for (int at = 0; at < chunks * (bytes / unit); ++at) {
-        const int chunk = at / (bytes / unit);
+      for (int at = 0; at < vectors * (bytes / unit); ++at) {
+        const int vector = at / (bytes / unit);
         const int part = at % (bytes / unit);
-        const Vector vector = reinterpret_cast<const Vector*>(from + chunk * pitch)[part];
-        memcpy(&words[chunk][part * (unit / sizeof(Word))], &vector, unit);
+        const Whole moved = reinterpret_cast<const Whole*>(from + vector * pitch)[part];
+        memcpy(&words[vector][part * (unit / sizeof(Word))], &moved, unit);
       }
     } else {
 #pragma unroll
-      for (int at = 0; at < chunks * length; ++at) {
+      for (int at = 0; at < vectors * length; ++at) {
         set(at / length, at % length, from[at / length * pitch + at % length]);
       }
     }
@@ -69,16 +69,16 @@ struct perch_Chunks {
     T* to = array + first;
     if (unit == sizeof(T) || u64(array) % unit == 0) {
 #pragma unroll
-      for (int at = 0; at < chunks * (bytes / unit); ++at) {
-        const int chunk = at / (bytes / unit);
+      for (int at = 0; at < vectors * (bytes / unit); ++at) {
+        const int vector = at / (bytes / unit);
         const int part = at % (bytes / unit);
-        Vector vector;
-        memcpy(&vector, &words[chunk][part * (unit / sizeof(Word))], unit);
-        __stwb(reinterpret_cast<Vector*>(to + chunk * pitch) + part, vector);
+        Whole moved;
+        memcpy(&moved, &words[vector][part * (unit / sizeof(Word))], unit);
+        __stwb(reinterpret_cast<Whole*>(to + vector * pitch) + part, moved);
       }
     } else {
 #pragma unroll
-      for (int at = 0; at < chunks * length; ++at) {
+      for (int at = 0; at < vectors * length; ++at) {
         to[at / length * pitch + at % length] = get(at / length, at % length);
       }
     }
@@ -95,7 +95,7 @@ __device__ __forceinline__ const T* perch_staged(int offset) {
 // One of `width` 4-byte entries that are loaded together.
 template <int width, int channel, bool global, class T>
 __device__ __forceinline__ T perch_from_row(const T* row) {
-  const auto* wide = reinterpret_cast<const typename perch_Unit<4 * width>::Vector*>(row);
+  const auto* wide = reinterpret_cast<const typename perch_Unit<4 * width>::Whole*>(row);
   const auto words = global ? __ldg(wide) : *wide;
   return perch_bits_as<T>((&words.x)[channel]);
 }
@@ -107,14 +107,14 @@ __device__ __forceinline__ void perch_stage(int offset, const T* table) {
   int done = 0;
   if constexpr (count * sizeof(T) >= 16) {
     if (u64(table) % 16 == 0) {
-      constexpr int vectors = count * sizeof(T) / 16;
+      constexpr int pieces = count * sizeof(T) / 16;
       uint4* to = reinterpret_cast<uint4*>(perch_shared + offset);
 #pragma unroll 4
-      for (int first = 0; first < vectors; first += threads) {
+      for (int first = 0; first < pieces; first += threads) {
         const u32 at = first + threadIdx.x;
-        if (at < vectors) to[at] = reinterpret_cast<const uint4*>(table)[at];
+        if (at < pieces) to[at] = reinterpret_cast<const uint4*>(table)[at];
       }
-      done = vectors * (16 / sizeof(T));
+      done = pieces * (16 / sizeof(T));
     }
   }
 #pragma unroll 1

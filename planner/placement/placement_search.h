@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "planner/cost/cost_model.h"
-#include "planner/planner.h"
+#include "planner/plan/request.h"
 
 namespace perch::planner {
 
@@ -15,7 +15,7 @@ inline constexpr std::array memory_spaces{Placement::args, Placement::constant, 
 struct Candidate {
   std::size_t operand = 0;
   const Buffer* buffer = nullptr;
-  Demand demand;
+  PlacedValue value;
   std::array<Usage, memory_spaces.size()> usages;
 
   [[nodiscard]] const Usage& usage(Placement placement) const {
@@ -31,10 +31,10 @@ struct Assignment {
   double microseconds = 0;
 };
 
-// The contest of one kernel's values for its memory spaces.
-class Contest {
+// Looks for the cheapest places of one kernel's values, which share its memory spaces.
+class PlacementSearch {
  public:
-  Contest(const Kernel& kernel, const Plan& plan, const PlanRequest& request);
+  PlacementSearch(const Kernel& kernel, const Plan& plan, const PlanRequest& request);
 
   [[nodiscard]] const std::vector<Candidate>& candidates() const { return candidates_; }
   [[nodiscard]] const Work& work() const { return work_; }
@@ -47,18 +47,18 @@ class Contest {
   [[nodiscard]] Usage moved(const Assignment& assignment, std::size_t index, Placement to) const;
 
   // Why the candidate cannot be in `placement`, when that makes `total`; empty if it can.
-  [[nodiscard]] std::string obstacle(const Candidate& candidate, Placement placement,
-                                     const Usage& total) const;
+  [[nodiscard]] std::string refusal_reason(const Candidate& candidate, Placement placement,
+                                           const Usage& total) const;
 
  private:
   enum class Start : std::uint8_t { natural, arguments, global };
 
-  [[nodiscard]] const char* prohibition(const Candidate& candidate, Placement placement) const;
+  [[nodiscard]] const char* illegal_reason(const Candidate& candidate, Placement placement) const;
   [[nodiscard]] std::int64_t free_bytes(Placement space, const Usage& total) const;
   [[nodiscard]] bool fits(const Usage& total) const;
   [[nodiscard]] bool is_pinned(std::size_t index, bool obey_pins) const;
-  [[nodiscard]] Assignment seat(bool obey_pins) const;
-  void seat_histograms(Assignment& assignment) const;
+  [[nodiscard]] Assignment first_fit(bool obey_pins) const;
+  void place_histograms(Assignment& assignment) const;
   bool try_move(Assignment& assignment, std::size_t index, Placement to) const;
   void start_from(Assignment& assignment, Start start, bool obey_pins) const;
   void descend(Assignment& assignment, bool obey_pins) const;

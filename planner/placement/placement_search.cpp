@@ -1,4 +1,4 @@
-#include "planner/placement/place_choice.h"
+#include "planner/placement/placement_search.h"
 
 #include <algorithm>
 #include <numeric>
@@ -14,8 +14,8 @@ constexpr int most_descents = 3;
 constexpr double least_gain = 1e-6;
 
 // Such a value takes no more room than a pointer to it would.
-bool is_word(const Demand& demand) {
-  return demand.on_host && demand.bytes > 0 && demand.bytes <= field_size;
+bool is_word(const PlacedValue& value) {
+  return value.on_host && value.bytes > 0 && value.bytes <= field_bytes;
 }
 
 std::string_view budget_name(Placement space) {
@@ -25,40 +25,40 @@ std::string_view budget_name(Placement space) {
 
 }  // namespace
 
-Contest::Contest(const Kernel& kernel, const Plan& plan, const PlanRequest& request)
+PlacementSearch::PlacementSearch(const Kernel& kernel, const Plan& plan, const PlanRequest& request)
     : kernel_(kernel),
       target_(plan.target),
       request_(request),
       work_(work_of(kernel, plan, request.passes.vectorize)) {
-  fixed_.field_bytes = field_size * static_cast<std::int64_t>(own_fields(kernel, plan).size());
+  fixed_.field_bytes = field_bytes * static_cast<std::int64_t>(own_fields(kernel, plan).size());
   for (std::size_t index = 0; index < kernel.operands.size(); ++index) {
     const Operand& operand = kernel.operands[index];
     if (!operand.placed || operand.written) {
-      fixed_.field_bytes += field_size;
+      fixed_.field_bytes += field_bytes;
       continue;
     }
     const Buffer& buffer = plan.buffers[operand.buffer];
     Candidate candidate{.operand = index,
                         .buffer = &buffer,
-                        .demand = {.bytes = buffer.fixed_bytes,
-                                   .element_bytes = static_cast<std::int64_t>(size_of(buffer.type)),
-                                   .pattern = operand.pattern,
-                                   .reads = operand.reads,
-                                   .changes = buffer.changes,
-                                   .on_host = buffer.on_host()}};
+                        .value = {.bytes = buffer.fixed_bytes,
+                                  .element_bytes = static_cast<std::int64_t>(size_of(buffer.type)),
+                                  .pattern = operand.pattern,
+                                  .reads = operand.reads,
+                                  .changes = buffer.changes,
+                                  .on_host = buffer.on_host()}};
     for (std::size_t space = 0; space < memory_spaces.size(); ++space) {
-      Demand demand = candidate.demand;
-      if (memory_spaces[space] == Placement::shared) demand.bytes /= operand.slices;
-      candidate.usages[space] = usage_of(demand, memory_spaces[space], work_, target_);
+      PlacedValue value = candidate.value;
+      if (memory_spaces[space] == Placement::shared) value.bytes /= operand.slices;
+      candidate.usages[space] = usage_of(value, memory_spaces[space], work_, target_);
     }
     candidates_.push_back(candidate);
   }
 
   const auto rank = [this](std::size_t index) {
-    const Demand& demand = candidates_[index].demand;
+    const PlacedValue& value = candidates_[index].value;
     const double density =
-        demand.reads / static_cast<double>(std::max<std::int64_t>(demand.bytes, 1));
-    return std::tuple(demand.pattern == Pattern::divergent, demand.changes, density);
+        value.reads / static_cast<double>(std::max<std::int64_t>(value.bytes, 1));
+    return std::tuple(value.pattern == Pattern::divergent, value.changes, density);
   };
   order_.resize(candidates_.size());
   std::iota(order_.begin(), order_.end(), 0);
@@ -66,22 +66,22 @@ Contest::Contest(const Kernel& kernel, const Plan& plan, const PlanRequest& requ
                    [&](std::size_t a, std::size_t b) { return rank(a) > rank(b); });
 }
 
-const char* Contest::prohibition(const Candidate& candidate, Placement placement) const {
-  const Demand& demand = candidate.demand;
+const char* PlacementSearch::illegal_reason(const Candidate& candidate, Placement placement) const {
+  const PlacedValue& value = candidate.value;
   if (placement == Placement::global) return nullptr;
-  if (demand.bytes < 0) return "its size follows the shapes of a run";
-  if (demand.bytes == 0) return "it is empty";
+  if (value.bytes < 0) return "its size follows the shapes of a run";
+  if (value.bytes == 0) return "it is empty";
   if (placement == Placement::shared) {
     return request_.allow_shared ? nullptr : "the Thrust launcher has no shared memory";
   }
-  if (!demand.on_host) return "it is on the device, and the host fills that block";
-  if (placement == Placement::args && request_.capturable && demand.changes != Changes::never) {
+  if (!value.on_host) return "it is on the device, and the host fills that block";
+  if (placement == Placement::args && request_.capturable && value.changes != Changes::never) {
     return "it can change, and a captured graph freezes its arguments";
   }
   return nullptr;
 }
 
-std::int64_t Contest::free_bytes(Placement space, const Usage& total) const {
+std::int64_t PlacementSearch::free_bytes(Placement space, const Usage& total) const {
   const Limits& limits = target_.limits;
   const std::int64_t spilled = spilled_bytes(total, limits);
   const std::int64_t args_bytes = total.field_bytes - spilled + total.args_bytes;
@@ -91,14 +91,14 @@ std::int64_t Contest::free_bytes(Placement space, const Usage& total) const {
          (limits.args_in_shared ? args_bytes : 0);
 }
 
-bool Contest::fits(const Usage& total) const {
+bool PlacementSearch::fits(const Usage& total) const {
   return free_bytes(Placement::args, total) >= 0 && free_bytes(Placement::constant, total) >= 0 &&
          (total.shared_bytes == 0 || free_bytes(Placement::shared, total) >= 0);
 }
 
-std::string Contest::obstacle(const Candidate& candidate, Placement placement,
-                              const Usage& total) const {
-  if (const char* rule = prohibition(candidate, placement)) return rule;
+std::string PlacementSearch::refusal_reason(const Candidate& candidate, Placement placement,
+                                            const Usage& total) const {
+  if (const char* rule = illegal_reason(candidate, placement)) return rule;
   if (fits(total)) return {};
   if (placement != Placement::global && free_bytes(placement, total) < 0) {
     const Usage& own = candidate.usage(placement);
@@ -110,15 +110,15 @@ std::string Contest::obstacle(const Candidate& candidate, Placement placement,
   return cat("the kernel's other values leave no room on ", target_.name);
 }
 
-Usage Contest::moved(const Assignment& assignment, std::size_t index, Placement to) const {
+Usage PlacementSearch::moved(const Assignment& assignment, std::size_t index, Placement to) const {
   Usage total = assignment.total;
   total.add(candidates_[index].usage(assignment.places[index]), -1);
   total.add(candidates_[index].usage(to));
   return total;
 }
 
-bool Contest::try_move(Assignment& assignment, std::size_t index, Placement to) const {
-  if (prohibition(candidates_[index], to) != nullptr) return false;
+bool PlacementSearch::try_move(Assignment& assignment, std::size_t index, Placement to) const {
+  if (illegal_reason(candidates_[index], to) != nullptr) return false;
   const Usage total = moved(assignment, index, to);
   if (!fits(total)) return false;
   assignment.total = total;
@@ -126,19 +126,19 @@ bool Contest::try_move(Assignment& assignment, std::size_t index, Placement to) 
   return true;
 }
 
-bool Contest::is_pinned(std::size_t index, bool obey_pins) const {
+bool PlacementSearch::is_pinned(std::size_t index, bool obey_pins) const {
   return obey_pins && candidates_[index].buffer->pin.has_value();
 }
 
 // A first assignment that fits. Pointers come first, since they cannot be done without; then the
 // pins; then each word, wherever there is room.
-Assignment Contest::seat(bool obey_pins) const {
+Assignment PlacementSearch::first_fit(bool obey_pins) const {
   Assignment assignment{.places = std::vector(candidates_.size(), Placement::global),
                         .total = fixed_};
   const auto turn_of = [&](std::size_t index) {
     const Candidate& candidate = candidates_[index];
-    if (!is_pinned(index, obey_pins)) return is_word(candidate.demand) ? 3 : 0;
-    return candidate.buffer->pin >= Placement::shared ? 1 : 2;
+    if (!is_pinned(index, obey_pins)) return is_word(candidate.value) ? 3 : 0;
+    return is_in_memory(candidate.buffer->pin) ? 1 : 2;
   };
   for (const int turn : {0, 1, 2, 3}) {
     for (const std::size_t index : order_) {
@@ -152,16 +152,16 @@ Assignment Contest::seat(bool obey_pins) const {
       Placement& place = assignment.places[index];
       if (is_pinned(index, obey_pins)) {
         place = candidate.buffer->pin.value_or(place);
-        const std::string reason = obstacle(candidate, place, total_with(place));
+        const std::string reason = refusal_reason(candidate, place, total_with(place));
         if (!reason.empty()) {
           fail(candidate.buffer->span,
                cat(quote(candidate.buffer->name), " cannot be pinned to ", name_of(place), ": ",
                    reason),
                "remove the pin, and the planner will find it a place");
         }
-      } else if (is_word(candidate.demand)) {
+      } else if (is_word(candidate.value)) {
         for (const Placement space : {Placement::constant, Placement::args}) {
-          if (prohibition(candidate, space) == nullptr && fits(total_with(space))) place = space;
+          if (illegal_reason(candidate, space) == nullptr && fits(total_with(space))) place = space;
         }
       }
       assignment.total = total_with(place);
@@ -173,15 +173,15 @@ Assignment Contest::seat(bool obey_pins) const {
              target_.name),
          "gather the uniforms into a table, or pin fewer values");
   }
-  seat_histograms(assignment);
+  place_histograms(assignment);
   return assignment;
 }
 
 // Counting in global memory costs far more than reading a table there, so histograms go first.
-void Contest::seat_histograms(Assignment& assignment) const {
+void PlacementSearch::place_histograms(Assignment& assignment) const {
   for (const Histogram& histogram : kernel_.histograms) {
     // One more counter takes the values that are in no bin.
-    std::int64_t bytes = round_up((histogram.bins + 1) * counter_size, staging_unit);
+    std::int64_t bytes = round_up((histogram.bins + 1) * counter_bytes, staging_unit);
     if (!request_.allow_shared || bytes > free_bytes(Placement::shared, assignment.total))
       bytes = 0;
     assignment.histogram_bytes.push_back(bytes);
@@ -191,23 +191,23 @@ void Contest::seat_histograms(Assignment& assignment) const {
 
 // Some costs are paid once by a whole group, such as the upload of the constant block. No single
 // move crosses those, so the search sets out from several places.
-void Contest::start_from(Assignment& assignment, Start start, bool obey_pins) const {
+void PlacementSearch::start_from(Assignment& assignment, Start start, bool obey_pins) const {
   if (start == Start::global) return;
   for (const std::size_t index : order_) {
     if (is_pinned(index, obey_pins)) continue;
-    const Demand& demand = candidates_[index].demand;
-    if (demand.pattern >= Pattern::sequential) {
+    const PlacedValue& value = candidates_[index].value;
+    if (value.pattern >= Pattern::sequential) {
       try_move(assignment, index, Placement::shared);
       continue;
     }
-    const bool travels = start == Start::arguments || demand.changes == Changes::often;
+    const bool travels = start == Start::arguments || value.changes == Changes::often;
     if (!travels || !try_move(assignment, index, Placement::args)) {
       try_move(assignment, index, Placement::constant);
     }
   }
 }
 
-void Contest::descend(Assignment& assignment, bool obey_pins) const {
+void PlacementSearch::descend(Assignment& assignment, bool obey_pins) const {
   bool improved = true;
   for (int round = 0; improved && round < most_descents; ++round) {
     improved = false;
@@ -225,15 +225,15 @@ void Contest::descend(Assignment& assignment, bool obey_pins) const {
   }
 }
 
-Assignment Contest::solve(bool obey_pins) const {
-  Assignment seated = seat(obey_pins);
-  seated.microseconds = predict(work_, seated.total, target_);
+Assignment PlacementSearch::solve(bool obey_pins) const {
+  Assignment first = first_fit(obey_pins);
+  first.microseconds = predict(work_, first.total, target_);
   // A CPU has one kind of memory.
-  if (!target_.is_gpu || candidates_.empty()) return seated;
+  if (!target_.is_gpu || candidates_.empty()) return first;
 
-  Assignment best = seated;
+  Assignment best = first;
   for (const Start start : {Start::global, Start::arguments, Start::natural}) {
-    Assignment trial = seated;
+    Assignment trial = first;
     start_from(trial, start, obey_pins);
     trial.microseconds = predict(work_, trial.total, target_);
     descend(trial, obey_pins);

@@ -1,0 +1,16 @@
+#pragma once
+#include "backends/cuda/codegen/kernel_names.h"
+#include "backends/cuda/codegen/writer.h"
+#include "planner/plan/grid.h"
+
+namespace perch::cuda {
+
+// Reductions along some axes: the launch in which teams reduce rows, and `<kernel>_finish`, which
+// merges the rows that were split. See `RowSplit`.
+void write_rows_schedule(Writer& out, const KernelNames& names);
+
+// Its scratch memory holds the partials of each split of each row.
+[[nodiscard]] std::size_t rows_scratch_bytes(const Kernel& kernel, const Grid& grid,
+                                             std::int64_t results);
+
+}  // namespace perch::cuda

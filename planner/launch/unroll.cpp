@@ -1,0 +1,55 @@
+#include "planner/launch/unroll.h"
+
+#include "planner/cost/launch.h"
+#include "planner/plan/costs.h"
+
+namespace perch::planner {
+namespace {
+
+std::int32_t unrolled_vectors(const Kernel& kernel, const Plan& plan) {
+  const Costs& costs = *plan.target.costs;
+  const Launch& launch = kernel.launch;
+  const double vector_work =
+      launch.vector_width * work_of(kernel, plan, true).per_element() / kernel.parts;
+  const auto too_many = [&](std::int32_t vectors) {
+    // In a reduction, more elements only take registers.
+    return vectors * vector_work > costs.unrolled ||
+           (!kernel.accumulators.empty() && vectors * launch.vector_width > costs.reduce_unrolled);
+  };
+  std::int32_t vectors = launch.vectors;
+  while (vectors > 1 && too_many(vectors)) vectors /= 2;
+  return vectors;
+}
+
+std::int32_t unrolled_row_elements(const Kernel& kernel, const Costs& costs) {
+  const bool is_short = static_cast<double>(kernel.body.size()) <= costs.axis_unrolled_instructions;
+  return is_short ? static_cast<std::int32_t>(costs.axis_unrolled) : 1;
+}
+
+std::map<Register, std::int32_t> long_loops_of(const Program& body, const Costs& costs) {
+  std::map<Register, std::int32_t> loops;
+  for (Register at = 0; at < std::ssize(body); ++at) {
+    if (body[at].prim == Prim::fold_state &&
+        static_cast<double>(body[at].immediate) > costs.short_loop_rounds) {
+      loops[at] = static_cast<std::int32_t>(costs.long_loop_unrolled);
+    }
+  }
+  return loops;
+}
+
+}  // namespace
+
+Plan unroll(Plan plan) {
+  const Costs& costs = *plan.target.costs;
+  for (Kernel& kernel : plan.kernels) {
+    Launch& launch = kernel.launch;
+    launch.unrolled = kernel.schedule() == Schedule::flat ? unrolled_vectors(kernel, plan)
+                                                          : unrolled_row_elements(kernel, costs);
+    kernel.long_loops = long_loops_of(kernel.gpu_body(), costs);
+    // The compiler shares the loads of a loop by itself only if that is unrolled whole.
+    launch.shares_loops = launch.vector_width > 1 && !kernel.long_loops.empty();
+  }
+  return plan;
+}
+
+}  // namespace perch::planner
