@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .floor import FloorRun, read_run
+
 Row = dict[str, Any]
 FRAMEWORKS = ("PyTorch", "torch.compile", "JAX")
 COLOURS = {
@@ -149,9 +151,58 @@ def _device_section(results: Row, device: str) -> str:
     return "\n\n".join([*parts, *failures])
 
 
+def _gpu_floor(run: FloorRun) -> str:
+    lines = [
+        [
+            f"`{name}`",
+            _figure(row["ms"]),
+            _figure(row["floor_ms"]),
+            f"{row['ratio']:.2f}",
+            _figure(row["first_ms"]),
+            f"{row['cached_ms']:.1f}",
+            f"{row['extra_mb']:.0f}",
+        ]
+        for name, row in run.workloads.items()
+    ]
+    head = ["workload", "ms", "floor ms", "ms / floor", "first ms", "cached ms", "extra MB"]
+    rate = _figure(run.gigabytes_per_second)
+    title = f"{run.device}, n = 2^{run.power}, where a copy moves {rate} GB/s"
+    return f"{title}\n(`{run.command}`):\n\n{_markdown(head, lines)}"
+
+
+def _cpu_floor(runs: list[FloorRun]) -> str:
+    def cell(row: dict[str, float]) -> str:
+        return f"{_figure(row['ms'])} ({row['ratio']:.2f})"
+
+    head = ["ms (ms / floor)", *(_threads_text(run.threads).lstrip(", ") for run in runs)]
+    lines = [
+        [f"`{name}`", *(cell(run.workloads[name]) for run in runs)] for name in runs[0].workloads
+    ]
+    lines.append(["a copy, in GB/s", *(_figure(run.gigabytes_per_second) for run in runs)])
+    title = f"{runs[0].device}, n = 2^{runs[0].power}"
+    return f"{title}\n(`{runs[0].command}`, and so on):\n\n{_markdown(head, lines)}"
+
+
+def _short_call(run: FloorRun) -> str:
+    bare = f", where a bare launch takes {run.bare_launch_us:.2f} µs" if run.bare_launch_us else ""
+    return f"- {run.device}: {run.call_us:.2f} µs{bare}."
+
+
 def _floor_section(results: Row) -> str:
-    runs = [f"$ {command}\n{text.strip()}" for command, text in results["floor"].items()]
-    return "```text\n" + "\n\n".join(runs) + "\n```" if runs else "Not measured."
+    runs, failures = [], []
+    for command, text in results["floor"].items():
+        if run := read_run(command, text):
+            runs.append(run)
+        else:
+            last_line = text.strip().rpartition("\n")[2]
+            failures.append(f"`{command}` failed: {last_line[:80]}")
+    on_gpu = [run for run in runs if not run.threads]
+    on_cpu = [run for run in runs if run.threads]
+    parts = [_gpu_floor(run) for run in on_gpu] + ([_cpu_floor(on_cpu)] if on_cpu else [])
+    if runs:
+        calls = map(_short_call, on_gpu[:1] + on_cpu[:1])
+        parts += ["One call of `scale` on 4,096 elements:", "\n".join(calls)]
+    return "\n\n".join(parts + failures) or "Not measured."
 
 
 SECTIONS: dict[str, Callable[[Row], str]] = {
