@@ -1,3 +1,7 @@
+if(CMAKE_VERSION VERSION_LESS 3.25)
+  message(FATAL_ERROR "Perch needs CMake 3.25 or later, and this is ${CMAKE_VERSION}. "
+                      "To get one: python3 -m pip install --user --upgrade cmake")
+endif()
 cmake_minimum_required(VERSION 3.25)
 project(perch VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A dataflow engine that places every uniform where it is fastest")
@@ -15,6 +19,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
 
+include(cmake/compiler.cmake)
 include(cmake/components.cmake)
 include(cmake/cuda.cmake)
 include(cmake/perch_add_pipeline.cmake)

@@ -16,10 +16,11 @@ function(perch_configure target)
     POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   # Contraction would make results differ between processors. GCC 12 reports false overlaps in
-  # std::string under -Wrestrict, and takes the sources in a unity file for headers. A project
-  # that includes Perch and names no build type still gets it optimised.
+  # std::string under -Wrestrict, and takes the sources in a unity file for headers. GCC 14
+  # takes a returned reference to dangle if any argument was a temporary. A project that includes
+  # Perch and names no build type still gets it optimised.
   set(flags -ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers
-      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-subobject-linkage>
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-subobject-linkage -Wno-dangling-reference>
       $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2> $<$<BOOL:${PERCH_WERROR}>:-Werror>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
   target_compile_definitions(${target} PRIVATE

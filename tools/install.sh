@@ -27,6 +27,36 @@ need_packages() {
   "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# is_at_least VERSION PROGRAM: whether the program is there, and of that version or a later one.
+is_at_least() {
+  local found
+  found=$("$2" --version 2>/dev/null | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1) || true
+  [[ -n $found ]] && printf '%s\n' "$1" "$found" | sort --check=quiet --version-sort
+}
+
+# need_toolchain [CMAKE_OPTION...]: finds a compiler and a CMake that are new enough, or says how to
+# get them. A compiler that the caller chose is left for CMake to check.
+need_toolchain() {
+  command -v g++ >/dev/null && command -v cmake >/dev/null || need_packages g++ cmake
+  local name advice=()
+  if [[ -z ${CXX:-} && $* != *CMAKE_CXX_COMPILER* ]] && ! is_at_least 12 g++; then
+    for name in g++-12 g++-13 g++-14; do
+      if is_at_least 12 $name; then export CXX=$name; fi
+    done
+    [[ -n ${CXX:-} ]] || advice+=("GCC 12 or later: sudo apt-get install g++-12")
+  fi
+  is_at_least 3.25 cmake || advice+=(
+    'CMake 3.25 or later: sudo apt-get install python3-pip && python3 -m pip install --user cmake && export PATH=~/.local/bin:$PATH')
+  ((${#advice[@]} > 0)) || return 0
+  printf 'dev: Perch needs %s\n' "${advice[@]}" >&2
+  cat >&2 <<'END'
+dev: Then run this again. A system as old as Ubuntu 22.04 also needs newer libraries than its own,
+which docs/building.md lists. A container brings all of these at once:
+  docker run --rm -v "$PWD":/perch -w /perch debian:13 ./dev demo
+END
+  exit 1
+}
+
 # Keeps the tools of tools/requirements.txt in .venv.
 need_python_tools() {
   cmp -s tools/requirements.txt .venv/requirements.txt && return

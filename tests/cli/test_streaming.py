@@ -56,7 +56,10 @@ needs_mpi = pytest.mark.skipif(shutil.which("mpirun") is None, reason="no mpirun
 def mpirun(command, ranks, *arguments, program=None):
     options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
     options += ["--mca", "pml", "ob1", "--mca", "btl", "self,tcp"]
-    options += ["--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo"]
+    options += ["--mca", "btl_tcp_if_include", "lo"]
+    # From version 5 on, Open MPI refuses this, and one machine's ranks do not use that channel.
+    if "(Open MPI) 4" in subprocess.check_output(["mpirun", "--version"], text=True):
+        options += ["--mca", "oob_tcp_if_include", "lo"]
     program = program or [command.path, "run", "p.toml", "--device", "cpu"]
     line = ["mpirun", *options, "-n", str(ranks), *program, *arguments]
     return subprocess.run(line, capture_output=True, text=True, timeout=120)
