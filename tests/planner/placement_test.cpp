@@ -161,7 +161,7 @@ TEST(Placing, AReductionIsLaunchedAlikeWhereverItsTableIs) {
   const auto launch = [&](Placement pin) {
     const Launch chosen =
         test::plan_of(graph, find_target("sm_90"), {.pins = {{"t", pin}}}).kernels[0].launch;
-    return std::tuple(chosen.threads, chosen.lanes, chosen.chunks, chosen.blocks_per_sm);
+    return std::tuple(chosen.threads, chosen.vector_width, chosen.vectors, chosen.blocks_per_sm);
   };
   EXPECT_EQ(launch(Placement::shared), launch(Placement::global));
 }
