@@ -23,7 +23,10 @@ PRECOMPILED = [
     ["fmt/format.h", *CONTAINERS],
     [*ALGORITHMS, "filesystem"],
     ALGORITHMS,
+    ["fmt/format.h", "string"],
     CONTAINERS,
+    ["algorithm"],
+    ["string"],
 ]
 
 

@@ -135,6 +135,11 @@ def test_a_child_is_refused_the_pipeline_that_another_thread_held():
     assert output.endswith("\n8000000.0\n")
 
 
+def test_a_call_imports_nothing_whose_lock_a_child_could_inherit():
+    script = "before = set(sys.modules)\ncube(x=[1.0])\nprint(set(sys.modules) - before)"
+    assert output_of(script) == "set()\n"
+
+
 def test_a_child_uses_a_pipeline_that_was_idle():
     script = "cube(x=np.ones(200))\nin_child(lambda: print(cube(x=np.ones(200))['y']))"
     assert output_of(script) == "8000000.0\n"
