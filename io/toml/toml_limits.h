@@ -1,5 +1,6 @@
 #pragma once
 #include <cstddef>
+#include <string_view>
 
 #include "core/base/source.h"
 
@@ -12,8 +13,9 @@ struct TomlSize {
   std::size_t terms = 0;    // words, numbers and symbols within strings
 };
 
-// Adds a file to `size`, and throws where that or the file passes a limit. It scans the bare text,
-// because parsing takes a hundred times its memory, and recurses over nested tables.
-void check_toml_limits(const std::shared_ptr<const SourceFile>& file, TomlSize& size);
+// These add to `size`, and throw past a limit. The first scans a file's bare text, because parsing
+// takes a hundred times its memory, and recurses over nested tables.
+void add_toml_entries(const std::shared_ptr<const SourceFile>& file, TomlSize& size);
+void add_toml_string(std::string_view text, const Span& span, TomlSize& size);
 
 }  // namespace perch

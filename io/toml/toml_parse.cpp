@@ -65,7 +65,8 @@ std::string with_letters_unmasked(std::string_view masked) {
 
 class TomlConverter {
  public:
-  explicit TomlConverter(std::shared_ptr<const SourceFile> file) : file_(std::move(file)) {
+  TomlConverter(std::shared_ptr<const SourceFile> file, TomlSize& size)
+      : file_(std::move(file)), size_(size) {
     const std::string& text = file_->text;
     for (std::size_t at = 0; at < text.size(); ++at) {
       const std::size_t character = at - continuations_.size();
@@ -92,6 +93,7 @@ class TomlConverter {
     } else if (const auto* text = node.as_string()) {
       value.kind = TomlValue::Kind::text;
       value.text = with_letters_unmasked(text->get());
+      add_toml_string(value.text, value.span, size_);
     } else if (const auto* integer = node.as_integer()) {
       value.kind = TomlValue::Kind::integer;
       value.integer = integer->get();
@@ -134,6 +136,7 @@ class TomlConverter {
   }
 
   std::shared_ptr<const SourceFile> file_;
+  TomlSize& size_;
   // toml++ counts characters, and spans count bytes.
   std::vector<std::size_t> line_starts_{0};
   std::vector<std::size_t> continuations_;  // the characters before each continuation byte
@@ -171,8 +174,8 @@ TomlValue parse_toml(std::string text, std::string name, TomlSize& size) {
   }
   InputFile bytes(std::move(name), std::move(text));
   const std::shared_ptr<const SourceFile> file = read_text_file(bytes);
-  check_toml_limits(file, size);
-  const TomlConverter converter(file);
+  add_toml_entries(file, size);
+  const TomlConverter converter(file, size);
   TomlValue root{.key_span = {file}};
   try {
     converter.convert(perch_toml::parse(with_letters_masked(file->text)), root);
