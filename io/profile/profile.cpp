@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <map>
 #include <optional>
 
 #include "core/base/text.h"
@@ -47,7 +48,7 @@ Target target_of(const TomlValue& document) {
   const BuiltinProfile* profile = builtin_named(base_name->as_text());
   if (profile == nullptr) {
     fail(base_name->span, cat("there is no built-in profile ", quote(base_name->text)),
-         suggest(base_name->text, profile_names()));
+         cat("the profiles are ", join(profile_names(), ", "), "."));
   }
   const Target base = target_of(document_of(*profile));
   return read_profile(document, &base);
@@ -99,18 +100,54 @@ std::string card_key(std::string_view card) {
   return key;
 }
 
+// What a profile may call the card that nvidia-smi calls "NVIDIA A100-SXM4-40GB": each run of its
+// words, and first all of them. So "RTX 6000 Ada Generation" is "ada", and "A100" is never "a10".
+std::vector<std::string> card_keys(std::string_view card) {
+  std::vector<std::string> words(1);
+  for (const char letter : card) {
+    const std::string part = card_key({&letter, 1});
+    if (part.empty() && !words.back().empty()) words.emplace_back();
+    words.back() += part;
+  }
+  constexpr std::size_t most_words = 3;  // "rtx pro 6000"
+  std::vector<std::string> keys{card_key(card)};
+  for (std::size_t count = std::min(most_words, words.size()); count > 0; --count) {
+    for (std::size_t first = 0; first + count <= words.size(); ++first)
+      keys.push_back(join(std::span(words).subspan(first, count), ""));
+  }
+  return keys;
+}
+
 Target target_with_card(std::string_view name) {
-  std::vector<std::string> valid = profile_names();
+  const std::vector<std::string> keys = card_keys(name);
+  std::map<std::string, const BuiltinProfile*> profiles;  // by card
   for (const BuiltinProfile& profile : builtin_profiles) {
     const TomlValue document = document_of(profile);
     for (const TomlValue& card : document.at("cards").as_array()) {
-      if (card.text == card_key(name)) return target_of(document);
-      valid.push_back(card.text);
+      if (card.text == keys[0]) return target_of(document);
+      profiles.emplace(card.text, &profile);
     }
   }
+  const BuiltinProfile* found = nullptr;
+  bool is_one_card = true;
+  // These span several architectures, so within a card's name they settle nothing.
+  for (const char* generation : {"fermi", "kepler", "maxwell", "pascal", "ampere", "blackwell"})
+    profiles.erase(generation);
+  for (const std::string& key : keys) {
+    const auto match = profiles.find(key);
+    if (match == profiles.end()) continue;
+    is_one_card = is_one_card && (found == nullptr || found == match->second);
+    found = match->second;
+  }
+  if (found != nullptr && is_one_card) return target_of(document_of(*found));
+  // A name that is one letter from another is another card, so none is suggested.
   fail(cat(quote(name), " is not an architecture, a card or a profile file"),
-       capability_named(cat("sm_", name)) && name.size() <= 3 ? cat("write sm_", name)
-                                                              : suggest(name, valid));
+       capability_named(cat("sm_", name)) && name.size() <= 3
+           ? cat("write sm_", name)
+           : cat("name its architecture, as in sm_90. `nvidia-smi --query-gpu=compute_cap "
+                 "--format=csv` "
+                 "prints it. The profiles are ",
+                 join(profile_names(), ", "), "."));
 }
 
 std::string environment_path(const char* name, std::string_view below) {
