@@ -12,7 +12,8 @@ struct ReadOptions {
   std::optional<Type> type;
   bool normalize = false;  // maps the whole range of an integer type to 0..1
   std::function<void(const std::string&)> warn;
-  bool is_table = false;  // then the limit on entries applies
+  bool is_table = false;      // then the limit on entries applies
+  bool is_for_image = false;  // whether an image is written from it, which keeps no colour profile
 };
 
 // Passes "path: message" to the callback, if there is one.

@@ -10,6 +10,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "io/arrays/formats/png_chunks.h"
 #include "io/file/file_error.h"
 #include "perch/error.hpp"
 
@@ -89,6 +90,24 @@ void check_image_size(const std::string& path, std::int64_t height, std::int64_t
   }
 }
 
+void warn_of_losses(const PngDisplay& display, const std::string& path,
+                    const ReadOptions& options) {
+  if (display.is_animated) {
+    warn_about(options, path, "the image is animated, and only its first frame is read");
+  }
+  if (display.orientation >= 2 && display.orientation <= 8) {
+    warn_about(options, path,
+               cat("the Exif orientation ", display.orientation,
+                   " is not applied or kept: the pixels are read as they are stored, without the "
+                   "rotation or mirroring that a viewer shows"));
+  }
+  if (display.has_colour_profile && options.is_for_image) {
+    warn_about(options, path,
+               "the image has a colour profile or gamma that the PNG output does not keep, so its "
+               "colours may look different");
+  }
+}
+
 png_bytep image_row(const Array& image, std::int64_t row) {
   const std::size_t row_bytes = image.size() / image.shape()[0] * size_of(image.type());
   return static_cast<png_bytep>(image.view().data) + row * row_bytes;
@@ -137,6 +156,7 @@ Array read_png(InputFile& file, const ReadOptions& options) {
     }
     png_read_end(png, nullptr);
   });
+  warn_of_losses(display_of_png(bytes), file.path(), options);
   return image;
 }
 
