@@ -33,17 +33,13 @@ Array read_image(InputFile& file, const ReadOptions& options) {
 
 FileContents read_contents(InputFile& file, const FileSpec& spec, const ReadOptions& options) {
   const FileFormat format = format_to_read(file, spec);
-  if (format != FileFormat::csv && !spec.columns.empty()) {
-    fail_in(spec.path,
-            cat("cannot pick ", quote(spec.columns), ": only a CSV file has named columns"),
-            "slice the array in the pipeline instead, as in x[..., 0].");
-  }
+  check_settings_to_read(spec, format, options);
   FileContents contents;
   switch (format) {
     case FileFormat::npy: contents.table.values = read_npy(file, options); break;
     case FileFormat::raw: contents.table.values = read_raw(file, spec, options); break;
     case FileFormat::png: contents.table.values = read_image(file, options); break;
-    case FileFormat::cube: contents.table = read_cube(file, options); break;
+    case FileFormat::cube: contents.table = read_cube(file, options, spec.encoding); break;
     case FileFormat::csv: {
       LabelledArray columns = csv::read_numbers(file, spec, options);
       contents = {{columns.values}, std::move(columns.labels)};
@@ -97,7 +93,8 @@ std::optional<std::vector<std::string>> read_text_column(std::string_view spec,
   return csv::read_text_column(file, parsed, name);
 }
 
-FileSpec parse_output_spec(std::string_view spec) {
+FileSpec parse_output_spec(std::string_view spec,
+                           const std::function<void(const std::string&)>& warn) {
   FileSpec result = parse_file_spec(spec);
   if (!result.format && is_device_or_pipe(result.path)) result.format = FileFormat::csv;
   if (!result.format) {
@@ -105,11 +102,8 @@ FileSpec parse_output_spec(std::string_view spec) {
         result.path, "the file's name does not say which format to write",
         "end it in .npy, .raw, .csv, .tsv, .png or .cube, or add a setting such as :format=npy.");
   }
+  check_settings_to_write(result, warn);
   CsvSettings& csv = result.csv;
-  if (!result.columns.empty() || csv.decimal == ',' || csv.skip || csv.footer || csv.header > 1 ||
-      result.type || result.shape) {
-    fail_in(result.path, "a file to write takes only the settings format, delimiter and header=no");
-  }
   if (csv.delimiter == 0) csv.delimiter = lower_case(result.path).ends_with(".tsv") ? '\t' : ',';
   return result;
 }

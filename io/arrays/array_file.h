@@ -48,8 +48,9 @@ struct NamedArray {
 };
 
 // Parses the name of a file to write, and settles its format: by its `format` setting or its
-// extension, and CSV for a device or a pipe.
-[[nodiscard]] FileSpec parse_output_spec(std::string_view spec);
+// extension, and CSV for a device or a pipe. `warn` hears of settings that have no effect.
+[[nodiscard]] FileSpec parse_output_spec(std::string_view spec,
+                                         const std::function<void(const std::string&)>& warn = {});
 
 // Fails unless the format can hold the arrays. Only a CSV file takes several.
 void check_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays);

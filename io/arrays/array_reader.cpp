@@ -15,7 +15,9 @@ namespace perch {
 ArrayReader::ArrayReader(FileSpec spec, ReadOptions options, std::int64_t most_text)
     : spec_(std::move(spec)), options_(std::move(options)), file_(spec_.path) {
   const FileFormat format = format_to_read(file_, spec_);
-  if (format == FileFormat::csv && file_.remaining() > most_text && TextParts::can_read(file_)) {
+  if (format == FileFormat::csv && file_.remaining() > most_text &&
+      TextParts::can_read(file_, spec_.encoding)) {
+    check_settings_to_read(spec_, format, options_);
     const csv::NumberStream& text = text_.emplace(file_, spec_, options_);
     type_ = to_declared_type(Array(options_.type.value_or(Type::f32), {0}), options_, spec_.path)
                 .type();
@@ -24,12 +26,13 @@ ArrayReader::ArrayReader(FileSpec spec, ReadOptions options, std::int64_t most_t
     if (text.rows() < 2) read_all();
     return;
   }
-  if ((format != FileFormat::npy && format != FileFormat::raw) || !spec_.columns.empty()) {
+  if (format != FileFormat::npy && format != FileFormat::raw) {
     held_ = read_labelled(file_, spec_, options_);
     type_ = held_.values.type();
     header_.shape = held_.values.shape();
     return;
   }
+  check_settings_to_read(spec_, format, options_);
   header_ = format == FileFormat::npy ? read_npy_header(file_) : raw_header(file_, spec_, options_);
   type_ = to_declared_type(Array(header_.type, {0}), options_, spec_.path).type();
   start_ = file_.position();

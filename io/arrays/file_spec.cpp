@@ -10,6 +10,7 @@
 #include "core/base/text.h"
 #include "core/base/type_names.h"
 #include "core/base/types.h"
+#include "io/file/encoding.h"
 #include "io/file/file_error.h"
 
 namespace perch {
@@ -66,6 +67,10 @@ bool apply_setting(std::string_view setting, const std::string& path, FileSpec& 
     using enum FileFormat;
     spec.format = chosen<FileFormat>(
         path, key, value, {{"npy", npy}, {"csv", csv}, {"png", png}, {"cube", cube}, {"raw", raw}});
+    spec.is_format_given = true;
+  } else if (key == "encoding") {
+    check_encoding(value, path);
+    spec.encoding = value;
   } else if (key == "type") {
     spec.type = parse_type(value);
     if (!spec.type) fail_in(path, cat("there is no type ", quote(value)), type_help(value));
@@ -122,11 +127,49 @@ std::size_t path_length(std::string_view spec) {
   return by_extension;
 }
 
+std::string_view name_of(FileFormat format) {
+  switch (format) {
+    case FileFormat::npy: return "a .npy file";
+    case FileFormat::png: return "a PNG file";
+    case FileFormat::cube: return "a .cube file";
+    case FileFormat::raw: return "a raw file";
+    case FileFormat::csv: break;
+  }
+  return "a CSV file";
+}
+
+// Warns of the settings that only text has.
+void warn_of_unused_settings(const FileSpec& spec, FileFormat format, const ReadOptions& options) {
+  if (format == FileFormat::csv) return;
+  const CsvSettings& csv = spec.csv;
+  const bool has_encoding = !spec.encoding.empty() && format != FileFormat::cube;
+  for (const auto& [key, is_given] : {std::pair("delimiter", csv.delimiter != 0),
+                                      {"decimal", csv.decimal != 0},
+                                      {"skip", csv.skip.has_value()},
+                                      {"header", csv.header.has_value()},
+                                      {"footer", csv.footer.has_value()},
+                                      {"encoding", has_encoding}}) {
+    if (is_given)
+      warn_about(options, spec.path,
+                 cat("the setting ", key, " has no effect on ", name_of(format)));
+  }
+}
+
 }  // namespace
+
+FileSpec with_settings(FileSpec spec, std::string_view settings) {
+  while (!settings.empty()) {
+    const std::size_t end = std::min(settings.find(':', 1), settings.size());
+    apply_setting(settings.substr(1, end - 1), spec.path, spec);
+    settings.remove_prefix(end);
+  }
+  return spec;
+}
 
 FileSpec parse_file_spec(std::string_view spec) {
   FileSpec result;
   const std::string path(spec.substr(0, path_length(spec)));
+  const std::string_view whole = spec;
   while (!is_file(spec)) {
     const std::size_t colon = spec.rfind(':');
     if (colon == std::string_view::npos || !apply_setting(spec.substr(colon + 1), path, result))
@@ -134,6 +177,7 @@ FileSpec parse_file_spec(std::string_view spec) {
     spec = spec.substr(0, colon);
   }
   result.path = spec.substr(0, path.size());
+  result = with_settings(std::move(result), whole.substr(spec.size()));
   if (spec.size() > path.size()) result.columns = spec.substr(path.size() + 1);
   if (!result.format) result.format = format_of_extension(result.path);
   if (result.type || result.shape) {
@@ -143,6 +187,57 @@ FileSpec parse_file_spec(std::string_view spec) {
     result.format = FileFormat::raw;
   }
   return result;
+}
+
+void check_settings_to_read(const FileSpec& spec, FileFormat format, const ReadOptions& options) {
+  if (spec.is_format_given && spec.format != format) {
+    warn_about(
+        options, spec.path,
+        cat("this is ", name_of(format), ", and is read as one in spite of the setting format"));
+  }
+  if (format == FileFormat::csv) return;
+  if (spec.columns.find('=') != std::string::npos) {
+    fail_in(spec.path, cat(name_of(format), " has no setting ", quote(spec.columns)));
+  }
+  if (!spec.columns.empty()) {
+    fail_in(spec.path,
+            cat("cannot pick ", quote(spec.columns), ": only a CSV file has named columns"),
+            "slice the array in the pipeline instead, as in x[..., 0].");
+  }
+  const CsvSettings& csv = spec.csv;
+  for (const auto& [key, rows] :
+       {std::pair("skip", csv.skip), {"header", csv.header}, {"footer", csv.footer}}) {
+    if (rows.value_or(0) == 0) continue;
+    fail_in(spec.path,
+            cat(name_of(format), " has no setting ", key, ", which counts rows of a CSV file"),
+            "remove it, and slice the array in the pipeline instead, as in x[1:].");
+  }
+  warn_of_unused_settings(spec, format, options);
+}
+
+void check_settings_to_write(const FileSpec& spec,
+                             const std::function<void(const std::string&)>& warn) {
+  const CsvSettings& csv = spec.csv;
+  if (!spec.columns.empty() || csv.decimal == ',' || csv.skip || csv.footer || csv.header > 1 ||
+      spec.type || spec.shape) {
+    fail_in(spec.path, "a file to write takes only the settings format, delimiter and header=no");
+  }
+  const FileFormat format = spec.format.value_or(FileFormat::csv);
+  const bool is_text = format == FileFormat::csv || format == FileFormat::cube;
+  if (is_text && !spec.encoding.empty() && spec.encoding != "utf-8" && spec.encoding != "utf8") {
+    fail_in(spec.path, cat("text is written as UTF-8, not as ", quote(spec.encoding)));
+  }
+  const int header = format == FileFormat::raw ? 0 : 1;
+  if (format != FileFormat::csv && csv.header.value_or(header) != header) {
+    fail_in(spec.path,
+            cat(name_of(format), header == 0 ? " never has" : " always has", " a header"),
+            "remove the setting header.");
+  }
+  if (format == FileFormat::cube && csv.delimiter != 0 && csv.delimiter != ' ') {
+    fail_in(spec.path, "a .cube file always has spaces between its numbers",
+            "remove the setting delimiter.");
+  }
+  warn_of_unused_settings(spec, format, {.warn = warn});
 }
 
 }  // namespace perch

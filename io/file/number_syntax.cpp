@@ -76,6 +76,17 @@ bool take_thousands_mark(std::string_view& text, char decimal) {
          take_prefix(text, "\u202F") || take_prefix(text, "\u2009") || take_prefix(text, " ");
 }
 
+// What Windows' C libraries print: "1.#INF", "-1.#IND00", "1.#QNAN0e+000", "-nan(ind)", and "1.#IO"
+// or "1.#QO" where these are rounded as if they were digits. "-1.#IO" may be either, so is neither.
+std::string_view windows_special(std::string_view text, char decimal, bool is_negative) {
+  if (text.ends_with(')')) return lower_case(text).starts_with("nan(") ? "nan" : "";
+  if (text.size() < 4 || text[0] != '1' || text[1] != decimal || text[2] != '#') return {};
+  text = text.substr(3, text.find_last_not_of("0eE+") - 2);
+  if (text == "INF" || (!is_negative && (text == "IO" || text == "J"))) return "inf";
+  constexpr std::string_view nans[] = {"IND", "QNAN", "SNAN", "QNB", "SNB", "QO", "SO", "R"};
+  return std::ranges::count(nans, text) > 0 ? "nan" : "";
+}
+
 }  // namespace
 
 std::optional<Word> parse_number(std::string_view text, Type type) {
@@ -98,6 +109,8 @@ std::optional<std::string> plain_number(std::string_view text, char decimal) {
   std::string plain = take_minus(text) ? "-" : "";
   if (plain.empty() && take_prefix(text, "+")) plain = "+";
   if (text == "\u221E") return plain + "inf";
+  if (const auto special = windows_special(text, decimal, plain == "-"); !special.empty())
+    return special == "nan" ? "nan" : plain + "inf";
   std::size_t digits = leading_digits(text);
   const bool may_be_grouped = digits >= 1 && digits <= 3 && text[0] != '0';
   while (true) {

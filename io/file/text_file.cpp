@@ -5,89 +5,76 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "io/file/encoding.h"
 #include "io/file/file_error.h"
 
 namespace perch {
 namespace {
 
-enum class Encoding { eight_bit, utf16_little, utf16_big };
-
-constexpr char32_t replacement_character = 0xFFFD;
-
-void append_code_point(std::string& text, char32_t code) {
-  constexpr unsigned leads[] = {0, 0xC0, 0xE0, 0xF0};
-  const unsigned tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(leads[tail] | code >> (6 * tail));
-  for (unsigned part = tail; part-- > 0;)
-    text += static_cast<char>(0x80U | (code >> (6 * part) & 63U));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) -> char32_t {
-    if (at + 1 >= bytes.size()) return replacement_character;
-    const unsigned first = static_cast<unsigned char>(bytes[at]);
-    const unsigned second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first << 8U | second : second << 8U | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (code >> 10U == 0x36 && unit(at + 2) >> 10U == 0x37) {
-      at += 2;
-      code = 0x10000 + ((code & 1023U) << 10U | (unit(at) & 1023U));
-    }
-    append_code_point(text, code >> 11U == 0x1B ? replacement_character : code);
-  }
-  return text;
-}
-
-std::string from_windows_1252(std::string_view bytes) {
-  constexpr std::u16string_view from_0x80 =
-      u"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
-  static_assert(from_0x80.size() == 32);
-  std::string text;
-  for (const char byte : bytes) {
-    const unsigned code = static_cast<unsigned char>(byte);
-    append_code_point(text, code >= 0x80 && code < 0xA0 ? from_0x80[code - 0x80] : code);
-  }
-  return text;
-}
+constexpr std::size_t start_bytes = 1024;  // by which a file's kind is judged
 
 bool is_utf8(std::string_view bytes) {
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    if (static_cast<unsigned char>(bytes[at]) < 0x80) continue;
-    const int length = std::countl_one(static_cast<unsigned char>(bytes[at]));
-    if (length == 1 || length > 4 || at + length > bytes.size()) return false;
-    for (int part = 1; part < length; ++part) {
-      if (std::countl_one(static_cast<unsigned char>(bytes[++at])) != 1) return false;
-    }
-  }
-  return true;
+  // iconv is slow beside this test, which settles most files.
+  return std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; }) ||
+         to_utf8(bytes, "UTF-8");
 }
 
-// Without a mark, UTF-16 shows in the zero that is half of each digit.
-Encoding encoding_of(std::string_view start) {
-  if (start.starts_with("\xFF\xFE")) return Encoding::utf16_little;
-  if (start.starts_with("\xFE\xFF")) return Encoding::utf16_big;
+// iconv's name for the kind of UTF-16, or "". With no mark, it shows in the zero half of each
+// digit.
+std::string utf16_kind(std::string_view start) {
   std::size_t zeros[2] = {};
   for (std::size_t at = 0; at < start.size(); ++at) zeros[at % 2] += start[at] == '\0' ? 1 : 0;
-  if (zeros[1] > start.size() / 4 && zeros[0] <= zeros[1] / 8) return Encoding::utf16_little;
-  if (zeros[0] > start.size() / 4 && zeros[1] <= zeros[0] / 8) return Encoding::utf16_big;
-  return Encoding::eight_bit;
+  const auto is_zero = [&](int half) {
+    return zeros[half] > start.size() / 4 && zeros[1 - half] <= zeros[half] / 8;
+  };
+  if (start.starts_with("\xFF\xFE")) return "UTF-16LE";
+  return start.starts_with("\xFE\xFF") || is_zero(0) ? "UTF-16BE" : is_zero(1) ? "UTF-16LE" : "";
 }
 
 void drop_byte_order_marks(std::string& bytes) {
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
 }
 
-std::string decoded(std::string bytes, Encoding encoding) {
-  if (encoding != Encoding::eight_bit) bytes = from_utf16(bytes, encoding == Encoding::utf16_big);
+std::string from_windows_1252(std::string_view bytes) {
+  return to_utf8_replacing(bytes, "WINDOWS-1252", 1);
+}
+
+std::string from_named(std::string_view bytes, const std::string& encoding,
+                       const std::string& path) {
+  std::optional<std::string> text = to_utf8(bytes, encoding);
+  if (!text) fail_in(path, cat("the file holds bytes that are not ", quote(encoding), " text"));
+  drop_byte_order_marks(*text);
+  return std::move(*text);
+}
+
+std::string from_unnamed(std::string bytes) {
+  const std::string utf16 = utf16_kind(std::string_view(bytes).substr(0, start_bytes));
+  if (!utf16.empty()) bytes = to_utf8_replacing(bytes, utf16, 2);
   drop_byte_order_marks(bytes);
   if (!is_utf8(bytes)) return from_windows_1252(bytes);
   return bytes;
 }
 
-void refuse_binary(std::string_view start, Encoding encoding, const std::string& path) {
+// A logger that loses power leaves NUL bytes between its lines, and those do not count.
+std::size_t control_characters_in(std::string_view text) {
+  const auto ends_line = [&](std::size_t at) {
+    return at < text.size() && (text[at] == '\n' || text[at] == '\r');
+  };
+  std::size_t count = 0;
+  for (std::size_t at = 0, end = 1; at < text.size(); at = end++) {
+    if (text[at] == '\0') end = std::min(text.find_first_not_of('\0', at), text.size());
+    const bool is_padding =
+        text[at] == '\0' && (ends_line(at - 1) || ends_line(end) || (at == 0 && end < text.size()));
+    if (static_cast<unsigned char>(text[at]) < ' ' && (text[at] < '\t' || text[at] > '\r') &&
+        !is_padding)
+      count += end - at;
+  }
+  return count;
+}
+
+void refuse_binary(InputFile& file, const std::string& encoding) {
+  const std::string_view start = file.peek(start_bytes);
+  const std::string& path = file.path();
   constexpr std::string_view readable = "Perch reads .npy, CSV, PNG and .cube files.";
   constexpr std::pair<std::string_view, std::string_view> kinds[] = {
       {"PK\3\4", "a zip archive, such as an .npz or .xlsx file"},
@@ -104,10 +91,9 @@ void refuse_binary(std::string_view start, Encoding encoding, const std::string&
   if (start.starts_with("BM") && start.find(std::string(4, '\0')) <= 6) {
     fail_in(path, "this is a BMP image", std::string(readable));
   }
-  const std::string text = decoded(std::string(start), encoding);
-  const std::size_t controls = std::count_if(text.begin(), text.end(), [](char letter) {
-    return letter >= '\0' && letter < ' ' && (letter < '\t' || letter > '\r');
-  });
+  const std::string text =
+      encoding.empty() ? from_unnamed(std::string(start)) : to_utf8_replacing(start, encoding, 1);
+  const std::size_t controls = control_characters_in(text);
   if (controls > 2 && controls > text.size() / 16) {
     fail_in(path, "this is not a text file", std::string(readable));
   }
@@ -123,29 +109,27 @@ void unify_line_ends(std::string& text) {
   text.resize(kept);
 }
 
-Encoding text_encoding_of(InputFile& file) {
-  const std::string_view start = file.peek(1024);
-  const Encoding encoding = encoding_of(start);
-  refuse_binary(start, encoding, file.path());
-  return encoding;
-}
-
 }  // namespace
 
-std::shared_ptr<const SourceFile> read_text_file(InputFile& file) {
-  const Encoding encoding = text_encoding_of(file);
-  std::string text = decoded(file.read_rest(), encoding);
+std::shared_ptr<const SourceFile> read_text_file(InputFile& file, const std::string& encoding) {
+  refuse_binary(file, encoding);
+  std::string text = encoding.empty() ? from_unnamed(file.read_rest())
+                                      : from_named(file.read_rest(), encoding, file.path());
   unify_line_ends(text);
   return std::make_shared<SourceFile>(SourceFile{file.path(), std::move(text)});
 }
 
-bool TextParts::can_read(InputFile& file) {
-  return file.position() == 0 && text_encoding_of(file) == Encoding::eight_bit;
+bool TextParts::can_read(InputFile& file, const std::string& encoding) {
+  if (file.position() != 0) return false;
+  refuse_binary(file, encoding);
+  return encoding.empty() ? utf16_kind(file.peek(start_bytes)).empty()
+                          : to_utf8("\r\n", encoding) == "\r\n";
 }
 
-TextParts::TextParts(const InputFile& file) : file_(file), size_(file.remaining().value_or(0)) {
+TextParts::TextParts(const InputFile& file, std::string encoding)
+    : file_(file), size_(file.remaining().value_or(0)), encoding_(std::move(encoding)) {
   constexpr std::size_t block = 1 << 18;
-  for (std::int64_t offset = 0; offset < size_ && is_utf8_;) {
+  for (std::int64_t offset = 0; offset < size_ && is_utf8_ && encoding_.empty();) {
     // A block takes in the rest of its last character.
     const std::string bytes = bytes_at(offset, block + 3);
     std::size_t end = std::min(block, bytes.size());
@@ -173,6 +157,7 @@ std::string TextParts::lines_at(std::int64_t offset, std::int64_t count) const {
 }
 
 std::shared_ptr<const SourceFile> TextParts::decode(std::string lines, std::int64_t offset) const {
+  if (!encoding_.empty()) lines = from_named(lines, encoding_, file_.path());
   if (offset == 0) drop_byte_order_marks(lines);
   if (!is_utf8_) lines = from_windows_1252(lines);
   unify_line_ends(lines);

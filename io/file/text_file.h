@@ -1,5 +1,6 @@
 #pragma once
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "core/base/source.h"
@@ -7,17 +8,19 @@
 
 namespace perch {
 
-// The rest of a file as UTF-8 with "\n" line ends. It may be UTF-8, UTF-16 or Windows-1252, with or
-// without a byte-order mark. A binary file is refused, by its kind where that is known.
-[[nodiscard]] std::shared_ptr<const SourceFile> read_text_file(InputFile& file);
+// The rest of a file as UTF-8 with "\n" line ends. With no `encoding` it may be UTF-8, UTF-16 or
+// Windows-1252. A binary file is refused, by its kind where that is known.
+[[nodiscard]] std::shared_ptr<const SourceFile> read_text_file(InputFile& file,
+                                                               const std::string& encoding = {});
 
 // The same text a part at a time. Offsets count the file's own bytes. Threads may share it.
 class TextParts {
  public:
-  // False for a pipe and for UTF-16. A binary file is refused.
-  [[nodiscard]] static bool can_read(InputFile& file);
-  // Reads through the file to learn its encoding.
-  explicit TextParts(const InputFile& file);
+  // False for a pipe, and where a line does not end in ASCII, as in UTF-16. A binary file is
+  // refused.
+  [[nodiscard]] static bool can_read(InputFile& file, const std::string& encoding);
+  // With no `encoding`, reads through the file to learn it.
+  TextParts(const InputFile& file, std::string encoding);
 
   [[nodiscard]] std::int64_t size() const { return size_; }
   // Both give up to `count` bytes, and the second only whole lines.
@@ -29,6 +32,7 @@ class TextParts {
  private:
   const InputFile& file_;
   std::int64_t size_;
+  std::string encoding_;  // as the user named it
   bool is_utf8_ = true;
 };
 

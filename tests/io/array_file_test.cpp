@@ -99,7 +99,7 @@ TEST_F(ArrayFile, OrdinaryCsvFilesReadAsTheCleanOne) {
            "a,b\n\"1,5\",-2\n\"1234,25\",8\n",
            "sep=;\nA ;B\n15e-1;-2.0\n1234.25;8\n",
            "Bench run 7\n\n" + clean,
-           "Report,,\n,,\na,b,\n1.5,-2,\n,,\n1234.25,8,\n,,\n",
+           "Report,,\n,,\na,b,\n1.5,-2,\n1234.25,8,\n,,\n",
            "Rate,100\nGain,2\n\n" + clean,
            "Rate,100\n\nid,a,b\nx,1.5,-2\ny,1234.25,8\n",
            "in,out\n" + clean,
@@ -238,9 +238,9 @@ TEST_F(ArrayFile, WhatOnlyResemblesThoseGetsNoWarning) {
   }
 }
 
-TEST_F(ArrayFile, AHeaderThatDoesNotFitItsRowsNamesItsSettings) {
+TEST_F(ArrayFile, AHeaderMayHaveMoreNamesThanItsRowsHaveCells) {
   const std::string labview = "Writer\t2\n***End***\nX\tVolts\tComment\n0,0\t1,5\n0,1\t2,5\n";
-  EXPECT_THAT(refusal(save("t.csv", labview) + ":Volts"), HasSubstr(":skip=2:header=1"));
+  EXPECT_THAT(csv(labview, ":Volts"), ElementsAre(1.5, 2.5));
   EXPECT_THAT(csv(labview, ":Volts:skip=2:header=1"), ElementsAre(1.5, 2.5));
 }
 

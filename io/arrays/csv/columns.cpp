@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "io/arrays/csv/advice.h"
 #include "io/file/file_error.h"
 #include "io/file/number_syntax.h"
 #include "io/file/text_file.h"
@@ -42,15 +43,17 @@ std::string loosened(std::string_view name) {
 }
 
 std::vector<std::size_t> columns_named(std::string_view part, std::span<const std::string> names) {
-  std::vector<std::size_t> exact;
-  std::vector<std::size_t> loose;
+  std::vector<std::size_t> columns;
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    if (names[column] == part) columns.push_back(column);
+  }
+  if (!columns.empty()) return columns;
   const std::string pattern = loosened(part);
   for (std::size_t column = 0; column < names.size(); ++column) {
-    if (names[column] == part) exact.push_back(column);
     if (!names[column].empty() && fits_pattern(pattern, loosened(names[column])))
-      loose.push_back(column);
+      columns.push_back(column);
   }
-  return exact.empty() ? loose : exact;
+  return columns;
 }
 
 std::vector<std::string_view> list_parts(std::string_view wanted,
@@ -66,34 +69,41 @@ std::vector<std::string_view> list_parts(std::string_view wanted,
 }
 
 [[noreturn]] void fail_to_find(std::string_view part, std::span<const std::string> names,
-                               const std::string& path) {
+                               const std::string& path, const std::string& header_settings) {
   std::vector<std::string> named;
   for (const std::string& name : names) {
     if (!name.empty()) named.push_back(name.substr(0, 100));
   }
-  const std::string by_position = cat("pick a column by position, from #1 to #", names.size(), ".");
+  const std::string by_position = cat("pick a column by position, from #1 to #", names.size());
   if (part.find('=') < part.size()) {
     fail_in(path, cat("there is no column or setting ", quote(part)),
-            "the settings are delimiter, decimal, skip, header, footer and format.");
+            "the settings are delimiter, decimal, skip, header, footer, encoding and format.");
   }
-  fail_in(path, cat(is_pattern(part) ? "no column matches " : "there is no column ", quote(part)),
-          named.empty()
-              ? cat("no header was found: add :header=yes to the file's name, or ", by_position)
-          : part.find_first_not_of("#0123456789") > part.size() ? by_position
-                                                                : suggest(part, named));
+  const std::string message =
+      cat(is_pattern(part) ? "no column matches " : "there is no column ", quote(part));
+  if (named.empty()) {
+    throw Refusal({.file = path}, cat(message, ", and no header was found"),
+                  {{"if the first row is one", header_settings}}, by_position);
+  }
+  fail_in(path, message,
+          part.find_first_not_of("#0123456789") > part.size() ? by_position + "."
+                                                              : suggest(part, named));
 }
 
 }  // namespace
 
-bool names_any(const std::string& wanted, std::span<const std::string> names) {
-  const std::vector<std::string_view> parts = list_parts(wanted, names);
-  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) {
-    return part.find_first_not_of("*?") < part.size() && !columns_named(part, names).empty();
-  });
+std::vector<std::size_t> columns_named_by(const std::string& wanted,
+                                          std::span<const std::string> names) {
+  std::vector<std::size_t> columns;
+  for (const std::string_view part : list_parts(wanted, names)) {
+    if (part.find_first_not_of("*?") > part.size()) continue;
+    for (const std::size_t column : columns_named(part, names)) columns.push_back(column);
+  }
+  return columns;
 }
 
 Selection select_columns(const std::string& wanted, std::span<const std::string> names,
-                         const std::string& path) {
+                         const std::string& path, const std::string& header_settings) {
   const std::vector<std::string_view> parts = list_parts(wanted, names);
   Selection selection{.is_matrix = parts.size() > 1};
   for (const std::string_view part : parts) {
@@ -102,7 +112,7 @@ Selection select_columns(const std::string& wanted, std::span<const std::string>
       const Word position = parse_number(part.substr(1), Type::u32).value_or(0);
       if (position >= 1 && position <= names.size()) found = {position - 1};
     }
-    if (found.empty()) fail_to_find(part, names, path);
+    if (found.empty()) fail_to_find(part, names, path, header_settings);
     if (found.size() > 1 && !is_pattern(part)) {
       fail_in(path, cat("more than one column is named ", quote(part)),
               cat("pick one by position: #", found[0] + 1, " or #", found[1] + 1, "."));

@@ -11,7 +11,7 @@ constexpr std::int64_t piece_bytes = 1 << 17;
 // A quote that is still open after this much is taken never to close.
 constexpr std::int64_t longest_quote = 1 << 23;
 
-// So much of the file that the rows which show its layout are well within it.
+// So much of the file that the rows which show its schema are well within it.
 std::shared_ptr<const SourceFile> head_of(const TextParts& parts, const FileSpec& spec) {
   for (std::int64_t bytes = 2 * piece_bytes;; bytes *= 2) {
     auto head = parts.decode(parts.lines_at(0, bytes), 0);
@@ -46,13 +46,14 @@ std::size_t length_before_last_row(std::string_view lines, char delimiter, bool 
 
 }  // namespace
 
-Pieces::Pieces(InputFile& file, const FileSpec& spec, const ReadOptions& options)
-    : head_(read_text_file(file)), layout_(detect_layout(head_, spec, options)) {}
+Pieces::Pieces(std::shared_ptr<const SourceFile> text, const FileSpec& spec,
+               const ReadOptions& options)
+    : head_(std::move(text)), schema_(infer_schema(head_, spec, options)) {}
 
 Pieces::Pieces(const TextParts& parts, const FileSpec& spec, const ReadOptions& options)
-    : parts_(&parts), head_(head_of(parts, spec)), layout_(detect_layout(head_, spec, options)) {}
+    : parts_(&parts), head_(head_of(parts, spec)), schema_(infer_schema(head_, spec, options)) {}
 
-Piece Pieces::first() const { return parts_ ? cut(0, 0) : Piece{head_, layout_.data}; }
+Piece Pieces::first() const { return parts_ ? cut(0, 0) : Piece{head_, schema_.data}; }
 
 Piece Pieces::after(const Piece& piece) const {
   const char* const start = piece.source->text.data();
@@ -67,7 +68,7 @@ Piece Pieces::at(const Extent& extent) const {
 Piece Pieces::piece_of(std::string bytes, const Extent& extent) const {
   Piece piece{parts_->decode(std::move(bytes), extent.begin), {}, extent};
   piece.data = piece.source->text;
-  const std::size_t above = extent.begin == 0 ? span_in(head_, layout_.data).offset : 0;
+  const std::size_t above = extent.begin == 0 ? span_in(head_, schema_.data).offset : 0;
   piece.data.remove_prefix(std::min(above, piece.data.size()));
   piece.is_last = extent.end == parts_->size();
   return piece;
@@ -79,7 +80,7 @@ Piece Pieces::cut(std::int64_t begin, std::int64_t lines_before) const {
     Piece piece = piece_of(lines, {begin, begin + std::ssize(lines), lines_before});
     if (piece.is_last) return piece;
     const std::size_t length =
-        length_before_last_row(piece.data, layout_.delimiter, bytes < longest_quote);
+        length_before_last_row(piece.data, schema_.delimiter, bytes < longest_quote);
     if (length == 0) continue;
     piece.data = piece.data.substr(0, length);
     const std::int64_t count =

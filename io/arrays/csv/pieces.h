@@ -1,5 +1,5 @@
 #pragma once
-#include "io/arrays/csv/layout.h"
+#include "io/arrays/csv/schema.h"
 #include "io/file/text_file.h"
 
 namespace perch::csv {
@@ -19,13 +19,14 @@ struct Piece {
   bool is_last = true;  // if not, another row follows
 };
 
-// The layout of a file, and its data: as one piece, or as many that are read when asked for.
+// The schema of a file, and its data: as one piece, or as many that are read when asked for.
 class Pieces {
  public:
-  Pieces(InputFile& file, const FileSpec& spec, const ReadOptions& options);
+  Pieces(std::shared_ptr<const SourceFile> text, const FileSpec& spec, const ReadOptions& options);
   Pieces(const TextParts& parts, const FileSpec& spec, const ReadOptions& options);
 
-  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] const std::string& path() const { return head_->name; }
   [[nodiscard]] Piece first() const;
   [[nodiscard]] Piece after(const Piece& piece) const;
   // Reads one of many pieces again. Threads may call it at once.
@@ -36,7 +37,7 @@ class Pieces {
   void each_row(const Visitor& visit) const {
     Row row;
     for (Piece piece = first();; piece = after(piece)) {
-      for (RowReader reader(piece.data, layout_.delimiter); reader.next(row);) {
+      for (RowReader reader(piece.data, schema_.delimiter); reader.next(row);) {
         if (!visit(row)) return;
       }
       if (piece.is_last) return;
@@ -48,8 +49,8 @@ class Pieces {
   [[nodiscard]] Piece cut(std::int64_t begin, std::int64_t lines_before) const;
 
   const TextParts* parts_ = nullptr;
-  std::shared_ptr<const SourceFile> head_;  // all of the text, or enough to show the layout
-  Layout layout_;
+  std::shared_ptr<const SourceFile> head_;  // all of the text, or enough to show the schema
+  Schema schema_;
 };
 
 }  // namespace perch::csv

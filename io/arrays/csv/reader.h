@@ -9,7 +9,7 @@ namespace perch::csv {
 // The columns that `spec` picks, or else all that hold numbers: (rows,) for one, otherwise
 // (rows, columns).
 [[nodiscard]] LabelledArray read_numbers(InputFile& file, const FileSpec& spec,
-                                         const ReadOptions& options);
+                                         ReadOptions options);
 
 // The cells of the column `name` as they are written, for the same rows that `read_numbers` gives.
 // Nothing if there is no such column.

@@ -29,13 +29,18 @@ bool starts_with_error_code(std::string_view text) {
   return next > text.size() || !is_letter(text[next]);
 }
 
-std::size_t comment_mark_length(std::string_view text) {
-  if (text.starts_with('#')) return starts_with_error_code(text) ? 0 : 1;
-  if (text.starts_with("//") || text.starts_with("% ")) return 2;
-  return text.starts_with("```") ? 3 : 0;
+bool is_comment(std::string_view line) {
+  if (line.starts_with('#')) return !starts_with_error_code(line);
+  return line.starts_with("//") || line.starts_with("% ") || line.starts_with("```");
 }
 
 }  // namespace
+
+std::size_t Row::filled_width() const {
+  std::size_t width = cells.size();
+  while (width > 0 && cells[width - 1].empty()) --width;
+  return width;
+}
 
 std::size_t RowReader::skip_blanks(std::size_t at) const {
   while (at < rest_.size() && is_blank(rest_[at]) && (rest_[at] != '\t' || delimiter_ != '\t'))
@@ -88,27 +93,35 @@ bool RowReader::split(Row& row) {
 }
 
 bool RowReader::next(Row& row) {
-  row.after_gap = false;
-  row.comment = {};
+  row.after_gap = row.after_empty_cells = false;
   const std::string_view start = rest_;
   while (!rest_.empty()) {
     row.above = start.substr(0, start.size() - rest_.size());
     const std::string_view line = rest_.substr(skip_blanks(0));
-    if (const std::size_t mark = comment_mark_length(line); mark > 0) {
+    if (is_comment(line)) {
       const std::size_t end = std::min(line.find('\n'), line.size());
-      if (line[0] == '#') row.comment = line.substr(mark, end - mark);
       rest_ = line.substr(std::min(end + 1, line.size()));
     } else if (split(row)) {
       return true;
     } else {
       row.after_gap = true;
+      row.after_empty_cells = row.after_empty_cells || row.cells.size() > 1;
     }
   }
   row.above = start;
   return false;
 }
 
-bool is_comment(std::string_view line) { return comment_mark_length(line) > 0; }
+std::vector<std::string_view> comments_in(std::string_view lines) {
+  std::vector<std::string_view> comments;
+  while (!lines.empty()) {
+    const std::size_t end = std::min(lines.find('\n'), lines.size());
+    const std::string_view line = without_blanks(lines.substr(0, end));
+    if (is_comment(line)) comments.push_back(line);
+    lines.remove_prefix(std::min(end + 1, lines.size()));
+  }
+  return comments;
+}
 
 std::string cell_text(std::string_view cell) {
   std::string text;
@@ -132,9 +145,9 @@ CellKind kind_of(std::string_view cell) {
     return is_letter(letter) || is_digit(letter) || static_cast<unsigned char>(letter) >= 0xC3;
   });
   const bool wide_digit = cell >= "\uFF10" && cell < "\uFF1A";
-  const bool stamp =
+  const bool like_number =
       (first != cell.end() && is_digit(*first)) || wide_digit || starts_with_error_code(cell);
-  return stamp ? CellKind::stamp : CellKind::word;
+  return like_number ? CellKind::number_like : CellKind::word;
 }
 
 char decimal_mark_of(std::string_view cell) {

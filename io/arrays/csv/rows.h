@@ -14,9 +14,12 @@ struct Row {
   std::string_view text;
   std::vector<std::string_view> cells;  // without blanks and quotes around them
   bool after_gap = false;               // whether an empty row comes just before it
+  bool after_empty_cells = false;       // whether one of those has delimiters, as ",," does
   bool unclosed_quote = false;
-  std::string_view above;    // the comments and empty rows since the row before
-  std::string_view comment;  // the last comment since the row before, without its mark
+  std::string_view above;  // the comments and empty rows since the row before
+
+  // The number of cells up to the last that is not empty.
+  [[nodiscard]] std::size_t filled_width() const;
 };
 
 // Splits text into rows, passing over comments and empty rows.
@@ -37,8 +40,8 @@ class RowReader {
   char delimiter_;
 };
 
-// Whether a line, from its first character that is not blank, is a comment.
-[[nodiscard]] bool is_comment(std::string_view line);
+// The comments among `lines`, with their marks.
+[[nodiscard]] std::vector<std::string_view> comments_in(std::string_view lines);
 
 // A cell's text, with doubled quotes made single.
 [[nodiscard]] std::string cell_text(std::string_view cell);
@@ -47,11 +50,14 @@ enum class CellKind : std::uint8_t {
   empty,
   missing,  // "n/a", "null"
   number,
-  stamp,  // leads with a digit, but is no number: a date, "5 kg"; also a spreadsheet's "#DIV/0!"
+  number_like,  // leads with a digit: a date, "5 kg"; also a spreadsheet's "#DIV/0!"
   word,
 };
 
 [[nodiscard]] CellKind kind_of(std::string_view cell);
+[[nodiscard]] constexpr bool is_text(CellKind kind) {
+  return kind == CellKind::number_like || kind == CellKind::word;
+}
 
 // The decimal mark that a number must have, or 0 if it shows none or could have either ("1,234").
 [[nodiscard]] char decimal_mark_of(std::string_view cell);

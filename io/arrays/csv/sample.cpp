@@ -1,8 +1,10 @@
 #include "io/arrays/csv/sample.h"
 
 #include <algorithm>
+#include <span>
 
 #include "core/base/text.h"
+#include "io/arrays/csv/advice.h"
 #include "io/arrays/csv/columns.h"
 #include "io/file/number_syntax.h"
 #include "io/file/text_file.h"
@@ -12,9 +14,13 @@ namespace {
 
 bool has_space(std::string_view text) { return without_blanks(text).find(' ') < text.size(); }
 
+bool holds_name(const SampleRow& row, const FileSpec& spec) {
+  return !columns_named_by(spec.columns, row.texts()).empty();
+}
+
 // Two points for a row of numbers. Commas and spaces also occur within cells, so they get only one
 // where text remains. A header of the same width breaks a tie.
-std::size_t delimiter_score(const std::vector<SampleRow>& rows, char delimiter) {
+std::size_t delimiter_score(std::span<const SampleRow> rows, char delimiter) {
   const bool occurs_in_cells = delimiter == ',' || delimiter == ' ';
   std::size_t score = 0;
   for (std::size_t at = 0; at < rows.size(); ++at) {
@@ -23,7 +29,7 @@ std::size_t delimiter_score(const std::vector<SampleRow>& rows, char delimiter) 
     // "1,<tab>2" is padded, not separated, by the tab.
     if (row.cells[0].ends_with(',') || row.cells[0].ends_with(';')) continue;
     if (score == 0 && at > 0 && rows[at - 1].cells.size() == row.cells.size()) ++score;
-    const bool has_text = row.count(CellKind::word) + row.count(CellKind::stamp) > 0 ||
+    const bool has_text = row.count(CellKind::word) + row.count(CellKind::number_like) > 0 ||
                           std::ranges::any_of(row.cells, has_space);
     score += occurs_in_cells && has_text ? 1 : 2;
   }
@@ -47,8 +53,8 @@ std::vector<SampleRow> sample_rows(std::string_view text, char delimiter,
   return rows;
 }
 
-// With a `decimal` of ',', a comma can separate only quoted numbers.
-char detect_delimiter(std::string_view text, char decimal) {
+// With decimal commas, a comma can separate only quoted numbers.
+char detect_delimiter(std::string_view text, const FileSpec& spec) {
   // Every delimiter is judged on the same whole lines.
   constexpr std::size_t enough_bytes = 1 << 14;
   constexpr int enough_lines = 4;
@@ -67,12 +73,21 @@ char detect_delimiter(std::string_view text, char decimal) {
   text = text.substr(0, lines[last].text.data() + lines[last].text.size() - text.data());
 
   const bool comma_separates =
-      decimal != ',' || text.find("\",") < text.size() || text.find(",\"") < text.size();
+      spec.csv.decimal != ',' || text.find("\",") < text.size() || text.find(",\"") < text.size();
   char best = 0;
   std::size_t best_score = 0;
   for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
     if (text.find(delimiter) > text.size() || (delimiter == ',' && !comma_separates)) continue;
-    const std::size_t score = delimiter_score(sample_rows(text, delimiter, SIZE_MAX), delimiter);
+    const std::vector<SampleRow> rows = sample_rows(text, delimiter, SIZE_MAX);
+    std::size_t score = delimiter_score(rows, delimiter);
+    // The lines above the header may have another delimiter, and outnumber the data.
+    const auto is_header = [&](const SampleRow& row) {
+      return row.cells.size() > 1 && row.count(CellKind::number) == 0 && holds_name(row, spec);
+    };
+    if (const auto header = std::ranges::find_if(rows, is_header);
+        header != rows.end() && delimiter != ' ')
+      score +=
+          delimiter_score({header, rows.end()}, delimiter) > 0 ? 2 * (header - rows.begin()) : 0;
     if (score > best_score) {
       best = delimiter;
       best_score = score;
@@ -109,10 +124,10 @@ void refuse_spaced_thousands(const std::vector<SampleRow>& rows,
       padded = &row;
   }
   if (padded == nullptr) return;
-  fail(span_in(source, padded->text),
-       cat("the space in ", quote_briefly(padded->text), " may separate columns or thousands"),
-       "add :delimiter=space to the file's name for columns, or :delimiter=semicolon for "
-       "thousands.");
+  throw Refusal(
+      place_of(span_in(source, padded->text)),
+      cat("the space in ", quote_briefly(padded->text), " may separate columns or thousands"),
+      {{"for columns", ":delimiter=space"}, {"for thousands", ":delimiter=semicolon"}});
 }
 
 // Lines such as "1,5" are two columns, or one with a decimal comma.
@@ -136,14 +151,16 @@ bool commas_are_decimal(const std::vector<SampleRow>& rows,
   if (example == nullptr || (first != rows.begin() && first[-1].cells.size() > 1)) return false;
   const std::string question =
       cat(quote_briefly(example->text), " may be two columns, or one with a decimal comma");
-  const std::string help = "add :delimiter=comma or :decimal=comma to the file's name.";
   if (first == rows.begin() || first->after_gap) {
-    if (padded) fail(span_in(source, example->text), question, help);
-    return false;
+    if (!padded) return false;
+    throw Refusal(place_of(span_in(source, example->text)), question,
+                  {{"for two columns", ":delimiter=comma"}, {"for one", ":decimal=comma"}});
   }
-  if (!first[-1].is_named_by(spec)) {
+  if (!holds_name(first[-1], spec)) {
     warn_about(options, source->name,
-               cat(question, "; it is read as one, like the header. To choose, ", help));
+               cat(question,
+                   "; it is read as one, like the header. Add :decimal=comma to the "
+                   "file's name to say so"));
   }
   return true;
 }
@@ -154,21 +171,13 @@ std::size_t SampleRow::count(CellKind kind) const {
   return std::count(kinds.begin(), kinds.end(), kind);
 }
 
-std::size_t SampleRow::filled_width() const {
-  std::size_t width = cells.size();
-  while (width > 0 && cells[width - 1].empty()) --width;
-  return width;
-}
-
 std::vector<std::string> SampleRow::texts() const {
   std::vector<std::string> result(cells.size());
   std::transform(cells.begin(), cells.end(), result.begin(), cell_text);
   return result;
 }
 
-bool SampleRow::is_named_by(const FileSpec& spec) const {
-  return !spec.columns.empty() && names_any(spec.columns, texts());
-}
+Error::Place Sample::place(const Row& row) const { return place_of(span_in(source, row.text)); }
 
 Sample take_sample(const std::shared_ptr<const SourceFile>& source, const FileSpec& spec,
                    const ReadOptions& options) {
@@ -178,15 +187,15 @@ Sample take_sample(const std::shared_ptr<const SourceFile>& source, const FileSp
     if (delimiter == 0) delimiter = text[4];
     text = after_lines(text, 1);
   }
-  if (delimiter != 0) return {delimiter, sample_rows(text, delimiter)};
-  delimiter = detect_delimiter(text, spec.csv.decimal);
+  const bool is_given = delimiter != 0;
+  if (!is_given) delimiter = detect_delimiter(text, spec);
   std::vector<SampleRow> rows = sample_rows(text, delimiter);
-  if (delimiter == ' ') refuse_spaced_thousands(rows, source);
-  if (delimiter == ',' && spec.csv.decimal == 0 &&
+  if (!is_given && delimiter == ' ') refuse_spaced_thousands(rows, source);
+  if (!is_given && delimiter == ',' && spec.csv.decimal == 0 &&
       commas_are_decimal(rows, source, spec, options)) {
-    return {no_delimiter, sample_rows(text, no_delimiter)};
+    return {source, no_delimiter, sample_rows(text, no_delimiter)};
   }
-  return {delimiter, std::move(rows)};
+  return {source, delimiter, std::move(rows)};
 }
 
 }  // namespace perch::csv

@@ -13,17 +13,20 @@ struct SampleRow : Row {
   std::vector<CellKind> kinds;
 
   [[nodiscard]] std::size_t count(CellKind kind) const;
-  // The number of cells up to the last that is not empty.
-  [[nodiscard]] std::size_t filled_width() const;
+  [[nodiscard]] std::size_t filled_cells() const { return cells.size() - count(CellKind::empty); }
+  [[nodiscard]] CellKind kind(std::size_t column) const {
+    return column < kinds.size() ? kinds[column] : CellKind::empty;
+  }
   [[nodiscard]] std::vector<std::string> texts() const;
-  // Whether it holds a name that the spec's columns ask for.
-  [[nodiscard]] bool is_named_by(const FileSpec& spec) const;
 };
 
-// The first rows of a file: enough to judge its layout by.
+// The first rows of a file: enough to infer its schema from.
 struct Sample {
+  std::shared_ptr<const SourceFile> source;
   char delimiter = ',';
   std::vector<SampleRow> rows;
+
+  [[nodiscard]] Error::Place place(const Row& row) const;
 };
 
 // Splits them at the delimiter that the user or the file names, or else at the one that best

@@ -7,6 +7,7 @@
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "io/arrays/element_text.h"
+#include "io/file/encoding.h"
 #include "io/file/file_error.h"
 #include "io/file/number_syntax.h"
 #include "io/file/text_file.h"
@@ -30,8 +31,8 @@ Array float_rows(const float* values, std::int64_t rows) {
 
 class CubeParser {
  public:
-  CubeParser(InputFile& file, const ReadOptions& options)
-      : source_(read_text_file(file)), options_(options) {}
+  CubeParser(InputFile& file, const ReadOptions& options, const std::string& encoding)
+      : source_(read_text_file(file, encoding)), options_(options) {}
 
   // Of the start of a file, whose last line may be cut.
   void check_start() {
@@ -195,11 +196,13 @@ class CubeParser {
 
 }  // namespace
 
-TableData read_cube(InputFile& file, const ReadOptions& options) {
+TableData read_cube(InputFile& file, const ReadOptions& options, const std::string& encoding) {
   // A size past the limit is refused before the rows that it calls for are read.
-  InputFile start(file.path(), std::string(file.peek(1U << 14U)));
-  CubeParser(start, {}).check_start();
-  return CubeParser(file, options).parse();
+  const std::string_view bytes = file.peek(1U << 14U);
+  InputFile start(file.path(),
+                  encoding.empty() ? std::string(bytes) : to_utf8_replacing(bytes, encoding, 1));
+  CubeParser(start, {}, {}).check_start();
+  return CubeParser(file, options, encoding).parse();
 }
 
 void check_cube_array(const std::string& path, const std::string& name, const Array& array) {

@@ -7,7 +7,8 @@
 namespace perch {
 
 // A colour table in the IRIDAS or the Resolve dialect, laid out as `TableData` describes.
-[[nodiscard]] TableData read_cube(InputFile& file, const ReadOptions& options);
+[[nodiscard]] TableData read_cube(InputFile& file, const ReadOptions& options,
+                                  const std::string& encoding = {});
 
 // Fails, naming `name`, unless the array is finite, and of shape (n, 3) or (n, n, n, 3).
 void check_cube_array(const std::string& path, const std::string& name, const Array& array);

@@ -1,0 +1,199 @@
+#include "io/arrays/csv/column_reader.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/text.h"
+#include "io/file/number_syntax.h"
+
+namespace perch::csv {
+namespace {
+
+// Whether `cell` is an integer, such as a timestamp, that the float `value` misses.
+bool is_rounded_integer(std::string_view cell, Word value, Type type) {
+  const std::size_t exact_digits = type == Type::f64 ? 15 : type == Type::f32 ? 7 : 3;
+  if (cell.size() <= exact_digits || !is_float(type) ||
+      !std::all_of(cell.begin() + (cell[0] == '-' ? 1 : 0), cell.end(), is_digit)) {
+    return false;
+  }
+  const std::optional<Word> exact = parse_number(cell, Type::i64);
+  return exact && *exact != convert(value, type, Type::i64);
+}
+
+bool is_infinite(Word value, Type type) {
+  return type == Type::f32   ? std::isinf(from_word<float>(value))
+         : type == Type::f64 ? std::isinf(from_word<double>(value))
+                             : type == Type::f16 && (value & 0x7FFFU) == 0x7C00U;
+}
+
+}  // namespace
+
+ColumnReader::ColumnReader(const Pieces& pieces, const FileSpec& spec, const ReadOptions& options)
+    : pieces_(pieces),
+      schema_(pieces.schema()),
+      spec_(spec),
+      options_(options),
+      path_(pieces.path()),
+      rows_(pieces, spec, options),
+      type_(options.type.value_or(Type::f32)),
+      decimals_(schema_.decimals) {
+  if (spec.columns.empty() || spec.columns == "*") {
+    selection_ = columns_of_numbers();
+  } else {
+    selection_ = select_columns(spec.columns, schema_.names, path_, schema_.settings(1));
+  }
+}
+
+Dims ColumnReader::shape_for(std::int64_t rows) const {
+  // A lone row with no names is a list of values, as it is to numpy.loadtxt.
+  if (rows == 1 && spec_.columns.empty() && schema_.names.back().empty()) return {columns()};
+  return selection_.is_matrix ? Dims{rows, columns()} : Dims{rows};
+}
+
+std::vector<std::string> ColumnReader::labels() const {
+  std::vector<std::string> names;
+  names.reserve(selection_.columns.size());
+  for (const std::size_t column : selection_.columns) names.push_back(schema_.names[column]);
+  return names;
+}
+
+void ColumnReader::read_again(const Extent& extent, std::int64_t first, std::int64_t end,
+                              void* into) {
+  std::int64_t at = 0;
+  rows_.for_each_again(extent, (end + columns() - 1) / columns(), [&](const Row& row) {
+    for (const std::size_t column : selection_.columns) {
+      if (at >= first && at < end) store_word(into, type_, at - first, value_of(row, column));
+      ++at;
+    }
+  });
+}
+
+std::string ColumnReader::label(std::size_t column) const {
+  return schema_.names[column].empty() ? cat("#", column + 1)
+                                       : quote_briefly(schema_.names[column]);
+}
+
+Selection ColumnReader::columns_of_numbers() const {
+  Selection selection;
+  std::vector<std::string> left_out;
+  for (std::size_t column = 0; column < schema_.names.size(); ++column) {
+    if (column >= schema_.kinds.size() || is_text(schema_.kinds[column])) {
+      left_out.push_back(label(column));
+    } else {
+      selection.columns.push_back(column);
+    }
+  }
+  // With no numbers at all, reading the first column gives the error that helps most.
+  if (selection.columns.empty()) return {{0}};
+  if (!left_out.empty()) {
+    warn_about(options_, path_, cat("columns of text are left out: ", join(left_out, ", ")));
+  }
+  selection.is_matrix = selection.columns.size() > 1 || spec_.columns == "*";
+  return selection;
+}
+
+// For a file whose first rows did not show the mark: the first number anywhere that does.
+char ColumnReader::find_decimal_mark(std::string_view cell, std::size_t own_column) const {
+  const char mark = cell[cell.find_first_of(".,")];
+  const bool is_usual = mark == '.' && schema_.delimiter == ',';
+  if (is_usual && schema_.kinds.size() > 1) return '.';
+  std::int64_t rows_left = is_usual ? 1000 : INT64_MAX;
+  char shown = 0;
+  // No program writes the decimals "12.500" and "999" in one column.
+  bool has_padded = false;
+  bool has_bare = false;
+  pieces_.each_row([&](const Row& row) {
+    for (std::size_t column = 0; column < std::min(schema_.kinds.size(), row.cells.size());
+         ++column) {
+      const std::string_view other = row.cells[column];
+      if (shown == 0 && !is_text(schema_.kinds[column])) shown = decimal_mark_of(other);
+      if (column != own_column || other.empty() || !is_digit(other.back())) continue;
+      const bool has_point = other.find('.') < other.size();
+      has_bare = has_bare || (!has_point && other != "0");
+      has_padded = has_padded || (has_point && other.ends_with('0'));
+    }
+    return shown == 0 && --rows_left > 0;
+  });
+  if (shown != 0) return shown;
+  if (kind_of(cell) != CellKind::number) return '.';
+  const std::string question = cat("the ", mark == ',' ? "comma" : "point", " in ",
+                                   quote_briefly(cell), " may mark decimals or thousands");
+  const bool may_be_thousands = schema_.delimiter == ';' || (has_bare && has_padded);
+  if (mark == ',' || (may_be_thousands && !is_float(type_))) {
+    throw Refusal(rows_.place(cell), question, decimal_advice());
+  }
+  if (may_be_thousands) {
+    warn_about(options_, path_,
+               cat(question,
+                   "; it is read as a decimal. To choose, add :decimal=point or "
+                   ":decimal=comma to the file's name"));
+  }
+  return '.';
+}
+
+Word ColumnReader::value_of(const Row& row, std::size_t column) {
+  const std::string_view cell =
+      column < row.cells.size() ? row.cells[column] : row.text.substr(row.text.size());
+  if (decimals_[column] == 0 && cell.find_first_of(".,") < cell.size()) {
+    std::ranges::replace(decimals_, '\0', find_decimal_mark(cell, column));
+  }
+  const char decimal = decimals_[column] == ',' ? ',' : '.';
+  std::optional<Word> value = decimal == '.' ? parse_number(cell, type_) : std::nullopt;
+  bool is_in_digits = !cell.empty() && is_digit(cell.back());
+  if (!value) {
+    const auto plain = plain_number(without_blanks(cell.substr(0, cell.find(" #"))), decimal);
+    if (!plain) return value_of_text(row, cell, column);
+    value = parse_number(*plain, type_);
+    is_in_digits = is_digit(plain->back());
+  }
+  if (!value) {
+    throw Refusal(rows_.place(cell),
+                  cat(quote_briefly(cell), " in column ", label(column),
+                      " does not fit the declared type, ", type_),
+                  {}, "declare a type that holds it, such as f64");
+  }
+  if (is_in_digits && is_infinite(*value, type_)) {
+    rows_.note(cell, cat("a value too large for ", type_, " is read as infinite"));
+  } else if (is_rounded_integer(cell, *value, type_)) {
+    rows_.note(cell, cat("a whole number is rounded, as ", type_, " cannot hold it"));
+  }
+  return *value;
+}
+
+Word ColumnReader::value_of_text(const Row& row, std::string_view cell, std::size_t column) {
+  const CellKind kind = kind_of(cell);
+  if (kind == CellKind::number) {
+    throw Refusal(rows_.place(cell),
+                  cat(quote_briefly(cell), " is not a number where the decimal mark is a ",
+                      decimals_[column] == ',' ? "comma" : "point"),
+                  decimal_advice(), "write all numbers alike");
+  }
+  if (is_text(kind)) {
+    std::vector<Advice> advice = rows_.advice_to_leave_out(row);
+    for (const auto& [mark, name] : {std::pair(',', "comma"),
+                                     {';', "semicolon"},
+                                     {'\t', "tab"},
+                                     {'|', "bar"},
+                                     {' ', "space"}}) {
+      if (schema_.kinds.size() > 1 || cell.find(mark) > cell.size()) continue;
+      advice.push_back({cat("if a ", name, " separates the cells"), cat(":delimiter=", name)});
+    }
+    throw Refusal(rows_.place(cell),
+                  cat(quote_briefly(cell), " in column ", label(column), " is not a number"),
+                  advice,
+                  kind == CellKind::number_like && cell[0] != '#'
+                      ? "write plain numbers such as -1.5, with no unit, currency, per cent sign "
+                        "or brackets"
+                      : "");
+  }
+  if (!is_float(type_)) {
+    throw Refusal(rows_.place(cell),
+                  cat("column ", label(column), " has an empty cell, and ", type_,
+                      " has no NaN to stand for it"),
+                  {}, "fill the cell, or declare the type as f32 or f64");
+  }
+  rows_.note(cell, "an empty cell is read as NaN");
+  return convert(to_word(std::nan("")), Type::f64, type_);
+}
+
+}  // namespace perch::csv

@@ -1,0 +1,50 @@
+#pragma once
+#include "core/base/types.h"
+#include "io/arrays/csv/columns.h"
+#include "io/arrays/csv/data_rows.h"
+
+namespace perch::csv {
+
+// Turns the cells of the columns that a spec picks into numbers.
+class ColumnReader {
+ public:
+  ColumnReader(const Pieces& pieces, const FileSpec& spec, const ReadOptions& options);
+
+  [[nodiscard]] Type type() const { return type_; }
+  [[nodiscard]] std::int64_t columns() const { return std::ssize(selection_.columns); }
+  [[nodiscard]] const Extent& extent() const { return rows_.extent(); }
+  [[nodiscard]] Dims shape_for(std::int64_t rows) const;
+  [[nodiscard]] std::vector<std::string> labels() const;
+
+  // Visits the values in C order, gives the warnings, and returns the number of rows.
+  template <class Visitor>
+  std::int64_t for_each_value(const Visitor& visit) {
+    const std::int64_t count = rows_.for_each([&](const Row& row) {
+      for (const std::size_t column : selection_.columns) visit(value_of(row, column));
+    });
+    if (count == 0) warn_about(options_, path_, "the file has no rows of data");
+    return count;
+  }
+
+  // Stores again the values from `first` up to `end` of a piece that `for_each_value` has visited.
+  void read_again(const Extent& extent, std::int64_t first, std::int64_t end, void* into);
+
+ private:
+  [[nodiscard]] std::string label(std::size_t column) const;
+  [[nodiscard]] Selection columns_of_numbers() const;
+  [[nodiscard]] char find_decimal_mark(std::string_view cell, std::size_t own_column) const;
+  [[nodiscard]] Word value_of(const Row& row, std::size_t column);
+  [[nodiscard]] Word value_of_text(const Row& row, std::string_view cell, std::size_t column);
+
+  const Pieces& pieces_;
+  const Schema& schema_;
+  const FileSpec& spec_;
+  const ReadOptions& options_;
+  const std::string& path_;
+  DataRows rows_;
+  Type type_;
+  std::vector<char> decimals_;
+  Selection selection_;
+};
+
+}  // namespace perch::csv
