@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
+
+#include "core/base/slips.h"
 
 fmt::format_context::iterator fmt::formatter<perch::Type>::format(perch::Type type,
                                                                   format_context& context) const {
@@ -19,29 +19,6 @@ fmt::format_context::iterator fmt::formatter<perch::Dims>::format(const perch::D
 }
 
 namespace perch {
-namespace {
-
-// Edits that turn `a` into `b`; swapping two neighbours counts as one.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  std::vector<std::size_t> above = row;
-  std::vector<std::size_t> two_above = row;
-  for (std::size_t i = 1; i <= a.size(); ++i) {
-    two_above.swap(above);
-    above.swap(row);
-    row[0] = i;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (a[i - 1] != b[j - 1])});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-        row[j] = std::min(row[j], two_above[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
   return fmt::format("{}", fmt::join(parts, separator));
@@ -77,30 +54,20 @@ std::string bytes_text(std::int64_t bytes) {
 }
 
 std::string suggest(std::string_view name, std::span<const std::string> valid) {
-  constexpr std::size_t longest_compared = 64;
   constexpr std::size_t most_listed = 14;
-  if (valid.empty()) return {};
-  const std::string wanted = lower_case(name.substr(0, longest_compared));
-  const std::string* nearest = nullptr;
-  std::size_t least = SIZE_MAX;
+  std::string guess;
+  Slip surest = Slip::none;
   for (const std::string& candidate : valid) {
-    const std::size_t distance =
-        edit_distance(wanted, lower_case(candidate.substr(0, longest_compared)));
-    if (distance < least) {
-      least = distance;
-      nearest = &candidate;
+    if (const Slip slip = slip_between(name, candidate); slip < surest) {
+      surest = slip;
+      guess = fmt::format("did you mean {}?", quote(candidate));
     }
   }
-  const bool close = least <= std::max<std::size_t>(2, wanted.size() / 2);
-  if (valid.size() > most_listed) {
-    return close ? cat("did you mean ", quote(*nearest), "?")
-                 : cat("the nearest valid name is ", quote(*nearest), ".");
-  }
+  if (valid.size() > most_listed || valid.size() <= (guess.empty() ? 0 : 1)) return guess;
   std::vector<std::string> quoted;
   for (const std::string& candidate : valid) quoted.push_back(quote(candidate));
-  if (!close) return cat("the valid names are ", join(quoted, ", "), ".");
-  if (valid.size() == 1) return cat("did you mean ", quote(*nearest), "?");
-  return cat("did you mean ", quote(*nearest), "? The valid names are ", join(quoted, ", "), ".");
+  return fmt::format("{} valid names are {}.", guess.empty() ? "the" : guess + " The",
+                     fmt::join(quoted, ", "));
 }
 
 }  // namespace perch

@@ -39,7 +39,8 @@ template <class... Parts>
 // "12 B", "16 KB", "1.5 MB".
 [[nodiscard]] std::string bytes_text(std::int64_t bytes);
 
-// Help for a misspelt name: the nearest of `valid`, and all of them when they are few.
+// Help for an unknown name: the one of `valid` that it is a slip for, and all of them when they
+// are few. Empty if there is nothing true to say.
 [[nodiscard]] std::string suggest(std::string_view name, std::span<const std::string> valid);
 
 }  // namespace perch

@@ -6,8 +6,8 @@
 #include <vector>
 #include "core/base/process.h"
 #include "core/base/text.h"
-#include "core/base/type_names.h"
 #include "core/base/types.h"
+#include "core/graph/op_hints.h"
 
 namespace perch {
 namespace {
@@ -57,10 +57,7 @@ const Op& op_named(const Registry& ops, std::string_view name, const Span& span)
   if (const std::optional<Type> type = parse_type(name)) {
     if (const Op* cast = ops.find(name_of(*type))) return *cast;  // as in float32(x)
   }
-  std::vector<std::string> names;
-  for (const auto& entry : ops.all()) names.push_back(entry.first);
-  fail(span, cat("there is no op named ", quote(name)),
-       is_ambiguous_type(name) ? type_help(name) : suggest(name, names));
+  fail(span, cat("there is no op named ", quote(name)), missing_op_help(ops, name));
 }
 
 std::size_t parameter_named(const Op& op, std::string_view name, const Span& span) {

@@ -18,7 +18,7 @@ struct BoundCall {
 // Throws for an unknown op or parameter, and for an argument too many or too few.
 [[nodiscard]] BoundCall bind_call(const Registry& ops, const Syntax& call);
 
-// These throw at `span`, with the nearest valid name.
+// These throw at `span`, with a hint where there is one.
 [[nodiscard]] const Op& op_named(const Registry& ops, std::string_view name, const Span& span);
 [[nodiscard]] std::size_t parameter_named(const Op& op, std::string_view name, const Span& span);
 
