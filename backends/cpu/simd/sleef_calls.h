@@ -37,19 +37,23 @@ void apply_sleef(void* result, const Value& a, const Value& b, const Value&, std
   };
   for (std::size_t i = 0; i < n; i += lanes) {
     const Vector x = load(a, i);
+    const Vector second = binary ? load(b, i) : x;
     Vector y;
     if constexpr (binary) {
-      y = reinterpret_cast<Vector (*)(Vector, Vector)>(operation.function)(x, load(b, i));
+      y = reinterpret_cast<Vector (*)(Vector, Vector)>(operation.function)(x, second);
     } else {
       y = reinterpret_cast<Vector (*)(Vector)>(operation.function)(x);
     }
     T* out = static_cast<T*>(result) + i;
     std::memcpy(out, &y, vector_bytes);
-    if (operation.limit == 0) continue;
+    if (!binary && operation.limit == 0) continue;
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      if (y[lane] != 0 && !(std::fabs(x[lane]) > operation.limit)) continue;
-      const Word word = to_word<T>(x[lane]);
-      out[lane] = from_word<T>(evaluate(operation.prim, operation.type, operation.type, word));
+      // SLEEF's pow overflows just short of the largest float.
+      const bool is_suspect =
+          binary ? std::isinf(y[lane]) : y[lane] == 0 || std::fabs(x[lane]) > operation.limit;
+      if (!is_suspect) continue;
+      out[lane] = from_word<T>(evaluate(operation.prim, operation.type, operation.type,
+                                        to_word<T>(x[lane]), to_word<T>(second[lane])));
     }
   }
 }
