@@ -87,9 +87,19 @@ void fail_machine(std::string message, std::string help) {
   throw Error(Error::Kind::machine, std::move(message), std::move(help));
 }
 
+void fail_shape(std::string message, std::string help) {
+  throw ShapeError(Error::Kind::input, std::move(message), std::move(help));
+}
+
 void rethrow_at(const Span& span, const Error& error) {
-  throw Error(error.kind(), error.place().file.empty() ? place_of(span) : error.place(),
-              error.message(), error.help());
+  rethrow_as(error, error.place().file.empty() ? place_of(span) : error.place(), error.message());
+}
+
+void rethrow_as(const Error& error, Error::Place place, std::string message) {
+  if (dynamic_cast<const ShapeError*>(&error) != nullptr) {
+    throw ShapeError(error.kind(), std::move(place), std::move(message), error.help());
+  }
+  throw Error(error.kind(), std::move(place), std::move(message), error.help());
 }
 
 }  // namespace perch

@@ -25,7 +25,16 @@ struct Span {
 [[noreturn]] void fail(const Span& span, std::string message, std::string help = {});
 [[noreturn]] void fail_machine(std::string message, std::string help = {});
 
+// Wrong input that arrays of other shapes might have suited, where Perch assumed their shapes.
+class ShapeError : public Error {
+ public:
+  using Error::Error;
+};
+[[noreturn]] void fail_shape(std::string message, std::string help = {});
+
 // Throws `error` again, at `span` unless it already has a place.
 [[noreturn]] void rethrow_at(const Span& span, const Error& error);
+// Throws an error of the same class, kind and help.
+[[noreturn]] void rethrow_as(const Error& error, Error::Place place, std::string message);
 
 }  // namespace perch

@@ -1,6 +1,5 @@
 #include "core/elaborate/elaborate.h"
 
-#include <algorithm>
 #include <cmath>
 #include <exception>
 #include <set>
@@ -8,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/elaborate/elaborate_formula.h"
 #include "core/elaborate/elaborate_shapes.h"
+#include "core/elaborate/untyped_integers.h"
 #include "core/graph/graph_index.h"
 #include "core/graph/parameter_value.h"
 
@@ -54,10 +54,20 @@ class Elaborator {
   [[nodiscard]] bool blames_guess() const { return blames_guess_; }
 
  private:
+  [[nodiscard]] bool is_built(std::size_t at) const {
+    return values_[at].kind != Argument::Kind::none;
+  }
+
+  // The first result stands for a node that has several.
+  [[nodiscard]] const Expr& array_at(std::size_t at) const {
+    const Argument& value = values_[at];
+    return value.kind == Argument::Kind::results ? value.items[0].expr : value.expr;
+  }
+
   void build_if(bool (*is_due)(const Definition&)) {
     for (const std::size_t at : index_.order()) {
       const Definition& definition = index_.definitions()[at];
-      if (values_[at] || !is_due(definition)) continue;
+      if (is_built(at) || !is_due(definition)) continue;
       try {
         values_[at] = build(definition);
       } catch (const Error& error) {
@@ -67,35 +77,47 @@ class Elaborator {
     }
   }
 
-  Expr build(const Definition& definition) {
+  Argument build(const Definition& definition) {
     const std::size_t at = definition.index;
     if (definition.kind == Definition::Kind::input) {
-      return input(pool_, at, graph_.inputs[at].type, shapes_.symbolic(pool_, at));
+      return argument_of(input(pool_, at, graph_.inputs[at].type, shapes_.symbolic(pool_, at)));
     }
     if (definition.kind == Definition::Kind::node) {
       pool_.set_owner(static_cast<std::int32_t>(at));
-      const Expr value = evaluator_.evaluate_array(
+      Argument value = evaluator_.evaluate_value(
           *definition.formula, [&](std::string_view name) { return look_up(name); });
-      if (outputs_.contains(definition.name)) evaluator_.wraps().require_fit(value);
+      if (outputs_.contains(definition.name)) {
+        if (value.kind == Argument::Kind::results) refuse_as_output(definition, value.names[0]);
+        require_fit(value);
+      }
       return value;
     }
     const Parameter& declared = graph_.parameters[at];
-    if (definition.formula != nullptr) return table_from_formula(declared);
+    if (definition.formula != nullptr) return argument_of(table_from_formula(declared));
     const Array& value = declared.value;
     const Expr leaf = parameter(pool_, at, value.type(), value.shape(), declared.untyped);
     if (leaf.rank() == 0 && declared.changes == Changes::never) {
       evaluator_.reveal(leaf, at, load_word(value.view().data, value.type(), 0));
     }
-    return leaf;
+    return argument_of(leaf);
+  }
+
+  [[noreturn]] static void refuse_as_output(const Definition& node, std::string_view result) {
+    fail(*node.span,
+         fmt::format("{} has named results, so it cannot be an output", quote(node.name)),
+         fmt::format("give a result its own node, as in {1} = \"{0}.{1}\", and list that.",
+                     node.name, result));
   }
 
   Expr table_from_formula(const Parameter& table) {
     const Shape shape{Size(table.formula_size)};
     const Expr position(pool_, iota(pool_, shape, 0).id(), true);
-    Expr entries = evaluator_.evaluate_array(*table.formula, [&](std::string_view name) {
+    const Argument value = evaluator_.evaluate_value(*table.formula, [&](std::string_view name) {
       return name == "i" ? argument_of(position) : look_up(name);
     });
-    evaluator_.wraps().require_fit(entries, table.formula_type);
+    require_array(value, table.formula->span);
+    require_fit(value, table.formula_type);
+    Expr entries = value.wide && table.formula_type == Type::f64 ? value.wide : value.expr;
     if (entries.rank() == 0) entries = broadcast_to(entries, shape);
     const Shape& found = entries.shape();
     if (!found.front().is(table.formula_size) && !found.back().is(table.formula_size)) {
@@ -113,12 +135,12 @@ class Elaborator {
 
   [[nodiscard]] std::optional<Argument> look_up(std::string_view name) const {
     const std::optional<std::size_t> at = index_.find(name);
-    if (!at || !values_[*at]) return std::nullopt;
-    Argument argument = argument_of(values_[*at]);
+    if (!at || !is_built(*at)) return std::nullopt;
+    Argument argument = values_[*at];
     for (const std::size_t companion : index_.definitions()[*at].companions) {
-      if (!values_[companion]) continue;
+      if (!is_built(companion)) continue;
       argument.companions.emplace(index_.definitions()[companion].name.substr(name.size() + 1),
-                                  values_[companion]);
+                                  array_at(companion));
     }
     return argument;
   }
@@ -133,7 +155,7 @@ class Elaborator {
                                     : error.message();
     std::string help = error.help();
     if (const std::optional<std::size_t> assumed = assumed_input_of(at);
-        assumed && is_about_shapes(message)) {
+        assumed && dynamic_cast<const ShapeError*>(&error) != nullptr) {
       blames_guess_ = shapes_.uses_guess() && !graph_.inputs[*assumed].shape;
       const std::string& name = graph_.inputs[*assumed].name;
       if (!help.empty() && !help.ends_with('.') && !help.ends_with('?')) help += '.';
@@ -142,15 +164,6 @@ class Elaborator {
                   " was assumed. Declare its `shape` in [inputs], or pass --shape ", name, "=...");
     }
     throw Error(error.kind(), place, message, help);
-  }
-
-  // Errors carry no category, and a hint about shapes would mislead on one about a type.
-  static bool is_about_shapes(std::string_view message) {
-    constexpr std::string_view words[] = {"shape",   "axis",   "axes",      "index",   "indices",
-                                          "channel", "length", "dimension", "element", "row"};
-    return std::any_of(std::begin(words), std::end(words), [&](std::string_view word) {
-      return message.find(word) != std::string_view::npos;
-    });
   }
 
   [[nodiscard]] std::optional<std::size_t> assumed_input_of(std::size_t root) const {
@@ -169,15 +182,15 @@ class Elaborator {
       const Definition& definition = index_.definitions()[at];
       if (definition.kind == Definition::Kind::parameter) {
         const Parameter& declared = graph_.parameters[definition.index];
-        typed.parameters.push_back({declared.name, declared.span, values_[at], declared.value,
+        typed.parameters.push_back({declared.name, declared.span, array_at(at), declared.value,
                                     declared.changes, declared.pin});
       } else if (definition.kind == Definition::Kind::node) {
         const Node& node = graph_.nodes[definition.index];
-        typed.nodes.push_back({node.name, node.span, values_[at], definition.live});
+        typed.nodes.push_back({node.name, node.span, array_at(at), definition.live});
       } else {
         const Input& input = graph_.inputs[definition.index];
         typed.inputs.push_back(
-            {input.name, input.span, values_[at], definition.live, input.smooth});
+            {input.name, input.span, array_at(at), definition.live, input.smooth});
         if (definition.live && shapes_.is_assumed(at)) {
           typed.notes.push_back(
               cat("assumed the shape ", shapes_.dims(at), " for input ", quote(definition.name)));
@@ -186,7 +199,7 @@ class Elaborator {
     }
     for (const Output& output : graph_.outputs) {
       if (const auto at = index_.find(output.name)) {
-        typed.outputs.push_back({output.name, output.span, values_[*at]});
+        typed.outputs.push_back({output.name, output.span, array_at(*at)});
       }
     }
   }
@@ -196,7 +209,7 @@ class Elaborator {
   InputShapes shapes_;
   ExprPool& pool_;
   FormulaEvaluator evaluator_;
-  std::vector<Expr> values_;  // of each definition
+  std::vector<Argument> values_;  // of each definition
   std::set<std::string_view> outputs_;
   bool blames_guess_ = false;
 };

@@ -1,13 +1,15 @@
 #include "core/elaborate/elaborate_formula.h"
 
-#include <cmath>
+#include <algorithm>
 #include <iterator>
+#include <limits>
 #include <utility>
 
 #include "core/base/text.h"
-#include "core/graph/op_argument.h"
+#include "core/elaborate/evaluated_call.h"
+#include "core/elaborate/untyped_integers.h"
+#include "core/elaborate/wide_values.h"
 #include "core/graph/op_binding.h"
-#include "core/graph/parameter_value.h"
 #include "core/ir/evaluate.h"
 #include "core/language/parse.h"
 #include "core/language/syntax_walk.h"
@@ -15,128 +17,77 @@
 namespace perch {
 namespace {
 
-class EvaluatedCall final : public Call {
- public:
-  EvaluatedCall(FormulaEvaluator& evaluator, const Syntax& syntax, const BoundCall& bound,
-                std::vector<Argument> arguments)
-      : evaluator_(evaluator), syntax_(syntax), bound_(bound), arguments_(std::move(arguments)) {
-    for (std::size_t at = 0; at < arguments_.size(); ++at) {
-      const OpParameter& parameter = bound.op->parameters[at];
-      if (parameter.type) give_type(parameter, *parameter.type, arguments_[at]);
-      if (is_real_uniform(*bound.op, parameter)) make_real(arguments_[at]);
-      require_range(parameter, arguments_[at]);
-    }
+Argument array_value(const Argument& value, const Span& span) {
+  require_array(value, span);
+  try {
+    return as_one_array(value);
+  } catch (const Error& error) {
+    rethrow_at(span, error);
   }
+}
 
-  [[nodiscard]] ExprPool& pool() const override { return evaluator_.pool(); }
-
-  [[nodiscard]] const Argument& argument(std::string_view name) const override {
-    return arguments_[parameter_named(*bound_.op, name, syntax_.span)];
+Argument named_results(const Syntax& syntax, std::span<const Argument> items) {
+  Argument results{.kind = Argument::Kind::results, .names = syntax.keywords};
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    results.items.push_back(array_value(items[at], syntax.items[at]->span));
   }
+  return results;
+}
 
-  [[nodiscard]] std::optional<std::int64_t> known_integer(const Expr& value) const override {
-    return evaluator_.known_integer(value);
+Argument named_result(const Syntax& field, const Argument& results,
+                      const FormulaEvaluator::Scope& scope) {
+  const auto found = std::ranges::find(results.names, field.text);
+  if (found != results.names.end()) return results.items[found - results.names.begin()];
+  const bool has_names = results.kind == Argument::Kind::results;
+  std::string help = has_names ? suggest(field.text, results.names) : std::string(no_methods_help);
+  if (const std::string dotted = cat(field.items[0]->text, ".", field.text); scope(dotted)) {
+    help =
+        fmt::format("to read the uniform {}, put it in backquotes: `{}`.", quote(dotted), dotted);
   }
-
-  void warn(std::string_view name, std::string message) const override {
-    evaluator_.warnings().add(span_of(name), std::move(message));
-  }
-
-  [[nodiscard]] bool is_positional(std::string_view name) const override {
-    return item_of(name) < syntax_.items.size() - syntax_.keywords.size();
-  }
-
- private:
-  [[nodiscard]] std::size_t item_of(std::string_view name) const {
-    return bound_.items[parameter_named(*bound_.op, name, syntax_.span)];
-  }
-
-  [[nodiscard]] const Span& span_of(std::string_view name) const {
-    const std::size_t item = item_of(name);
-    return item == BoundCall::by_default ? syntax_.span : syntax_.items[item]->span;
-  }
-
-  [[nodiscard]] Error refusal(std::string_view name, std::string_view complaint,
-                              std::string help) const override {
-    return {Error::Kind::input, place_of(span_of(name)), sentence(name, complaint),
-            std::move(help)};
-  }
-
-  [[nodiscard]] std::string sentence(std::string_view name, std::string_view complaint) const {
-    return cat("parameter ", quote(name), " of ", quote(bound_.op->name), " ", complaint);
-  }
-
-  void give_type(const OpParameter& parameter, Type type, Argument& given) const {
-    const Expr value = (*this)[parameter.name];
-    const bool adapts =
-        value.untyped() || (parameter.role != OpParameter::Role::input && is_float(type));
-    if (value.type() != type && (!adapts || (is_float(value.type()) && !is_float(type)))) {
-      refuse(parameter.name, cat("must be ", type, ", not ", value.type()),
-             cat("convert it with ", type, "(...)."));
-    }
-    given.kind = Argument::Kind::expr;
-    given.expr = value.untyped() ? coerce(value, type) : cast(value, type);
-  }
-
-  static void make_real(Argument& given) {
-    if (given.kind == Argument::Kind::list) {
-      for (Argument& item : given.items) make_real(item);
-    } else if (given.kind == Argument::Kind::expr && given.expr.untyped()) {
-      given.expr = to_float(given.expr);
-    }
-  }
-
-  void require_range(const OpParameter& parameter, const Argument& given) const {
-    if (parameter.lowest == -HUGE_VAL && parameter.highest == HUGE_VAL) return;
-    if (first_non_array(given) != nullptr) return;
-    const Expr value = array_of(given);
-    if (!value.is_uniform()) return;
-    const std::string complaint = cat("must be ", range_text(parameter.lowest, parameter.highest));
-    const Expr above = value >= parameter.lowest;
-    const Expr inside = above & (value <= parameter.highest);
-    // An option is used at once, so a run would be too late to refuse it.
-    const bool is_due = parameter.role == OpParameter::Role::option ||
-                        value.node().variation == Variation::constant;
-    const std::optional<std::int64_t> holds = is_due ? known_integer(inside) : std::nullopt;
-    if (holds == 0) refuse(parameter.name, complaint, {});
-    if (!holds) require(inside, sentence(parameter.name, complaint));
-  }
-
-  FormulaEvaluator& evaluator_;
-  const Syntax& syntax_;
-  const BoundCall& bound_;
-  std::vector<Argument> arguments_;
-};
+  fail(field.span,
+       cat(has_names ? "the op" : "this is one value, so it", " has no result ", quote(field.text)),
+       help);
+}
 
 }  // namespace
 
-Expr FormulaEvaluator::evaluate_array(const Syntax& formula, const Scope& scope) {
-  const Argument result = evaluate_formula(formula, scope);
-  if (const Argument* wrong = first_non_array(result)) {
-    fail(formula.span, cat("expected a number or an array, not ", describe(*wrong)));
+void require_array(const Argument& value, const Span& span) {
+  if (const Argument* wrong = first_non_array(value)) {
+    fail(span, cat("expected a number or an array, not ", describe(*wrong)));
   }
-  try {
-    return array_of(result);
-  } catch (const Error& error) {
-    rethrow_at(formula.span, error);
-  }
+}
+
+Argument FormulaEvaluator::evaluate_value(const Syntax& formula, const Scope& scope) {
+  Argument value = evaluate_formula(formula, scope);
+  if (value.kind == Argument::Kind::results) return value;
+  value = array_value(value, formula.span);
+  value.companions.clear();
+  return value;
 }
 
 Argument FormulaEvaluator::evaluate_formula(const Syntax& formula, const Scope& scope) {
   return fold_tree<Argument>(formula, [&](const Syntax& syntax, std::span<Argument> items) {
-    if (syntax.kind == Syntax::Kind::call) return argument_of(evaluate_call(syntax, items));
-    if (syntax.kind != Syntax::Kind::list && syntax.kind != Syntax::Kind::slice) {
-      return evaluate_leaf(syntax, scope);
+    const auto holding_items = [&](Argument::Kind kind) {
+      return Argument{
+          .kind = kind,
+          .items = {std::make_move_iterator(items.begin()), std::make_move_iterator(items.end())}};
+    };
+    switch (syntax.kind) {
+      case Syntax::Kind::call: return evaluate_call(syntax, items);
+      case Syntax::Kind::list: return holding_items(Argument::Kind::list);
+      case Syntax::Kind::slice: return holding_items(Argument::Kind::slice);
+      case Syntax::Kind::results: return named_results(syntax, items);
+      case Syntax::Kind::field: return named_result(syntax, items[0], scope);
+      default: return evaluate_leaf(syntax, scope);
     }
-    return Argument{
-        .kind = syntax.kind == Syntax::Kind::list ? Argument::Kind::list : Argument::Kind::slice,
-        .items = {std::make_move_iterator(items.begin()), std::make_move_iterator(items.end())}};
   });
 }
 
 Argument FormulaEvaluator::evaluate_leaf(const Syntax& leaf, const Scope& scope) {
   switch (leaf.kind) {
     case Syntax::Kind::integer: return argument_of(number(pool_, leaf.integer));
+    case Syntax::Kind::large_integer:
+      return argument_of(Expr(pool_, pool_.constant(Type::u64, to_word(leaf.integer)), true));
     case Syntax::Kind::real: return argument_of(number(pool_, leaf.real));
     case Syntax::Kind::boolean: return argument_of(truth(pool_, leaf.integer != 0));
     case Syntax::Kind::text: return {.kind = Argument::Kind::text, .text = leaf.text};
@@ -157,7 +108,7 @@ const Argument& FormulaEvaluator::default_argument(const OpParameter& parameter)
   return default_arguments_.emplace(parameter.default_value, std::move(value)).first->second;
 }
 
-Expr FormulaEvaluator::evaluate_call(const Syntax& syntax, std::span<Argument> items) {
+Argument FormulaEvaluator::evaluate_call(const Syntax& syntax, std::span<Argument> items) {
   const BoundCall bound = bind_call(ops_, syntax);
   const Op& op = *bound.op;
   try {
@@ -169,36 +120,46 @@ Expr FormulaEvaluator::evaluate_call(const Syntax& syntax, std::span<Argument> i
         arguments[at] = std::move(items[bound.items[at]]);
       }
     }
-    const EvaluatedCall call(*this, syntax, bound, arguments);
-    const Expr result = op.formula ? evaluate_body(op, call, syntax.span) : op.body(call);
-    wraps_.see_call(arguments, result);
-    return result;
+    if (op.formula) {
+      return evaluate_body(op, EvaluatedCall(*this, syntax, bound, std::move(arguments)),
+                           syntax.span);
+    }
+    const BuildCall run_body = [&](const std::vector<Argument>& given) {
+      return argument_of(op.body(EvaluatedCall(*this, syntax, bound, given)));
+    };
+    return build_checking_integers(
+        op.name, std::move(arguments),
+        [&](const std::vector<Argument>& given) { return build_keeping_digits(given, run_body); });
   } catch (const Error& error) {
     rethrow_at(syntax.span, error);
   }
 }
 
-Expr FormulaEvaluator::evaluate_body(const Op& op, const Call& call, const Span& call_span) {
+Argument FormulaEvaluator::evaluate_body(const Op& op, const Call& call, const Span& call_span) {
+  std::unordered_map<std::string_view, Argument> nodes;
+  const Scope scope = [&](std::string_view name) -> std::optional<Argument> {
+    if (const auto node = nodes.find(name); node != nodes.end()) return node->second;
+    const auto parameter = std::ranges::find(op.parameters, name, &OpParameter::name);
+    if (parameter == op.parameters.end()) return std::nullopt;
+    const Argument& given = call.argument(name);
+    // A body that wraps a list in a list, and passes it on, must not nest them without bound.
+    if (given.kind != Argument::Kind::list || parameter->role == OpParameter::Role::option) {
+      return given;
+    }
+    return array_value(given, call_span);
+  };
   try {
-    return evaluate_array(*op.formula, [&](std::string_view name) -> std::optional<Argument> {
-      for (const OpParameter& parameter : op.parameters) {
-        if (parameter.name != name) continue;
-        const Argument& given = call.argument(name);
-        // A body that wraps a list in a list, and passes it on, must not nest them without bound.
-        if (given.kind != Argument::Kind::list || parameter.role == OpParameter::Role::option) {
-          return given;
-        }
-        return argument_of(call[name]);
-      }
-      return std::nullopt;
-    });
+    for (const Node& node : op.nodes)
+      nodes.emplace(node.name, evaluate_value(*node.formula, scope));
+    return evaluate_value(*op.formula, scope);
   } catch (const Error& error) {
     // The fault is usually in what the call passed, so that is the place shown.
     const Error::Place& within = error.place();
     const std::string line =
         within.file.empty() ? ""
                             : cat(" (", within.file, ":", within.line, ":", within.column, ")");
-    fail(call_span, cat("in op ", quote(op.name), line, ": ", error.message()), error.help());
+    rethrow_as(error, place_of(call_span),
+               cat("in op ", quote(op.name), line, ": ", error.message()));
   }
 }
 
@@ -235,7 +196,9 @@ std::optional<std::int64_t> FormulaEvaluator::known_integer(const Expr& value) {
       frozen_.insert(revealed_.at(id).parameter);
     }
   }
-  return from_word<std::int64_t>(convert(words.at(value.id()), value.type(), Type::i64));
+  const auto known =
+      from_word<std::int64_t>(convert(words.at(value.id()), value.type(), Type::i64));
+  return value.type() == Type::u64 && known < 0 ? std::numeric_limits<std::int64_t>::max() : known;
 }
 
 }  // namespace perch

@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "core/base/warnings.h"
-#include "core/elaborate/wrap_check.h"
 #include "core/graph/graph.h"
+#include "core/graph/op_argument.h"
 
 namespace perch {
 
@@ -21,11 +21,10 @@ class FormulaEvaluator {
   FormulaEvaluator(const Registry& ops, ExprPool& pool, Scope defaults)
       : ops_(ops), pool_(pool), defaults_(std::move(defaults)) {}
 
-  // Throws unless the formula gives a number, an array or a list of them.
-  [[nodiscard]] Expr evaluate_array(const Syntax& formula, const Scope& scope);
+  // Throws unless the formula gives an array, or an op's several results. A list is stacked.
+  [[nodiscard]] Argument evaluate_value(const Syntax& formula, const Scope& scope);
 
   [[nodiscard]] ExprPool& pool() const { return pool_; }
-  [[nodiscard]] const WrapCheck& wraps() const { return wraps_; }
   [[nodiscard]] Warnings& warnings() { return warnings_; }
 
   // Lets `known_integer` see the scalar leaf of a parameter that never changes.
@@ -42,8 +41,8 @@ class FormulaEvaluator {
 
   [[nodiscard]] Argument evaluate_formula(const Syntax& formula, const Scope& scope);
   [[nodiscard]] Argument evaluate_leaf(const Syntax& leaf, const Scope& scope);
-  [[nodiscard]] Expr evaluate_call(const Syntax& syntax, std::span<Argument> items);
-  [[nodiscard]] Expr evaluate_body(const Op& op, const Call& call, const Span& call_span);
+  [[nodiscard]] Argument evaluate_call(const Syntax& syntax, std::span<Argument> items);
+  [[nodiscard]] Argument evaluate_body(const Op& op, const Call& call, const Span& call_span);
   [[nodiscard]] const Argument& default_argument(const OpParameter& parameter);
 
   const Registry& ops_;
@@ -52,12 +51,10 @@ class FormulaEvaluator {
   std::map<std::string_view, Argument> default_arguments_;
   std::unordered_map<ExprId, Revealed> revealed_;
   std::set<std::size_t> frozen_;
-  WrapCheck wraps_;
   Warnings warnings_;
 };
 
-[[nodiscard]] inline Argument argument_of(const Expr& expr) {
-  return {.kind = Argument::Kind::expr, .expr = expr};
-}
+// Throws at `span` unless `value` is one array.
+void require_array(const Argument& value, const Span& span);
 
 }  // namespace perch

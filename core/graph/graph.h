@@ -55,12 +55,6 @@ struct Parameter {
   Span span;
 };
 
-struct Node {
-  std::string name;
-  SyntaxPtr formula;
-  Span span;
-};
-
 struct Output {
   std::string name;  // of a node, an input, a uniform or a table
   Span span;

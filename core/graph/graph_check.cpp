@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/graph/graph_index.h"
 #include "core/graph/op_binding.h"
+#include "core/graph/op_nodes.h"
 #include "core/language/parse.h"
 #include "core/language/syntax_walk.h"
 
@@ -30,7 +31,10 @@ class CallChecker {
     }
     for (Body& body : bodies_) {
       try {
+        check_names_in_body(*body.op);
+        for (const Node& node : body.op->nodes) read(*node.formula, body);
         read(*body.op->formula, body);
+        body.calls += std::ssize(body.op->nodes);
       } catch (const Error& error) {
         if (!error.place().file.empty()) throw;
         fail(cat("in op ", quote(body.op->name), ": ", error.message()), error.help());
@@ -57,9 +61,7 @@ class CallChecker {
 
   void read(const Syntax& formula, Body& body) const {
     walk_tree(formula, [&](const Syntax& syntax) {
-      if (syntax.kind == Syntax::Kind::name && body.op && !builtin_constant(syntax.text)) {
-        static_cast<void>(parameter_named(*body.op, syntax.text, syntax.span));
-      }
+      if (syntax.kind == Syntax::Kind::results) body.calls += std::ssize(syntax.items);
       if (syntax.kind != Syntax::Kind::call) return;
       ++body.calls;
       const auto called = positions_.find(bind_call(ops_, syntax).op);

@@ -46,6 +46,10 @@ std::string cycle_text(const std::vector<std::string_view>& members) {
   return text + quote(members[0]);
 }
 
+void refuse_cycle(const Span& span, const std::vector<std::string_view>& members) {
+  fail(span, cat(quote(members[0]), " depends on itself, in the cycle ", cycle_text(members)));
+}
+
 GraphIndex::GraphIndex(const Graph& graph) : graph_(graph) {
   for (std::size_t at = 0; at < graph.inputs.size(); ++at) {
     const Input& input = graph.inputs[at];
@@ -118,6 +122,13 @@ void GraphIndex::refuse_unknown(std::string_view name, const Span& span) const {
                  definition.name, "`.");
     }
   }
+  if (name == "np" || name == "numpy" || name == "math") help = no_methods_help;
+  if (const auto node = find(name.substr(0, name.find('.')));
+      node && definitions_[*node].kind == Definition::Kind::node) {
+    const std::string_view field = name.substr(name.find('.') + 1);
+    help = fmt::format("if {} is one of the op's results, give it a node: {} = \"{}\".",
+                       quote(field), field, name);
+  }
   if (help.empty()) help = suggest(name, names);
   if (graph_.ops && graph_.ops->find(name) != nullptr) {
     help += cat(help.empty() ? "" : " ", "To use the op, call it: ", name, "(...).");
@@ -135,8 +146,7 @@ void GraphIndex::sort() {
     std::vector<std::string_view> names;
     names.reserve(cycle.size());
     for (const std::size_t member : cycle) names.push_back(definitions_[member].name);
-    fail(*definitions_[cycle[0]].span,
-         cat(quote(names[0]), " depends on itself, in the cycle ", cycle_text(names)));
+    refuse_cycle(*definitions_[cycle[0]].span, names);
   };
   for (const Output& output : graph_.outputs) {
     const std::optional<std::size_t> named = find(output.name);

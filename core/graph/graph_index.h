@@ -68,4 +68,7 @@ class DependencySort {
 // `"a" -> "b" -> "a"`, shortened in the middle if it is long.
 [[nodiscard]] std::string cycle_text(const std::vector<std::string_view>& members);
 
+// Throws at `span`, for values that depend on each other.
+[[noreturn]] void refuse_cycle(const Span& span, const std::vector<std::string_view>& members);
+
 }  // namespace perch

@@ -16,6 +16,7 @@ using Unbounded = std::optional<long double>;
 // These ops wrap without harm, if the result that is finally used fits.
 Unbounded unbounded_result(const Syntax& syntax, std::span<const Unbounded> items) {
   if (syntax.kind == Syntax::Kind::integer) return syntax.integer;
+  if (syntax.kind == Syntax::Kind::large_integer) return static_cast<std::uint64_t>(syntax.integer);
   if (syntax.kind != Syntax::Kind::call || !syntax.keywords.empty() || items.empty()) return {};
   const Unbounded a = items.front();
   const Unbounded b = items.back();
@@ -31,10 +32,12 @@ Unbounded unbounded_result(const Syntax& syntax, std::span<const Unbounded> item
   return {};
 }
 
-void require_in_range(const Syntax& syntax, Unbounded value, long double end = 0x1p63L) {
+void require_in_range(const Syntax& syntax, Unbounded value, long double end = 0x1p64L) {
   if (!value || (*value >= -0x1p63L && *value < end)) return;
   fail(syntax.span, "this integer does not fit i64",
-       "write it with a float, as in 1e20 or 2.0 ** 64, or cast it with u64(...).");
+       *value > 0 && *value < 0x1p64L
+           ? "write it with a float, as in 2.0 ** 63, or cast it with u64(...)."
+           : "write it with a float, as in 1e20 or 2.0 ** 64.");
 }
 
 std::string negative_lookup(const Syntax& index) {
@@ -61,7 +64,7 @@ bool is_negative_literal(const Syntax& syntax) {
   if (syntax.kind == Syntax::Kind::integer) return syntax.integer < 0;
   if (syntax.kind == Syntax::Kind::list) {
     return std::ranges::any_of(syntax.items,
-                               [](const SyntaxPtr& item) { return item->integer < 0; });
+                               [](const SyntaxPtr& item) { return is_negative_literal(*item); });
   }
   return syntax.kind == Syntax::Kind::call && syntax.text == "negative" &&
          syntax.items.size() == 1 && syntax.items[0]->integer > 0;
@@ -72,9 +75,11 @@ void check_literals_of(const SyntaxPtr& formula,
   if (!formula) return;
   const auto visit = [&](const Syntax& syntax, std::span<Unbounded> items) {
     const Unbounded result = unbounded_result(syntax, items);
-    const bool to_u64 = syntax.text == "u64" || syntax.text == "uint64";
     for (std::size_t at = 0; at < items.size() && !result; ++at) {
-      require_in_range(*syntax.items[at], items[at], to_u64 ? 0x1p64L : 0x1p63L);
+      // `x * 2 ** 63` would wrap for any u64 above 1. A hash's factor is written out.
+      const Syntax& item = *syntax.items[at];
+      const bool is_scale = syntax.text == "multiply" && item.kind == Syntax::Kind::call;
+      require_in_range(item, items[at], is_scale ? 0x1p63L : 0x1p64L);
     }
     if (warn && is_lookup(syntax)) {
       for (const SyntaxPtr& index : syntax.items[1]->items) {
@@ -91,7 +96,10 @@ void check_literals_of(const SyntaxPtr& formula,
 void check_literals(const Graph& graph, const std::function<void(std::string_view)>& warn) {
   for (const Node& node : graph.nodes) check_literals_of(node.formula, warn);
   for (const Parameter& table : graph.parameters) check_literals_of(table.formula, warn);
-  for (const auto& [name, op] : graph.ops->all()) check_literals_of(op.formula, warn);
+  for (const auto& [name, op] : graph.ops->all()) {
+    for (const Node& node : op.nodes) check_literals_of(node.formula, warn);
+    check_literals_of(op.formula, warn);
+  }
 }
 
 }  // namespace perch

@@ -26,8 +26,8 @@ Shape shape_of_parts(const std::vector<Expr>& arrays) {
   for (const Expr& array : arrays) {
     if (shape.empty()) shape = array.shape();
     if (array.rank() > 0 && !same(shape, array.shape())) {
-      fail(cat("arrays of shapes ", sample_of(shape), " and ", sample_of(array.shape()),
-               " cannot be stacked"));
+      fail_shape(cat("arrays of shapes ", sample_of(shape), " and ", sample_of(array.shape()),
+                     " cannot be stacked"));
     }
   }
   return shape;
@@ -55,6 +55,26 @@ std::int64_t integer_argument(const Call& call, std::string_view name, const Arg
 
 }  // namespace
 
+OpResults::OpResults(std::initializer_list<std::pair<std::string, Expr>> named) {
+  for (const auto& [name, array] : named) {
+    names.push_back(name);
+    arrays.push_back(array);
+  }
+}
+
+Argument argument_of(const Expr& expr) { return {.kind = Argument::Kind::expr, .expr = expr}; }
+
+Argument argument_of(const OpResults& results) {
+  if (results.names.empty()) return argument_of(results.arrays[0]);
+  Argument several{.kind = Argument::Kind::results, .names = results.names};
+  for (const Expr& array : results.arrays) several.items.push_back(argument_of(array));
+  return several;
+}
+
+std::span<Argument> results_in(Argument& value) {
+  return value.kind == Argument::Kind::results ? std::span(value.items) : std::span(&value, 1);
+}
+
 std::string describe(const Argument& argument) {
   switch (argument.kind) {
     case Argument::Kind::none: return "None";
@@ -62,6 +82,8 @@ std::string describe(const Argument& argument) {
     case Argument::Kind::text: return cat("the text ", quote(argument.text));
     case Argument::Kind::list: return argument.items.empty() ? "an empty list" : "a list";
     case Argument::Kind::slice: return "a slice";
+    case Argument::Kind::results:
+      return cat("an op's named results; add .", join(argument.names, " or ."));
     case Argument::Kind::expr: break;
   }
   if (argument.expr.rank() > 0) return cat("an array of shape ", sample_of(argument.expr.shape()));
@@ -157,10 +179,12 @@ Expr stack(const std::vector<Expr>& arrays, std::size_t axis) {
   if (arrays.empty()) fail("there is nothing to stack");
   ExprPool& pool = arrays[0].pool();
   Shape shape = shape_of_parts(arrays);
-  if (axis > shape.size()) fail(cat("axis ", axis, " is out of range for the stacked array"));
+  if (axis > shape.size()) fail_shape(cat("axis ", axis, " is out of range for the stacked array"));
   if (shape.size() == max_rank) fail(cat("an array cannot have more than ", max_rank, " axes"));
   shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(axis),
                Size(static_cast<std::int64_t>(arrays.size())));
+
+  require_countable(shape);
 
   std::vector<Expr> within_part;
   for (std::size_t other = 0; other < shape.size(); ++other) {

@@ -1,9 +1,11 @@
 #pragma once
 #include <functional>
+#include <initializer_list>
 #include <limits>
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/ir/expr.h"
@@ -13,14 +15,34 @@ namespace perch {
 
 // What a call passes for one parameter of an op.
 struct Argument {
-  enum class Kind { none, ellipsis, expr, text, list, slice };
+  enum class Kind { none, ellipsis, expr, text, list, slice, results };
 
   Kind kind = Kind::none;
   Expr expr;
   std::string text;
-  std::vector<Argument> items;  // of a list; a slice's start, stop and step
+  std::vector<Argument> items;     // of a list; a slice's start, stop and step; an op's results
+  std::vector<std::string> names;  // of the results
   // What a table's file brings besides its entries: see `TableData`.
   std::map<std::string, Expr> companions;
+  // Elaboration's own, and mostly unset. Both are f64.
+  Expr estimate;  // of an untyped integer that may have wrapped: see untyped_integers.h
+  Expr wide;      // an f32 before it was rounded: see wide_values.h
+};
+
+// What an op's body gives: one array, or several that a formula reads as `r.name`.
+struct OpResults {
+  OpResults(const Expr& only) : arrays{only} {}
+  OpResults(std::initializer_list<std::pair<std::string, Expr>> named);
+
+  std::vector<Expr> arrays;
+  std::vector<std::string> names;  // none for one array
+};
+
+// A named step of a pipeline, or of an op's body.
+struct Node {
+  std::string name;
+  SyntaxPtr formula;
+  Span span;
 };
 
 struct OpParameter {
@@ -83,10 +105,11 @@ struct Op {
   std::string group;  // its heading in the reference
   std::string doc;
   std::vector<OpParameter> parameters;
-  std::function<Expr(const Call&)> body;
+  std::function<OpResults(const Call&)> body;
   std::string accuracy{};  // the error bound, for a result that is not exact
   SyntaxPtr formula{};     // of the parameters' names: the body of an op from a file or a plug-in
   std::size_t positional = SIZE_MAX;  // how many parameters can be given without their names
+  std::vector<Node> nodes{};          // that `formula` may name, each after those that it uses
 };
 
 class Registry {

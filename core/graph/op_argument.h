@@ -1,9 +1,21 @@
 #pragma once
+#include <functional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "core/graph/op.h"
 
 namespace perch {
+
+// Gives the value of one call, for these arguments.
+using BuildCall = std::function<Argument(const std::vector<Argument>&)>;
+
+[[nodiscard]] Argument argument_of(const Expr& expr);
+[[nodiscard]] Argument argument_of(const OpResults& results);
+
+// The several results of a call, or its only one.
+[[nodiscard]] std::span<Argument> results_in(Argument& value);
 
 // For messages: "None", "a list", "an array of shape (3,)".
 [[nodiscard]] std::string describe(const Argument& argument);

@@ -1,7 +1,6 @@
 #include "core/graph/parameter_value.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "core/base/limits.h"
@@ -45,8 +44,11 @@ void check_entry(const Parameter& parameter, Word word, Type from, Type to) {
            parameter.untyped ? "declare it with a decimal point, as in 2.0, to make it a float."
                              : "");
     }
-    fail(parameter.span, cat(word_text(word, from), " does not fit ", parameter_title(parameter),
-                             ", which is ", to));
+    const bool suits_u64 = parameter.untyped && is_integer(to) && word_fits(word, from, Type::u64);
+    fail(
+        parameter.span,
+        cat(word_text(word, from), " does not fit ", parameter_title(parameter), ", which is ", to),
+        suits_u64 ? "give it the type u64." : "");
   }
   if (parameter.lowest == -HUGE_VAL && parameter.highest == HUGE_VAL) return;
   // A bound of 0.1 admits the f32 nearest to 0.1.
@@ -115,7 +117,9 @@ bool gather_numbers(const Syntax& syntax, const Dims& shape, std::size_t axis,
   const Syntax* number =
       (negative || positive) && syntax.items.size() == 1 ? syntax.items[0].get() : &syntax;
   if (number->kind == Syntax::Kind::name) number = builtin_constant(lower_case(number->text));
-  if (number == nullptr || number->kind > Syntax::Kind::boolean) return false;
+  constexpr Syntax::Kind literals[] = {Syntax::Kind::integer, Syntax::Kind::large_integer,
+                                       Syntax::Kind::real, Syntax::Kind::boolean};
+  if (number == nullptr || std::ranges::count(literals, number->kind) == 0) return false;
   if (negative && number->kind != Syntax::Kind::real) return false;
   numbers.push_back({.kind = number->kind,
                      .integer = number->integer,
@@ -135,16 +139,21 @@ Array array_of_numbers(const Syntax& root) {
     return std::any_of(numbers.begin(), numbers.end(),
                        [&](const Syntax& number) { return number.kind == kind; });
   };
-  const Type type = any(Syntax::Kind::real)      ? Type::f64
-                    : any(Syntax::Kind::integer) ? Type::i64
-                                                 : Type::boolean;
+  const bool is_large = any(Syntax::Kind::large_integer);
+  const bool is_signed = std::ranges::any_of(numbers, [](const Syntax& number) {
+    return number.kind == Syntax::Kind::integer && number.integer < 0;
+  });
+  const Type type = any(Syntax::Kind::real) || (is_large && is_signed) ? Type::f64
+                    : is_large                                         ? Type::u64
+                    : any(Syntax::Kind::integer)                       ? Type::i64
+                                                                       : Type::boolean;
   Array array(type, shape);
   for (std::int64_t at = 0; at < std::ssize(numbers); ++at) {
     const Syntax& number = numbers[at];
+    const Type written = number.kind == Syntax::Kind::large_integer ? Type::u64 : Type::i64;
     store_word(array.view().data, type, at,
-               number.kind == Syntax::Kind::real
-                   ? to_word(number.real)
-                   : convert(to_word(number.integer), Type::i64, type));
+               number.kind == Syntax::Kind::real ? to_word(number.real)
+                                                 : convert(to_word(number.integer), written, type));
   }
   return array;
 }
@@ -184,17 +193,13 @@ Array converted_value(const Parameter& parameter, const View& given) {
 }
 
 Array parse_value(std::string_view name, std::string_view text) {
-  // Expressions have no literal for the upper half of u64.
-  std::uint64_t large = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), large);
-  if (error == std::errc{} && end == text.data() + text.size() && large >> 63U != 0) {
-    return Array::copy_of(view(&large, {}));
-  }
   std::string cause;
   try {
     if (Array numbers = array_of_numbers(*parse_expression(cat("(", text, "\n)")))) return numbers;
-  } catch (const Error& fault) {
-    if (fault.message().find("fit") != std::string::npos) cause = cat(": ", fault.message());
+  } catch (const NumberTooLarge& fault) {
+    cause = cat(": ", fault.message());
+  } catch (const Error&) {
+    cause.clear();  // the parser's words are about expressions, and would mislead here
   }
   fail(cat(quote(text), " is not a value for ", quote(name), cause),
        "give a number, true or false, or numbers with commas between them, as in 2,1,1.6.");

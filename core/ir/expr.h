@@ -106,7 +106,7 @@ inline Expr where(const Expr& c, const Arg& a, const Arg& b) { return apply(Prim
 [[nodiscard]] Expr remap(const Expr& x, const std::vector<Expr>& indices, const Shape& shape);
 // As `remap`, in the indices' broadcast shape, for lookups: a computed `x` is stored first.
 [[nodiscard]] Expr gather(const Expr& x, const std::vector<Expr>& indices);
-// An integer index of any type, brought into [0, extent).
+// An integer index of any type, brought into [0, extent). It is 0 for an empty axis.
 [[nodiscard]] Expr clamp_index(const Expr& index, const Size& extent);
 [[nodiscard]] Expr broadcast_to(const Expr& x, const Shape& shape);
 // The same elements in C order. Throws unless the counts agree.

@@ -19,8 +19,8 @@ Expr array_node(Prim prim, Type type, const std::vector<Expr>& operands, Shape s
 // The result is as untyped as `x` is, so that an entry of an untyped vector stays a plain number.
 Expr selection(Prim prim, const Expr& x, const std::vector<Expr>& indices, const Shape& shape) {
   if (indices.size() != x.rank()) {
-    fail(cat("an array of shape ", sample_of(x.shape()), " takes ", x.rank(), " indices, not ",
-             indices.size()));
+    fail_shape(cat("an array of shape ", sample_of(x.shape()), " takes ", x.rank(),
+                   " indices, not ", indices.size()));
   }
   std::vector<Expr> operands{x};
   operands.insert(operands.end(), indices.begin(), indices.end());
@@ -63,7 +63,6 @@ Expr clamp_index(const Expr& index, const Size& extent) {
     fail(cat("an index must be an integer, but this is ", type),
          "cast it, as in t[i32(x)], or interpolate with lut1d.");
   }
-  require(number(index.pool(), extent) > 0, "an empty array cannot be indexed");
   const bool narrow = extent.is_fixed() && extent.sample() <= highest_of(Type::i32);
   const Type address = narrow ? Type::i32 : Type::i64;
   Expr clamped = cast(index, type == Type::u64 ? type : promote(type, address));
@@ -77,7 +76,8 @@ Expr clamp_index(const Expr& index, const Size& extent) {
 Expr broadcast_to(const Expr& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   if (x.rank() > shape.size() || !same(broadcast_shapes(shape, x.shape()), shape)) {
-    fail(cat("the shape ", sample_of(x.shape()), " does not broadcast to ", sample_of(shape)));
+    fail_shape(
+        cat("the shape ", sample_of(x.shape()), " does not broadcast to ", sample_of(shape)));
   }
   std::vector<Expr> indices;
   for (std::size_t axis = 0; axis < x.rank(); ++axis) {
@@ -91,8 +91,8 @@ Expr broadcast_to(const Expr& x, const Shape& shape) {
 Expr reshape(const Expr& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   if (!same(element_count(x.shape()), element_count(shape))) {
-    fail(cat("an array of shape ", sample_of(x.shape()), " cannot be reshaped to ",
-             sample_of(shape)));
+    fail_shape(cat("an array of shape ", sample_of(x.shape()), " cannot be reshaped to ",
+                   sample_of(shape)));
   }
   return {x.pool(), array_node(Prim::reshape, x.type(), {x}, shape).id(), x.untyped()};
 }

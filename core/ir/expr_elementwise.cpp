@@ -35,9 +35,17 @@ Expr primitive_in(Prim prim, Type type, std::vector<Expr> operands) {
 }
 
 bool always_fits(const Expr& untyped_integer, Type type) {
-  if (untyped_integer.node().prim != Prim::constant) return type == Type::i64;
+  if (untyped_integer.type() == type) return true;
+  if (untyped_integer.node().prim != Prim::constant) return false;
   const auto value = from_word<std::int64_t>(untyped_integer.node().immediate);
+  if (untyped_integer.type() == Type::u64 && value < 0) return false;
   return value >= lowest_of(type) && value <= highest_of(type);
+}
+
+std::string describe_integer(const Expr& x) {
+  if (x.node().prim != Prim::constant) return "an integer made of uniforms";
+  const Word bits = x.node().immediate;
+  return "the integer " + (x.type() == Type::u64 ? cat(bits) : cat(from_word<std::int64_t>(bits)));
 }
 
 // Integers compare by value, even where no type holds both.
@@ -162,11 +170,9 @@ Expr bitcast(const Expr& x, Type type) {
 
 Expr coerce(const Expr& x, Type type) {
   if (x.untyped() && is_integer(x.type()) && is_integer(type) && !always_fits(x, type)) {
-    const bool literal = x.node().prim == Prim::constant;
-    require((x >= lowest_of(type)) & (x <= highest_of(type)),
-            cat(literal ? cat("the integer ", from_word<std::int64_t>(x.node().immediate))
-                        : "an integer made of uniforms",
-                " does not fit ", type, ", the type of the value that it meets"));
+    require(
+        (x >= lowest_of(type)) & (x <= highest_of(type)),
+        cat(describe_integer(x), " does not fit ", type, ", the type of the value that it meets"));
   }
   return cast(x, type);
 }
@@ -180,6 +186,9 @@ Type common_type(const std::vector<Expr>& values) {
     Type& type = value.untyped() ? untyped : typed;
     type = promote(type, value.type());
   }
+  // Untyped integers stay integers, even where one of them is past the largest i64.
+  const auto is_untyped_float = [](const Expr& x) { return x.untyped() && is_float(x.type()); };
+  if (is_float(untyped) && std::ranges::none_of(values, is_untyped_float)) untyped = Type::u64;
   if (all_untyped(values)) return untyped;
   if (is_float(untyped)) return float_for(typed);
   return typed == Type::boolean ? untyped : typed;

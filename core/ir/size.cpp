@@ -63,6 +63,15 @@ std::int64_t fix(const Size& size) {
   return size.sample();
 }
 
+void require_countable(const Shape& shape) {
+  // An empty array counts too, since its strides are products of its other extents.
+  Size room = too_many_elements - 1;
+  for (const Size& extent : shape) room = room / maximum(extent, 1);
+  if (less(0, room)) return;
+  fail(fmt::format("an array of shape {} is too large: the limit is 2^60 elements",
+                   sample_of(shape)));
+}
+
 Size element_count(const Shape& shape) {
   return shape.empty() ? 1 : shape[0] * dense_strides(shape)[0];
 }
@@ -96,9 +105,11 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
     } else if (same(extent, 1)) {
       extent = other;
     } else if (!same(other, 1)) {
-      fail(cat("the shapes ", sample_of(a), " and ", sample_of(b), " do not broadcast together"));
+      fail_shape(
+          cat("the shapes ", sample_of(a), " and ", sample_of(b), " do not broadcast together"));
     }
   }
+  if (result != a && result != b) require_countable(result);
   return result;
 }
 

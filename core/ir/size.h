@@ -52,12 +52,17 @@ Size maximum(const Size& a, const Size& b);
 // The value, guarded: another value needs another plan.
 std::int64_t fix(const Size& size);
 
+// The size in bytes of an array with fewer elements than this fits an i64, whatever its type.
+inline constexpr std::int64_t too_many_elements = std::int64_t{1} << 60;
+// Throws unless `shape` has fewer, guarded. Call it on any shape that may outgrow its sources.
+void require_countable(const Shape& shape);
+
 [[nodiscard]] Size element_count(const Shape& shape);
 [[nodiscard]] Shape dense_strides(const Shape& shape);
 [[nodiscard]] Dims sample_of(const Shape& shape);
 [[nodiscard]] Shape fixed_shape(const Dims& dims);
 
-// NumPy's broadcasting. Throws if the shapes do not fit.
+// NumPy's broadcasting. Throws if the shapes do not fit, or make too many elements.
 [[nodiscard]] Shape broadcast_shapes(const Shape& a, const Shape& b);
 // Whether an axis of extent `own` repeats its one element to reach the broadcast extent `full`.
 [[nodiscard]] inline bool is_stretched(const Size& own, const Size& full) {

@@ -159,9 +159,12 @@ class ExpressionParser {
       return finish(begin, {.kind = Kind::real, .real = negative ? -real : real});
     }
     constexpr std::uint64_t largest = std::numeric_limits<std::int64_t>::max();
-    if (token_.integer > largest + (negative ? 1 : 0)) {
-      fail(here(), cat(token_.text, " does not fit in i64"),
-           "write it as a float, or as a cast that wraps: u64(-1) is the largest u64.");
+    if (!negative && token_.integer > largest) {
+      const auto bits = static_cast<std::int64_t>(take().integer);
+      return finish(begin, {.kind = Kind::large_integer, .integer = bits});
+    }
+    if (token_.integer > largest + 1) {
+      throw NumberTooLarge(here(), cat("-", token_.text, " does not fit in i64"));
     }
     const std::uint64_t bits = negative ? 0 - take().integer : take().integer;
     return finish(begin, {.kind = Kind::integer, .integer = static_cast<std::int64_t>(bits)});
@@ -183,7 +186,11 @@ class ExpressionParser {
   SyntaxPtr subscripted() {
     const std::size_t begin = token_.begin;
     SyntaxPtr value = atom();
-    while (token_.is("[")) {
+    while (token_.is("[") || token_.is(".")) {
+      if (token_.is(".")) {
+        value = field_of(begin, value);
+        continue;
+      }
       const std::size_t open = take().begin;
       if (token_.is("]")) refuse("an index");
       std::vector<SyntaxPtr> key;
@@ -193,6 +200,16 @@ class ExpressionParser {
       value = call(begin, "subscript", {value, finish(open, {.kind = Kind::list, .items = key})});
     }
     return value;
+  }
+
+  SyntaxPtr field_of(std::size_t begin, const SyntaxPtr& value) {
+    const Span dot = here();
+    take();
+    if (token_.kind != Token::Kind::name) refuse("the name of a result");
+    const std::string name(take().text);
+    if (token_.is("("))
+      fail(dot, R"(unexpected "." in an expression)", std::string(no_methods_help));
+    return finish(begin, {.kind = Kind::field, .text = name, .items = {value}});
   }
 
   SyntaxPtr index_or_slice() {

@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/language/syntax.h"
@@ -18,7 +19,17 @@ struct PlacedText {
   [[nodiscard]] Span span_of(std::size_t begin, std::size_t end) const;
 };
 
-// Reads one expression: Python's operators and precedence, calls, lists and subscripts.
+// What the parser throws for a number that is well written, but out of range.
+class NumberTooLarge : public Error {
+ public:
+  NumberTooLarge(const Span& span, std::string message)
+      : Error(Kind::input, place_of(span), std::move(message)) {}
+};
+
+inline constexpr std::string_view no_methods_help =
+    "there are no modules or methods: write mean(x), not np.mean(x) or x.mean().";
+
+// Reads one expression: Python's operators and precedence, calls, lists, subscripts and `r.name`.
 // Throws an Error with the place of the first fault.
 [[nodiscard]] SyntaxPtr parse_expression(const PlacedText& source);
 // For text that is in no file. Its spans have no place.

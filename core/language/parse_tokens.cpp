@@ -13,7 +13,7 @@ constexpr std::string_view expression_keywords[] = {"and",  "or",   "not",  "if"
 // Longer ones first.
 constexpr std::string_view expression_symbols[] = {
     "...", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "+", "-", "*", "/", "%",
-    "&",   "|",  "^",  "~",  "<",  ">",  "(",  ")",  "[",  "]", ",", ":", "="};
+    "&",   "|",  "^",  "~",  "<",  ">",  "(",  ")",  "[",  "]", ",", ":", "=", "."};
 
 // What other languages and word processors write, and what to write here.
 constexpr std::pair<std::string_view, std::string_view> foreign_symbols[] = {
@@ -84,7 +84,7 @@ void read_number_token(Token& token, const Span& span) {
     fail(span, cat(quote(token.text), " is not a number"),
          "a product needs its \"*\", and a number has no suffix: write 2 * x, or f32(1.5).");
   }
-  if (error != std::errc{}) fail(span, cat(token.text, " does not fit in 64 bits"));
+  if (error != std::errc{}) throw NumberTooLarge(span, cat(token.text, " does not fit in 64 bits"));
   if (!is_real && base == 10 && digits[0] == '0' && token.integer != 0) {
     fail(span, "an integer cannot start with 0", "leave the zero out, or write 0o17 for octal.");
   }
@@ -96,8 +96,6 @@ void read_number_token(Token& token, const Span& span) {
   std::string_view help;
   if (const auto* foreign = foreign_symbol_at(rest); foreign != std::end(foreign_symbols)) {
     std::tie(found, help) = *foreign;
-  } else if (found == ".") {
-    help = "there are no modules or methods: write mean(x), not np.mean(x) or x.mean().";
   } else if (found == "!") {
     help = "write \"not\".";
   }

@@ -13,7 +13,21 @@ using SyntaxPtr = std::shared_ptr<const Syntax>;
 // An expression as written, before names and types are known. Operators are calls of the op with
 // NumPy's name for them: `a + b` is add(a, b), and `x[i, 1:]` is subscript(x, (i, slice)).
 struct Syntax {
-  enum class Kind { integer, real, boolean, text, none, ellipsis, name, call, list, slice };
+  enum class Kind {
+    integer,
+    large_integer,  // from 2^63 on; `integer` holds its bits
+    real,
+    boolean,
+    text,
+    none,
+    ellipsis,
+    name,
+    call,
+    list,
+    slice,
+    results,  // an op's several results: `items`, named by `keywords`
+    field,    // `r.value`: the result of `items[0]` that `text` names
+  };
 
   Kind kind = Kind::none;
   std::int64_t integer = 0;  // also a boolean

@@ -58,6 +58,9 @@ SyntaxPtr syntax_of(const Formula& formula) {
 std::string literal_text(const Syntax& syntax) {
   if (syntax.kind == Syntax::Kind::boolean) return syntax.integer != 0 ? "True" : "False";
   if (syntax.kind == Syntax::Kind::integer) return cat(syntax.integer);
+  if (syntax.kind == Syntax::Kind::large_integer) {
+    return cat(static_cast<std::uint64_t>(syntax.integer));
+  }
   if (syntax.kind == Syntax::Kind::real) {
     const std::string text = fmt::format("{}", syntax.real);
     return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;

@@ -122,7 +122,7 @@ class Formula {
     } else {
       const auto integer = static_cast<std::int64_t>(number);
       if (std::is_unsigned_v<Number> && integer < 0) {
-        return {Kind::source, "u64(" + std::to_string(integer) + ")"};
+        return {Kind::source, std::to_string(static_cast<std::uint64_t>(number))};
       }
       return {.kind = std::is_same_v<Number, bool> ? Kind::boolean : Kind::integer,
               .integer = integer};

@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/graph/graph_check.h"
 #include "core/graph/op_binding.h"
+#include "core/graph/op_nodes.h"
 #include "core/language/syntax_formula.h"
 #include "core/language/syntax_walk.h"
 
@@ -22,7 +23,7 @@ class OpSectionReader {
       : section_(section), sources_(sources), graph_(graph) {}
 
   Op read() {
-    section_.allow_keys({"inputs", "tables", "uniforms", "body", "doc"});
+    section_.allow_keys({"inputs", "tables", "uniforms", "nodes", "body", "outputs", "doc"});
     op_.name = section_.key;
     op_.group = "Defined in pipelines";
     if (const TomlValue* doc = section_.find("doc")) op_.doc = doc->as_text();
@@ -30,11 +31,39 @@ class OpSectionReader {
     read_role("tables", OpParameter::Role::table);
     read_role("uniforms", OpParameter::Role::uniform);
     check_declaration(op_, section_.key_span);
-    op_.formula = parse_expression(section_.at("body").as_placed_text());
+    if (const TomlValue* nodes = section_.find("nodes")) op_.nodes = read_named_formulas(*nodes);
+    order_nodes(op_);
+    op_.formula = read_result();
     return std::move(op_);
   }
 
  private:
+  static std::vector<Node> read_named_formulas(const TomlValue& table) {
+    std::vector<Node> nodes;
+    for (const TomlValue& entry : table.as_table()) {
+      check_name(entry.key, entry.key_span);
+      nodes.push_back({entry.key, read_formula(entry), entry.key_span});
+    }
+    return nodes;
+  }
+
+  [[nodiscard]] SyntaxPtr read_result() const {
+    const TomlValue* outputs = section_.find("outputs");
+    if (outputs == nullptr) return parse_expression(section_.at("body").as_placed_text());
+    if (section_.find("body") != nullptr) {
+      fail(outputs->key_span, cat("op ", quote(op_.name), R"( has both "body" and "outputs")"),
+           "a body gives one result, and outputs give several with names.");
+    }
+    Syntax results{.kind = Syntax::Kind::results, .span = outputs->key_span};
+    for (const Node& output : read_named_formulas(*outputs)) {
+      results.keywords.push_back(output.name);
+      results.items.push_back(output.formula);
+    }
+    if (results.items.empty())
+      fail(outputs->key_span, cat("op ", quote(op_.name), " has no outputs"));
+    return make_syntax(std::move(results));
+  }
+
   void read_role(std::string_view key, OpParameter::Role role) {
     const TomlValue* declared = section_.find(key);
     if (declared == nullptr) return;

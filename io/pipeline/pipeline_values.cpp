@@ -56,7 +56,6 @@ std::vector<DeclaredAxis> read_declared_shape(const TomlValue& value) {
 void collect_toml_numbers(const TomlValue& value, const Dims& shape, std::size_t axis,
                           std::vector<const TomlValue*>& numbers) {
   if (axis == shape.size()) {
-    if (!value.is_number() && value.kind != TomlKind::boolean) value.refuse("a number");
     numbers.push_back(&value);
     return;
   }
@@ -81,7 +80,12 @@ void read_numbers(const TomlValue& value, std::optional<Type> type, Parameter& p
                                               : Type::boolean;
   };
   Type widest = Type::boolean;
-  for (const TomlValue* number : numbers) widest = std::max(widest, type_written(*number));
+  for (const TomlValue* number : numbers) {
+    // TOML's integers end at the largest i64, so a u64 may stand in quotes.
+    if (number->kind == TomlKind::text && type == Type::u64) continue;
+    if (!number->is_number() && number->kind != TomlKind::boolean) number->refuse("a number");
+    widest = std::max(widest, type_written(*number));
+  }
   parameter.untyped = !type && !parameter.is_table;
   if (!parameter.is_table && std::ssize(numbers) > limits::vector_entries) {
     fail(value.span, cat("a uniform can have at most ", limits::vector_entries, " entries"),
@@ -99,7 +103,12 @@ void read_numbers(const TomlValue& value, std::optional<Type> type, Parameter& p
     const TomlValue& number = *numbers[at];
     Word word = number.kind == TomlKind::real ? to_word(number.real) : to_word(number.integer);
     single.span = number.span;
-    convert_value(single, {.data = &word, .type = type_written(number)},
+    Array quoted;
+    if (number.kind == TomlKind::text) {
+      quoted = placed_at(number.span, [&] { return parse_value(parameter.name, number.text); });
+    }
+    convert_value(single,
+                  quoted ? quoted.view() : View{.data = &word, .type = type_written(number)},
                   entries + at * size_of(stored));
     if (!type && stored == Type::f32 && widest == Type::i64 &&
         convert(load_word(entries, stored, static_cast<std::int64_t>(at)), stored, Type::i64) !=

@@ -19,11 +19,12 @@ void define(Registry& registry, Op op) {
   std::vector<std::string> operands;
   for (const OpParameter& parameter : op.parameters) operands.push_back(parameter.name);
   op.body = [body = std::move(op.body), operands = std::move(operands)](const Call& call) {
-    const Expr result = body(call);
-    const bool untyped =
-        std::all_of(operands.begin(), operands.end(),
-                    [&](const std::string& name) { return is_untyped(call.argument(name)); });
-    return untyped ? Expr(call.pool(), result.id(), true) : result;
+    OpResults results = body(call);
+    if (std::all_of(operands.begin(), operands.end(),
+                    [&](const std::string& name) { return is_untyped(call.argument(name)); })) {
+      for (Expr& array : results.arrays) array = Expr(call.pool(), array.id(), true);
+    }
+    return results;
   };
   registry.add(std::move(op));
 }

@@ -127,6 +127,9 @@ std::string op_text(const Op& op) {
     text += cat("  ", padded(parameter.name, 14), padded(std::string(role_name(parameter.role)), 9),
                 meaning_of(parameter), "\n");
   }
+  if (op.formula && op.formula->kind == Syntax::Kind::results) {
+    text += cat("\nResults: ", join(op.formula->keywords, ", "), ".\n");
+  }
   if (!op.accuracy.empty()) text += cat("\nError: ", op.accuracy, ".\n");
   return text;
 }

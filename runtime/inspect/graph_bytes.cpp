@@ -147,8 +147,8 @@ class Archive {
 
   // An op from a file has a formula, and no compiled body.
   void visit(Op& op) {
-    auto& [name, group, doc, parameters, body, accuracy, formula, positional] = op;
-    (*this)(name, group, doc, parameters, accuracy, formula, positional);
+    auto& [name, group, doc, parameters, body, accuracy, formula, positional, nodes] = op;
+    (*this)(name, group, doc, parameters, accuracy, formula, positional, nodes);
   }
 
   void visit(Graph& graph) {

@@ -65,7 +65,7 @@ TEST(Parse, SaysWhatIsWrong) {
       {"2x", "is not a number"},
       {"010", "cannot start with 0"},
       {"1e999", "does not fit"},
-      {"9223372036854775808", "does not fit in i64"},
+      {"-9223372036854775809", "does not fit in i64"},
       {"a && b", "write \"and\""},
       {"np.sqrt(x)", "no modules"},
       {"a = b", "=="},
