@@ -13,8 +13,23 @@ Expr sign_of(const Expr& x) {
 
 Expr clipped(const Call& call) {
   Expr x = call["x"];
-  if (call.has("lo")) x = maximum(x, call["lo"]);
-  return call.has("hi") ? minimum(x, call["hi"]) : x;
+  std::vector<Expr> operands{x};
+  for (const char* name : {"lo", "hi"}) {
+    if (call.has(name)) operands.push_back(call[name]);
+  }
+  const Type type = common_type(operands);
+  if (operands.size() > 1 && !x.untyped()) x = cast(x, type);
+  // A bound beyond the end of an integer type limits nothing, and need not fit.
+  const auto may_not_fit = [&](const Expr& bound) {
+    return is_integer(type) && !x.untyped() && bound.untyped() && bound.type() != type;
+  };
+  if (call.has("lo")) {
+    const Expr lo = call["lo"];
+    x = maximum(x, may_not_fit(lo) && lo.type() == Type::i64 ? maximum(lo, lowest_of(type)) : lo);
+  }
+  if (!call.has("hi")) return x;
+  const Expr hi = call["hi"];
+  return minimum(x, may_not_fit(hi) ? minimum(hi, highest_of(type)) : hi);
 }
 
 }  // namespace
@@ -65,7 +80,8 @@ void add_arithmetic(Registry& registry) {
                 }});
   registry.add({"clip",
                 group::arithmetic,
-                "`x` limited to the range from `lo` to `hi`. NaN stays NaN.",
+                "`x` limited to the range from `lo` to `hi`. NaN stays NaN. A limit may lie beyond "
+                "the range of an integer `x`, as in `clip(x, -5, 1000)` on u8.",
                 {param::input("x", "The values."), param::uniform("lo", "The lower limit.", "None"),
                  param::uniform("hi", "The upper limit.", "None")},
                 clipped});

@@ -16,7 +16,7 @@ Expr mixed_channels(const Call& call) {
   Expr matrix = call["matrix"];
   if (same(matrix.shape(), {9})) matrix = reshape(matrix, {3, 3});
   if (!same(matrix.shape(), {3, 3})) {
-    fail(cat("\"matrix\" must have shape (3, 3), but has ", sample_of(matrix.shape())));
+    fail_shape(cat("\"matrix\" must have shape (3, 3), but has ", sample_of(matrix.shape())));
   }
   const Type type = common_float({call["x"], matrix, call["offset"]});
   const Rgb offset = for_each_channel(call["offset"], "offset");
@@ -37,7 +37,7 @@ Expr graded(const Call& call) {
   const Rgb offset = for_each_channel(call["offset"], "offset");
   const Rgb power = for_each_channel(call["power"], "power");
   const Expr saturation = call["saturation"];
-  if (saturation.rank() != 0) fail("\"saturation\" must be one number");
+  if (saturation.rank() != 0) fail_shape("\"saturation\" must be one number");
   const bool clamps = call.flag("clamp");
   return map_colours(call["x"], type, [&](Rgb colour) {
     for (std::size_t c = 0; c < 3; ++c) {

@@ -23,6 +23,7 @@ struct EvenBins {
   Expr lo;  // f64
   Expr hi;
   Expr edges;
+  Expr shrink;  // 1; or 0.5 for a range too wide to subtract its ends
 };
 
 // The call's `lo` or `hi`, given so or as NumPy's pair. No expression if it is left to the data.
@@ -42,7 +43,7 @@ Expr given_edge(const Call& call, std::string_view name) {
     return {call.pool(), pick(ends, 0, end).id(), ends.untyped()};
   }
   if (!call.has(name)) return {};
-  if (call[name].rank() != 0) fail(cat(quote(name), " must be one number"));
+  if (call[name].rank() != 0) fail_shape(cat(quote(name), " must be one number"));
   return call[name];
 }
 
@@ -65,7 +66,7 @@ EvenBins even_bins(const Call& call, const Expr& x) {
   lo = cast(lo, spaced_in);
   hi = cast(hi, spaced_in);
 
-  const Expr is_valid = (lo <= hi) & is_finite(hi - lo);
+  const Expr is_valid = (lo <= hi) & is_finite(lo) & is_finite(hi);
   require(is_valid, "a histogram's range must be finite, with lo no higher than hi");
   if (!is_valid.is_uniform()) {
     // With no data the range is 0 to 1. Any other bad range becomes NaN, which counts nothing.
@@ -77,13 +78,15 @@ EvenBins even_bins(const Call& call, const Expr& x) {
   hi = hi + margin;
 
   const Expr k = iota(x.pool(), {count + 1}, 0);
-  const Expr step = (hi - lo) / count;
-  const Expr spaced = cast(k, spaced_in) * step + lo;
+  const Expr span = cast(hi, edge_type) - cast(lo, edge_type);
+  const Expr shrink = where(is_finite(hi - lo) & is_finite(span), 1, typed(x, 0.5, Type::f32));
+  const Expr step = (hi * shrink - lo * shrink) / count;
+  const Expr spaced = (cast(k, spaced_in) * step + lo * shrink) / shrink;
   const Expr edges = cast(where(k < count, spaced, hi), edge_type);
   const Expr starts = narrow(edges, 0, 0, count);
   require(starts < narrow(edges, 0, 1, count),
           cat("the histogram's range is too narrow for ", count, " bins in ", edge_type));
-  return {count, cast(lo, Type::f64), cast(hi, Type::f64), edges};
+  return {count, cast(lo, Type::f64), cast(hi, Type::f64), edges, shrink};
 }
 
 // Where the edges are multiples of one power of two, scaling is exact and finds the bin by itself.
@@ -119,10 +122,11 @@ Expr count_even(const Expr& x, const EvenBins& bins) {
     starts = cast(apply(Prim::ceil, {starts}), Type::f32);
   }
   const Type type = bins.count > most_bins_estimated_in_f32 ? Type::f64 : starts.type();
-  const Expr scale = bins.count / (bins.hi - bins.lo);
-  const Expr origin = cast(bins.lo, type);
-  const Expr offset = cast(multiply_add(cast(origin, Type::f64) - bins.lo, scale, 0.5), type);
-  const Expr shifted = cast(x, type) - origin;
+  const Expr lo = bins.lo * bins.shrink;
+  const Expr scale = bins.count / (bins.hi * bins.shrink - lo);
+  const Expr origin = cast(lo, type);
+  const Expr offset = cast(multiply_add(cast(origin, Type::f64) - lo, scale, 0.5), type);
+  const Expr shifted = cast(x, type) * bins.shrink - origin;
   const Expr estimate = multiply_add(shifted, cast(scale, type), offset);
   const Expr nearest = clamp(cast(estimate, Type::i32), 0, bins.count);
   const Expr is_past = gather(starts, {nearest}) <= cast(x, starts.type());
@@ -131,14 +135,18 @@ Expr count_even(const Expr& x, const EvenBins& bins) {
 
 Expr count_uneven(const Call& call, const Expr& values) {
   if (has_edges(call)) fail("lo, hi and range do not go with a list of edges");
-  const Type type = is_float(values.type()) ? common_float({values, call["bins"]}) : Type::f64;
-  const Expr x = cast(values, type);
-  const Curve edges(call, "bins", type);
-  if (edges.size() < 2) fail("a list of edges needs at least two");
+  const Expr given = call["bins"];
+  const Type in_float = is_float(values.type()) ? common_float({values, given}) : Type::f64;
+  const bool by_value = is_integer(values.type()) && is_integer(given.type());
+  const Expr x = cast(values, by_value ? values.type() : in_float);
+  const Curve edges(call, "bins", by_value ? given.type() : in_float);
+  require(number(x.pool(), edges.length()) >= 2, "a list of edges needs at least two");
   require(is_rising(edges.table()), "a histogram's edges must be in rising order, with no NaN");
-  const std::int64_t count = edges.size() - 1;
   const Expr bin = count_leading(edges, [&](const Expr& edge) { return edge <= x; }) - 1;
-  return count_bins(where(equal(x, edges[count]), count - 1, bin), count);
+  const Expr on_last_edge = equal(x, edges[edges.last()]);
+  const Expr counts = count_bins(where(on_last_edge, edges.last() - 1, bin),
+                                 std::max<std::int64_t>(at_most(edges.length()) - 1, 1));
+  return is_late(edges.length()) ? narrow(counts, 0, 0, edges.length() - 1) : counts;
 }
 
 Expr histogram_counts(const Call& call) {

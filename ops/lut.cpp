@@ -22,9 +22,10 @@ Expr column_curves(const Call& call, Type type) {
   const std::int64_t knots = fix(table.shape()[0]);
   if (knots == 0) fail("\"table\" is empty");
   if (x.rank() == 0 || !same(x.shape().back(), table.shape()[1])) {
-    fail(cat("a table of shape ", sample_of(table.shape()),
-             " needs one column for each channel of \"x\", whose shape is ", sample_of(x.shape())),
-         "for a table of one curve a row, give row=");
+    fail_shape(
+        cat("a table of shape ", sample_of(table.shape()),
+            " needs one column for each channel of \"x\", whose shape is ", sample_of(x.shape())),
+        "for a table of one curve a row, give row=");
   }
   const Expr column = iota(x.pool(), x.shape(), x.rank() - 1);
   const Cell cell = locate(x, call["lo"], call["hi"], knots, type);
@@ -38,11 +39,13 @@ Expr lookup_1d(const Call& call) {
   const Type type = common_float({x, table});
   if (table.rank() == 4) fail("lut1d cannot use a 3-D table", "use lut3d");
   const Expr row = row_of(call, {table});
+  if (has_nothing_to_look_up(x, table)) return cast(x, type);
   if (!row && has_rgb_columns(table)) return rgb_curves(call, type);
   if (!row && table.rank() == 2) return column_curves(call, type);
   if (!call.argument("table").companions.empty()) fail("a .cube table has no rows to pick from");
   const Curve curve(call, "table", type, row);
-  const Cell cell = locate(x, call["lo"], call["hi"], curve.size(), type);
+  curve.require_entries();
+  const Cell cell = locate(x, call["lo"], call["hi"], curve.length(), type);
   const Expr lower = curve[cell.lower];
   return blend(cell, lower, curve[cell.upper]);
 }
@@ -107,7 +110,7 @@ Expr lookup_3d(const Call& call) {
   const auto& companions = call.argument("table").companions;
   if (!companions.empty() && has_rgb_columns(table)) return rgb_curves(call, type);
   if (table.rank() != 4 || !same(table.shape()[3], 3) || fix(element_count(table.shape())) == 0) {
-    fail(cat("\"table\" must have shape (n, n, n, 3), but has ", sample_of(table.shape())));
+    fail_shape(cat("\"table\" must have shape (n, n, n, 3), but has ", sample_of(table.shape())));
   }
   return map_colours(x, type, [&](Rgb colour) {
     if (const auto shaper = companions.find("shaper"); shaper != companions.end()) {

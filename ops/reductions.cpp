@@ -29,16 +29,22 @@ class Reducer {
     return keeps_axes_ ? with_unit_axes(result, axes_) : result;
   }
 
-  // How many elements count, when NaN is skipped.
-  [[nodiscard]] Expr count() const { return (*this)(mask_, Statistic::sum); }
+  // How many elements count.
+  [[nodiscard]] Expr count() const {
+    return mask_ ? (*this)(mask_, Statistic::sum) : number(x_.pool(), length());
+  }
 
   void require_elements(std::string_view op) const {
-    Size count = 1;
-    for (const std::size_t axis : axes_) count = count * x_.shape()[axis];
-    require(number(x_.pool(), count) > 0, cat(op, " of an empty array has no value"));
+    require(number(x_.pool(), length()) > 0, cat(op, " of an empty array has no value"));
   }
 
  private:
+  [[nodiscard]] Size length() const {
+    Size count = 1;
+    for (const std::size_t axis : axes_) count = count * x_.shape()[axis];
+    return count;
+  }
+
   Expr x_;
   Axes axes_;
   Expr mask_;
@@ -51,7 +57,8 @@ std::vector<OpParameter> reduction_parameters(bool has_ddof) {
       param::input("x", "The values."),
       param::option("axis", "An axis or a list; None is all.", "None")};
   if (has_ddof) {
-    parameters.push_back(param::option("ddof", "The divisor is the count less this.", "0", 0, 1e6));
+    parameters.push_back(param::option(
+        "ddof", "The divisor is the count less this. It may be a fraction.", "0", 0, 1e6));
   }
   parameters.push_back(param::option("keepdims", "Whether reduced axes stay, as 1.", "False"));
   parameters.push_back(param::input("where", "Only elements where this is true count.", "None"));
@@ -66,20 +73,45 @@ bool is_spread(Statistic statistic) {
 void check_second_operand(const Call& call, const std::string& op) {
   const Argument& axis = call.argument("axis");
   if (axis.kind != Argument::Kind::expr) return;
-  if (axis.expr.rank() > 0 || is_float(axis.expr.type())) {
-    call.refuse("axis", "must be an integer",
-                cat("to compare two values, write ", op, "imum(a, b)."));
+  const std::string help = cat("to compare two values, write ", op, "imum(a, b).");
+  if (axis.expr.rank() > 0 || is_float(axis.expr.type()))
+    call.refuse("axis", "must be an integer", help);
+  if (!call.is_positional("axis")) return;
+  const auto rank = static_cast<std::int64_t>(call["x"].rank());
+  const std::optional<std::int64_t> known = call.known_integer(axis.expr);
+  if (!known) call.refuse("axis", "must be known when the pipeline is planned", help);
+  const std::int64_t number = *known;
+  if (number < -rank || number >= rank) {
+    fail_shape(fmt::format("axis {} is out of range for an array of shape {}", number,
+                           sample_of(call["x"].shape())),
+               help);
   }
-  if (!call.is_positional("axis") || call["x"].rank() != 1) return;
-  const std::int64_t number = call.integer("axis");
+  if (rank != 1) return;
   call.warn("axis",
             cat(op, "(x, ", number, ") reduces axis ", number, " to one number; write ", op,
                 "imum(x, ", number, ") to compare each element, or axis=", number, " to reduce"));
 }
 
+// The IR's divisor is whole, so this scales the variance whose divisor is the count.
+Expr spread_with_fraction(const Reducer& reducer, Statistic statistic, const Expr& ddof) {
+  const Expr count = cast(reducer.count(), Type::f64);
+  const Expr divisor = maximum(count - cast(ddof, Type::f64), 0);
+  Expr result = reducer(cast(reducer.x(), Type::f64), Statistic::var) * (count / divisor);
+  if (statistic == Statistic::std) result = apply(Prim::sqrt, {result});
+  if (reducer.skips_nan()) result = where(divisor > 0, result, not_a_number);
+  return is_float(reducer.x().type()) ? cast(result, float_for(reducer.x().type())) : result;
+}
+
 Expr statistic_of(const Call& call, const std::string& op, Statistic statistic, bool skips_nan) {
   if (op == "min" || op == "max") check_second_operand(call, op);
   const Reducer reducer(call, skips_nan);
+  if (is_spread(statistic) && is_float(call["ddof"].type())) {
+    const Expr fraction = call["ddof"];
+    if (fraction.rank() > 0 || !fraction.is_uniform()) {
+      call.refuse("ddof", "must be one number, or a uniform");
+    }
+    return spread_with_fraction(reducer, statistic, fraction);
+  }
   const auto ddof = static_cast<std::int32_t>(is_spread(statistic) ? call.integer("ddof") : 0);
   const bool is_extreme = statistic >= Statistic::min;
   if (is_extreme) reducer.require_elements(op);
@@ -95,7 +127,8 @@ Expr dot_product(const Call& call) {
   if (x.rank() == 0 || y.rank() == 0) return x * y;
   const std::size_t shared_in_y = y.rank() == 1 ? 0 : y.rank() - 2;
   if (!same(x.shape().back(), y.shape()[shared_in_y])) {
-    fail(cat("dot cannot multiply shapes ", sample_of(x.shape()), " and ", sample_of(y.shape())));
+    fail_shape(
+        cat("dot cannot multiply shapes ", sample_of(x.shape()), " and ", sample_of(y.shape())));
   }
   // The products have the axes of x, then the other axes of y.
   const std::size_t shared = x.rank() - 1;
@@ -105,6 +138,7 @@ Expr dot_product(const Call& call) {
     axes_of_y.push_back(axis == shared_in_y ? shared : shape.size());
     if (axis != shared_in_y) shape.push_back(y.shape()[axis]);
   }
+  require_countable(shape);
   const Expr left = spread(x, other_axes({}, x.rank()), shape);
   const Expr products = left * spread(y, axes_of_y, shape);
   return cast(reduce(products, {Statistic::sum, static_cast<std::uint8_t>(1U << shared)}),

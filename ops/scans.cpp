@@ -24,9 +24,10 @@ Expr selected(const Call& call) {
     keep = flatten(keep);
   }
   if (!same(keep.shape(), {x.shape()[axis]})) {
-    fail(cat("a condition of shape ", sample_of(keep.shape()), " cannot select from shape ",
-             sample_of(given.shape())),
-         "it needs one value for each element, or with axis=, for each position along that axis");
+    fail_shape(
+        cat("a condition of shape ", sample_of(keep.shape()), " cannot select from shape ",
+            sample_of(given.shape())),
+        "it needs one value for each element, or with axis=, for each position along that axis");
   }
   if (is_empty(x.shape()[axis])) return x;
   if (x.rank() == 1) return compress(x, keep);

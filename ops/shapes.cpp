@@ -27,6 +27,7 @@ Expr reshaped(const Call& call) {
     shape.push_back(*extent);
   }
   if (shape.size() > max_rank) fail(cat("an array has at most ", max_rank, " axes"));
+  require_countable(shape);
   if (open_axis) shape[*open_axis] = element_count(x.shape()) / element_count(shape);
   return reshape(x, shape);
 }
@@ -35,7 +36,7 @@ Expr transposed(const Call& call) {
   const Expr x = call["x"];
   Axes order = listed_axes(call, "axes", x.rank());
   if (!call.has("axes")) std::reverse(order.begin(), order.end());
-  if (order.size() != x.rank()) fail(cat("\"axes\" must list all ", x.rank(), " axes"));
+  if (order.size() != x.rank()) fail_shape(cat("\"axes\" must list all ", x.rank(), " axes"));
   return permute(x, order);
 }
 
@@ -51,15 +52,19 @@ Expr flipped(const Call& call) {
 Shape joined_shape(const std::vector<Expr>& parts, std::size_t axis) {
   Shape shape = parts[0].shape();
   Size total = 0;
+  std::size_t joined = 0;
   for (const Expr& part : parts) {
     if (part.rank() == shape.size()) shape[axis] = part.shape()[axis];
     if (!same(shape, part.shape())) {
-      fail(cat("cannot join shapes ", sample_of(parts[0].shape()), " and ", sample_of(part.shape()),
-               " along axis ", axis));
+      fail_shape(cat("cannot join shapes ", sample_of(parts[0].shape()), " and ",
+                     sample_of(part.shape()), " along axis ", axis));
     }
     total = total + shape[axis];
+    // Seven more parts cannot take a countable sum past the largest i64.
+    if (++joined % 7 == 0) require_countable({total});
   }
   shape[axis] = total;
+  require_countable(shape);
   return shape;
 }
 

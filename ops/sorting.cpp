@@ -56,20 +56,34 @@ Expr as_rows(const Expr& x, const Axes& axes) {
   return axes.size() == 1 ? permute(x, order) : reshape(permute(x, order), shape);
 }
 
-// The value at `fraction` of the way from one element to the next.
-using Between = Expr (*)(const Expr& below, const Expr& above, const Expr& fraction);
+// Two neighbours in order, and a position between them.
+struct Interval {
+  Expr below;
+  Expr above;
+  Expr fraction;  // f64, from 0 up to but not 1
+  Expr slack;     // how far rounding may have moved the fraction
+};
+using Between = Expr (*)(const Interval&);
 
 // From the nearer end, as NumPy's quantile does.
-Expr on_the_line(const Expr& below, const Expr& above, const Expr& fraction) {
+Expr on_the_line(const Interval& interval) {
+  const auto& [below, above, exact, slack] = interval;
+  const Expr fraction = cast(exact, below.type());
   const Expr rise = above - below;
   const Expr from_above = above - rise * (1 - fraction);
   const Expr from_below = below + rise * fraction;
-  return where(fraction < 0.5, from_below, from_above);
+  const Expr usual = where(fraction < 0.5, from_below, from_above);
+  // The 7th percentile of 101 values is at 7.000000000000001, and must not see an infinity at 8.
+  const Expr between = mix(below, above, fraction);
+  const Expr far_apart = where(exact <= slack, below, where(exact >= 1 - slack, above, between));
+  return where(is_finite(rise), usual, far_apart);
 }
 
-Expr midway(const Expr& below, const Expr& above, const Expr& fraction) {
-  const Expr mean = (below + above) / 2;
-  return where(fraction > 0, mean, below);
+Expr midway(const Interval& interval) {
+  const Expr sum = interval.below + interval.above;
+  const Expr halves = interval.below / 2 + interval.above / 2;
+  const Expr mean = where(is_finite(sum), sum / 2, halves);
+  return where(interval.fraction > 0, mean, interval.below);
 }
 
 // The axes of `q`, then those of `rows` but the last.
@@ -79,6 +93,7 @@ Expr row_quantiles(const Expr& rows, const Expr& q, Between between, bool skips_
   const Size length = rows.shape().back();
   Shape shape = q.shape();
   shape.insert(shape.end(), rows.shape().begin(), rows.shape().end() - 1);
+  require_countable(shape);
   if (is_empty(length)) return broadcast_to(typed(rows, not_a_number, type), shape);
 
   const SortKeys keys(rows);
@@ -99,7 +114,7 @@ Expr row_quantiles(const Expr& rows, const Expr& q, Between between, bool skips_
   const Expr rank = cast(position, Type::i64);
   const Expr below = ranked(rank);
   const Expr above = ranked(minimum(rank + 1, highest));
-  const Expr result = between(below, above, cast(position - rank, type));
+  const Expr result = between({below, above, position - rank, position * 0x1p-51});
   const Expr has_nan = is_nan(ranked(highest));
   return where((count > 0) & ~has_nan, result, not_a_number);
 }

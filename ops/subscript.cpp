@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "ops/support/axes.h"
 #include "ops/support/declare.h"
@@ -26,8 +27,8 @@ Key spelled_out(const Key& key, const Expr& x) {
   }
   if (ellipses > 1) fail("an index can hold only one \"...\"");
   if (named > x.rank()) {
-    fail(cat("too many indices: ", named, " for an array of shape ", sample_of(x.shape())),
-         "an input of several axes declares a shape, such as shape = [\"h\", \"w\"]");
+    fail_shape(cat("too many indices: ", named, " for an array of shape ", sample_of(x.shape())),
+               "an input of several axes declares a shape, such as shape = [\"h\", \"w\"]");
   }
   const Argument whole{.kind = Argument::Kind::slice, .items = Key(3)};
   Key items;
@@ -80,10 +81,17 @@ Slice resolve_slice(const Call& call, const Argument& slice, const Size& extent)
 
 Expr from_either_end(ExprPool& pool, const Size& index, const Size& extent, std::size_t axis) {
   const Expr position = number(pool, less(index, 0) ? extent + index : index);
-  require((position >= 0) & (position < extent),
-          cat("index ", index.sample(), " is out of range for axis ", axis,
-              extent.is_fixed() ? cat(", whose size is ", extent.sample()) : ""));
+  const Expr is_inside = (position >= 0) & (position < extent);
+  std::string fault = cat("index ", index.sample(), " is out of range for axis ", axis,
+                          extent.is_fixed() ? cat(", whose size is ", extent.sample()) : "");
+  if (extent.is_fixed() && index.is_fixed() && is_inside.node().immediate == 0) fail_shape(fault);
+  require(is_inside, std::move(fault));
   return is_late(extent) ? maximum(minimum(position, extent - 1), 0) : position;
+}
+
+// A uniform's value is known, but it clamps as it would if it changed.
+Expr clamped_position(ExprPool& pool, std::int64_t index, const Size& extent) {
+  return number(pool, maximum(minimum(Size(index), extent - 1), Size(0)));
 }
 
 // Builds the view or the lookup that a key stands for.
@@ -110,6 +118,8 @@ class Indexer {
     }
     shape_.insert(shape_.begin() + static_cast<std::ptrdiff_t>(lookup_axis_), lookup_shape_.begin(),
                   lookup_shape_.end());
+    if (!lookup_shape_.empty()) require_countable(shape_);
+    for (const Size& extent : clamped_extents_) require_elements(extent);
   }
 
   [[nodiscard]] Expr result() const {
@@ -147,11 +157,22 @@ class Indexer {
            is_float(item.expr.type()) ? "cast it with i32(...), or interpolate with lut1d"
                                       : "compress(condition, x) selects; i32(...) gives 0 or 1");
     }
-    if (const auto literal = clamps_ ? std::nullopt : as_size(call_, item.expr)) {
-      return from_either_end(x_.pool(), *literal, extent, axis);
+    const std::optional<Size> known = clamps_ ? std::nullopt : as_size(call_, item.expr);
+    if (known && item.expr.node().is_size_formula()) {
+      return from_either_end(x_.pool(), *known, extent, axis);
     }
+    if (std::ranges::count(clamped_extents_, extent) == 0) clamped_extents_.push_back(extent);
+    if (known) return clamped_position(x_.pool(), known->sample(), extent);
     looks_up_ = true;
     return clamp_index(item.expr, extent);
+  }
+
+  // An index cannot clamp to an empty axis, which matters only if some element is read.
+  void require_elements(const Size& extent) const {
+    if (extent.is_fixed() && extent.sample() > 0) return;
+    const Expr has_elements = number(x_.pool(), extent) > 0;
+    require(has_elements | equal(number(x_.pool(), element_count(shape_)), 0),
+            "an empty array cannot be indexed");
   }
 
   [[nodiscard]] Expr in_place(const Expr& index) const {
@@ -175,6 +196,7 @@ class Indexer {
   std::vector<Source> sources_;
   Shape shape_;
   Shape lookup_shape_;
+  std::vector<Size> clamped_extents_;
   std::size_t lookup_axis_ = 0;
 };
 
@@ -187,7 +209,7 @@ void add_subscript(Registry& registry) {
        "`x[key]`. With indices alone, as in `t[i]` and `t[i, j]`, it is a lookup that clamps each "
        "index to its axis, so `t[-1]` is the first entry. With `...`, `:` or `None` it is NumPy's "
        "view: a negative literal counts from the end, so `t[..., -1]` is the last entry, and one "
-       "out of range is an error. A computed index always clamps.",
+       "out of range is an error. A uniform or a computed index always clamps.",
        {param::input("x", "The array."), param::option("key", "What is between the brackets.")},
        [](const Call& call) {
          const Argument& key = call.argument("key");

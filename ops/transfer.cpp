@@ -69,7 +69,7 @@ OpParameter alpha_option() {
 
 Expr keeping_alpha(const Call& call, const Expr& x, const Expr& changed) {
   if (!call.flag("alpha")) return changed;
-  if (x.rank() == 0) fail("alpha=True needs an array with channels along its last axis");
+  if (x.rank() == 0) fail_shape("alpha=True needs an array with channels along its last axis");
   return where(equal(iota(x.pool(), x.shape(), x.rank() - 1), x.shape().back() - 1), x, changed);
 }
 

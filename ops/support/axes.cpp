@@ -16,9 +16,10 @@ bool lists(const Axes& axes, std::size_t axis) {
 std::size_t checked_axis(std::int64_t axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(rank);
   if (axis < -count || axis >= count) {
-    fail(cat("axis ", axis, " is out of range for an array of ", rank,
-             rank == 1 ? " axis" : " axes"),
-         rank == 1 ? "an input of several axes declares a shape, such as shape = [\"h\", \"w\"]"
+    fail_shape(cat("axis ", axis, " is out of range for an array of ", rank,
+                   rank == 1 ? " axis" : " axes"),
+               rank == 1
+                   ? "an input of several axes declares a shape, such as shape = [\"h\", \"w\"]"
                    : "");
   }
   return axis < 0 ? axis + count : axis;
@@ -29,7 +30,7 @@ Axes listed_axes(const Call& call, std::string_view name, std::size_t rank) {
   Axes axes;
   for (const std::int64_t given : call.integers(name)) {
     const std::size_t axis = checked_axis(given, rank);
-    if (lists(axes, axis)) fail(cat("axis ", given, " is listed twice"));
+    if (lists(axes, axis)) fail_shape(cat("axis ", given, " is listed twice"));
     axes.push_back(axis);
   }
   return axes;

@@ -21,20 +21,48 @@ Expr entry(const Expr& table, const std::vector<Expr>& indices, Type type) {
 }
 
 Curve::Curve(const Call& call, std::string_view name, Type type, const Expr& row)
-    : table_(call[name]), type_(type) {
+    : name_(name), table_(call[name]), type_(type) {
   if (table_.rank() != 1 && !(row && table_.rank() == 2)) {
-    fail(cat(quote(name), " must have one axis, but its shape is ", sample_of(table_.shape())),
-         table_.rank() == 2 ? "where the op has row=, that picks one row for each element" : "");
+    fail_shape(
+        cat(quote(name), " must have one axis, but its shape is ", sample_of(table_.shape())),
+        table_.rank() == 2 ? "where the op has row=, that picks one row for each element" : "");
   }
-  size_ = fix(table_.shape().back());
+  length_ = table_.shape().back();
+  if (!is_late(length_)) length_ = fix(length_);
   if (is_empty(element_count(table_.shape()))) fail(cat(quote(name), " is empty"));
-  if (size_ > most_entries) fail(cat(quote(name), " has more than ", most_entries, " entries"));
+  if (length_.sample() > most_entries)
+    fail(cat(quote(name), " has more than ", most_entries, " entries"));
   if (table_.rank() == 2) row_ = clamp_index(row, table_.shape()[0]);
+}
+
+Expr Curve::last() const { return typed(table_, maximum(length_ - 1, Size(0)), Type::i32); }
+
+void Curve::require_entries() const {
+  require(number(table_.pool(), length_) > 0, cat(quote(name_), " is empty"));
 }
 
 Expr Curve::operator[](const Arg& index) const {
   const Expr position = index.in(table_.pool());
   return row_ ? entry(table_, {row_, position}, type_) : entry(table_, {position}, type_);
+}
+
+std::int64_t at_most(const Size& length) {
+  if (length.is_fixed()) return length.sample();
+  // A power of two, so that one plan serves many lengths.
+  const auto bound =
+      static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(length.sample())));
+  static_cast<void>(less(bound, length));
+  return bound;
+}
+
+Type comparable_type(const Expr& x, const Expr& other) {
+  return is_integer(x.type()) && is_integer(other.type()) ? x.type() : common_type({x, other});
+}
+
+bool is_empty_curve(const Expr& table) { return table.rank() == 1 && is_empty(table.shape()[0]); }
+
+bool has_nothing_to_look_up(const Expr& x, const Expr& table) {
+  return is_empty_curve(table) && is_empty(element_count(x.shape()));
 }
 
 OpParameter row_parameter() {
@@ -48,8 +76,8 @@ Expr row_of(const Call& call, const std::vector<Expr>& tables) {
   const Expr row = call["row"];
   if (is_float(row.type())) fail(cat("\"row\" must be an integer, not ", row.type()));
   if (std::none_of(tables.begin(), tables.end(), [](const Expr& t) { return t.rank() == 2; })) {
-    fail(cat("\"row\" needs a table of two axes, one curve a row, but its shape is ",
-             sample_of(tables.back().shape())));
+    fail_shape(cat("\"row\" needs a table of two axes, one curve a row, but its shape is ",
+                   sample_of(tables.back().shape())));
   }
   return row.type() == Type::boolean ? cast(row, Type::i32) : row;
 }
@@ -62,26 +90,28 @@ Expr is_rising(const Expr& table) {
 }
 
 Expr count_leading(const Curve& curve, const std::function<Expr(const Expr&)>& test) {
-  const auto size = static_cast<std::uint64_t>(curve.size());
+  const auto most = static_cast<std::uint64_t>(at_most(curve.length()));
+  const Expr length = typed(curve.table(), curve.length(), Type::i32);
   const Expr none = broadcast_to(typed(curve.table(), 0, Type::i32), test(curve[0]).shape());
-  return fold(std::bit_width(size), none, [&](const Expr& count, const Expr& round) {
-    const Expr tried = minimum(count + (std::bit_floor(size) >> round), size);
-    return where(test(curve[tried - 1]), tried, count);
+  return fold(std::bit_width(most), none, [&](const Expr& count, const Expr& round) {
+    const Expr tried = minimum(count + (std::bit_floor(most) >> round), length);
+    const Expr index = curve.length().is_fixed() ? tried - 1 : maximum(tried - 1, 0);
+    return where(test(curve[index]), tried, count);
   });
 }
 
-Cell locate(const Expr& x, const Expr& lo, const Expr& hi, std::int64_t knots, Type type) {
-  const Type exact = knots > whole_numbers_in_f32 ? Type::f64 : type;
+Cell locate(const Expr& x, const Expr& lo, const Expr& hi, const Size& knots, Type type) {
+  const Type exact = at_most(knots) > whole_numbers_in_f32 ? Type::f64 : type;
   const Expr start = cast(lo, exact);
   const Expr span = cast(hi, exact) - start;
   require((span > 0) & is_finite(span), "a table's domain must be finite, with lo below hi");
 
   // Rounding the scale down would leave `hi` just short of the last knot.
-  const std::int64_t cells = std::max<std::int64_t>(knots - 1, 1);
+  const Expr cells = number(x.pool(), maximum(knots - 1, Size(1)));
   const Expr rounded = cells / span;
   const Expr scale = where(span * rounded < cells, next_up(rounded), rounded);
 
-  const Expr position = clamp((cast(x, exact) - start) * scale, 0, knots - 1);
+  const Expr position = clamp((cast(x, exact) - start) * scale, 0, maximum(knots - 1, Size(0)));
   const Expr lower = cast(position, Type::i32);
   const Expr fraction = position - cast(lower, exact);
   return {lower, cast(apply(Prim::ceil, {position}), Type::i32), cast(fraction, type)};
@@ -89,7 +119,9 @@ Cell locate(const Expr& x, const Expr& lo, const Expr& hi, std::int64_t knots, T
 
 Expr blend(const Cell& cell, const Expr& lower, const Expr& upper) {
   // An infinite entry stays infinite, as in NumPy's interp, where its slope would make it NaN.
-  return multiply_add(cell.fraction, where(is_finite(lower), upper - lower, 0), lower);
+  // Halves have the same digits, and their difference cannot overflow.
+  const Expr half_rise = multiply_add(upper, 0.5, -(lower * 0.5));
+  return multiply_add(cell.fraction + cell.fraction, where(is_finite(lower), half_rise, 0), lower);
 }
 
 }  // namespace perch::ops

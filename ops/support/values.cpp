@@ -24,6 +24,14 @@ Expr next_up(const Expr& x) {
   return where(x < 0, -bitcast(magnitude - 1, x.type()), bitcast(magnitude + 1, x.type()));
 }
 
+Expr mix(const Expr& a, const Expr& b, const Expr& fraction) {
+  const Expr half_rise = multiply_add(b, 0.5, a * -0.5);
+  const Expr is_near_a = fraction < 0.5;
+  const Expr from_end = where(is_near_a, fraction, fraction - 1);
+  const Expr on_line = multiply_add(from_end + from_end, half_rise, where(is_near_a, a, b));
+  return where(is_finite(half_rise), on_line, a + b);
+}
+
 Expr multiply_add(const Arg& a, const Arg& b, const Arg& c) { return apply(Prim::fma, {a, b, c}); }
 
 }  // namespace perch::ops

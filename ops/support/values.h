@@ -17,6 +17,10 @@ namespace perch::ops {
 // The smallest f32 or f64 above the finite `x`.
 [[nodiscard]] Expr next_up(const Expr& x);
 
+// The point `fraction` of the way from `a` to `b`, without overflow. It is any infinity that either
+// is, and NaN between opposite ones.
+[[nodiscard]] Expr mix(const Expr& a, const Expr& b, const Expr& fraction);
+
 // `a * b + c`, rounded once.
 [[nodiscard]] Expr multiply_add(const Arg& a, const Arg& b, const Arg& c);
 

@@ -81,9 +81,9 @@ constexpr auto float_idioms() {
       idiom<2>(sizeof(T) == 4 ? "sub a f32 b" : "sub a f64 b",
                [](T a, i32 b) { return a - static_cast<T>(b); }),
       idiom<3>("fma a sub b c c", [](T a, T b, T c) { return std::fma(a, b - c, c); }),
-      idiom<3>("fma a select lt abs c inf sub b c 0 c", [](T a, T b, T c) {
+      idiom<3>("fma add a a select lt abs c inf fma b K neg mul c K 0 c", [](T a, T b, T c, T k) {
         const bool is_finite = std::fabs(c) < std::numeric_limits<T>::infinity();
-        return std::fma(a, blend<T>(is_finite, b - c, 0), c);
+        return std::fma(a + a, blend<T>(is_finite, std::fma(b, k, -(c * k)), 0), c);
       }),
       // A histogram's bin.
       idiom<2>("i32 fmin mul a b K",
