@@ -11,21 +11,21 @@ def toml_value(value):
     return json.dumps(np.asarray(value).tolist()).replace("NaN", "nan").replace("Infinity", "inf")
 
 
-def pipeline_text(nodes, values, outputs=None):
-    """A Python number becomes an untyped uniform, a NumPy scalar a typed one, a Table a table, and
-    an array an input."""
+def declaration_of(name, value, changes):
+    """A Python number becomes an untyped uniform, a NumPy scalar or a Vector a typed one, a Table a
+    table, and an array an input."""
+    keys = [] if is_untyped(value) else [f'type = "{NAMES[np.asarray(value).dtype]}"']
+    keys += [f'changes = "{changes}"'] if changes else []
+    if isinstance(value, np.ndarray):
+        return f"inputs.{name} = {{ {keys[0]} }}"
+    if type(value) is Table:
+        return f"tables.{name} = {{ {', '.join([f'values = {toml_value(value)}', *keys])} }}"
+    return f"uniforms.{name} = {{ {', '.join([f'value = {toml_value(value)}', *keys])} }}"
+
+
+def pipeline_text(nodes, values, outputs=None, changes=None):
     lines = [f"pipeline.outputs = {json.dumps(list(outputs or nodes))}"]
-    for name, value in values.items():
-        if is_untyped(value):
-            lines.append(f"uniforms.{name} = {toml_value(value)}")
-            continue
-        kind = f'"{NAMES[np.asarray(value).dtype]}"'
-        if isinstance(value, np.generic):
-            lines.append(f"uniforms.{name} = {{ value = {toml_value(value)}, type = {kind} }}")
-        elif isinstance(value, Table):
-            lines.append(f"tables.{name} = {{ values = {toml_value(value)}, type = {kind} }}")
-        else:
-            lines.append(f"inputs.{name} = {kind}")
+    lines += [declaration_of(name, x, (changes or {}).get(name)) for name, x in values.items()]
     lines += [f"nodes.{name} = {json.dumps(expression)}" for name, expression in nodes.items()]
     return "\n".join(lines) + "\n"
 

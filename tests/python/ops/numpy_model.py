@@ -29,12 +29,11 @@ class Table:
         return self.values.astype(dtype or self.values.dtype)
 
     def __getitem__(self, key):
-        key = key if isinstance(key, tuple) else (key,)
-        clamped = [
-            np.clip(np.asarray(index, float), 0, extent - 1).astype(int)
-            for index, extent in zip(key, self.values.shape, strict=False)
-        ]
-        return self.values[tuple(clamped)]
+        return look_up(self.values, *(key if isinstance(key, tuple) else (key,)))
+
+
+class Vector(Table):
+    """A typed uniform with axes."""
 
 
 def evaluate(expression, values):
@@ -46,6 +45,20 @@ def evaluate(expression, values):
 def op(function):
     OPS[function.__name__.rstrip("_")] = function
     return function
+
+
+@op
+def look_up(x, *key):
+    """`x[key]`, where the indices clamp. The key may start with an ellipsis."""
+    x = np.asarray(x)
+    gap = key[:1] if key[0] is ... else ()
+    indices = key[len(gap) :]
+    extents = x.shape[-len(indices) :] if gap else x.shape[: len(indices)]
+    clamped = [
+        np.clip(np.asarray(index, float), 0, extent - 1).astype(int)
+        for index, extent in zip(indices, extents, strict=True)
+    ]
+    return x[(*gap, *clamped)]
 
 
 def is_untyped(value):
@@ -123,7 +136,7 @@ APPROXIMATE = words("""
 """)
 AS_IN_NUMPY = words("""
     reshape ravel transpose flip size any all count_nonzero argmin argmax ptp sort digitize
-    searchsorted round nan_to_num positive degrees radians
+    nan_to_num positive degrees radians
 """)
 
 for name, dtype in TYPES.items():
@@ -171,6 +184,13 @@ def power(x, y):
 
 
 OPS["pow"] = power
+
+
+@op
+def round_(x, decimals=0):
+    """A float too large to scale has no decimals to lose."""
+    rounded = np.round(x, decimals)
+    return np.where(np.isinf(rounded) & (decimals > 0), x, rounded)
 
 
 @op
@@ -268,6 +288,28 @@ def interp(x, xs, ys, left=None, right=None):
 
 
 @op
+def searchsorted(table, x, side="left"):
+    """Integers compare by value, where NumPy would make floats of an i64 and a u64."""
+    table, x = np.asarray(table), np.asarray(x)
+    if table.dtype.kind in "iu" and x.dtype.kind in "iu":
+        table, x = table.astype(np.longdouble), x.astype(np.longdouble)
+    return np.searchsorted(table, x, side)
+
+
+@op
+def fir(x, taps, axis=-1):
+    """It rounds each product, so it has Perch's bits only where those are exact."""
+    x, taps = as_floats(x, taps)
+    if not taps.size:
+        raise ValueError("no taps")
+    x = np.moveaxis(x, axis, -1)
+    result = np.zeros_like(x)
+    for delay, tap in enumerate(taps[: x.shape[-1]]):
+        result[..., delay:] += tap * x[..., : x.shape[-1] - delay]
+    return np.moveaxis(result, -1, axis)
+
+
+@op
 def lut1d(x, table, lo=0, hi=1):
     x, table = as_floats(x, table)
     knots = np.linspace(lo, hi, len(table))
@@ -277,7 +319,7 @@ def lut1d(x, table, lo=0, hi=1):
 @op
 def poly(x, coefficients):
     x, coefficients = as_floats(x, coefficients)
-    result = np.full_like(x, coefficients[-1])
+    result = np.where(np.isnan(x), x, coefficients[-1])
     for coefficient in coefficients[-2::-1]:
         result = result * x + coefficient
     return result

@@ -110,9 +110,11 @@ def test_quantiles_of_infinities_and_of_nothing(device):
     x = np.float32(
         [[1, np.inf, np.inf, np.inf], [-np.inf, 1, 2, np.inf], [-np.inf] * 2 + [np.inf] * 2]
     )
-    expressions = ["median(x, axis=1)", "median(x, axis=0)", "quantile(x, 0.4, axis=1)"]
+    expressions = ["median(x, axis=1)", "median(x, axis=0)"]
     expressions += ["median(x[:0])", "median(compress(x == 5, x))"]
     check(device, expressions, {"x": x}, SAME_SHAPE, ulp=2)
+    between = compute(device, "quantile(x, 0.4, axis=1)", x=x)
+    assert_same(between, np.float32([np.inf, 1.2, np.nan]), ulp=2)
     assert np.isnan(compute(device, "quantile(x, 0.5)", x=np.float32([])))
 
 

@@ -128,3 +128,14 @@ def test_indices_past_two_to_the_32(request):
     x = np.zeros(2**32 + 1, np.uint8)
     x[1], x[-1] = 1, 2
     assert compute("cpu", ["sum(x)", "argmax(x)"], x=x) == [3, 4294967296]
+
+
+@pytest.mark.parametrize("name", ["f32", "f64", "i16"])
+def test_a_fraction_for_ddof(device, name):
+    x = sample(TYPES[name], (9, 3), special=0.1 if name == "f32" else 0)
+    x[np.abs(x) > 1e9] = 1
+    expressions = [f"{op}(x, ddof=0.5)" for op in ("var", "std", "nanvar", "nanstd")]
+    expressions += ["var(x, axis=0, ddof=p, keepdims=True)", "nanstd(x, axis=1, ddof=2.5)"]
+    expressions += ["std(x, axis=1, ddof=3.5)", "nanvar(x, 0, ddof=1.0)"]
+    expressions += ["var(x, ddof=1.5, where=x > 0)"]
+    check(device, expressions, {"x": x, "p": 1.25}, ("whole", "strided"), ulp=8)
