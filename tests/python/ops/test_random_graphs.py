@@ -5,7 +5,7 @@ import perch
 import pytest
 from harness import assert_same, pipeline_text
 from numpy_model import Table, evaluate
-from random_graphs import random_graph
+from random_graphs import as_arrays, random_graph
 
 PASSES = ["share", "hoist", "fuse", "tabulate", "vectorize"]
 BATCH = 50
@@ -18,14 +18,19 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("seeds", batches, ids=lambda batch: f"{batch[0]}-{batch[-1]}")
 
 
-def text_of(graph):
+def text_of(graph, turn):
+    """Each run sets the tables, so a long one is declared with its first entry alone."""
     nodes = {name: node.expression for name, node in graph.nodes.items()}
-    return pipeline_text(nodes, graph.sources, graph.outputs)
+    declared = {
+        name: Table(x.values.ravel()[:1]) if type(x) is Table and x.values.size > 70 else x
+        for name, x in graph.sources.items()
+    }
+    return pipeline_text(nodes, declared, graph.outputs, graph.changes(turn))
 
 
-def results_of(graph, **options):
+def results_of(graph, turn, **options):
     """One pipeline serves every run, with new shapes, uniforms and tables each time."""
-    pipeline = perch.loads(text_of(graph), **options)
+    pipeline = perch.loads(text_of(graph, turn), **options)
     for values in graph.runs:
         given = {name: values[name] for name in graph.sources}
         yield pipeline(**{k: v.values if isinstance(v, Table) else v for k, v in given.items()})
@@ -33,18 +38,21 @@ def results_of(graph, **options):
 
 def check_graph(seed, *configurations):
     """Every configuration gives NumPy's results. On one device they give the very same bits, unless
-    a function moves between the host and the kernel."""
+    a function moves between the host and the kernel. Each takes the next turn of `changes`."""
     graph = random_graph(seed)
     first_results = {}
-    for options in configurations:
+    for turn, options in enumerate(configurations):
         side = options["device"], "hoist" in options.get("passes_off", ())
         try:
-            for run, results in enumerate(results_of(graph, **options)):
-                values, first = graph.runs[run], first_results.setdefault((side, run), results)
+            for run, results in enumerate(results_of(graph, turn, **options)):
+                values = as_arrays(graph.runs[run])
                 for name in graph.outputs:
                     node = graph.nodes[name]
                     atol = np.nan_to_num(evaluate(node.scale, values), posinf=0)
                     assert_same(results[name], values[name], name, node.ulp, atol)
+                    # In a graph of tables, `changes` can move a function too.
+                    key = side, run, turn % 3 if "c0" in values else None
+                    first = first_results.setdefault(key, results)
                     if not node.is_summed:
                         assert_same(results[name], first[name], f"{name}, against the first plan")
         except (AssertionError, perch.Error) as error:
@@ -52,7 +60,7 @@ def check_graph(seed, *configurations):
                 {name: (x.shape, x.strides) for name, x in values.items() if name[0] == "x"}
                 for values in graph.runs
             ]
-            return [f"graph {seed} with {options}: {error}\n{text_of(graph)}{layouts}"]
+            return [f"graph {seed} with {options}: {error}\n{text_of(graph, turn)}{layouts}"]
     return []
 
 
@@ -66,8 +74,8 @@ def assert_all_agree(seeds, configurations_for):
 
 @pytest.mark.filterwarnings("ignore::perch.PerchWarning")
 def test_on_the_cpu_with_each_pass_off_and_with_a_gpus_plan(seeds):
-    configurations = [{}, *({"passes_off": [name]} for name in PASSES), {"passes_off": PASSES}]
-    configurations += [{"arch": "sm_90"}, {"arch": "sm_13"}]
+    configurations = [{}, {"arch": "sm_90"}, {"arch": "sm_13"}]
+    configurations += [*({"passes_off": [name]} for name in PASSES), {"passes_off": PASSES}]
     assert_all_agree(seeds, lambda _: [{"device": "cpu"} | options for options in configurations])
 
 
