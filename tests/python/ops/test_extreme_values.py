@@ -200,7 +200,7 @@ def test_a_plan_is_not_reused_for_too_many_elements(device):
     [
         "reshape(x[:0], (2 ** 32, 2 ** 32))",
         "reshape(x, (2 ** 62 + 1, 4))",
-        f"concatenate([{', '.join(['ravel(big)'] * 32)}])",
+        f"concatenate([{', '.join(['ravel(big)'] * 2048)}])",
         f"stack([{', '.join(['big'] * 128)}])",
     ],
     ids=["empty", "reshape", "concatenate", "stack"],
