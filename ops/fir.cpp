@@ -1,7 +1,7 @@
+#include "core/ir/loop.h"
 #include "ops/support/axes.h"
 #include "ops/support/curve.h"
 #include "ops/support/declare.h"
-#include "ops/support/values.h"
 
 namespace perch::ops {
 namespace {
@@ -11,15 +11,7 @@ Expr filtered(const Call& call) {
   const Type type = common_float({x, call["taps"]});
   const Curve taps(call, "taps", type);
   const std::size_t axis = checked_axis(call.integer("axis"), x.rank());
-  const Expr zeros = broadcast_to(typed(x, 0, type), x.shape());
-  return fold(taps.size(), zeros, [&](const Expr& sum, const Expr& delay) {
-    std::vector<Expr> indices = coordinates(x.pool(), x.shape());
-    const Expr earlier = indices[axis] - delay;
-    indices[axis] = maximum(earlier, 0);
-    const Expr sample = entry(x, indices, type);
-    const Expr added = multiply_add(taps[delay], sample, sum);
-    return where(earlier < 0, sum, added);
-  });
+  return causal_filter(x, axis, taps.size(), type, [&](const Expr& k) { return taps[k]; });
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "core/ir/loop.h"
 #include "ops/support/axes.h"
 #include "ops/support/curve.h"
 #include "ops/support/declare.h"

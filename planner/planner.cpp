@@ -70,7 +70,7 @@ bool concerns_the_run(const Planning& planning, ExprId formula) {
 void finish_size_program(Planning& planning) {
   for (const ExprId guard : planning.pool.guards()) {
     if (concerns_the_run(planning, guard))
-      planning.plan.guards.push_back(planning.size_register(guard));
+      planning.plan.guards.push_back(static_cast<Register>(planning.size_register(guard)));
   }
   for (Instruction& step : planning.plan.sizes) {
     if (step.prim == Prim::length) step.immediate = planning.length_buffers[step.immediate];

@@ -40,7 +40,7 @@ class CpuExecutor final : public Executor {
 
  private:
   void run_steps(HostState& host, bool only_setup) {
-    for (std::size_t id = 0; id < addresses_.size(); ++id) {
+    for (BufferId id{}; id < std::ssize(addresses_); ++id) {
       if (plan_->buffers[id].on_host()) addresses_[id] = const_cast<void*>(host.data(id));
     }
     for (std::size_t index = 0; index < stamps_.size(); ++index) {
@@ -80,7 +80,7 @@ class CpuExecutor final : public Executor {
   void run_algorithm(const Algorithm& algorithm, HostState& host) {
     const Rows rows{addresses_[algorithm.source], addresses_[algorithm.result],
                     plan_->buffers[algorithm.source].type,
-                    algorithm.rows == no_register ? 1 : host.size(algorithm.rows),
+                    algorithm.rows == no_size ? 1 : host.size(algorithm.rows),
                     host.size(algorithm.row_length)};
     switch (algorithm.kind) {
       case Algorithm::Kind::scan: return scan_each(rows, scheduler_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/base/type_table.h"
 #include "core/elaborate/elaborate.h"
 #include "planner/placement/place.h"
 #include "runtime/measure/probe.h"
@@ -10,16 +11,9 @@
 namespace perch::cli {
 namespace {
 
-std::string_view cuda_type(Type type) {
-  constexpr std::string_view names[] = {"bool",     "int8_t",  "uint8_t",  "int16_t",
-                                        "uint16_t", "int32_t", "uint32_t", "int64_t",
-                                        "uint64_t", "__half",  "float",    "double"};
-  return names[static_cast<std::size_t>(type)];
-}
-
 std::vector<std::string> shared_declaration(const PlaceQuestion& question) {
   constexpr std::int64_t most_static_bytes = 48 * 1024;
-  const std::string_view type = cuda_type(question.type);
+  const std::string_view type = info_of(question.type).cuda_name;
   const bool dynamic = question.bytes() > most_static_bytes;
   std::vector<std::string> lines{
       cat("__global__ void kernel(const ", type, "* __restrict__ source) {"),
@@ -42,7 +36,7 @@ std::vector<std::string> shared_declaration(const PlaceQuestion& question) {
 
 std::vector<std::string> declaration_of(const PlaceQuestion& question, Placement placement,
                                         const Target& target) {
-  const std::string_view type = cuda_type(question.type);
+  const std::string_view type = info_of(question.type).cuda_name;
   const std::string name = question.shape.empty() ? "value" : "table";
   const std::string variable =
       cat(type, " ", name, question.shape.empty() ? "" : cat("[", question.entries(), "]"));

@@ -9,20 +9,6 @@
 namespace perch {
 namespace {
 
-// Perch's name for each type, then NumPy's and C's.
-constexpr std::string_view type_spellings[][4] = {{"bool", "bool_"},
-                                                  {"i8", "int8", "int8_t"},
-                                                  {"u8", "uint8", "uint8_t", "ubyte"},
-                                                  {"i16", "int16", "int16_t", "short"},
-                                                  {"u16", "uint16", "uint16_t", "ushort"},
-                                                  {"i32", "int32", "int32_t", "intc"},
-                                                  {"u32", "uint32", "uint32_t", "uintc"},
-                                                  {"i64", "int64", "int64_t", "longlong"},
-                                                  {"u64", "uint64", "uint64_t", "ulonglong"},
-                                                  {"f16", "float16", "half"},
-                                                  {"f32", "float32", "single"},
-                                                  {"f64", "float64", "double"}};
-
 std::string_view ambiguity_of(std::string_view name) {
   constexpr std::pair<std::string_view, std::string_view> ambiguous[] = {
       {"float", "it has 32 bits in C and 64 in NumPy. Write f32 or f64."},
@@ -50,14 +36,16 @@ bool counts_bytes(std::string_view name) {
 
 }  // namespace
 
-std::string_view name_of(Type type) noexcept {
-  return type_spellings[static_cast<std::size_t>(type)][0];
-}
+std::string_view name_of(Type type) noexcept { return info_of(type).name; }
 
 std::optional<Type> parse_type(std::string_view name) {
+  if (name.empty()) return std::nullopt;
   const std::string lower = lower_case(name);
-  for (std::size_t type = 0; type < std::size(type_spellings) && !name.empty(); ++type) {
-    if (std::ranges::count(type_spellings[type], lower) > 0) return static_cast<Type>(type);
+  for (const TypeInfo& row : type_table) {
+    if (lower == row.name || lower == row.numpy_name ||
+        std::ranges::count(row.aliases, lower) > 0) {
+      return row.type;
+    }
   }
   return std::nullopt;
 }
@@ -71,7 +59,7 @@ std::string type_help(std::string_view name) {
                8 * (name.back() - '0'), ".");
   }
   std::vector<std::string> names;
-  for (const auto& spellings : type_spellings) names.emplace_back(spellings[0]);
+  for (const TypeInfo& row : type_table) names.emplace_back(row.name);
   return suggest(name, names);
 }
 

@@ -39,26 +39,32 @@ To converted(From value) {
   return static_cast<To>(value);
 }
 
+Type wider(Type a, Type b) { return size_of(b) > size_of(a) ? b : a; }
+
+std::optional<Type> integer_of(TypeKind kind, std::size_t bytes) {
+  for (const TypeInfo& row : type_table) {
+    if (row.kind == kind && size_of(row.type) == bytes) return row.type;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Type float_for(Type type) {
-  return type == Type::f32 || size_of(type) <= 2 ? Type::f32 : Type::f64;
+  if (is_float(type)) return info_of(type).computed_as;
+  return size_of(type) <= 2 ? Type::f32 : Type::f64;
 }
 
-Type unsigned_of_size(std::size_t bytes) {
-  return bytes == 1 ? Type::u8 : bytes == 2 ? Type::u16 : bytes == 4 ? Type::u32 : Type::u64;
-}
+Type unsigned_of_size(std::size_t bytes) { return *integer_of(TypeKind::unsigned_integer, bytes); }
 
 Type promote(Type a, Type b) {
-  if (is_float(a) || is_float(b)) return std::max(float_for(a), float_for(b));
-  if (a == Type::boolean || b == Type::boolean || is_signed_integer(a) == is_signed_integer(b)) {
-    return std::max(a, b);
-  }
+  if (is_float(a) || is_float(b)) return wider(float_for(a), float_for(b));
+  if (a == Type::boolean) return b;
+  if (b == Type::boolean || is_signed_integer(a) == is_signed_integer(b)) return wider(a, b);
   const Type with_sign = is_signed_integer(a) ? a : b;
   const Type without = is_signed_integer(a) ? b : a;
   if (size_of(with_sign) > size_of(without)) return with_sign;
-  // In the enumeration, each unsigned type is followed by the next wider signed one.
-  return without == Type::u64 ? Type::f64 : static_cast<Type>(static_cast<int>(without) + 1);
+  return integer_of(TypeKind::signed_integer, 2 * size_of(without)).value_or(Type::f64);
 }
 
 std::int64_t lowest_of(Type type) { return is_signed_integer(type) ? -highest_of(type) - 1 : 0; }

@@ -4,15 +4,15 @@
 #include <optional>
 #include <string_view>
 
-#include "perch/type.hpp"
+#include "core/base/type_table.h"
 
 namespace perch {
 
-constexpr bool is_float(Type type) { return type >= Type::f16; }
-constexpr bool is_integer(Type type) { return type != Type::boolean && !is_float(type); }
+constexpr bool is_float(Type type) { return info_of(type).kind == TypeKind::floating; }
 constexpr bool is_signed_integer(Type type) {
-  return type == Type::i8 || type == Type::i16 || type == Type::i32 || type == Type::i64;
+  return info_of(type).kind == TypeKind::signed_integer;
 }
+constexpr bool is_integer(Type type) { return type != Type::boolean && !is_float(type); }
 
 // Accepts Perch's names and NumPy's ("f32", "float32"), in any letter case.
 [[nodiscard]] std::optional<Type> parse_type(std::string_view name);

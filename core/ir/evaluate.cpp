@@ -154,4 +154,24 @@ Word evaluate(Prim prim, Type result, Type operand, Word a, Word b, Word c) {
   });
 }
 
+Register evaluate_loop_step(const Program& program, Register at, std::span<Word> registers) {
+  const auto [a, b, c] = program[at].args;
+  const auto has_round = [&](Register round) {
+    return from_word<std::int32_t>(registers[round]) <
+           from_word<std::int32_t>(registers[program[round].args[0]]);
+  };
+  switch (program[at].prim) {
+    case Prim::loop_round: registers[at] = 0; return has_round(at) ? at : end_of_loop(program, at);
+    case Prim::loop_exit: return registers[a] != 0 ? end_of_loop(program, b) : at;
+    case Prim::loop_next: registers[at] = registers[b]; return at;
+    case Prim::loop_end:
+      for (Register next{at - 1}; program[next].prim == Prim::loop_next; --next) {
+        registers[program[next].args[0]] = registers[next];
+      }
+      ++registers[a];
+      return has_round(a) ? a : at;
+    default: registers[at] = registers[a]; return at;
+  }
+}
+
 }  // namespace perch

@@ -1,6 +1,5 @@
 #pragma once
 #include <concepts>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -111,12 +110,6 @@ inline Expr where(const Expr& c, const Arg& a, const Arg& b) { return apply(Prim
 [[nodiscard]] Expr broadcast_to(const Expr& x, const Shape& shape);
 // The same elements in C order. Throws unless the counts agree.
 [[nodiscard]] Expr reshape(const Expr& x, const Shape& shape);
-
-// A loop for each element: `state = step(state, k)` for the i32 scalar k in [0, rounds).
-// `initial` sets the type and the shape. The step is elementwise in the state, may gather with k,
-// and holds no other loop or reduction that depends on either.
-[[nodiscard]] Expr fold(std::int64_t rounds, const Expr& initial,
-                        const std::function<Expr(const Expr& state, const Expr& k)>& step);
 
 struct Reduction {
   Statistic statistic = Statistic::sum;

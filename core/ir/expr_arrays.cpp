@@ -1,9 +1,10 @@
-// Views, lookups, loops and whole-array steps.
+// Views, lookups and whole-array steps.
 #include <algorithm>
 
 #include "core/base/source.h"
 #include "core/base/text.h"
 #include "core/ir/expr.h"
+#include "core/ir/window.h"
 
 namespace perch {
 namespace {
@@ -23,7 +24,13 @@ Expr selection(Prim prim, const Expr& x, const std::vector<Expr>& indices, const
                    " indices, not ", indices.size()));
   }
   std::vector<Expr> operands{x};
-  operands.insert(operands.end(), indices.begin(), indices.end());
+  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+    const Expr& index = indices[axis];
+    const bool is_settled = index.node().prim == Prim::iota || index.node().prim == Prim::window;
+    const Expr near =
+        is_settled ? index : as_window(index, x.shape()[axis], Border::inside, index.type());
+    operands.push_back(near ? near : index);
+  }
   return {x.pool(), array_node(prim, x.type(), operands, shape).id(), x.untyped()};
 }
 
@@ -65,6 +72,7 @@ Expr clamp_index(const Expr& index, const Size& extent) {
   }
   const bool narrow = extent.is_fixed() && extent.sample() <= highest_of(Type::i32);
   const Type address = narrow ? Type::i32 : Type::i64;
+  if (const Expr near = as_window(index, extent, Border::nearest, address)) return near;
   Expr clamped = cast(index, type == Type::u64 ? type : promote(type, address));
   if (is_signed_integer(type)) clamped = maximum(clamped, 0);
   if (!extent.is_fixed() || extent.sample() <= highest_of(type)) {
@@ -95,17 +103,6 @@ Expr reshape(const Expr& x, const Shape& shape) {
                    sample_of(shape)));
   }
   return {x.pool(), array_node(Prim::reshape, x.type(), {x}, shape).id(), x.untyped()};
-}
-
-Expr fold(std::int64_t rounds, const Expr& initial,
-          const std::function<Expr(const Expr& state, const Expr& k)>& step) {
-  if (rounds <= 0) return initial;
-  ExprPool& pool = initial.pool();
-  const Expr state =
-      array_node(Prim::fold_state, initial.type(), {initial}, initial.shape(), rounds);
-  const Expr round(pool, pool.scalar(Prim::fold_index, Type::i32, {}, rounds));
-  const Expr next = broadcast_to(cast(step(state, round), state.type()), state.shape());
-  return array_node(Prim::fold, state.type(), {state, next}, state.shape());
 }
 
 Expr reduce(const Expr& x, Reduction reduction, const Expr& mask) {

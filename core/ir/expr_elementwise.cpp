@@ -120,7 +120,7 @@ Expr bitwise(Prim prim, const std::vector<Expr>& operands) {
 
 Expr typed_primitive(Prim prim, const std::vector<Expr>& operands) {
   if (is_comparison(prim)) return comparison(prim, operands[0], operands[1]);
-  if (prim >= Prim::bit_and && prim <= Prim::shr) return bitwise(prim, operands);
+  if (kind_of(prim) == PrimKind::bitwise) return bitwise(prim, operands);
   if (prim == Prim::select) {
     const Type type = common_type({operands[1], operands[2]});
     return broadcast_primitive(
@@ -128,7 +128,7 @@ Expr typed_primitive(Prim prim, const std::vector<Expr>& operands) {
         {cast(operands[0], Type::boolean), coerce(operands[1], type), coerce(operands[2], type)});
   }
   if (prim == Prim::pow) return power(operands[0], operands[1]);
-  if (prim <= Prim::max && prim != Prim::div) return arithmetic(prim, operands);
+  if (kind_of(prim) == PrimKind::arithmetic) return arithmetic(prim, operands);
   if (!is_float(common_type(operands))) {
     if (prim == Prim::fmin) return arithmetic(Prim::min, operands);
     if (prim == Prim::fmax) return arithmetic(Prim::max, operands);
@@ -198,7 +198,7 @@ Type common_float(const std::vector<Expr>& values) {
   if (all_untyped(values)) return Type::f64;
   Type type = Type::f32;
   for (const Expr& value : values) {
-    if (!value.untyped()) type = std::max(type, float_for(value.type()));
+    if (!value.untyped()) type = promote(type, float_for(value.type()));
   }
   return type;
 }
@@ -217,7 +217,7 @@ void require(const Expr& condition, std::string message) {
   const Expr holds = cast(condition, Type::boolean);
   if (holds.node().prim == Prim::constant) {
     if (holds.node().immediate == 0) fail(std::move(message));
-  } else if (holds.is_uniform() && !holds.node().in_loop) {
+  } else if (holds.is_uniform() && !holds.node().in_loop()) {
     holds.pool().require(holds.id(), std::move(message));
   }
 }

@@ -27,8 +27,8 @@ bool identical(const ExprNode& a, const ExprNode& b) {
 }
 
 Variation least_variation(Prim prim) {
-  if (prim <= Prim::constant) return Variation::constant;
-  if (prim <= Prim::length) return Variation::shape;
+  if (is_elementwise(prim) || prim == Prim::constant) return Variation::constant;
+  if (kind_of(prim) == PrimKind::size) return Variation::shape;
   return prim == Prim::input || prim == Prim::coordinate ? Variation::element : Variation::uniform;
 }
 
@@ -41,13 +41,23 @@ std::optional<double> constant_number(const ExprNode& node) {
 
 void ExprPool::derive(ExprNode& node) const {
   node.variation = std::max(node.variation, least_variation(node.prim));
-  node.in_loop = node.prim == Prim::fold_state || node.prim == Prim::fold_index;
+  node.loops.clear();
+  node.loop_level = 0;
   node.late = node.prim == Prim::length;
   node.owner = owner_;
   for (const ExprId arg : node.args) {
     node.variation = std::max(node.variation, nodes_[arg].variation);
-    node.in_loop = node.in_loop || (nodes_[arg].in_loop && node.prim != Prim::fold);
     node.late = node.late || nodes_[arg].late;
+    node.loop_level = std::max(node.loop_level, nodes_[arg].loop_level);
+    for (const ExprId round : nodes_[arg].loops) {
+      if (!node.is_in_loop(round)) node.loops.push_back(round);
+    }
+  }
+  if (node.prim == Prim::loop_round) node.loops.push_back(count());
+  if (node.prim == Prim::loop_result) {
+    std::erase(node.loops, node.args[0]);
+    node.loop_level =
+        std::max(node.loop_level, from_word<std::int32_t>(nodes_[node.args[0]].immediate));
   }
   if (node.prim == Prim::constant) node.sample = node.immediate;
   if (is_elementwise(node.prim) && node.is_size_formula()) {
@@ -67,6 +77,11 @@ ExprId ExprPool::simplified_integer(const ExprNode& node) {
     return add({node.prim, node.type, {b, a}, 0, node.shape});
   }
   if (node.prim == Prim::sub && a == b && scalar) return constant(node.type, 0);
+  if (node.prim == Prim::add && scalar) {
+    const ExprNode& term = nodes_[b];
+    if (term.prim == Prim::sub && term.args[1] == a) return term.args[0];
+    if (term.prim == Prim::neg) return add({Prim::sub, node.type, {a, term.args[0]}});
+  }
   if (nodes_[b].prim != Prim::constant) return no_expr;
 
   const Word value = nodes_[b].immediate;
@@ -133,8 +148,9 @@ ExprId ExprPool::add(ExprNode node) {
     }
     by_hash_.emplace(hash, count());
   }
+  const ExprId id = count();
   nodes_.push_back(std::move(node));
-  return count() - 1;
+  return id;
 }
 
 ExprId ExprPool::scalar(Prim prim, Type type, std::vector<ExprId> args, Word immediate) {

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <deque>
 #include <string>
 #include <unordered_map>
@@ -28,11 +29,14 @@ struct ExprNode {
 
   // Filled in by the pool, which only ever raises the variation that it is given.
   Variation variation = Variation::constant;
-  bool in_loop = false;     // whether it changes with the rounds of a fold
-  bool late = false;        // whether it is a size that is known only during the run
-  std::int32_t owner = -1;  // the graph node that first needed it
-  Word sample = 0;          // if `is_size_formula`: its value for the shapes being planned
+  std::vector<ExprId> loops;    // the rounds of the loops that it changes in
+  std::int32_t loop_level = 0;  // the most loops that it is the result of, one after another
+  bool late = false;            // whether it is a size that is known only during the run
+  std::int32_t owner = -1;      // the graph node that first needed it
+  Word sample = 0;              // if `is_size_formula`: its value for the shapes being planned
 
+  [[nodiscard]] bool in_loop() const { return !loops.empty(); }
+  [[nodiscard]] bool is_in_loop(ExprId round) const { return std::ranges::count(loops, round) > 0; }
   [[nodiscard]] bool is_size_formula() const {
     return variation <= Variation::shape && shape.empty();
   }
@@ -55,7 +59,7 @@ class ExprPool {
 
   // References stay valid as the pool grows.
   const ExprNode& operator[](ExprId id) const { return nodes_[id]; }
-  [[nodiscard]] ExprId count() const { return static_cast<ExprId>(nodes_.size()); }
+  [[nodiscard]] ExprId count() const { return next_id<ExprId>(nodes_); }
 
   // Adds a node as it is, with no promotion or broadcasting. Ops use core/ir/expr.h instead.
   ExprId add(ExprNode node);
@@ -79,6 +83,7 @@ class ExprPool {
     requirements_.resize(requirements);
   }
 
+  [[nodiscard]] std::int32_t owner() const { return owner_; }
   void set_owner(std::int32_t owner) { owner_ = owner; }
 
  private:

@@ -3,13 +3,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/ir/ids.h"
 #include "core/ir/primitive.h"
 
 namespace perch {
-
-// The index of the instruction that computes a value.
-using Register = std::int32_t;
-inline constexpr Register no_register = -1;
 
 struct Instruction {
   Prim prim = Prim::constant;
@@ -28,11 +25,32 @@ struct Instruction {
 //   read                   the element that access `immediate` of the kernel names
 //   load(address)          element `address` (i32 or i64, always in range) of operand `immediate`
 //                          in a kernel, or of buffer `immediate` in a host task
-//   fold_state(initial)    opens a loop of `immediate` rounds, at least one; holds the state
-//   fold_index             directly follows fold_state: the round, from 0; i32
-//   fold(state, next)      closes the loop: `next` becomes the state; holds the final state
 //
-// Loops do not nest, and only `fold` carries a value out of one.
+// A loop is these, in this order. Loops may nest, and only a `loop_result` is read after its end.
+//
+//   loop_state(initial)            one for each carried value, which it holds
+//   loop_round(count)              holds the round, from 0; i32. `immediate` is the usual count
+//   loop_exit(condition, round)    anywhere in the body: this element's loop ends if it is true
+//   loop_next(state, value, last)  one for each state, after the body; `last` is the loop_next or
+//                                  the loop_exit before it, if there is one
+//   loop_end(round, last)          each state takes its next value, and the next round starts
+//   loop_result(state, end)        the state's last value
 using Program = std::vector<Instruction>;
+
+// A loop that is a `causal_filter`: its one state adds up `weight * sample`, where the sample is
+// read at `row`, which is `position` less the round. Rounds past `position` add nothing.
+struct FilterParts {
+  Register round = no_register;
+  Register weight = no_register;
+  Register sample = no_register;  // before its cast to the state's type
+  Register row = no_register;
+  Register position = no_register;
+};
+
+[[nodiscard]] Register end_of_loop(const Program& program, Register round);
+// Whether it has a constant count, no exit and no loop inside it.
+[[nodiscard]] bool is_plain_loop(const Program& program, Register round);
+// For estimates: how often each instruction runs for one element.
+[[nodiscard]] std::vector<double> executions(const Program& program);
 
 }  // namespace perch

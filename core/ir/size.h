@@ -2,13 +2,12 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/ir/ids.h"
 #include "perch/view.hpp"
 
 namespace perch {
 
 class ExprPool;
-using ExprId = std::int32_t;
-inline constexpr ExprId no_expr = -1;
 
 // An extent, stride or offset: either fixed by the pipeline, or a formula of a run's shapes, so
 // that one plan serves many lengths. Code that branches on a size does so through `same`, `less`

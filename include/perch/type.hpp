@@ -12,8 +12,21 @@ namespace perch {
 enum class Type : std::uint8_t { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
 
 [[nodiscard]] constexpr std::size_t size_of(Type type) noexcept {
-  constexpr std::size_t sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
-  return sizes[static_cast<std::size_t>(type)];
+  switch (type) {
+    case Type::boolean:
+    case Type::i8:
+    case Type::u8: return 1;
+    case Type::i16:
+    case Type::u16:
+    case Type::f16: return 2;
+    case Type::i32:
+    case Type::u32:
+    case Type::f32: return 4;
+    case Type::i64:
+    case Type::u64:
+    case Type::f64: break;
+  }
+  return 8;
 }
 
 /// The name that pipelines use: "bool", "u8", "f32".

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/ir/loop.h"
 #include "ops/support/axes.h"
 #include "ops/support/declare.h"
 #include "ops/support/values.h"

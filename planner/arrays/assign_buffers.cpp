@@ -33,7 +33,7 @@ void add_port(Planning& planning, const std::string& name, const Span& span, con
 std::unordered_set<ExprId> needing_dense_buffers(const ExprPool& pool,
                                                  const std::vector<Traits>& traits) {
   std::unordered_set<ExprId> dense;
-  for (ExprId id = 0; id < static_cast<ExprId>(traits.size()); ++id) {
+  for (ExprId id{}; id < std::ssize(traits); ++id) {
     if (!traits[id].live || !is_whole_array_step(pool[id].prim)) continue;
     dense.insert(id);
     if (!is_algorithm(pool[id].prim)) continue;
@@ -84,7 +84,7 @@ Homes assign_buffers(Planning& planning, const std::vector<Traits>& traits,
     }
   }
 
-  for (ExprId id = 0; id < static_cast<ExprId>(timings.size()); ++id) {
+  for (ExprId id{}; id < std::ssize(timings); ++id) {
     if (!traits[id].live || homes.buffers.contains(id)) continue;
     const Timing::Keep keep = timings[id].keep;
     if (pool[id].prim == Prim::input && keep != Timing::Keep::for_all) {
@@ -95,7 +95,7 @@ Homes assign_buffers(Planning& planning, const std::vector<Traits>& traits,
       Buffer& buffer = planning.plan.buffers[made];
       buffer.changes = traits[id].changes;
       if (buffer.op.empty()) buffer.op = planning.owner_name(traits[id].first_user);
-      if (traits[id].pin >= Placement::shared) buffer.pin = traits[id].pin;
+      if (is_in_memory(traits[id].pin)) buffer.pin = traits[id].pin;
       if (pool[id].variation <= Variation::uniform) buffer.from = describe(planning, id);
       settle(id, made);
     }

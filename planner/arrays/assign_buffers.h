@@ -9,7 +9,7 @@ namespace perch::planner {
 // An expression that some step must write.
 struct Root {
   ExprId id = no_expr;
-  BufferId buffer = -1;
+  BufferId buffer = no_buffer;
   std::int32_t stage = 0;
   bool is_copy = false;  // of a value that lives elsewhere, into an output
 };

@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "core/base/text.h"
-#include "planner/arrays/scalar_graph.h"
+#include "core/ir/walk.h"
 
 namespace perch::planner {
 namespace {
@@ -12,29 +12,22 @@ namespace {
 constexpr int tightest = 9;
 constexpr std::size_t longest_description = 100;
 
-struct Infix {
-  std::string_view symbol;
-  int precedence = 0;
-};
-
-Infix infix_of(Prim prim) {
+// Of a binary operator, from the loosest; 0 for any other primitive.
+int precedence_of(Prim prim) {
+  if (is_comparison(prim)) return 1;
   switch (prim) {
-    case Prim::eq: return {"==", 1};
-    case Prim::ne: return {"!=", 1};
-    case Prim::lt: return {"<", 1};
-    case Prim::le: return {"<=", 1};
-    case Prim::bit_or: return {"|", 2};
-    case Prim::bit_xor: return {"^", 3};
-    case Prim::bit_and: return {"&", 4};
-    case Prim::shl: return {"<<", 5};
-    case Prim::shr: return {">>", 5};
-    case Prim::add: return {"+", 6};
-    case Prim::sub: return {"-", 6};
-    case Prim::mul: return {"*", 7};
-    case Prim::div: return {"/", 7};
-    case Prim::floor_div: return {"//", 7};
-    case Prim::mod: return {"%", 7};
-    default: return {};
+    case Prim::bit_or: return 2;
+    case Prim::bit_xor: return 3;
+    case Prim::bit_and: return 4;
+    case Prim::shl:
+    case Prim::shr: return 5;
+    case Prim::add:
+    case Prim::sub: return 6;
+    case Prim::mul:
+    case Prim::div:
+    case Prim::floor_div:
+    case Prim::mod: return 7;
+    default: return 0;
   }
 }
 
@@ -69,17 +62,18 @@ std::string phrase(const Planning& planning, ExprId id, int context, int depth) 
                  axis_of(node.immediate), "]");
     case Prim::iota:
     case Prim::coordinate: return "i";
-    case Prim::fold_index: return "k";
-    case Prim::fold_state: return "state";
+    case Prim::loop_round: return "k";
+    case Prim::loop_state: return "state";
     default: break;
   }
   const std::string* loaded =
       node.prim == Prim::load ? &planning.plan.buffers[node.immediate].name : nullptr;
-  if (loaded != nullptr &&
-      (!planning.steady[node.immediate] || planning.shape_of(node.immediate).empty())) {
+  if (loaded != nullptr && (!planning.steady[node.immediate] ||
+                            planning.shape_of(static_cast<BufferId>(node.immediate)).empty())) {
     return *loaded;
   }
-  if (depth == 0) return "...";
+  const bool is_inner_working = node.prim == Prim::bitcast || node.prim == Prim::loop_result;
+  if (depth == 0 || is_inner_working) return "...";
   const auto operand = [&](std::size_t position, int precedence) {
     if (const auto table = planning.table_defined_by(node.args[position])) {
       return planning.typed.parameters[*table].name;
@@ -90,13 +84,13 @@ std::string phrase(const Planning& planning, ExprId id, int context, int depth) 
   if (node.prim == Prim::cast || node.prim == Prim::view || node.prim == Prim::reshape) {
     return operand(0, context);
   }
-  if (node.prim == Prim::neg) return "-" + operand(0, tightest);
-  if (node.prim == Prim::bit_not) return "~" + operand(0, tightest);
-  if (const Infix infix = infix_of(node.prim); !infix.symbol.empty()) {
-    const std::string text =
-        cat(operand(0, infix.precedence), " ", infix.symbol, " ", operand(1, infix.precedence + 1));
-    return infix.precedence < context ? cat("(", text, ")") : text;
+  if (node.prim == Prim::window) return cat("i + ", operand(1, tightest));
+  const std::string_view symbol = info_of(node.prim).symbol;
+  if (const int own = precedence_of(node.prim); own > 0) {
+    const std::string text = cat(operand(0, own), " ", symbol, " ", operand(1, own + 1));
+    return own < context ? cat("(", text, ")") : text;
   }
+  if (!symbol.empty()) return cat(symbol, operand(0, tightest));
   std::vector<std::string> operands;
   for (std::size_t position = 0; position < node.args.size(); ++position) {
     operands.push_back(operand(position, 0));
@@ -142,8 +136,7 @@ std::string describe(const Planning& planning, ExprId id) {
     if (deeper.size() > longest_description) break;
     best = std::move(deeper);
   }
-  const auto has = [&](std::string_view text) { return best.find(text) != std::string::npos; };
-  return has("...") || has("bitcast(") || has("fold(") ? outline(planning, id) : best;
+  return best.find("...") == std::string::npos ? best : outline(planning, id);
 }
 
 }  // namespace perch::planner

@@ -64,7 +64,7 @@ void note_host_value(Planning& planning, FoldedValue value, std::size_t paramete
   value.reason =
       "it only feeds work that is the same for a whole run: the host does that work, "
       "and only the result travels";
-  if (pin > Placement::literal) {
+  if (travels(pin)) {
     if (std::any_of(placed.begin(), placed.end(),
                     [&](BufferId id) { return plan.buffers[id].pin == pin; })) {
       value.reason += ", to the pinned place";

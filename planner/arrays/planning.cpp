@@ -11,7 +11,7 @@ Planning::Planning(TypedGraph source, const Target& target, const PlanRequest& a
     : request(asked),
       typed(std::move(source)),
       pool(*typed.pool),
-      parameter_buffers_(typed.parameters.size(), -1) {
+      parameter_buffers_(typed.parameters.size(), no_buffer) {
   plan.name = typed.name;
   plan.target = target;
   plan.fast_math = typed.fast_math;
@@ -40,7 +40,7 @@ SizeId Planning::size_register(ExprId formula) {
   const ExprNode& node = pool[formula];
   Instruction step{.prim = node.prim, .type = node.type, .immediate = node.immediate};
   for (std::size_t arg = 0; arg < node.args.size(); ++arg) {
-    step.args[arg] = size_register(node.args[arg]);
+    step.args[arg] = static_cast<Register>(size_register(node.args[arg]));
   }
   plan.sizes.push_back(step);
   plan.sample_sizes.push_back(node.sample);

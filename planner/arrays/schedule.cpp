@@ -29,7 +29,7 @@ class Scheduler {
  public:
   Scheduler(const Planning& planning, const std::vector<Traits>& traits)
       : planning_(planning), pool_(planning.pool), traits_(traits), timings_(traits.size()) {
-    for (ExprId id = 0; id < static_cast<ExprId>(traits.size()); ++id) {
+    for (ExprId id{}; id < std::ssize(traits); ++id) {
       if (traits[id].live) live_.push_back(id);
     }
   }
@@ -43,7 +43,7 @@ class Scheduler {
 
  private:
   [[nodiscard]] bool is_storable(ExprId id) const {
-    return (traits_[id].cost > 0 || planning_.table_defined_by(id)) && !pool_[id].in_loop &&
+    return (traits_[id].cost > 0 || planning_.table_defined_by(id)) && !pool_[id].in_loop() &&
            !pool_[id].shape.empty();
   }
 

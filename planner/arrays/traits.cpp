@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ir/loop.h"
 #include "planner/cost/arithmetic.h"
 
 namespace perch::planner {
@@ -32,8 +33,9 @@ void mark_live(const Planning& planning, std::vector<Traits>& traits) {
 }
 
 double own_cost(const Planning& planning, const ExprNode& node) {
-  if (node.prim == Prim::fold)
-    return 2 * static_cast<double>(planning.pool[node.args[0]].immediate);
+  if (node.prim == Prim::loop_result) {
+    return 2 * static_cast<double>(trip_count(planning.pool, parts_of_loop(node).round));
+  }
   const double cost = instruction_cost(node.prim, node.type, planning.plan.target);
   return is_elementwise(node.prim) ? std::max(1.0, cost) : cost;
 }
@@ -74,7 +76,7 @@ ExprId compress_behind(const ExprPool& pool, ExprId length) {
 std::vector<Traits> find_traits(const Planning& planning) {
   std::vector<Traits> traits(planning.pool.count());
   mark_live(planning, traits);
-  for (ExprId id = 0; id < static_cast<ExprId>(traits.size()); ++id) {
+  for (ExprId id{}; id < std::ssize(traits); ++id) {
     const ExprNode& node = planning.pool[id];
     inherit(planning, traits, id);
     Traits& own = traits[id];
@@ -90,7 +92,7 @@ std::vector<Traits> find_traits(const Planning& planning) {
     }
     if (parameter && !node.shape.empty()) {
       const std::optional<Placement> pin = planning.pin_of(*parameter);
-      own.pin = pin > Placement::literal ? pin : std::nullopt;
+      own.pin = travels(pin) ? pin : std::nullopt;
       own.cost = 0;  // A table with a formula is always stored.
       own.grown = false;
     }
@@ -103,8 +105,8 @@ bool suits_host(const Planning& planning, const Traits& traits, ExprId id) {
   constexpr double most_entries_for_each_run = 64;
   constexpr double most_entries = 1 << 16;
   const ExprNode& node = planning.pool[id];
-  if (traits.needs_device || node.late || node.in_loop || !is_fixed(node.shape)) return false;
-  if (traits.pin == Placement::args || traits.pin == Placement::constant) return true;
+  if (traits.needs_device || node.late || node.in_loop() || !is_fixed(node.shape)) return false;
+  if (is_packed(traits.pin)) return true;
   return sample_count(node.shape) <=
          (traits.changes == Changes::often ? most_entries_for_each_run : most_entries);
 }

@@ -20,14 +20,6 @@ struct Traits {
 // One entry for each expression of the typed graph. Dead nodes are those left not `live`.
 [[nodiscard]] std::vector<Traits> find_traits(const Planning& planning);
 
-// Whether the primitive needs all of its operand before anything can read its result.
-constexpr bool is_whole_array_step(Prim prim) {
-  return prim >= Prim::reduce && prim <= Prim::compress;
-}
-
-// Those of them that run as a library's algorithm, and not as a kernel.
-constexpr bool is_algorithm(Prim prim) { return prim >= Prim::scan && prim <= Prim::compress; }
-
 // Whether the host should compute the array `id`, if it is to be computed ahead at all.
 [[nodiscard]] bool suits_host(const Planning& planning, const Traits& traits, ExprId id);
 

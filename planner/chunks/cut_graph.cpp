@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "core/ir/footprint.h"
+#include "core/ir/window.h"
 #include "planner/chunks/row_sizes.h"
 
 namespace perch {
@@ -21,7 +23,7 @@ class Cutter {
 
   void run() {
     cuts_.resize(pool_.count());
-    for (ExprId id = 0; id < pool_.count(); ++id) classify(id);
+    for (ExprId id{}; id < pool_.count(); ++id) classify(id);
   }
 
  private:
@@ -86,7 +88,7 @@ class Cutter {
     const bool along_last = source.axis != uncut && source.axis + 1 == std::ssize(source_shape);
     switch (node.prim) {
       case Prim::view:
-      case Prim::gather: return selects_near_rows(node, cut);
+      case Prim::gather: return all_line_up(node, 1, cut) && selects_near_rows(node, cut);
       case Prim::reshape:
         return (source.axis == uncut) == (cut.axis == uncut) &&
                count_before(source_shape, source.axis) == count_before(node.shape, cut.axis) &&
@@ -100,9 +102,7 @@ class Cutter {
       case Prim::scan: cut.carried = along_last; return true;
       case Prim::sort: return !along_last;
       case Prim::compress: return source.axis == uncut && cuts_[node.args[1]].axis == uncut;
-      default:
-        return std::all_of(node.args.begin(), node.args.end(),
-                           [&](ExprId arg) { return lines_up(arg, node, cut); });
+      default: return all_line_up(node, 0, cut);
     }
   }
 
@@ -112,76 +112,56 @@ class Cutter {
     return count;
   }
 
-  // Whether an operand that broadcasts to `node` is cut as that is, or is the same for all rows.
-  [[nodiscard]] bool lines_up(ExprId operand, const ExprNode& node, const Cut& cut) const {
-    const Cut& own = cuts_[operand];
-    if (cut.axis == uncut) return own.axis == uncut;
-    const Shape& shape = pool_[operand].shape;
-    const auto axis = cut.axis - (std::ssize(node.shape) - std::ssize(shape));
-    if (own.axis != uncut) return own.axis == axis && own.is_cut_as(cut);
-    return axis < 0 || shape[axis].sample() == 1;
+  // Whether an operand is cut as `node` is and read row for row, or is the same for all rows.
+  [[nodiscard]] bool lines_up(const ExprNode& node, std::size_t operand, const Cut& cut) const {
+    const Cut& own = cuts_[node.args[operand]];
+    const Footprint reaches = footprint(pool_, node, operand);
+    const auto follows_rows = [&](const std::optional<Reach>& reach) {
+      return reach && static_cast<int>(reach->axis) == cut.axis;
+    };
+    if (own.axis == uncut) return std::ranges::none_of(reaches, follows_rows);
+    return follows_rows(reaches[own.axis]) && own.is_cut_as(cut);
   }
 
-  // Takes the index `min(max(position * step + start, 0), last)`, with any of its parts left out.
-  bool selects_near_rows(const ExprNode& node, Cut& cut) {
-    for (std::size_t at = 1; at < node.args.size(); ++at) {
-      if (!lines_up(node.args[at], node, cut)) return false;
+  [[nodiscard]] bool all_line_up(const ExprNode& node, std::size_t first, const Cut& cut) const {
+    for (std::size_t operand = first; operand < node.args.size(); ++operand) {
+      if (!lines_up(node, operand, cut)) return false;
     }
+    return true;
+  }
+
+  // Takes the halo of a view from its footprint.
+  bool selects_near_rows(const ExprNode& node, Cut& cut) {
     const Cut& source = cuts_[node.args[0]];
     if (source.axis == uncut) return true;
-    if (cut.axis == uncut || cut.extent > source.extent) return false;
-
-    const ExprNode* index = &pool_[node.args[source.axis + 1]];
-    cut.needs.erase(cut.needs.begin() + source.axis + 1);
-    const std::optional<std::int64_t> last = peel(index, Prim::min);
-    const std::optional<std::int64_t> first = peel(index, Prim::max);
-    if (first.value_or(0) != 0) return false;
-    if (first && steps_back(*index, cut)) {
-      index = &pool_[index->args[0]];
-    } else {
-      cut.start = peel(index, Prim::add).value_or(0);
-      cut.step = peel(index, Prim::mul).value_or(1);
-    }
-    if (cut.start < 0 || cut.start >= source.extent || cut.rate.times(cut.step) != source.rate) {
+    const std::optional<Reach> reach = footprint(pool_, node, 0)[source.axis];
+    if (!reach || static_cast<int>(reach->axis) != cut.axis ||
+        cut.rate.times(reach->step) != source.rate ||
+        cut.extent - 1 > (source.extent - 1) / reach->step) {
       return false;
     }
-    const bool stays_inside =
-        (last.value_or(source.extent - 1) - cut.start) / cut.step >= cut.extent - 1;
-    if (last && *last < cut.start) return false;
-    if (!stays_inside && (last != source.extent - 1 || cut.step != 1)) return false;
-    cut.ahead = source.rate.rows_for(std::max<std::int64_t>(cut.start + 1 - cut.step, 0));
-    return index->prim == Prim::iota && !(cut.ahead > 0 && rows_.open_ended) &&
-           std::ssize(index->shape) - std::ssize(node.shape) + cut.axis ==
-               static_cast<int>(index->immediate) &&
-           index->shape[index->immediate].sample() == cut.extent;
-  }
+    const std::optional<std::int64_t> low = distance(reach->low);
+    const std::optional<std::int64_t> high = distance(reach->high);
+    if (!low || !high || *low >= source.extent) return false;
+    cut.history = source.rate.rows_for(std::clamp<std::int64_t>(-*low, 0, source.extent));
+    cut.ahead =
+        source.rate.rows_for(std::clamp<std::int64_t>(*high + 1 - reach->step, 0, source.extent));
 
-  // If `index` is `prim(inner, size)`, makes it `inner` and gives the size.
-  std::optional<std::int64_t> peel(const ExprNode*& index, Prim prim) const {
-    if (index->prim != prim) return std::nullopt;
-    // A start that follows the count of rows, as that of `x[-9:]` does, is too far to read ahead.
-    if (prim != Prim::min && sizes_.counts_rows(index->args[1])) return std::nullopt;
-    const std::optional<std::int64_t> size = known_size(pool_[index->args[1]]);
-    if (size) index = &pool_[index->args[0]];
-    return size;
-  }
-
-  // Takes `position - round` and `position + negative literal`.
-  bool steps_back(const ExprNode& index, Cut& cut) {
-    if (index.type != Type::i64 || index.args.size() != 2) return false;
-    const ExprNode& step = pool_[index.args[1]];
-    std::int64_t most = -1;
-    if (index.prim == Prim::add && step.prim == Prim::constant) {
-      most = -std::max(from_word<std::int64_t>(step.immediate), -cut.extent);
-    } else if (index.prim == Prim::sub && step.prim == Prim::cast &&
-               pool_[step.args[0]].prim == Prim::fold_index) {
-      most = static_cast<std::int64_t>(pool_[step.args[0]].immediate) - 1;
+    // A chunk has its own border, so it needs only the window's offset.
+    ExprId& row = cut.needs[source.axis + 1];
+    if (pool_[row].prim == Prim::window) {
+      const Window window = parts_of_window(pool_, pool_[row]);
+      if (window.border != Border::inside && window.border != Border::nearest) return false;
+      row = window.offset.id();
     }
-    if (most < 0) return false;
-    cut.delay = index.args[1];
-    cut.needs.push_back(cut.delay);
-    cut.history = cut.rate.rows_for(most);
-    return true;
+    return cut.ahead == 0 || !rows_.open_ended;
+  }
+
+  // A distance that follows the count of rows, as the start of `x[-9:]` does, is too far to reach.
+  [[nodiscard]] std::optional<std::int64_t> distance(const Size& size) const {
+    if (size.is_fixed()) return size.sample();
+    const ExprId formula = size.id(pool_);
+    return sizes_.counts_rows(formula) ? std::nullopt : known_size(pool_[formula]);
   }
 
   const Rows& rows_;

@@ -12,16 +12,13 @@ namespace perch {
 // What cutting does to one expression. In a chunk, its axis has all the positions that `rate`
 // gives. Those that lack their history or their rows ahead, or lie past `extent`, are invalid.
 struct Cut : CutAxis {
-  std::int64_t history = 0;  // how many earlier rows a row depends on
-  std::int64_t ahead = 0;    // and how many later ones
-  int pass = 0;              // the first in which it can be computed
-  int carries = 0;           // how many running sums it is behind
-  bool merged = false;       // a reduction over the rows: each chunk gives a partial
-  bool collected = false;    // merged by joining the partials, as a `compress` along the rows is
-  bool carried = false;      // a running sum along the rows
-  ExprId delay = no_expr;    // of a view of earlier rows: the scalar that it steps back by
-  std::int64_t start = 0;    // of a slice along the rows
-  std::int64_t step = 1;
+  std::int64_t history = 0;   // how many earlier rows a row depends on
+  std::int64_t ahead = 0;     // and how many later ones
+  int pass = 0;               // the first in which it can be computed
+  int carries = 0;            // how many running sums it is behind
+  bool merged = false;        // a reduction over the rows: each chunk gives a partial
+  bool collected = false;     // merged by joining the partials, as a `compress` along the rows is
+  bool carried = false;       // a running sum along the rows
   ExprId obstacle = no_expr;  // what it depends on that needs all rows at once
   std::vector<ExprId> needs;
 };

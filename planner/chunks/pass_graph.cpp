@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/ir/window.h"
 #include "planner/chunks/cut_graph.h"
 #include "planner/chunks/partials.h"
 
@@ -155,22 +156,34 @@ class PassBuilder {
       node.args.push_back(
           (at == row_index ? near_row(id, node.shape) : made_.at(old.args[at])).id());
     }
+    // Its position is now one in the whole array, which is no longer the element's own.
+    if (old.prim == Prim::window && pool_[node.args[0]].prim != Prim::iota) {
+      return cast(index_of(parts_of_window(whole_, old), {pool_, node.args[0]},
+                           {pool_, node.args[1]}, {pool_, node.args[2]}),
+                  old.type);
+    }
     return {pool_, pool_.add(std::move(node))};
   }
 
   // Rows that reach past either end of the chunk come out wrong, but those are not its own.
   [[nodiscard]] Expr near_row(ExprId view, const Shape& shape) const {
-    const Cut& along = cut(view);
-    const Expr row = iota(pool_, shape, along.axis);
-    if (along.delay != no_expr) {
-      const Expr& delay = made_.at(along.delay);
-      return maximum(whole_[along.delay].prim == Prim::constant ? row + delay : row - delay, 0);
-    }
-    const Expr index = row * along.step + along.start;
-    if (along.start < along.step) return index;
-    const Cut& source = cut(whole_[view].args[0]);
-    const Expr held = positions_.count_before(positions_.bounds().first + rows_, source);
-    return minimum(index, maximum(held - 1, 0));
+    const ExprId source = whole_[view].args[0];
+    const Expr row = iota(pool_, shape, cut(view).axis);
+    const ExprNode& index = whole_[whole_[view].args[cut(source).axis + 1]];
+    if (index.prim == Prim::iota) return row;
+    Window window = parts_of_window(whole_, index);
+    window.position = row;
+    window.offset = made_.at(window.offset.id());
+    window.low = window.low.sample();
+    window.high = window.high.sample();
+    const bool reads_ahead = window.high.sample() >= window.step;
+    const bool is_fixed = window.offset.node().prim == Prim::constant;
+    window.border =
+        is_fixed && !reads_ahead && window.low.sample() >= 0 ? Border::inside : Border::nearest;
+    window.extent = reads_ahead
+                        ? positions_.count_before(positions_.bounds().first + rows_, cut(source))
+                        : number(pool_, shape_of(source)[cut(source).axis]);
+    return make_window(window);
   }
 
   std::vector<Expr> partial_of(const Merge& merge) {

@@ -35,7 +35,7 @@ std::optional<std::int64_t> known_size(const ExprNode& node) {
 RowSizes::RowSizes(const ExprPool& pool, const CutRequest& request)
     : pool_(pool), counts_rows_(pool.count()), rates_(pool.count()) {
   const std::set<Word> tied = tied_axes(pool, request);
-  for (ExprId id = 0; id < pool.count(); ++id) {
+  for (ExprId id{}; id < pool.count(); ++id) {
     const ExprNode& node = pool[id];
     counts_rows_[id] =
         node.prim == Prim::extent

@@ -46,17 +46,15 @@ Launch persistent(Launch launch, double blocks, std::int64_t shared_bytes, const
 }
 
 void add_body(Work& work, const Kernel& kernel, const Target& target) {
-  double rounds = 1;
-  for (const Instruction& instruction : kernel.body) {
-    if (instruction.prim == Prim::fold_state) {
-      rounds = static_cast<double>(instruction.immediate);
+  const std::vector<double> times = executions(kernel.body);
+  for (std::size_t at = 0; at < times.size(); ++at) {
+    const Instruction& instruction = kernel.body[at];
+    if (instruction.prim == Prim::loop_round) {
       work.loops = true;
-    } else if (instruction.prim == Prim::fold) {
-      rounds = 1;
     } else if (instruction.prim == Prim::load) {
-      work.lookups += rounds * instruction_cost(instruction.prim, instruction.type, target);
+      work.lookups += times[at] * instruction_cost(instruction.prim, instruction.type, target);
     } else if (is_elementwise(instruction.prim)) {
-      work.operations += rounds * instruction_cost(instruction.prim, instruction.type, target);
+      work.operations += times[at] * instruction_cost(instruction.prim, instruction.type, target);
     }
   }
 }

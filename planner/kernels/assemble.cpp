@@ -4,12 +4,19 @@
 #include <iterator>
 
 #include "core/base/text.h"
-#include "planner/arrays/scalar_graph.h"
+#include "core/ir/linearize.h"
 #include "planner/kernels/affine.h"
 #include "planner/kernels/patterns.h"
 
 namespace perch::planner {
 namespace {
+
+Accumulator::Kind accumulator_for(Statistic statistic) {
+  using Kind = Accumulator::Kind;
+  constexpr Kind kinds[] = {Kind::sum, Kind::prod, Kind::mean,   Kind::moments, Kind::moments,
+                            Kind::min, Kind::max,  Kind::argmin, Kind::argmax};
+  return kinds[static_cast<std::size_t>(statistic)];
+}
 
 class Assembler {
  public:
@@ -22,6 +29,7 @@ class Assembler {
         pool_, draft_.values(), [&](ExprId id) { return affine_load(id).has_value(); },
         [&](ExprId id, Instruction& step, Program& program) { finish(id, step, program); });
     kernel_.body = body.program;
+    kernel_.filters = body.filters;
     add_results(body);
     attribute(body);
     narrow_indices();
@@ -92,20 +100,36 @@ class Assembler {
       kernel_.stores.push_back(
           {add_access(write.buffer, *address, true), body.registers.at(write.value), write.part});
     }
-    kernel_.accumulators = draft_.accumulators;
-    for (Accumulator& accumulator : kernel_.accumulators) {
-      for (Accumulator::Term& term : accumulator.terms) {
-        term.value = body.registers.at(term.value);
-        if (term.mask != no_register) term.mask = body.registers.at(term.mask);
-      }
-      for (Accumulator::Result& result : accumulator.results)
-        result.operand = operand_for(result.operand, true);
+    for (const Draft::Total& total : draft_.totals) {
+      if (pool_[total.reduction].prim == Prim::reduce) add_accumulator(total, body);
     }
-    kernel_.histograms = draft_.histograms;
-    for (Histogram& histogram : kernel_.histograms) {
-      for (Register& term : histogram.terms) term = body.registers.at(term);
-      histogram.operand = operand_for(histogram.operand, true);
+    for (const Draft::Total& total : draft_.totals) {
+      if (pool_[total.reduction].prim == Prim::bincount) add_histogram(total, body);
     }
+  }
+
+  // Statistics of the same terms, such as var and std, share an accumulator.
+  void add_accumulator(const Draft::Total& total, const Linear& body) {
+    const ExprNode& node = pool_[total.reduction];
+    const Reduction reduction = reduction_of(node);
+    Accumulator added{.kind = accumulator_for(reduction.statistic),
+                      .type = pool_[node.args[0]].type};
+    for (const auto& [value, mask] : total.terms) {
+      added.terms.push_back(
+          {body.registers.at(value), mask != no_expr ? body.registers.at(mask) : no_register});
+    }
+    auto held = std::ranges::find_if(kernel_.accumulators, [&](const Accumulator& other) {
+      return other.kind == added.kind && other.terms == added.terms;
+    });
+    if (held == kernel_.accumulators.end()) held = kernel_.accumulators.insert(held, added);
+    held->results.push_back({reduction.statistic, reduction.ddof, operand_for(total.buffer, true)});
+  }
+
+  void add_histogram(const Draft::Total& total, const Linear& body) {
+    Histogram histogram{.bins = pool_[total.reduction].shape[0].sample(),
+                        .operand = operand_for(total.buffer, true)};
+    for (const auto& term : total.terms) histogram.terms.push_back(body.registers.at(term.value));
+    kernel_.histograms.push_back(std::move(histogram));
   }
 
   // Names the node behind each instruction, and the first node that uses each operand.

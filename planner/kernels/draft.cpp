@@ -11,33 +11,12 @@ namespace {
 template <class SomeDraft, class Visitor>
 void visit_values(SomeDraft& draft, const Visitor& visit) {
   for (auto& write : draft.writes) visit(write.value);
-  for (auto& accumulator : draft.accumulators) {
-    for (auto& term : accumulator.terms) {
+  for (auto& total : draft.totals) {
+    for (auto& term : total.terms) {
       visit(term.value);
-      if (term.mask != no_register) visit(term.mask);
+      if (term.mask != no_expr) visit(term.mask);
     }
   }
-  for (auto& histogram : draft.histograms) {
-    for (auto& term : histogram.terms) visit(term);
-  }
-}
-
-Accumulator::Kind accumulator_for(Statistic statistic) {
-  using Kind = Accumulator::Kind;
-  constexpr Kind kinds[] = {Kind::sum, Kind::prod, Kind::mean,   Kind::moments, Kind::moments,
-                            Kind::min, Kind::max,  Kind::argmin, Kind::argmax};
-  return kinds[static_cast<std::size_t>(statistic)];
-}
-
-// Statistics of the same terms, such as var and std, share an accumulator.
-void add_accumulator(Draft& draft, Accumulator added) {
-  for (Accumulator& held : draft.accumulators) {
-    if (held.kind == added.kind && held.terms == added.terms) {
-      held.results.push_back(added.results[0]);
-      return;
-    }
-  }
-  draft.accumulators.push_back(std::move(added));
 }
 
 // Where in an array of `shape` the kernel's element is: one index for each channel.
@@ -111,21 +90,12 @@ Draft draft_kernel(Planning& planning, const ArrayFacts& facts, const Group& gro
         draft.writes.push_back(
             {root.buffer, lowering.address(root.buffer, at), lowering.element(walked, at)});
       }
-    } else if (node.prim == Prim::bincount) {
-      Histogram histogram{.bins = node.shape[0].sample(), .operand = root.buffer};
-      for (const Index& at : positions) histogram.terms.push_back(lowering.element(walked, at));
-      draft.histograms.push_back(std::move(histogram));
-    } else {
-      const Reduction reduction = reduction_of(node);
-      Accumulator accumulator{.kind = accumulator_for(reduction.statistic),
-                              .type = pool[walked].type,
-                              .results = {{reduction.statistic, reduction.ddof, root.buffer}}};
-      for (const Index& at : positions) {
-        accumulator.terms.push_back(
-            {lowering.element(walked, at),
-             node.args.size() > 1 ? lowering.element(node.args[1], at) : no_register});
-      }
-      add_accumulator(draft, std::move(accumulator));
+      continue;
+    }
+    Draft::Total& total = draft.totals.emplace_back(Draft::Total{root.id, root.buffer});
+    for (const Index& at : positions) {
+      total.terms.push_back({lowering.element(walked, at),
+                             node.args.size() > 1 ? lowering.element(node.args[1], at) : no_expr});
     }
   }
   draft.owners = std::move(lowering.owners);

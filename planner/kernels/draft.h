@@ -11,19 +11,29 @@ namespace perch::planner {
 // A kernel whose body is still scalar expressions, which passes can rewrite.
 struct Draft {
   struct Write {
-    BufferId buffer = -1;
+    BufferId buffer = no_buffer;
     ExprId address = no_expr;
     ExprId value = no_expr;
     std::int32_t part = 0;
+  };
+
+  // A `reduce` or a `bincount`, and what each element gives it: one term for each channel.
+  struct Total {
+    struct Term {
+      ExprId value = no_expr;
+      ExprId mask = no_expr;
+    };
+
+    ExprId reduction = no_expr;
+    BufferId buffer = no_buffer;
+    std::vector<Term> terms;
   };
 
   Kernel::Form form = Kernel::Form::flat;
   Shape domain;
   std::size_t kept_axes = 0;
   std::vector<Write> writes;
-  // Until the kernel is assembled, their registers are expressions and their operands are buffers.
-  std::vector<Accumulator> accumulators;
-  std::vector<Histogram> histograms;
+  std::vector<Total> totals;
 
   std::set<std::int32_t> owners;
   std::set<std::size_t> literals;
@@ -32,7 +42,7 @@ struct Draft {
 
   // From table layout: see `Operand` and `Kernel::parts`.
   std::map<BufferId, std::int32_t> row_widths;
-  BufferId sliced = -1;
+  BufferId sliced = no_buffer;
   std::int32_t parts = 1;
 
   // Everything that the body must compute.

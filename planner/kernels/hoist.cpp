@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "planner/arrays/scalar_graph.h"
+#include "core/ir/walk.h"
 #include "planner/kernels/host_tasks.h"
 
 namespace perch::planner {
@@ -21,24 +21,24 @@ bool is_worth_a_task(const Planning& planning, const ExprNode& node) {
   if (node.is_size_formula()) return false;
   if (node.prim != Prim::load || planning.pool[node.args[0]].prim != Prim::constant) return true;
   const Buffer& buffer = planning.plan.buffers[node.immediate];
-  return buffer.fixed_bytes > most_bytes_sent_whole && !(buffer.pin > Placement::literal);
+  return buffer.fixed_bytes > most_bytes_sent_whole && !travels(buffer.pin);
 }
 
 Hoisting hoisting_of(const Planning& planning, ExprId id,
                      std::unordered_map<ExprId, Hoisting>& known) {
   const ExprNode& node = planning.pool[id];
-  Hoisting own{.movable = node.variation <= Variation::uniform && !node.in_loop};
+  Hoisting own{.movable = node.variation <= Variation::uniform && !node.in_loop()};
   if (node.is_size_formula()) return own;
   for (const ExprId arg : node.args) {
     own.holds_users = own.holds_users || known[arg].holds_users;
     if (!own.pin) own.pin = known[arg].pin;
   }
-  if (node.prim == Prim::load && planning.plan.buffers[node.immediate].pin > Placement::literal) {
+  if (node.prim == Prim::load && travels(planning.plan.buffers[node.immediate].pin)) {
     own.pin = planning.plan.buffers[node.immediate].pin;
     own.holds_users = true;
   }
   // A function's last bits depend on where it runs, and a pin must not change a result.
-  if (is_approximate(node.prim) || node.prim == Prim::fold) own.holds_users = false;
+  if (is_approximate(node.prim) || node.prim == Prim::loop_result) own.holds_users = false;
   if (own.holds_users && !parameter_converted_by(planning, id)) own.movable = false;
   return own;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/ir/linearize.h"
 #include "planner/arrays/describe.h"
-#include "planner/arrays/scalar_graph.h"
 
 namespace perch::planner {
 namespace {

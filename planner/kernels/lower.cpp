@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/ir/loop.h"
+#include "core/ir/window.h"
 #include "planner/kernels/host_tasks.h"
 
 namespace perch::planner {
@@ -43,7 +45,7 @@ ExprId Lowering::lowered(ExprId array, const Index& index) {
   return no_expr;
 }
 
-ExprId Lowering::operand(const ExprNode& user, std::size_t position, const Index& index) {
+Index Lowering::operand_index(const ExprNode& user, std::size_t position, const Index& index) {
   const Shape& shape = pool_[user.args[position]].shape;
   const std::size_t skipped = index.size() - shape.size();
   Index own(shape.size());
@@ -51,7 +53,11 @@ ExprId Lowering::operand(const ExprNode& user, std::size_t position, const Index
     own[axis] = is_stretched(shape[axis], user.shape[skipped + axis]) ? pool_.integer(0)
                                                                       : index[skipped + axis];
   }
-  return lowered(user.args[position], own);
+  return own;
+}
+
+ExprId Lowering::operand(const ExprNode& user, std::size_t position, const Index& index) {
+  return lowered(user.args[position], operand_index(user, position, index));
 }
 
 bool Lowering::is_constant(const Index& index) const {
@@ -65,20 +71,24 @@ BufferId Lowering::buffer_holding(ExprId array, const Index& index) {
   if (home != facts_.homes.buffers.end() && stage_ > facts_.timings[array].stage)
     return home->second;
   if (node.prim == Prim::input) return planning_.plan.ports[node.immediate].buffer;
-  if (node.shape.empty() || node.prim == Prim::parameter) return -1;
+  if (node.shape.empty() || node.prim == Prim::parameter) return no_buffer;
 
   const Traits& traits = facts_.traits[array];
-  if (traits.needs_device || !suits_host(planning_, traits, array)) return -1;
+  if (traits.needs_device || !suits_host(planning_, traits, array)) return no_buffer;
   const bool is_table = planning_.table_defined_by(array).has_value();
   // A table of the positions themselves would cost a load, and save only a conversion.
   const bool is_position = node.prim == Prim::cast && pool_[node.args[0]].prim == Prim::iota;
   const bool computed = (is_elementwise(node.prim) && !is_position) || node.prim == Prim::gather ||
-                        node.prim == Prim::fold;
-  if (!is_table && !(computed && planning_.request.passes.hoist && !traits.grown)) return -1;
+                        node.prim == Prim::loop_result;
+  if (!is_table && !(computed && planning_.request.passes.hoist && !traits.grown)) return no_buffer;
   // Single entries are hoisted as scalars, unless the array is a user's, which travels whole.
   const std::optional<std::size_t> converted = parameter_converted_by(planning_, array);
   const bool whole = (converted && !planning_.is_literal(*converted)) || (is_table && traits.pin);
-  if (stage_ == on_host || (is_constant(index) && !whole)) return -1;
+  if (is_constant(index) && !whole) return no_buffer;
+  // A host task works its operands out as it goes, unless that would put a loop inside a loop.
+  const bool nests = node.loop_level > 0 &&
+                     std::ranges::any_of(index, [&](ExprId id) { return pool_[id].in_loop(); });
+  if (stage_ == on_host && !nests) return no_buffer;
   return compute_array_on_host(planning_, facts_, array);
 }
 
@@ -89,6 +99,8 @@ ExprId Lowering::attempt(ExprId array, const Index& index) {
   switch (node.prim) {
     case Prim::parameter: return parameter_element(node.immediate, index);
     case Prim::iota: return pool_.scalar(Prim::cast, Type::i64, {index[node.immediate]});
+    case Prim::window: return through_window(node, index);
+    case Prim::loop_result: return through_loop(node, index);
     case Prim::view:
     case Prim::gather: return through_view(node, index);
     case Prim::reshape:
@@ -108,6 +120,40 @@ ExprId Lowering::through_view(const ExprNode& view, const Index& index) {
   return ready ? lowered(view.args[0], inner) : no_expr;
 }
 
+ExprId Lowering::through_window(const ExprNode& node, const Index& index) {
+  const Index parts = operands(node, index);
+  if (parts.empty()) return no_expr;
+  const Expr row = index_of(parts_of_window(pool_, node), {pool_, parts[0]}, {pool_, parts[1]},
+                            {pool_, parts[2]});
+  return cast(row, node.type).id();
+}
+
+ExprId Lowering::through_loop(const ExprNode& node, const Index& index) {
+  Index parts = operands(node, index);
+  if (parts.empty()) return no_expr;
+  const LoopParts loop = parts_of_loop(node);
+  if (!loop.filter.empty()) {
+    // These were lowered on the way to the sample.
+    const ExprNode& sample = pool_[loop.filter[1]];
+    const auto row =
+        std::ranges::find_if(sample.args, [&](ExprId id) { return pool_[id].in_loop(); });
+    const ExprNode& window = pool_[*row];
+    const Index own = operand_index(sample, row - sample.args.begin(),
+                                    operand_index(node, parts.size() - 1, index));
+    parts.push_back(lowered(*row, own));
+    parts.push_back(operand(window, 0, own));
+  }
+  return pool_.scalar(node.prim, node.type, std::move(parts), node.immediate);
+}
+
+Index Lowering::operands(const ExprNode& user, const Index& index) {
+  Index args;
+  for (std::size_t position = 0; position < user.args.size(); ++position) {
+    args.push_back(operand(user, position, index));
+  }
+  return std::ranges::count(args, no_expr) == 0 ? args : Index();
+}
+
 ExprId Lowering::elementwise(const ExprNode& node, const Index& index) {
   if (node.prim == Prim::select) {
     // A choice among channels is settled now, and the other branch may have no such element.
@@ -117,11 +163,8 @@ ExprId Lowering::elementwise(const ExprNode& node, const Index& index) {
       return operand(node, pool_[condition].immediate != 0 ? 1 : 2, index);
     }
   }
-  std::vector<ExprId> args;
-  for (std::size_t position = 0; position < node.args.size(); ++position) {
-    args.push_back(operand(node, position, index));
-  }
-  if (std::find(args.begin(), args.end(), no_expr) != args.end()) return no_expr;
+  Index args = operands(node, index);
+  if (args.empty()) return no_expr;
   return pool_.scalar(node.prim, node.type, std::move(args), node.immediate);
 }
 

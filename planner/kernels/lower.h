@@ -45,8 +45,13 @@ class Lowering {
   ExprId operand(const ExprNode& user, std::size_t position, const Index& index);
   ExprId attempt(ExprId array, const Index& index);
   ExprId through_view(const ExprNode& view, const Index& index);
+  ExprId through_window(const ExprNode& node, const Index& index);
+  ExprId through_loop(const ExprNode& node, const Index& index);
   ExprId elementwise(const ExprNode& node, const Index& index);
+  // All of them, or none while one is still to be lowered.
+  Index operands(const ExprNode& user, const Index& index);
 
+  [[nodiscard]] Index operand_index(const ExprNode& user, std::size_t position, const Index& index);
   [[nodiscard]] BufferId buffer_holding(ExprId array, const Index& index);
   [[nodiscard]] bool is_constant(const Index& index) const;
   [[nodiscard]] Type address_type(const Index& index, const Shape& shape) const;

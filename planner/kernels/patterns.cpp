@@ -33,7 +33,7 @@ void count_read(Operand& operand, Pattern pattern, double times) {
 
 void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
   std::vector<Pattern> patterns(kernel.body.size(), Pattern::uniform);
-  double rounds = 1;
+  const std::vector<double> times = executions(kernel.body);
   for (std::size_t at = 0; at < kernel.body.size(); ++at) {
     const Instruction& step = kernel.body[at];
     Pattern& pattern = patterns[at];
@@ -41,19 +41,16 @@ void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
       if (arg != no_register) pattern = std::max(pattern, patterns[arg]);
     }
     if (step.prim == Prim::coordinate) pattern = pattern_along(draft, step.immediate);
-    if (step.prim == Prim::fold_index) pattern = Pattern::swept;
-    if (step.prim == Prim::fold) rounds = 1;
-    if (step.prim == Prim::fold_state) {
-      rounds = static_cast<double>(step.immediate);
-      pattern = Pattern::divergent;  // The state takes in whatever the loop reads.
-    }
+    if (step.prim == Prim::loop_round) pattern = Pattern::swept;
+    // A state takes in whatever its loop reads.
+    if (step.prim == Prim::loop_state) pattern = Pattern::divergent;
     if (step.prim != Prim::read && step.prim != Prim::load) continue;
     auto operand = static_cast<std::int32_t>(step.immediate);
     if (step.prim == Prim::read) {
       operand = kernel.accesses[step.immediate].operand;
       pattern = pattern_of(plan, draft, kernel.accesses[step.immediate]);
     }
-    count_read(kernel.operands[operand], pattern, rounds);
+    count_read(kernel.operands[operand], pattern, times[at]);
     if (pattern == Pattern::sequential) pattern = Pattern::divergent;
   }
 }

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/base/text.h"
-#include "planner/arrays/scalar_graph.h"
+#include "core/ir/walk.h"
 #include "planner/cost/launch.h"
 
 namespace perch::planner {
@@ -22,7 +22,7 @@ struct RowAddress {
 };
 
 struct RowReads {
-  BufferId table = -1;
+  BufferId table = no_buffer;
   std::int64_t width = 0;
   std::int64_t rows = 0;
   std::map<ExprId, RowAddress> loads;
@@ -135,8 +135,7 @@ class TableLayout {
 
   // Gives each write to the block that holds its channel. False if any needs several channels.
   bool assign_parts(const RowReads& reads) {
-    if (draft_.sliced >= 0 || !draft_.accumulators.empty() || !draft_.histograms.empty())
-      return false;
+    if (draft_.sliced >= 0 || !draft_.totals.empty()) return false;
     std::vector<Draft::Write> writes = draft_.writes;
     for (Draft::Write& write : writes) {
       std::set<std::int64_t> channels;

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ir/loop.h"
+#include "core/ir/walk.h"
 #include "planner/arrays/describe.h"
-#include "planner/arrays/scalar_graph.h"
 #include "planner/cost/arithmetic.h"
 #include "planner/cost/tabulation_cost.h"
 
@@ -11,8 +12,8 @@ namespace perch::planner {
 namespace {
 
 // What an expression depends on besides uniforms: one narrow value, its key, or one of these.
-constexpr ExprId only_uniforms = -1;
-constexpr ExprId several_values = -2;
+constexpr ExprId only_uniforms{-1};
+constexpr ExprId several_values{-2};
 
 constexpr double chain_lookup_cost = 4;
 
@@ -61,12 +62,12 @@ class Tabulator {
       }
     }
     const bool narrow = size_of(node.type) <= 2 && node.type != Type::boolean;
-    return key == several_values && narrow && !node.in_loop ? id : key;
+    return key == several_values && narrow && !node.in_loop() ? id : key;
   }
 
   void find_chain_ends() {
     const auto consider = [&](ExprId id) {
-      if (keys_[id] >= 0 && keys_[id] != id && !pool_[id].in_loop) ends_.insert(id);
+      if (keys_[id] >= 0 && keys_[id] != id && !pool_[id].in_loop()) ends_.insert(id);
     };
     for (const ExprId id : draft_.values()) consider(id);
     for (const ExprId id : body_) {
@@ -91,14 +92,9 @@ class Tabulator {
                          .allow_shared = planning_.request.allow_shared};
     const IsLeaf given = [&](ExprId id) {
       return id == key || (id != end && ends_.contains(id)) ||
-             (keys_[id] == only_uniforms && !pool_[id].in_loop);
+             (keys_[id] == only_uniforms && !pool_[id].in_loop());
     };
     const std::vector<ExprId> work = reachable(pool_, {end}, given);
-    double rounds = 1;
-    for (const ExprId id : work) {
-      if (pool_[id].prim == Prim::fold_state)
-        rounds = std::max(rounds, static_cast<double>(pool_[id].immediate));
-    }
     int lookups = 0;
     for (const ExprId id : work) {
       const ExprNode& node = pool_[id];
@@ -106,9 +102,9 @@ class Tabulator {
       // The table costs a lookup too, so the first one saves nothing.
       const double cost = node.prim != Prim::load
                               ? instruction_cost(node.prim, node.type, planning_.plan.target)
-                          : lookups++ > 0 || node.in_loop ? chain_lookup_cost
-                                                          : 0;
-      chain.chain_cost += node.in_loop ? rounds * cost : cost;
+                          : lookups++ > 0 || node.in_loop() ? chain_lookup_cost
+                                                            : 0;
+      chain.chain_cost += executions(pool_, id) * cost;
     }
     return chain;
   }

@@ -16,8 +16,9 @@ class DistinctBody {
   DistinctBody(const Program& original, PartBody& result)
       : result_(result),
         // A value may not leave its loop, so it cannot stand in for one elsewhere.
-        merges_(std::none_of(original.begin(), original.end(),
-                             [](const Instruction& step) { return step.prim == Prim::fold; })) {}
+        merges_(std::none_of(original.begin(), original.end(), [](const Instruction& step) {
+          return step.prim == Prim::loop_round;
+        })) {}
 
   Register add(const Instruction& step, std::int32_t owner) {
     const auto next = static_cast<Register>(result_.body.size());

@@ -1,5 +1,7 @@
 #include "planner/launch/unroll.h"
 
+#include <algorithm>
+
 #include "planner/cost/launch.h"
 #include "planner/plan/costs.h"
 
@@ -28,9 +30,11 @@ std::int32_t unrolled_row_elements(const Kernel& kernel, const Costs& costs) {
 
 std::map<Register, std::int32_t> long_loops_of(const Program& body, const Costs& costs) {
   std::map<Register, std::int32_t> loops;
-  for (Register at = 0; at < std::ssize(body); ++at) {
-    if (body[at].prim == Prim::fold_state &&
-        static_cast<double>(body[at].immediate) > costs.short_loop_rounds) {
+  for (Register at{}; at < std::ssize(body); ++at) {
+    if (body[at].prim != Prim::loop_round) continue;
+    if (!is_plain_loop(body, at)) {
+      loops[at] = 1;
+    } else if (static_cast<double>(body[at].immediate) > costs.short_loop_rounds) {
       loops[at] = static_cast<std::int32_t>(costs.long_loop_unrolled);
     }
   }
@@ -47,7 +51,10 @@ Plan unroll(Plan plan) {
                                                           : unrolled_row_elements(kernel, costs);
     kernel.long_loops = long_loops_of(kernel.gpu_body(), costs);
     // The compiler shares the loads of a loop by itself only if that is unrolled whole.
-    launch.shares_loops = launch.vector_width > 1 && !kernel.long_loops.empty();
+    launch.shares_loops = launch.vector_width > 1 && !kernel.long_loops.empty() &&
+                          std::ranges::all_of(kernel.long_loops, [&](const auto& loop) {
+                            return is_plain_loop(kernel.gpu_body(), loop.first);
+                          });
   }
   return plan;
 }

@@ -30,7 +30,7 @@ std::vector<Field> own_fields(const Kernel& kernel, const Plan& plan) {
   std::vector<Field> fields;
   std::unordered_set<SizeId> seen;
   const auto need = [&](SizeId id) {
-    if (id == no_register || plan.fixed_size(id) || !seen.insert(id).second) return;
+    if (id == no_size || plan.fixed_size(id) || !seen.insert(id).second) return;
     fields.push_back({Field::Kind::size, id});
   };
 

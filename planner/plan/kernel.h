@@ -12,9 +12,6 @@
 
 namespace perch {
 
-using BufferId = std::int32_t;  // an index into Plan::buffers
-using SizeId = Register;        // an i64 register of Plan::sizes
-
 // How the threads of a warp read an operand, from the cheapest pattern to the costliest.
 enum class Pattern : std::uint8_t {
   uniform,       // at indices that are the same for the whole run
@@ -33,7 +30,7 @@ struct Rejection {
 
 // A buffer as one kernel uses it.
 struct Operand {
-  BufferId buffer = -1;
+  BufferId buffer = no_buffer;
   bool written = false;
   // Whether it is a value that the planner places and explains. Other operands are data in global
   // memory: inputs, outputs and arrays as long as those.
@@ -56,7 +53,7 @@ struct Operand {
 // The element at `offset + sum(coordinate[k] * strides[k])` of an operand.
 struct Access {
   std::int32_t operand = -1;
-  SizeId offset = no_register;
+  SizeId offset = no_size;
   std::vector<SizeId> strides;
   // If not 0, that address is also `offset + flat * width`, where `flat` counts the kernel's
   // elements in C order. It is then channel `channel` of `width` interleaved ones, and all of them
@@ -154,13 +151,14 @@ struct Kernel {
   std::vector<SizeId> extents;
   // With `rows` and `columns`, the first `kept_axes` extents index the results.
   std::size_t kept_axes = 0;
-  SizeId count = no_register;         // all elements
-  SizeId result_count = no_register;  // of each accumulator: 1 for a flat kernel
-  Type index_type = Type::i64;        // i32 where every coordinate and address fits
+  SizeId count = no_size;         // all elements
+  SizeId result_count = no_size;  // of each accumulator: 1 for a flat kernel
+  Type index_type = Type::i64;    // i32 where every coordinate and address fits
 
   std::vector<Operand> operands;
   std::vector<Access> accesses;
   Program body;
+  std::vector<FilterParts> filters;  // those of its loops that have a tuned form
   std::vector<std::int32_t> owners;  // for each instruction, an index into `ops`, or -1
   std::vector<Store> stores;
   std::vector<Accumulator> accumulators;

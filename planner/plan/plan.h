@@ -26,7 +26,7 @@ struct Buffer {
   std::int32_t index = -1;
   Type type = Type::f32;
   std::vector<SizeId> shape;
-  SizeId count = no_register;
+  SizeId count = no_size;
   std::int64_t fixed_bytes = -1;  // its size, if no run changes that
   Changes changes = Changes::often;
   std::optional<Placement> pin;
@@ -47,7 +47,7 @@ struct HostTask {
   std::int64_t count = 1;
   std::vector<BufferId> reads;  // parameters, and results of earlier tasks
   bool reads_sizes = false;
-  BufferId result = -1;  // if none, the task is a check: a false element fails the run
+  BufferId result = no_buffer;  // if none, the task is a check: a false element fails the run
   std::string failure;
   Span span;
 };
@@ -62,11 +62,11 @@ struct Algorithm {
 
   Kind kind = Kind::scan;
   std::string op;
-  BufferId source = -1;
-  BufferId mask = -1;
-  BufferId result = -1;
-  SizeId rows = no_register;
-  SizeId row_length = no_register;
+  BufferId source = no_buffer;
+  BufferId mask = no_buffer;
+  BufferId result = no_buffer;
+  SizeId rows = no_size;
+  SizeId row_length = no_size;
 };
 
 struct Step {
@@ -91,7 +91,7 @@ struct FoldedValue {
 
 struct Port {
   std::string name;
-  BufferId buffer = -1;
+  BufferId buffer = no_buffer;
   bool dense = true;  // if not, the size program reads its strides
   bool used = true;   // false for an input that no output depends on
   // For an output: the input ports that it may share its memory with, element for element.

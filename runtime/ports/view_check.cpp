@@ -4,13 +4,14 @@
 
 #include "core/base/source.h"
 #include "core/base/text.h"
+#include "core/base/type_table.h"
 
 namespace perch {
 
 std::string Label::text() const { return cat(role, ' ', quote(name)); }
 
 void check_layout(const Label& label, const View& array) {
-  if (array.type > Type::f64) fail(cat(label.text(), " has no valid type"));
+  if (!is_valid(array.type)) fail(cat(label.text(), " has no valid type"));
   if (!array.strides.empty() && array.strides.size() != array.shape.size()) {
     fail(cat(label.text(), " has the shape ", array.shape, " but the strides ", array.strides));
   }

@@ -9,6 +9,7 @@
 #include "backends/cuda/transfer.h"
 #include "core/base/text.h"
 #include "core/elaborate/elaborate.h"
+#include "core/ir/loop.h"
 #include "io/file/input_file.h"
 #include "io/file/number_syntax.h"
 
@@ -77,17 +78,14 @@ bool repays_gpu(const Graph& graph, std::span<const Dims> shapes, int threads, s
   const ExprPool& pool = *typed.pool;
   double steps = 0;
   double bytes = 0;
-  double rounds = 1;  // of the loop that was opened last
-  for (ExprId id = 0; id < pool.count(); ++id) {
+  for (ExprId id{}; id < pool.count(); ++id) {
     const ExprNode& node = pool[id];
-    if (node.prim == Prim::fold_state) rounds = static_cast<double>(node.immediate);
     if (node.variation != Variation::element) continue;
     const bool reduces = node.prim == Prim::reduce || node.prim == Prim::bincount;
     const double count = elements_in(reduces ? pool[node.args[0]].shape : node.shape);
     const bool is_slow = reduces || is_approximate(node.prim) || node.prim == Prim::gather;
     const double each = is_slow ? steps_in_a_slow_primitive : 1;
-    steps +=
-        count * (node.prim == Prim::sort ? steps_in_a_sort : each) * (node.in_loop ? rounds : 1);
+    steps += count * (node.prim == Prim::sort ? steps_in_a_sort : each) * executions(pool, id);
   }
   const auto transfer = [&](const Expr& port) {
     bytes += elements_in(port.shape()) * static_cast<double>(size_of(port.type()));

@@ -19,19 +19,21 @@ Plan shown_plan(const std::string& arch, Placement placement, std::int64_t offse
   Plan plan{.name = "scale", .target = {.name = arch, .card = "a card"}};
   plan.target.limits = {.args_bytes = 4096, .constant_bytes = 65536, .shared_bytes = 49152};
   plan.target.costs = std::make_shared<Costs>();
+  constexpr SizeId length{0};
+  constexpr BufferId x{0}, y{1}, param{2}, root{3};
   plan.sample_sizes = {1000};
   plan.buffers = {
-      {.name = "x", .origin = Buffer::Origin::input, .shape = {0}, .count = 0},
-      {.name = "y", .origin = Buffer::Origin::output, .shape = {0}, .count = 0},
+      {.name = "x", .origin = Buffer::Origin::input, .shape = {length}, .count = length},
+      {.name = "y", .origin = Buffer::Origin::output, .shape = {length}, .count = length},
       {.name = "param", .origin = Buffer::Origin::parameter, .fixed_bytes = 8},
       {.name = "y.0", .origin = Buffer::Origin::host, .fixed_bytes = 4, .from = "sqrt(param)"}};
-  plan.host_tasks = {{.reads = {2}, .result = 3}};
+  plan.host_tasks = {{.reads = {param}, .result = root}};
   plan.folded = {{.name = "param", .op = "y", .bytes = 8, .reason = "feeds uniform work"}};
   Kernel kernel{
-      .name = "k0", .ops = {"y"}, .count = 0, .typical_count = 500, .typical_bytes = 4096};
-  kernel.operands = {{.buffer = 0},
-                     {.buffer = 1, .written = true},
-                     {.buffer = 3,
+      .name = "k0", .ops = {"y"}, .count = length, .typical_count = 500, .typical_bytes = 4096};
+  kernel.operands = {{.buffer = x},
+                     {.buffer = y, .written = true},
+                     {.buffer = root,
                       .placed = true,
                       .op = "y",
                       .placement = placement,
@@ -42,7 +44,7 @@ Plan shown_plan(const std::string& arch, Placement placement, std::int64_t offse
   kernel.args_bytes = 20;
   kernel.microseconds = 2;
   plan.kernels = {kernel};
-  plan.steps = {{.reads = {0, 3}, .writes = {1}}};
+  plan.steps = {{.reads = {x, root}, .writes = {y}}};
   plan.notes = {"a note"};
   return plan;
 }

@@ -10,8 +10,12 @@ import pytest
 CHAINS = int(os.environ.get("PERCH_CHAINS", 60))
 
 
+def at(x, index):
+    return x[np.clip(index, 0, len(x) - 1)]
+
+
 def lagged(x, by):
-    return x[np.clip(np.arange(len(x)) + by, 0, len(x) - 1)]
+    return at(x, np.arange(len(x)) + by)
 
 
 def filtered(x):
@@ -35,6 +39,10 @@ STEPS = [
     ("{0}[2:] + {0}[1:-1] * {0}[:-2]", lambda x: x[2:] + x[1:-1] * x[:-2]),
     ("{0}[index({0}, 0) + 3]", lambda x: lagged(x, 3)),
     ("{0}[index({0}, 0) - 2]", lambda x: lagged(x, -2)),
+    ("{0}[abs(index({0}, 0) - 3)]", lambda x: at(x, abs(np.arange(len(x)) - 3))),
+    ("{0}[minimum(2 + index({0}, 0), size({0}) - 3)]", lambda x: at(x[:-2], np.arange(len(x)) + 2)),
+    ("{0}[index({0}, 0) + clip({0}, -4, 5)]", lambda x: lagged(x, np.clip(x, -4, 5))),
+    ("{0}[index({0}, 0) - index({0}, 0) % 4]", lambda x: at(x, np.arange(len(x)) // 4 * 4)),
     ("i64(fir(f64({0} % 1000), [1, -2, 3]))", lambda x: filtered(x % 1000)),
     ("cumsum({0})", np.cumsum),
     ("{0} - max({0})", lambda x: x - x.max()),

@@ -29,29 +29,23 @@ bool is_constant_for(std::string_view word, const Instruction& instruction) {
   return word.size() == 1;
 }
 
-bool commutes(Prim prim) {
-  return prim == Prim::add || prim == Prim::mul || prim == Prim::min || prim == Prim::max ||
-         prim == Prim::fmin || prim == Prim::bit_and || prim == Prim::fma;
-}
-
 }  // namespace
 
 Matcher::Matcher(const Kernel& kernel) : body_(kernel.body), uses_(body_.size()) {
   for (const Register result : results_of(kernel)) ++uses_[result];
-  Register loop = no_register;
+  std::vector<Register> open{no_register};
   for (const auto& [prim, type, args, immediate] : body_) {
     bool uniform = prim == Prim::read ? kernel.accesses[immediate].strides.empty()
-                                      : prim != Prim::coordinate && prim != Prim::fold_state &&
-                                            prim != Prim::fold_index;
+                                      : prim != Prim::coordinate && kind_of(prim) != PrimKind::loop;
     for (const Register arg : args) {
       if (arg == no_register) continue;
       ++uses_[arg];
       uniform = uniform && uniform_[arg];
     }
-    if (prim == Prim::fold_state) loop = static_cast<Register>(loops_.size());
-    if (prim == Prim::fold) loop = no_register;
+    if (prim == Prim::loop_round) open.push_back(next_id<Register>(loops_));
+    if (prim == Prim::loop_end) open.pop_back();
     uniform_.push_back(uniform);
-    loops_.push_back(loop);
+    loops_.push_back(open.back());
   }
 }
 
@@ -86,7 +80,7 @@ bool Matcher::take(std::string_view& form, Register id, Register root, Match& ma
   if (id != root && (uses_[id] > 1 || uniform_[id] || loops_[id] != loops_[root])) return false;
   const auto [a, b, c] = instruction.args;
   return take_operands(form, {a, b, c}, root, match) ||
-         (commutes(instruction.prim) && take_operands(form, {b, a, c}, root, match));
+         (info_of(instruction.prim).commutes && take_operands(form, {b, a, c}, root, match));
 }
 
 // Changes nothing if it fails.

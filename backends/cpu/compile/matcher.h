@@ -47,7 +47,7 @@ class Matcher {
   const Program& body_;
   std::vector<std::int32_t> uses_;
   std::vector<bool> uniform_;
-  std::vector<Register> loops_;  // the state of the loop that each is in, if any
+  std::vector<Register> loops_;  // the round of the loop that each is in, if any
 };
 
 // The registers that a kernel's stores, accumulators and histograms read, in that order.

@@ -8,26 +8,31 @@
 namespace perch::cpu {
 namespace {
 
+bool has_result(const Action& action) {
+  using enum Action::Kind;
+  return action.kind != assign && action.kind != leave_loop && action.kind != close_loop;
+}
+
 // For each register, the last action that needs it, or `no_register`. What a loop reads from
 // outside is needed until the loop closes.
 std::vector<Register> find_last_uses(const std::vector<Action>& actions,
                                      const std::vector<Register>& results) {
-  const auto end = static_cast<Register>(actions.size());
+  const auto end = next_id<Register>(actions);
   std::vector<Register> last(actions.size(), no_register);
   for (const Register result : results) last[result] = end;
-  Register loop_start = end;
-  Register loop_end = end;
-  for (Register at = end - 1; at >= 0; --at) {
+  std::vector<Register> closers;  // of the loops around `at`, the outermost first
+  for (Register at{end - 1}; at >= 0; --at) {
     const Action& action = actions[at];
-    if (action.kind == Action::Kind::close_loop) {
-      loop_start = action.args[0];
-      loop_end = last[at] = at;
-    }
+    if (action.kind == Action::Kind::close_loop) closers.push_back(at);
+    if (action.kind == Action::Kind::open_loop) closers.pop_back();
+    if (!has_result(action)) last[at] = at;
     if (last[at] == no_register) continue;
     const Register until = action.kind == Action::Kind::channel ? last[at] : at;
     for (const Register arg : action.args) {
       if (arg == no_register) continue;
-      last[arg] = std::max({last[arg], until, arg < loop_start && loop_start < at ? loop_end : at});
+      const auto loop = std::ranges::find_if(
+          closers, [&](Register closer) { return arg < actions[closer].args[0]; });
+      last[arg] = std::max({last[arg], until, loop != closers.end() ? *loop : at});
     }
   }
   return last;
@@ -96,7 +101,7 @@ Routine make_routine(const Kernel& kernel, const LoopSet& loops) {
   std::vector<std::vector<Register>> expiring(actions.size() + 1);
   std::vector<bool> uniform(actions.size());
   Places places;
-  double rounds = 1;
+  std::vector<double> rounds{1};
   for (Action& action : actions) {
     const Register at = action.result;
     if (last_use[at] == no_register) continue;
@@ -107,17 +112,24 @@ Routine make_routine(const Kernel& kernel, const LoopSet& loops) {
       routine.prologue.push_back(action);
       continue;
     }
-    if (action.kind == Action::Kind::open_loop) rounds = action.immediate;
+    if (action.kind == Action::Kind::open_loop) {
+      rounds.push_back(rounds.back() * static_cast<double>(action.immediate));
+      action.jump = routine.body.size();
+    }
     if (action.kind == Action::Kind::close_loop) {
-      rounds = 1;
-      action.place = actions[action.args[0]].place;
-    } else if (action.kind != Action::Kind::channel) {
+      rounds.pop_back();
+      action.jump = actions[action.args[0]].jump;
+      routine.body[action.jump].jump = routine.body.size();
+    }
+    if (action.kind == Action::Kind::leave_loop) action.jump = actions[action.args[1]].jump;
+    if (action.kind == Action::Kind::assign) action.place = actions[action.args[0]].place;
+    if (has_result(action) && action.kind != Action::Kind::channel) {
       // Never an operand's place: one that holds a single group is read again for every group.
       action.place = places.take_block(action.bytes);
       expiring[last_use[at]].push_back(at);
     }
     for (const Register expired : expiring[at]) places.release(actions[expired]);
-    routine.cost += rounds * cost_of(action, routine);
+    routine.cost += rounds.back() * cost_of(action, routine);
     routine.body.push_back(action);
   }
   routine.register_bytes = places.bytes();

@@ -18,9 +18,11 @@ struct Action {
     coordinate,  // along axis `immediate`
     channel,     // number `immediate` of the rows that args[0] gathered
     filter,  // number `immediate`; args are the addresses, positions and stride of a `FilterArgs`
-    open_loop,   // the state starts as args[0]
-    round,       // the loop's index
-    close_loop,  // the state, args[0], becomes args[1]; there are `immediate` rounds
+    state,   // a loop's carried value, which starts as args[0]
+    assign,  // the state args[0] becomes args[1]
+    open_loop,   // holds the round; args[0] is the count, and `immediate` its usual value
+    leave_loop,  // if args[0] is true for the whole block; args[1] is the round
+    close_loop,  // args are the round and the count
   };
 
   Kind kind = Kind::compute;
@@ -29,6 +31,8 @@ struct Action {
   std::array<Register, 3> args{no_register, no_register, no_register};
   std::int32_t store = -1;  // a store whose destination may take the result directly
   std::size_t place = 0;    // of the result, in a worker's registers
+  std::size_t jump =
+      0;  // in `Routine::body`: the loop's close if this opens it, or else its opening
   Word immediate = 0;
   Operation operation;
 };

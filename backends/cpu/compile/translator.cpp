@@ -19,13 +19,14 @@ class Translator : Translation {
       : kernel_(kernel), body_(kernel.body), loops_(loops), matcher_(kernel) {}
 
   Translation run() {
-    for (Register id = 0; id < std::ssize(body_); ++id) holders.push_back(translate(id));
+    holders.resize(body_.size(), no_register);
+    translate_all(Register{}, next_id<Register>(body_));
     return std::move(*this);
   }
 
  private:
   Register emit(Action::Kind kind, Type type, Word immediate, std::array<Register, 3> args) {
-    const auto result = static_cast<Register>(actions.size());
+    const auto result = next_id<Register>(actions);
     actions.push_back({.kind = kind,
                        .bytes = static_cast<std::uint8_t>(size_of(type)),
                        .result = result,
@@ -37,6 +38,10 @@ class Translator : Translation {
   Register leaf(Action::Kind kind, const Instruction& instruction) {
     return emit(kind, instruction.type, instruction.immediate,
                 {no_register, no_register, no_register});
+  }
+
+  Register constant(Type type, Word bits) {
+    return leaf(Action::Kind::constant, {.type = type, .immediate = bits});
   }
 
   Register compute(Prim prim, Type type, Type operand, Register a, Register b, Register c) {
@@ -133,18 +138,14 @@ class Translator : Translation {
     Register stride;
   };
 
-  // `earlier` is `position - round`. What comes before `loop` is the same in all rounds.
-  std::optional<Slope> slope_of(Register address, Register earlier, Register position,
-                                Register loop) {
-    if (const auto start = matcher_.match("max e 0", address); start && (*start)['e'] == earlier) {
-      const Instruction one{.type = Type::i64, .immediate = 1};
-      return Slope{as_i64(position), leaf(Action::Kind::constant, one)};
-    }
+  // What comes before the loop is the same in all of its rounds.
+  std::optional<Slope> slope_of(Register address, const FilterParts& filter) {
+    if (address == filter.row) return Slope{as_i64(filter.position), constant(Type::i64, 1)};
     const Prim prim = body_[address].prim;
     if (prim != Prim::add && prim != Prim::mul) return {};
     const auto [fixed, moving] = std::minmax(body_[address].args[0], body_[address].args[1]);
-    if (fixed >= loop || (prim == Prim::mul && !matcher_.is_uniform(fixed))) return {};
-    std::optional<Slope> slope = slope_of(moving, earlier, position, loop);
+    if (fixed >= filter.round || (prim == Prim::mul && !matcher_.is_uniform(fixed))) return {};
+    std::optional<Slope> slope = slope_of(moving, filter);
     if (!slope) return {};
     const Register by = as_i64(fixed);
     slope->newest = compute(prim, Type::i64, Type::i64, slope->newest, by, by);
@@ -153,29 +154,21 @@ class Translator : Translation {
     return slope;
   }
 
-  // A loop that adds up weighted samples, from an element's own back to the start of its axis.
-  std::optional<Register> as_filter(const Instruction& fold) {
-    const Register state = fold.args[0];
-    const Register round = state + 1;
-    const auto sum = matcher_.match("select lt e 0 s fma w x s", fold.args[1]);
-    if (!sum || (*sum)['s'] != state || !matcher_.match("0", body_[state].args[0])) return {};
-    const auto earlier = matcher_.match("sub p r", (*sum)['e']);
-    if (!earlier || before_cast((*earlier)['r']) != round) return {};
-    const Register position = (*earlier)['p'];
-    const Instruction& weight = body_[before_cast((*sum)['w'])];
-    const Instruction& sample = body_[before_cast((*sum)['x'])];
-    if (body_[position].prim != Prim::coordinate || position > state || sample.prim != Prim::load ||
-        weight.prim != Prim::load || weight.args[0] != round ||
-        (weight.type != Type::f32 && weight.type != fold.type)) {
+  // The whole loop as one action, if its weights and samples are evenly spaced in memory.
+  std::optional<Register> as_filter(const FilterParts& filter, Type type) {
+    const Instruction& weight = body_[before_cast(filter.weight)];
+    const Instruction& sample = body_[filter.sample];
+    if (sample.prim != Prim::load || weight.prim != Prim::load || weight.args[0] != filter.round ||
+        (weight.type != Type::f32 && weight.type != type)) {
       return {};
     }
-    const FilterLoop loop = loops_.find_filter_loop(fold.type, sample.type);
-    const std::optional<Slope> slope = slope_of(sample.args[0], (*sum)['e'], position, state);
+    const FilterLoop loop = loops_.find_filter_loop(type, sample.type);
+    const std::optional<Slope> slope = slope_of(sample.args[0], filter);
     if (loop == nullptr || !slope) return {};
     filters.push_back({loop, sample.immediate, weight.immediate, weight.type,
-                       static_cast<std::int64_t>(body_[state].immediate)});
-    return emit(Action::Kind::filter, fold.type, filters.size() - 1,
-                {slope->newest, as_i64(position), slope->stride});
+                       static_cast<std::int64_t>(body_[filter.round].immediate)});
+    return emit(Action::Kind::filter, type, filters.size() - 1,
+                {slope->newest, as_i64(filter.position), slope->stride});
   }
 
   Register elementwise(const Instruction& instruction) {
@@ -191,44 +184,112 @@ class Translator : Translation {
     return compute(instruction.prim, type, operand, holders[a], holders[b], holders[c]);
   }
 
+  struct LoopRange {
+    Register round;
+    Register body_end;
+    std::span<const Instruction> updates;  // its `loop_next`s
+  };
+
   // Written out, a short loop copies no state, and what follows from the round alone is uniform.
-  Register unrolled(Register fold) {
-    const auto [state, next, unused] = body_[fold].args;
-    holders[state] = holders[body_[state].args[0]];
-    for (Word round = 0; round < body_[state].immediate; ++round) {
-      holders[state + 1] = leaf(Action::Kind::constant, {.type = Type::i32, .immediate = round});
-      for (Register id = state + 2; id < fold; ++id) holders[id] = translate(id);
-      holders[state] = holders[next];
+  void unroll(const LoopRange& loop) {
+    for (Word round = 0; round < body_[loop.round].immediate; ++round) {
+      holders[loop.round] = constant(Type::i32, round);
+      translate_all(Register{loop.round + 1}, loop.body_end);
+      std::vector<Register> next;
+      for (const Instruction& update : loop.updates) next.push_back(holders[update.args[1]]);
+      for (std::size_t at = 0; at < next.size(); ++at) holders[loop.updates[at].args[0]] = next[at];
     }
-    return holders[state];
   }
 
-  Register close(Register id) {
-    const auto [state, next, unused] = body_[id].args;
-    const Word rounds = body_[state].immediate;
+  Register new_state(Type type, Register start) {
+    return emit(Action::Kind::state, type, 0, {start, no_register, no_register});
+  }
+
+  void assign(Type type, Register state, Register value) {
+    emit(Action::Kind::assign, type, 0, {state, value, no_register});
+  }
+
+  // A block goes on until all of its elements have left. Those that have keep their states.
+  void repeat(const LoopRange& loop) {
+    const auto first_state = next_id<Register>(actions);
+    for (const Instruction& update : loop.updates) {
+      holders[update.args[0]] = new_state(update.type, holders[update.args[0]]);
+    }
+    const Register exit = loop.updates.front().args[2];
+    const Register left =
+        exit != no_register ? new_state(Type::boolean, constant(Type::boolean, 0)) : no_register;
+    const Register count = holders[body_[loop.round].args[0]];
+    const Register round = holders[loop.round] =
+        emit(Action::Kind::open_loop, Type::i32, body_[loop.round].immediate,
+             {count, no_register, no_register});
+    if (exit != no_register) {
+      translate_all(Register{loop.round + 1}, exit);
+      const Register leaves = holders[body_[exit].args[0]];
+      assign(Type::boolean, left,
+             compute(Prim::bit_or, Type::boolean, Type::boolean, left, leaves, leaves));
+      emit(Action::Kind::leave_loop, Type::boolean, 0, {left, round, no_register});
+    }
+    translate_all(Register{std::max(exit, loop.round) + 1}, loop.body_end);
+
+    std::vector<Register> next;
+    for (const Instruction& update : loop.updates) {
+      Register value = holders[update.args[1]];
+      if (exit != no_register) {
+        value =
+            compute(Prim::select, update.type, update.type, left, holders[update.args[0]], value);
+      }
+      // A state that another takes on must be set aside before it changes.
+      next.push_back(value >= first_state && value < round ? new_state(update.type, value) : value);
+    }
+    for (std::size_t at = 0; at < next.size(); ++at) {
+      assign(loop.updates[at].type, holders[loop.updates[at].args[0]], next[at]);
+    }
+    emit(Action::Kind::close_loop, Type::boolean, 0, {round, count, no_register});
     rows_.clear();
-    if (const std::optional<Register> result = as_filter(body_[id])) return *result;
-    if (rounds * (id - state) <= most_unrolled) return unrolled(id);
-    emit(Action::Kind::close_loop, body_[id].type, rounds,
-         {holders[state], holders[next], no_register});
-    return holders[state];
+  }
+
+  // Leaves the last value of each state in its holder, and gives the loop's end.
+  Register translate_loop(Register round) {
+    const Register end = end_of_loop(body_, round);
+    Register body_end = end;
+    while (body_[body_end - 1].prim == Prim::loop_next) --body_end;
+    const LoopRange loop{round, body_end, std::span(body_).subspan(body_end, end - body_end)};
+
+    const auto filter = std::ranges::find(kernel_.filters, round, &FilterParts::round);
+    const Instruction& first = loop.updates.front();
+    if (const auto sum =
+            filter != kernel_.filters.end() ? as_filter(*filter, first.type) : std::nullopt) {
+      holders[first.args[0]] = *sum;
+    } else if (is_plain_loop(body_, round) &&
+               body_[round].immediate * (end - round) <= most_unrolled) {
+      unroll(loop);
+    } else {
+      repeat(loop);
+    }
+    return end;
+  }
+
+  void translate_all(Register first, Register end) {
+    for (Register id = first; id < end; ++id) {
+      if (body_[id].prim == Prim::loop_round) {
+        id = translate_loop(id);
+      } else {
+        holders[id] = translate(id);
+      }
+    }
   }
 
   Register translate(Register id) {
-    using enum Action::Kind;
     const Instruction& instruction = body_[id];
     const Type type = instruction.type;
     switch (instruction.prim) {
-      case Prim::constant: return leaf(constant, instruction);
-      case Prim::size: return leaf(size, instruction);
-      case Prim::coordinate: return leaf(coordinate, instruction);
-      case Prim::read: return normalised(leaf(read, instruction), type);
+      case Prim::constant: return leaf(Action::Kind::constant, instruction);
+      case Prim::size: return leaf(Action::Kind::size, instruction);
+      case Prim::coordinate: return leaf(Action::Kind::coordinate, instruction);
+      case Prim::read: return normalised(leaf(Action::Kind::read, instruction), type);
       case Prim::load: return normalised(gather(instruction), type);
-      case Prim::fold_state:
-        return emit(open_loop, type, instruction.immediate,
-                    {holders[instruction.args[0]], no_register, no_register});
-      case Prim::fold_index: return leaf(round, instruction);
-      case Prim::fold: return close(id);
+      case Prim::loop_state:
+      case Prim::loop_result: return holders[instruction.args[0]];
       default: break;
     }
     const std::optional<Register> result = as_idiom(id);

@@ -44,7 +44,7 @@ void Binding::pack(const HostState& host, std::span<void* const> addresses) {
 }
 
 std::int64_t Binding::size(SizeId id) const {
-  if (id == no_register) return 0;
+  if (id == no_size) return 0;
   const Field* field =
       static_cast<std::size_t>(id) < size_fields_.size() ? size_fields_[id] : nullptr;
   if (field == nullptr) return host_->size(id);

@@ -51,8 +51,6 @@ void Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t pace) 
 void Interpreter::perform(const std::vector<Action>& actions) {
   const std::size_t padded = whole_groups(n_);
   Value* const values = values_.data();
-  const Action* loop_start = nullptr;
-  Word round = 0;
   for (const Action *at = actions.data(), *end = at + actions.size(); at != end; ++at) {
     const Action& action = *at;
     prefetcher_.fetch_share();
@@ -86,16 +84,22 @@ void Interpreter::perform(const std::vector<Action>& actions) {
         break;
       }
       case Action::Kind::filter: apply_filter(action); break;
+      case Action::Kind::state: assign_state(action, action.result, action.args[0]); break;
+      case Action::Kind::assign: assign_state(action, action.args[0], action.args[1]); break;
       case Action::Kind::open_loop:
-        assign_state(action, action.result, action.args[0]);
-        loop_start = at;
-        round = 0;
+        splat(action, 0);
+        if (first_i32(action.args[0]) <= 0) at = &actions[action.jump];
         break;
-      case Action::Kind::round: splat(action, round); break;
+      case Action::Kind::leave_loop:
+        if (is_all_true(action.args[0])) at = &actions[actions[action.jump].jump];
+        break;
       case Action::Kind::close_loop:
-        assign_state(action, action.args[0], action.args[1]);
         check_for_stop(block_length);
-        if (++round < action.immediate) at = loop_start;
+        if (const std::int32_t round = first_i32(action.args[0]) + 1;
+            round < first_i32(action.args[1])) {
+          at = &actions[action.jump];
+          splat(*at, round);
+        }
         break;
       case Action::Kind::compute: break;
     }
@@ -182,6 +186,14 @@ void Interpreter::assign_state(const Action& action, Register state, Register so
     std::memcpy(out, from.data, (from.step != 0 ? whole_groups(n_) : group_length) * action.bytes);
   }
   values_[state] = {out, from.step};
+}
+
+std::int32_t Interpreter::first_i32(Register id) const {
+  return from_word<std::int32_t>(word_at(values_[id].data, sizeof(std::int32_t)));
+}
+
+bool Interpreter::is_all_true(Register id) const {
+  return std::memchr(values_[id].data, 0, values_[id].step != 0 ? n_ : 1) == nullptr;
 }
 
 const void* Interpreter::elements(Register id, Block& spare) const {

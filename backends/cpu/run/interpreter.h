@@ -35,6 +35,8 @@ class Interpreter {
   void count_along(const Action& action);
   void apply_filter(const Action& action);
   void assign_state(const Action& action, Register state, Register source);
+  [[nodiscard]] std::int32_t first_i32(Register id) const;
+  [[nodiscard]] bool is_all_true(Register id) const;
   void pad(std::byte* elements, std::size_t bytes) const;
   void store_group(const StoreGroup& group);
   void write(std::byte* destination, const void* source, std::size_t bytes) const;

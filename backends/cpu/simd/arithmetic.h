@@ -167,7 +167,8 @@ Loop find_float_loop(Prim prim) {
 inline Loop find_arithmetic_loop(Prim prim, Type operand) {
   if (operand == Type::boolean) {
     if (prim == Prim::bit_not) return map<opposite, u8, u8>;
-    const bool stays_a_bool = prim >= Prim::min && prim != Prim::shl;
+    const bool stays_a_bool = prim != Prim::shl && (kind_of(prim) != PrimKind::arithmetic ||
+                                                    prim == Prim::min || prim == Prim::max);
     if (!stays_a_bool) return nullptr;
   }
   return visit_number(operand, [&]<class T>(T) -> Loop {

@@ -187,7 +187,7 @@ void write_single_element(Writer& out, const KernelNames& names) {
 std::string body_leaf(const KernelNames& names, const Instruction& step) {
   const auto index = static_cast<std::int32_t>(step.immediate);
   if (step.prim == Prim::coordinate) return fmt::format("at.axis{}", index);
-  if (step.prim == Prim::size) return names.size(index);
+  if (step.prim == Prim::size) return names.size(SizeId{index});
   if (step.prim == Prim::load) return names.lookup(index, step.args[0]);
   const Access& access = names.kernel.accesses[index];
   return access.wide_array >= 0 ? "in." + names.channel(access)

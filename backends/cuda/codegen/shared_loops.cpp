@@ -11,8 +11,8 @@ namespace {
 
 // The instructions [first, end), between two ends of loops, and the earlier values that they use.
 struct BodySegment {
-  Register first = 0;
-  Register end = 0;
+  Register first{};
+  Register end{};
   std::set<Register> imports;
 };
 
@@ -25,12 +25,18 @@ std::vector<BodySegment> segments_of(const Kernel& kernel) {
       segments.back().imports.insert(value);
     }
   };
-  for (Register at = 0; at < std::ssize(body); ++at) {
+  for (Register at{}; at < std::ssize(body); ++at) {
     const Instruction& step = body[at];
-    if (step.prim == Prim::fold) use(step.args[1]);
-    if (step.prim == Prim::fold_index || step.prim == Prim::fold) segments.push_back({at});
-    std::for_each_n(step.args.begin(), step.prim == Prim::fold ? 1 : step.args.size(), use);
-    segments.back().end = at + 1;
+    if (step.prim == Prim::loop_round || step.prim == Prim::loop_end) segments.push_back({at});
+    if (step.prim == Prim::loop_next) {
+      use(step.args[0]);
+      use(step.args[1]);
+    } else if (step.prim == Prim::loop_result) {
+      use(step.args[0]);
+    } else if (step.prim != Prim::loop_end) {
+      std::ranges::for_each(step.args, use);
+    }
+    segments.back().end = Register{at + 1};
   }
   for (const Store& store : kernel.gpu_stores()) use(store.value);
   for (const Accumulator& accumulator : kernel.accumulators) {
@@ -65,8 +71,8 @@ void write_shared_loops(Writer& out, const KernelNames& names) {
       k, device_function);
   for (const Register value : carried) out.line("{} v{}_of[{}];", body[value].type, value, width);
   for (const BodySegment& segment : segments) {
-    const bool is_loop = body[segment.first].prim == Prim::fold_index;
-    if (is_loop) open_loop(out, body, segment.first - 1, around);
+    const bool is_loop = body[segment.first].prim == Prim::loop_round;
+    if (is_loop) open_loop(out, body, segment.first, around);
     out.line("#pragma unroll");
     out.open("for (int element = 0; element < {}; ++element)", width);
     out.line("const {}_Position& at = positions[element];", k);
@@ -76,11 +82,9 @@ void write_shared_loops(Writer& out, const KernelNames& names) {
     }
     for (Register at = segment.first; at < segment.end; ++at) {
       write_statement(out, body, at, around);
+      if (body[at].prim == Prim::loop_next)
+        out.line("v{}_of[element] = v{};", body[at].args[0], at);
       if (carried.contains(at)) out.line("v{0}_of[element] = v{0};", at);
-    }
-    if (is_loop) {
-      out.line("v{}_of[element] = {};", segment.first - 1,
-               value_text(body, body[segment.end].args[1]));
     }
     if (&segment == &segments.back()) {
       write_body_results(out, names);

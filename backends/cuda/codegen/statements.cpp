@@ -115,36 +115,48 @@ std::string value_text(const Program& program, Register value) {
                                      : fmt::format("v{}", value);
 }
 
-void open_loop(Writer& out, const Program& program, Register state, const Surroundings& around) {
+void open_loop(Writer& out, const Program& program, Register round, const Surroundings& around) {
   if (around.long_loops != nullptr) {
-    const auto found = around.long_loops->find(state);
+    const auto found = around.long_loops->find(round);
     out.line("#pragma unroll{}",
              found == around.long_loops->end() ? "" : fmt::format(" {}", found->second));
   }
-  out.open("for (i32 v{0} = 0; v{0} < {1}; ++v{0})", state + 1, program[state].immediate);
+  out.open("for (i32 v{0} = 0; v{0} < {1}; ++v{0})", round,
+           value_text(program, program[round].args[0]));
 }
 
 void write_statement(Writer& out, const Program& program, Register at, const Surroundings& around) {
   const Instruction& step = program[at];
-  if (step.prim == Prim::constant || step.prim == Prim::fold_index) return;
-  const bool copies = step.prim == Prim::fold_state || step.prim == Prim::fold;
-  out.line("{}{} v{} = {};", step.prim == Prim::fold_state ? "" : "const ", step.type, at,
-           copies                      ? value_text(program, step.args[0])
-           : is_elementwise(step.prim) ? operation_text(program, step)
-                                       : around.leaf(step));
+  const auto arg = [&](int position) { return value_text(program, step.args[position]); };
+  const auto define = [&](const std::string& value) {
+    out.line("const {} v{} = {};", step.type, at, value);
+  };
+  switch (step.prim) {
+    case Prim::constant:
+    case Prim::loop_round:
+    case Prim::loop_end: return;
+    case Prim::loop_state: return out.line("{} v{} = {};", step.type, at, arg(0));
+    case Prim::loop_exit: return out.line("if ({}) break;", arg(0));
+    case Prim::loop_next: return define(arg(1));
+    case Prim::loop_result: return define(arg(0));
+    default:
+      return define(is_elementwise(step.prim) ? operation_text(program, step) : around.leaf(step));
+  }
 }
 
 void write_statements(Writer& out, const Program& program, const Surroundings& around) {
-  for (Register at = 0; at < static_cast<Register>(program.size()); ++at) {
+  for (Register at{}; at < std::ssize(program); ++at) {
     const Instruction& step = program[at];
     if (const std::string comment = around.heading ? around.heading(at) : ""; !comment.empty())
       out.line("// {}", comment);
-    if (step.prim == Prim::fold) {
-      out.line("v{} = {};", step.args[0], value_text(program, step.args[1]));
+    if (step.prim == Prim::loop_end) {
+      for (Register next{at - 1}; program[next].prim == Prim::loop_next; --next) {
+        out.line("v{} = v{};", program[next].args[0], next);
+      }
       out.close();
     }
     write_statement(out, program, at, around);
-    if (step.prim == Prim::fold_state) open_loop(out, program, at, around);
+    if (step.prim == Prim::loop_round) open_loop(out, program, at, around);
   }
 }
 

@@ -30,7 +30,7 @@ struct Surroundings {
   const std::map<Register, std::int32_t>* long_loops = nullptr;
 };
 
-void open_loop(Writer& out, const Program& program, Register state, const Surroundings& around);
+void open_loop(Writer& out, const Program& program, Register round, const Surroundings& around);
 // Declares the variable of one instruction.
 void write_statement(Writer& out, const Program& program, Register at, const Surroundings& around);
 // Writes a program as C++ statements, for the host or the device.

@@ -84,7 +84,7 @@ void write_arguments(FileWriter& out, const KernelNames& names) {
   for (const Field& field : kernel.fields) {
     if (field.kind == Field::Kind::scratch) continue;
     out.line("{}.{} = {};", block(field.space), names.member(field),
-             field.kind == Field::Kind::size ? out.size(field.index)
+             field.kind == Field::Kind::size ? out.size(SizeId{field.index})
                                              : out.on_device(kernel.operands[field.index].buffer));
   }
   for (std::int32_t index = 0; index < std::ssize(kernel.operands); ++index) {

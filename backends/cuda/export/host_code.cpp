@@ -52,7 +52,7 @@ void write_constructor(FileWriter& out, const Graph* graph) {
            has_constants);
   write_ports(out);
   std::set<std::size_t> settable;
-  for (BufferId id = 0; id < std::ssize(plan.buffers); ++id) {
+  for (BufferId id{}; id < std::ssize(plan.buffers); ++id) {
     const Buffer& buffer = plan.buffers[id];
     if (!buffer.on_host()) continue;
     out.line("declare_host({}, {});  // {}", id, buffer.fixed_bytes, identifier(buffer.name));
@@ -95,12 +95,14 @@ void write_host_task(FileWriter& out, const HostTask& task) {
   const char* element = task.count != 1 ? "element" : "0";
   const auto leaf_text = [&](const Instruction& leaf) {
     const auto index = static_cast<std::int32_t>(leaf.immediate);
-    if (leaf.prim == Prim::size) return out.size(index);
+    if (leaf.prim == Prim::size) return out.size(SizeId{index});
     if (leaf.prim != Prim::load) return std::string(element);
-    return fmt::format("{}[{}]", out.on_host(index), value_text(task.program, leaf.args[0]));
+    return fmt::format("{}[{}]", out.on_host(BufferId{index}),
+                       value_text(task.program, leaf.args[0]));
   };
   write_statements(out, task.program, {.leaf = leaf_text});
-  const std::string result = value_text(task.program, std::ssize(task.program) - 1);
+  const std::string result =
+      value_text(task.program, static_cast<Register>(task.program.size() - 1));
   if (is_check) {
     out.line("if (!{}) throw std::invalid_argument({});", result, string_literal(task.failure));
   } else {
@@ -122,7 +124,8 @@ void write_size_program(FileWriter& out) {
                        port_of(leaf.immediate), axis_of(leaf.immediate));
   };
   write_statements(out, sizes, {.leaf = leaf_text});
-  for (const SizeId id : out.used_sizes) out.line("sizes_[{}] = {};", id, value_text(sizes, id));
+  for (const SizeId id : out.used_sizes)
+    out.line("sizes_[{}] = {};", id, value_text(sizes, static_cast<Register>(id)));
   for (const Register guard : out.plan.guards) {
     // A guard on several lengths waits while only some of them are known.
     const std::vector<BufferId> lengths = lengths_behind(out.plan, guard);

@@ -25,7 +25,7 @@ class AlgorithmStep final : public DeviceStep {
   }
 
   void resize(const HostState& host, CUstream stream) override {
-    const std::int64_t rows = algorithm_.rows == no_register ? 1 : host.size(algorithm_.rows);
+    const std::int64_t rows = algorithm_.rows == no_size ? 1 : host.size(algorithm_.rows);
     const std::int64_t row_length = host.size(algorithm_.row_length);
     call_.rows = rows;
     call_.row_length = row_length;

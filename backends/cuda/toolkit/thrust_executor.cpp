@@ -44,7 +44,7 @@ class ThrustExecutor final : public Executor {
       ports_[port] = {ports[port], layout.shape.begin(), layout.shape.size(),
                       layout.strides.begin(), layout.strides.size()};
     }
-    for (BufferId id = 0; id < std::ssize(new_values_); ++id) {
+    for (BufferId id{}; id < std::ssize(new_values_); ++id) {
       const bool changed = std::exchange(sent_versions_[id], host.version(id)) != host.version(id);
       new_values_[id] = changed ? host.data(id) : nullptr;
     }
@@ -57,7 +57,7 @@ class ThrustExecutor final : public Executor {
     if (call.callers_fault) fail(call.failure);
     if (call.failure[0] != '\0') fail_machine(cat("cannot run on the GPU: ", call.failure));
     for (const Step& step : plan_->steps) {
-      const BufferId result = step.is_kernel ? -1 : plan_->algorithms[step.index].result;
+      const BufferId result = step.is_kernel ? no_buffer : plan_->algorithms[step.index].result;
       if (result >= 0 && lengths_[result] >= 0) host.set_length(result, lengths_[result]);
     }
   }

@@ -4,14 +4,12 @@
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/base/type_table.h"
 #include "core/base/types.h"
 #include "io/file/file_error.h"
 
 namespace perch {
 namespace {
-
-constexpr std::string_view npy_codes[] = {"b1", "i1", "u1", "i2", "u2", "i4",
-                                          "u4", "i8", "u8", "f2", "f4", "f8"};
 
 // Parses the Python dictionary that describes the array.
 class NpyDictionary {
@@ -82,9 +80,9 @@ class NpyDictionary {
     if (code == "?") code = "b1";
     if (code == "d") code = "f8";
     if (code == "f") code = "f4";
-    for (std::size_t type = 0; type < std::size(npy_codes); ++type) {
-      header_.type = static_cast<Type>(type);
-      if (code == npy_codes[type]) return;
+    for (const TypeInfo& row : type_table) {
+      header_.type = row.type;
+      if (code == row.npy_code) return;
     }
     const char kind = code.empty() ? '\0' : code[0];
     const std::string_view what = kind == 'O'                      ? "pickled Python objects"
@@ -169,9 +167,8 @@ NpyHeader read_npy_header(InputFile& file) {
 std::string npy_header_bytes(Type type, const Dims& shape, std::size_t least_bytes) {
   constexpr std::size_t preamble = 10;
   constexpr std::size_t alignment = 64;
-  std::string text =
-      cat("{'descr': '", size_of(type) == 1 ? '|' : '<', npy_codes[static_cast<std::size_t>(type)],
-          "', 'fortran_order': False, 'shape': ", shape, ", }");
+  std::string text = cat("{'descr': '", size_of(type) == 1 ? '|' : '<', info_of(type).npy_code,
+                         "', 'fortran_order': False, 'shape': ", shape, ", }");
   if (preamble + text.size() < least_bytes) text.resize(least_bytes - preamble - 1, ' ');
   text.append(alignment - 1 - (preamble + text.size()) % alignment, ' ');
   text += '\n';

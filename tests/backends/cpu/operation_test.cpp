@@ -98,9 +98,9 @@ void expect_reference(Prim prim, Type result, Type operand) {
 }
 
 bool takes(Prim prim, Type type) {
-  const bool bitwise = prim >= Prim::bit_and && prim <= Prim::shr;
-  const bool for_floats = prim == Prim::div || prim == Prim::fmin || prim == Prim::fmax ||
-                          (prim >= Prim::fma && prim != Prim::pow);
+  const bool bitwise = kind_of(prim) == PrimKind::bitwise;
+  const bool for_floats =
+      kind_of(prim) == PrimKind::exact_float || (is_approximate(prim) && prim != Prim::pow);
   return is_float(type) ? !bitwise : !for_floats;
 }
 
