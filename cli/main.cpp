@@ -3,13 +3,14 @@
 
 #include "cli/commands/commands.h"
 #include "cli/print/console.h"
+#include "core/base/descriptors.h"
+#include "core/base/temporary_name.h"
 #include "perch/error.hpp"
-#include "runtime/files/temporaries.h"
 
 namespace {
 
 void clean_up_and_end(int signal) {
-  perch::files::remove_temporaries();
+  perch::remove_temporary_names();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -28,6 +29,7 @@ int main(int argc, char** argv) {
   using namespace perch::cli;
   constexpr int machine_failed = 1;
   constexpr int input_is_wrong = 2;
+  perch::reserve_standard_descriptors();
   handle_signals();
   try {
     const Command commands[] = {

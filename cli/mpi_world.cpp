@@ -60,8 +60,6 @@ World join_world() {
     }
   };
   world.leave = mpi_symbol<int (*)()>(library, "MPI_Finalize");
-  world.local_rank = number_from_mpirun("OMPI_COMM_WORLD_LOCAL_RANK", 0);
-  world.local_count = number_from_mpirun("OMPI_COMM_WORLD_LOCAL_SIZE", 1);
   return world;
 }
 

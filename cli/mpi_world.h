@@ -7,8 +7,6 @@ namespace perch::cli {
 // only if there are any, so neither building nor starting the command needs it.
 struct World {
   Ranks ranks;
-  int local_rank = 0;  // among those on this machine
-  int local_count = 1;
   // Every rank calls it at its end. One that exits without it makes mpirun end the others.
   std::function<void()> leave = [] {};
 };

@@ -9,7 +9,7 @@
 #include "core/base/source.h"
 #include "core/base/text.h"
 #include "core/base/types.h"
-#include "io/arrays/array_file.h"
+#include "perch/files.hpp"
 
 namespace perch::bench {
 namespace {

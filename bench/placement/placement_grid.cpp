@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <fstream>
 
-#include "planner/explain/json.h"
+#include "core/base/json.h"
 #include "runtime/measure/calibration.h"
 
 namespace {

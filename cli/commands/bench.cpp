@@ -3,11 +3,12 @@
 #include <memory>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/file_flags.h"
 #include "cli/commands/pipeline_flags.h"
 #include "cli/flag_values.h"
 #include "cli/print/console.h"
+#include "core/base/json.h"
 #include "core/base/text.h"
-#include "planner/explain/json.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
 #include "runtime/engine/device.h"
@@ -46,11 +47,13 @@ std::vector<NamedArray> bench_inputs(const Pipeline& pipeline, const BenchFlags&
     query.shapes[name] = parse_shape(shape);
   }
   std::vector<NamedArray> arrays;
-  for (const files::InputSource& source : files::find_inputs(
-           pipeline, parse_assignments("--in", flags.files), /*files_needed=*/false)) {
+  for (files::InputSource& source :
+       files::find_inputs(pipeline, input_files(pipeline, flags.files))) {
+    source.warn = print_warning;
     const std::string& name = source.input.name;
     const bool shaped = query.shapes.contains(name);
-    if (source.is_given && shaped) fail(cat(quote(name), " has both --in and --shape"));
+    if (parse_assignments("--in", flags.files).contains(name) && shaped)
+      fail(cat(quote(name), " has both --in and --shape"));
     arrays.push_back({name});
     if (source.spec.empty() || shaped) continue;
     const Array values = read_input(source).values;

@@ -4,9 +4,9 @@
 #include "backends/cuda/device.h"
 #include "cli/commands/commands.h"
 #include "cli/print/console.h"
+#include "core/base/json.h"
 #include "core/base/text.h"
 #include "io/profile/profile.h"
-#include "planner/explain/json.h"
 #include "planner/explain/wording.h"
 
 namespace perch::cli {

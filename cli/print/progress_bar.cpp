@@ -13,17 +13,19 @@ namespace perch::cli {
 
 ProgressBar::ProgressBar(bool wanted) : enabled_(wanted && ::isatty(STDERR_FILENO) != 0) {}
 
-void ProgressBar::advance(std::optional<double> share_done, std::int64_t bytes) {
+void ProgressBar::show(const Progress& progress) {
   constexpr std::chrono::milliseconds redraw_after{100};
   constexpr int width = 30;
-  bytes_ += bytes;
+  // There is no rate to show at the start, and no need at the end.
+  if (progress.fraction == 0.0 || progress.fraction == 1.0) return;
   const Clock::time_point now = Clock::now();
   if (!enabled_ || (drawn_ && now - last_drawn_ < redraw_after)) return;
   const double seconds = std::max(std::chrono::duration<double>(now - started_).count(), 1e-6);
-  const std::string rate = bytes_text(std::llround(static_cast<double>(bytes_) / seconds)) + "/s";
-  std::string line = cat(bytes_text(bytes_), "  ", rate);
-  if (share_done) {
-    const double share = std::clamp(*share_done, 1e-9, 1.0);
+  const std::string rate =
+      bytes_text(std::llround(static_cast<double>(progress.bytes) / seconds)) + "/s";
+  std::string line = cat(bytes_text(progress.bytes), "  ", rate);
+  if (progress.fraction) {
+    const double share = std::clamp(*progress.fraction, 1e-9, 1.0);
     const auto filled = static_cast<int>(share * width);
     const std::int64_t left = std::llround(seconds * (1 - share) / share);
     line = cat('[', std::string(filled, '#'), std::string(width - filled, '-'), "] ",

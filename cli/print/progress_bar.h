@@ -1,7 +1,7 @@
 #pragma once
 #include <chrono>
-#include <cstdint>
-#include <optional>
+
+#include "perch/files.hpp"
 
 namespace perch::cli {
 
@@ -13,8 +13,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { clear(); }
 
-  // `bytes` more have been read. A pipe has no known share.
-  void advance(std::optional<double> share_done, std::int64_t bytes);
+  void show(const Progress& progress);
   // Makes room for other text; the next step draws it again.
   void clear() noexcept;
 
@@ -25,7 +24,6 @@ class ProgressBar {
   bool drawn_ = false;
   Clock::time_point started_ = Clock::now();
   Clock::time_point last_drawn_;
-  std::int64_t bytes_ = 0;
 };
 
 }  // namespace perch::cli

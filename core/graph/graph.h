@@ -36,6 +36,7 @@ struct Input {
 struct TableData {
   Array values;
   std::map<std::string, Array> companions;
+  std::string file{};  // its absolute path
 };
 
 // A uniform or a table. A table's companion is a parameter of its own, named `table.companion`.
@@ -53,6 +54,7 @@ struct Parameter {
   double highest = std::numeric_limits<double>::infinity();
   std::string doc;
   Span span;
+  std::string file{};  // that a table was last read from, as in `TableData`
 };
 
 struct Output {
@@ -70,6 +72,7 @@ struct Graph {
   std::vector<Node> nodes;  // in any order
   std::vector<Output> outputs;
   std::shared_ptr<const Registry> ops;
+  std::vector<std::string> files{};  // the absolute paths of the TOML that it was read from
 };
 
 }  // namespace perch

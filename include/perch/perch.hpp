@@ -3,6 +3,7 @@
 #include "perch/array.hpp"
 #include "perch/builder.hpp"
 #include "perch/error.hpp"
+#include "perch/files.hpp"
 #include "perch/formula.hpp"
 #include "perch/ops.hpp"
 #include "perch/options.hpp"

@@ -9,6 +9,7 @@
 #include "io/arrays/formats/png_file.h"
 #include "io/arrays/formats/raw.h"
 #include "io/file/file_error.h"
+#include "io/file/output_file.h"
 
 namespace perch {
 namespace {
@@ -69,14 +70,14 @@ LabelledArray read_labelled(InputFile& file, const FileSpec& spec, const ReadOpt
   return {contents.table.values, std::move(contents.labels)};
 }
 
-Array read_array(std::string_view spec, const ReadOptions& options) {
-  return read_contents(spec, options).table.values;
-}
-
 TableData read_table(std::string_view spec, const ReadOptions& options) {
   ReadOptions of_table = options;
   of_table.is_table = true;
-  return read_contents(spec, of_table).table;
+  TableData table = read_contents(spec, of_table).table;
+  if (const std::string path = parse_file_spec(spec).path; !is_device_or_pipe(path)) {
+    table.file = absolute_path(path);
+  }
+  return table;
 }
 
 LabelledArray read_labelled(std::string_view spec, const ReadOptions& options) {
@@ -128,14 +129,6 @@ void write_arrays(OutputFile& file, const FileSpec& spec, const std::vector<Name
       if (spec.csv.header != 0) csv::write_header(file, arrays, spec.csv.delimiter);
       return csv::write_rows(file, arrays, spec.csv.delimiter);
   }
-}
-
-void write_array(std::string_view spec, const NamedArray& array) {
-  const FileSpec parsed = parse_output_spec(spec);
-  check_arrays(parsed, {array});
-  OutputFile file(parsed.path);
-  write_arrays(file, parsed, {array});
-  file.commit();
 }
 
 }  // namespace perch

@@ -16,9 +16,7 @@ class OutputFile;
 
 // A `spec` is a path, which for a CSV file may be followed by columns and settings:
 // "log.csv:volts", "log.csv:ch*:decimal=comma". Errors name the file.
-[[nodiscard]] Array read_array(std::string_view spec, const ReadOptions& options = {});
-
-// The same, with the domain and shaper of a .cube file.
+// A table comes with the domain and shaper of a .cube file.
 [[nodiscard]] TableData read_table(std::string_view spec, const ReadOptions& options = {});
 
 struct LabelledArray {
@@ -34,8 +32,9 @@ struct LabelledArray {
 // A binary file's own mark outranks its name, unless it is said to be raw.
 [[nodiscard]] FileFormat format_to_read(InputFile& file, const FileSpec& spec);
 
-// A column of a CSV file as it is written, for the rows that `read_array` gives. Nothing if there
-// is no such column, or the file is of another kind or is a pipe, which can be read only once.
+// A column of a CSV file as it is written, for the rows that `read_labelled` gives. Nothing if
+// there is no such column, or the file is of another kind or is a pipe, which can be read only
+// once.
 [[nodiscard]] std::optional<std::vector<std::string>> read_text_column(std::string_view spec,
                                                                        const std::string& name);
 
@@ -57,8 +56,5 @@ void check_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays);
 
 // Writes arrays that passed `check_arrays`. The caller commits the file.
 void write_arrays(OutputFile& file, const FileSpec& spec, const std::vector<NamedArray>& arrays);
-
-// Replaces a file in one step, or leaves it as it was.
-void write_array(std::string_view spec, const NamedArray& array);
 
 }  // namespace perch

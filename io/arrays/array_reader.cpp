@@ -39,6 +39,9 @@ ArrayReader::ArrayReader(FileSpec spec, ReadOptions options, std::int64_t most_t
   if (header_.fortran_order && header_.shape.size() > 1) read_all();
 }
 
+ArrayReader::ArrayReader(const Array& values)
+    : file_("", ""), header_{values.type(), values.shape()}, type_(values.type()), held_{values} {}
+
 void ArrayReader::look_for_end(std::int64_t bytes) {
   if (is_open_ended() && file_.ends_within(bytes)) header_ = raw_header(file_, spec_, options_);
 }

@@ -13,6 +13,8 @@ namespace perch {
 class ArrayReader {
  public:
   ArrayReader(FileSpec spec, ReadOptions options, std::int64_t most_text = INT64_MAX);
+  // Holds a host array that comes from no file.
+  explicit ArrayReader(const Array& values);
 
   [[nodiscard]] Type type() const { return type_; }
   // The first extent is -1 for a raw pipe whose end has not been seen.

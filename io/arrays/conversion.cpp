@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 
+#include "core/base/element_text.h"
 #include "core/base/text.h"
 #include "core/base/types.h"
-#include "io/arrays/element_text.h"
 #include "io/file/file_error.h"
 
 namespace perch {

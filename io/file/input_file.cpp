@@ -6,13 +6,16 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 
+#include "core/base/descriptors.h"
 #include "io/file/file_error.h"
 
 namespace perch {
 
 InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  reserve_standard_descriptors();
   descriptor_ = path_ == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                              : ::open(path_.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor_ < 0) fail_errno(path_, "open the file");
@@ -92,6 +95,12 @@ std::string InputFile::read_rest() {
   auto wanted = static_cast<std::size_t>(remaining().value_or(1 << 16)) + 1;
   while (peek(wanted).size() == wanted) wanted *= 2;
   return std::exchange(ahead_, {});
+}
+
+std::string absolute_path(const std::string& path) {
+  std::error_code error;
+  const std::string whole = std::filesystem::absolute(path, error);
+  return error ? path : whole;
 }
 
 }  // namespace perch

@@ -41,4 +41,7 @@ class InputFile {
   std::string ahead_;
 };
 
+// Still names the file after the working directory has changed.
+[[nodiscard]] std::string absolute_path(const std::string& path);
+
 }  // namespace perch

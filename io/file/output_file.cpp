@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/base/descriptors.h"
 #include "core/base/text.h"
 #include "io/file/file_error.h"
 
@@ -56,6 +57,7 @@ bool is_device_or_pipe(const std::string& path) {
 }
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  reserve_standard_descriptors();
   if (is_device_or_pipe(path_)) {
     descriptor_ = is_standard_output(path_)
                       ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -76,7 +78,6 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) ::close(descriptor_);
-  if (!temporary_.empty()) ::unlink(temporary_.c_str());
 }
 
 void OutputFile::create_temporary() {
@@ -86,10 +87,9 @@ void OutputFile::create_temporary() {
     if (::access(link_to(descriptor_).c_str(), F_OK) == 0) return;
     ::close(descriptor_);
   }
-  std::string name = fresh_name_beside(target_);
+  const std::string& name = temporary_.emplace(fresh_name_beside(target_)).path();
   descriptor_ = ::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
   if (descriptor_ < 0) fail_errno(path_, "write the file");
-  temporary_ = std::move(name);
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -111,22 +111,21 @@ void OutputFile::write_at(std::size_t offset, std::string_view bytes) {
 
 void OutputFile::join(std::string temporary) {
   close();
-  ::unlink(temporary_.c_str());
-  temporary_ = std::move(temporary);
-  descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CLOEXEC);
+  descriptor_ =
+      ::open(temporary_.emplace(std::move(temporary)).path().c_str(), O_WRONLY | O_CLOEXEC);
   if (descriptor_ < 0) fail_errno(path_, "reach the file that the first rank writes");
 }
 
-const std::string& OutputFile::share() {
-  if (!target_.empty() && temporary_.empty()) {
-    std::string name = fresh_name_beside(target_);
+std::string OutputFile::share() {
+  if (target_.empty()) return "";
+  if (!temporary_) {
+    const std::string& name = temporary_.emplace(fresh_name_beside(target_)).path();
     const std::string unnamed = link_to(descriptor_);
     if (::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       fail_errno(path_, "write the file");
     }
-    temporary_ = std::move(name);
   }
-  return temporary_;
+  return temporary_->path();
 }
 
 void OutputFile::close() {
@@ -143,10 +142,10 @@ void OutputFile::commit(std::span<OutputFile* const> files) {
   for (OutputFile* file : files) file->close();
   for (OutputFile* file : files) {
     if (file->target_.empty()) continue;
-    if (std::rename(file->temporary_.c_str(), file->target_.c_str()) != 0) {
+    if (std::rename(file->temporary_->path().c_str(), file->target_.c_str()) != 0) {
       fail_errno(file->path_, "replace the file");
     }
-    file->temporary_.clear();
+    file->temporary_.reset();
   }
 }
 

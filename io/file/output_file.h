@@ -1,8 +1,11 @@
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "core/base/temporary_name.h"
 
 namespace perch {
 
@@ -26,7 +29,7 @@ class OutputFile {
   void write_at(std::size_t offset, std::string_view bytes);
   // Lets other processes write parts: they pass the name that this returns to `join`, and `close`
   // their files before this one is committed. Any of them that gives up removes the whole.
-  [[nodiscard]] const std::string& share();
+  [[nodiscard]] std::string share();
   void join(std::string temporary);
   void close();
 
@@ -39,7 +42,7 @@ class OutputFile {
 
   std::string path_;
   std::string target_;
-  std::string temporary_;  // empty while the file has no name
+  std::optional<TemporaryName> temporary_;  // none while the file has no name
   int descriptor_ = -1;
 };
 

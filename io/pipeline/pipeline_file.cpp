@@ -7,6 +7,8 @@
 #include "core/base/text.h"
 #include "core/graph/graph_check.h"
 #include "core/graph/op_binding.h"
+#include "io/file/input_file.h"
+#include "io/file/output_file.h"
 #include "io/pipeline/pipeline_ops.h"
 
 namespace perch {
@@ -168,8 +170,10 @@ Graph parse_graph(std::string text, std::string name, const std::filesystem::pat
 
 Graph load_graph(const std::filesystem::path& path, std::shared_ptr<const Registry> ops,
                  const TableFiles& overrides, const std::function<void(const std::string&)>& warn) {
-  return parse_graph(read_toml_text(path), path.string(), path.parent_path(), std::move(ops),
-                     overrides, warn);
+  Graph graph = parse_graph(read_toml_text(path), path.string(), path.parent_path(), std::move(ops),
+                            overrides, warn);
+  if (!is_device_or_pipe(path)) graph.files.push_back(absolute_path(path));
+  return graph;
 }
 
 }  // namespace perch

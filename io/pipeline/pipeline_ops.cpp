@@ -185,6 +185,7 @@ class OpFileReader {
       rethrow_named_file(name.span, error);
     }
     open_.insert(identity);
+    graph_.files.push_back(identity);
     check_pipeline_format(root);
     read(root, {path.parent_path(), sources.overrides, sources.warn});
     open_.erase(identity);

@@ -283,6 +283,7 @@ void read_table_entry(const TomlValue& entry, const OpParameter& declared,
     }
   }
   if (data.values) {
+    table.file = data.file;
     table.value = data.values;
     table.value = converted_value(table, data.values.view());
   }

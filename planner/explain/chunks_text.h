@@ -1,7 +1,7 @@
 #pragma once
 #include <string>
 
-#include "planner/explain/json.h"
+#include "core/base/json.h"
 #include "planner/plan/chunk_plan.h"
 
 namespace perch::explain {

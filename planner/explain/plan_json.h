@@ -1,5 +1,5 @@
 #pragma once
-#include "planner/explain/json.h"
+#include "core/base/json.h"
 #include "planner/explain/summary.h"
 
 namespace perch::explain {

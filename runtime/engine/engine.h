@@ -36,6 +36,7 @@ class Engine {
   [[nodiscard]] std::int64_t last_chunks() const { return host_runs_.last_chunks(); }
   void update(Stream stream);
   void set_profiler(Profiler profiler);
+  [[nodiscard]] const Profiler& profiler() const { return profiler_; }
 
  private:
   // The runner that served the last call, and the version of the ports that it served.

@@ -69,6 +69,7 @@ void ParameterSet::set_table(std::size_t slot, const TableData& table) {
   std::map<std::string, Array> companions;
   for (const auto& [name, array] : table.companions) companions.emplace(prefix + name, array);
 
+  slots_[slot].parameter.file = table.file;
   replace(slots_[slot], std::move(values), nullptr, true);
   ++layout_version_;
   for (Slot& other : slots_) {

@@ -105,9 +105,12 @@ std::string ChunkedJob::unsupported_reason(const ChunkPlan& chunks, bool whole_f
       kept_[output] = !chunks.rows.open_ended && bytes <= room;
       if (kept_[output]) {
         room -= bytes;
+      } else if (job_.outputs.waits(name)) {
+        return quote(name) + " must wait, whole, for another output to the same pipe or device";
       } else if (for_file || !job_.settings.drops_large_results ||
                  (whole_fits && job_.settings.ranks.count == 1)) {
-        return cat(quote(name), " must be whole to be ", for_file ? "written so" : "printed",
+        return cat(quote(name), " must be whole to be ",
+                   for_file ? "written so" : "printed or returned",
                    ", which it need not be for a .npy file");
       }
     }
@@ -136,11 +139,13 @@ void ChunkedJob::prepare(Pipeline& pipeline) {
       }
     }
     const Array& held = job_.readers[source]->held().values;
-    if (!held || bytes_of(held.view()) <= job_.settings.memory) continue;
-    warn(pipeline, cat(job_.sources[source].spec,
-                       " was read whole, beyond --memory: only raw files, .npy files in C order, "
-                       "and the rows of CSV files (not UTF-16, piped or copied to an output) are "
-                       "read in chunks"));
+    if (!held || job_.sources[source].bound || bytes_of(held.view()) <= job_.settings.memory)
+      continue;
+    warn(pipeline,
+         cat(job_.sources[source].spec,
+             " was read whole, beyond the memory limit: only raw files, .npy files in C order, "
+             "and the rows of CSV files (not UTF-16, piped or copied to an output) are "
+             "read in chunks"));
   }
 }
 
@@ -165,25 +170,26 @@ void ChunkedJob::connect_inputs(std::vector<NamedArray>& inputs, streaming::RunI
 Results ChunkedJob::run(std::vector<NamedArray>& inputs) {
   const ChunkPlan& chunks = chunked_->chunks();
   const Ranks& ranks = job_.settings.ranks;
-  streaming::RunIo io{
-      .rows = chunks.rows.share_of(ranks.rank, ranks.count), .ranks = ranks, .fails_alone = true};
+  streaming::RunIo io{.rows = chunks.rows.share_of(ranks.rank, ranks.count), .ranks = ranks};
   if (chunks.rows.open_ended) io.rows.end = INT64_MAX;
   for (const Parameter& parameter : job_.graph.parameters) {
     io.values.push_back({parameter.value.view().data, 1});
   }
-  connect_inputs(inputs, io);
-  io.writers = job_.outputs.start_streams(chunks, kept_, ranks, inputs);
   std::vector<Array> whole(kept_.size());
+  streaming::all_or_none(ranks, [&] {
+    connect_inputs(inputs, io);
+    for (std::size_t output = 0; output < kept_.size(); ++output) {
+      if (!kept_[output]) continue;
+      whole[output] = Array(chunks.outputs[output].type, chunks.outputs[output].shape);
+      std::memset(whole[output].view().data, 0, bytes_of(whole[output].view()));
+    }
+  });
+  io.writers = job_.outputs.start_streams(chunks, kept_, ranks, inputs);
   for (std::size_t output = 0; output < kept_.size(); ++output) {
-    if (!kept_[output]) continue;
-    const CutPort& result = chunks.outputs[output];
-    whole[output] = Array(result.type, result.shape);
-    std::memset(whole[output].view().data, 0, bytes_of(whole[output].view()));
-    io.writers[output] = streaming::writer_of(whole[output].view());
+    if (kept_[output]) io.writers[output] = streaming::writer_of(whole[output].view());
   }
 
   io.progress = [&](double share, std::int64_t bytes) {
-    if (!job_.settings.on_progress) return;
     job_.settings.on_progress(chunks.rows.open_ended ? std::nullopt : std::optional(share), bytes);
   };
   const std::vector<Array> merged = chunked_->run(io, buffers_);

@@ -1,10 +1,13 @@
 #include "runtime/files/input_files.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/base/text.h"
 #include "core/graph/liveness.h"
 #include "io/file/file_error.h"
+#include "io/file/output_file.h"
+#include "runtime/engine/engine.h"
 #include "runtime/inspect/inspect.h"
 
 namespace perch::files {
@@ -17,7 +20,7 @@ void check_input_name(const Graph& graph, const std::string& name) {
   for (const Parameter& parameter : graph.parameters) {
     if (parameter.name != name) continue;
     fail(cat(quote(name), " is a ", parameter.is_table ? "table" : "uniform", ", not an input"),
-         parameter.is_table ? "give it with --table." : "give it with --set.");
+         parameter.is_table ? "load it into the pipeline." : "set it on the pipeline.");
   }
   fail(cat("the pipeline has no input ", quote(name)), suggest(name, names));
 }
@@ -36,38 +39,59 @@ Dims shape_from_declaration(const Input& input, const std::string& path) {
   return shape;
 }
 
+void refuse_bound_values(detail::Engine& engine) {
+  for (const Ports::Binding& binding : engine.ports().bindings()) {
+    if (binding.id < engine.shared().graph.inputs.size()) continue;
+    fail(engine.ports().label_of_input(binding.id).text() +
+             " is bound to an array, which a run on files cannot take",
+         "unbind it, and set its value.");
+  }
+}
+
+// Unset for an input that is not bound.
+Array bound_array(const Ports& ports, const std::string& name) {
+  for (const Ports::Binding& binding : ports.bindings()) {
+    const Label label = ports.label_of_input(binding.id);
+    if (label.name != name) continue;
+    if (binding.copy) return binding.copy.to_host();
+    fail(label.text() + " is bound to device memory, which a run on files cannot take",
+         "bind a host array, or give it a file.");
+  }
+  return {};
+}
+
 }  // namespace
 
-std::vector<InputSource> find_inputs(const Pipeline& pipeline,
-                                     const std::map<std::string, std::string>& given,
-                                     bool files_needed) {
-  const Graph graph = graph_of(pipeline);
-  const auto& on_warning = options_of(pipeline).on_warning;
-  for (const auto& [name, spec] : given) {
+std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const NamedFile> given) {
+  detail::Engine& engine = detail::Engine::of(pipeline);
+  const Graph& graph = engine.shared().graph;
+  std::map<std::string, std::string> specs;
+  for (const auto& [name, file] : given) {
     check_input_name(graph, name);
-    if (spec.empty()) fail(cat("--in gives no file for ", quote(name)));
+    if (file.empty()) fail(fmt::format("the file name for {} is empty", quote(name)));
+    if (!specs.emplace(name, file).second) fail(fmt::format("{} is given twice", quote(name)));
   }
+  refuse_bound_values(engine);
   std::vector<InputSource> sources;
   for (const Input& input : graph.inputs) {
-    if (const auto found = given.find(input.name); found != given.end()) {
-      sources.push_back({input, found->second, true, on_warning});
+    if (const auto found = specs.find(input.name); found != specs.end()) {
+      sources.push_back({input, found->second, true});
     } else if (needs_input(pipeline, input.name)) {
-      if (files_needed && input.file.empty()) {
-        fail(input.span, cat("the input ", quote(input.name), " has no file"),
-             cat("give it one with --in ", input.name, "=FILE."));
-      }
-      // Beside the user's own data, a pipeline's sample is easily taken by mistake.
-      if (!given.empty() && !input.file.empty()) {
-        warn(pipeline,
-             cat("no --in gives ", quote(input.name), ", so it is read from ", input.file));
-      }
-      sources.push_back({input, input.file, false, on_warning});
+      const Array bound = bound_array(engine.ports(), input.name);
+      sources.push_back({input, bound ? "" : input.file, false, bound});
     }
   }
   return sources;
 }
 
+bool reads_a_pipe(std::span<const InputSource> sources) {
+  return std::any_of(sources.begin(), sources.end(), [](const InputSource& source) {
+    return is_device_or_pipe(parse_file_spec(source.spec).path);
+  });
+}
+
 std::unique_ptr<ArrayReader> open_input(const InputSource& source, std::int64_t most_text) {
+  if (source.bound) return std::make_unique<ArrayReader>(source.bound);
   const Input& input = source.input;
   try {
     FileSpec spec = parse_file_spec(source.spec);

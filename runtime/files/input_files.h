@@ -1,34 +1,31 @@
 #pragma once
 #include <functional>
-#include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "io/arrays/array_reader.h"
-#include "perch/pipeline.hpp"
+#include "perch/files.hpp"
 
 namespace perch::files {
-
-// A file, with any settings, for the input or the outputs of this name.
-struct NamedFile {
-  std::string name;
-  std::string file;
-};
 
 // An input of the pipeline, and the file that it comes from.
 struct InputSource {
   Input input;
   std::string spec;
   bool is_given = false;  // by the caller, rather than by the pipeline's own `file`
-  std::function<void(const std::string&)> warn;
+  Array bound{};          // on the host, in place of a file
+  std::function<void(const std::string&)> warn{};
 };
 
-// From the given files and the pipeline's own files. An input that no output needs is left out,
-// unless it is given. Reads nothing. Unless `files_needed`, a `spec` may be empty.
+// From the given files, the bound arrays and the pipeline's own files, in that order; one with none
+// of these has an empty `spec`. An input that no output needs is left out, unless it is given.
+// Reads nothing.
 [[nodiscard]] std::vector<InputSource> find_inputs(const Pipeline& pipeline,
-                                                   const std::map<std::string, std::string>& given,
-                                                   bool files_needed = true);
+                                                   std::span<const NamedFile> given);
+
+[[nodiscard]] bool reads_a_pipe(std::span<const InputSource> sources);
 
 // In the input's declared type.
 [[nodiscard]] NamedArray read_input(const InputSource& source);

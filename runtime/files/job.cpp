@@ -4,6 +4,7 @@
 
 #include "planner/plan/chunk_axis.h"
 #include "runtime/files/chunked_job.h"
+#include "runtime/streaming/ranks.h"
 
 namespace perch::files {
 namespace {
@@ -11,8 +12,8 @@ namespace {
 // A pipe that ends this soon is treated as a file.
 constexpr std::int64_t short_pipe_bytes = 1 << 20;
 
-// A CSV file is read whole if it is this small, or takes this share of --memory at most: its values
-// may take four times the room of its text.
+// A CSV file is read whole if it is this small, or takes this share of the memory at most: its
+// values may take four times the room of its text.
 constexpr std::int64_t small_text_bytes = 1 << 20;
 constexpr std::int64_t text_shares = 5;
 
@@ -59,6 +60,7 @@ std::vector<Dims> Job::shapes() const {
 Results run_job(Job& job, Pipeline& pipeline, ChunkedJob* chunks) {
   std::vector<NamedArray> inputs;
   Results results;
+  std::int64_t bytes = 0;  // that no chunk has reported
   if (chunks != nullptr) {
     results = chunks->run(inputs);
   } else {
@@ -66,10 +68,19 @@ Results run_job(Job& job, Pipeline& pipeline, ChunkedJob* chunks) {
       inputs.push_back(read_input(job.sources[inputs.size()], *reader));
     }
     const std::vector<NamedView> views = views_of(inputs);
+    for (const NamedView& input : views)
+      bytes += input.view.size() * static_cast<std::int64_t>(size_of(input.view.type));
     results = pipeline.run(views);
-    if (job.settings.profile) job.settings.profile(pipeline, views);
+    if (job.settings.profile) {
+      Pipeline timed = pipeline;  // whose code is now loaded
+      set_profiler(timed, job.settings.profile);
+      static_cast<void>(timed.run(views));
+    }
   }
-  if (job.settings.ranks.rank == 0) job.outputs.write(results, inputs);
+  streaming::all_or_none(job.settings.ranks, [&] {
+    if (job.settings.ranks.rank == 0) job.outputs.write(results, inputs);
+    job.settings.on_progress(1.0, bytes);  // the caller's last chance to stop
+  });
   job.outputs.commit(job.settings.ranks);
   std::vector<Results::Entry> unwritten;
   for (const Results::Entry& result : results) {

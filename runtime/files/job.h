@@ -7,6 +7,7 @@
 
 #include "io/arrays/array_reader.h"
 #include "runtime/files/output_files.h"
+#include "runtime/inspect/inspect.h"
 
 namespace perch::files {
 
@@ -17,10 +18,10 @@ struct JobSettings {
   // An output that has no file and is too large to hold is left out, rather than refused.
   bool drops_large_results = false;
   Ranks ranks;
-  // After each chunk, with the bytes that it moved. A pipe has no known share.
+  // After each chunk, with the bytes that it moved. A pipe has no known share. Also at the end.
   std::function<void(std::optional<double> share_done, std::int64_t bytes)> on_progress;
-  // If given, the run is a whole one, and this is called after it.
-  std::function<void(Pipeline&, NamedViews inputs)> profile;
+  // If given, the run is a whole one, and is repeated for this.
+  Profiler profile;
 };
 
 // The open files of one run of a pipeline.

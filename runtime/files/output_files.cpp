@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "io/file/file_error.h"
 #include "io/file/text_file.h"
+#include "runtime/files/file_uses.h"
 #include "runtime/inspect/inspect.h"
 #include "runtime/streaming/ranks.h"
 
@@ -23,6 +24,11 @@ std::vector<std::string> names_in(const NamedFile& output) {
   return names;
 }
 
+FileSpec spec_of(const NamedFile& output) {
+  if (output.file.empty()) fail(fmt::format("the file name for {} is empty", quote(output.name)));
+  return parse_output_spec(output.file.native());
+}
+
 NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSource>& sources,
                           const std::string& name, bool takes_text) {
   const std::vector<std::string> outputs = pipeline.output_names();
@@ -37,7 +43,7 @@ NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSourc
          "add it to the pipeline's outputs.");
   }
   for (const InputSource& source : sources) {
-    auto cells = takes_text ? read_text_column(source.spec, name) : std::nullopt;
+    auto cells = takes_text && !source.bound ? read_text_column(source.spec, name) : std::nullopt;
     if (cells) return {.name = name, .text = std::move(*cells)};
   }
   fail(cat("the pipeline has no output ", quote(name),
@@ -47,8 +53,9 @@ NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSourc
 
 }  // namespace
 
-void check_output_name(const Pipeline& pipeline, const std::vector<InputSource>& sources,
-                       const NamedFile& output) {
+void check_output(const Pipeline& pipeline, const std::vector<InputSource>& sources,
+                  const NamedFile& output) {
+  static_cast<void>(spec_of(output));
   const std::vector<std::string> names = names_in(output);
   if (names.size() == 1) array_to_write(pipeline, sources, names[0], false);
 }
@@ -72,19 +79,17 @@ std::vector<std::string> OutputFiles::labels_for(const Array& result,
 OutputFiles::OutputFiles(const Pipeline& pipeline, const std::vector<InputSource>& sources,
                          std::span<const NamedFile> outputs) {
   for (const NamedFile& output : outputs) {
-    if (output.file.empty()) fail(cat("--out gives no file for ", quote(output.name)));
-    Destination destination{parse_output_spec(output.file)};
+    Destination destination{spec_of(output)};
     const std::vector<std::string> names = names_in(output);
     for (const std::string& name : names) {
       destination.arrays.push_back(array_to_write(pipeline, sources, name, names.size() > 1));
     }
     destination.file = std::make_unique<OutputFile>(destination.spec.path);
-    for (const Destination& other : destinations_) {
-      if (other.file->target().empty() || other.file->target() != destination.file->target())
-        continue;
-      fail_in(destination.spec.path, "--out names this file twice",
-              "for several results in one CSV file, write --out a,b=FILE.");
-    }
+    destination.waits =
+        std::any_of(destinations_.begin(), destinations_.end(), [&](const Destination& other) {
+          return other.file->target().empty() &&
+                 is_same_destination(other.spec.path, destination.spec.path);
+        });
     destinations_.push_back(std::move(destination));
   }
 }
@@ -122,15 +127,18 @@ void OutputFiles::write(const Results& results, const std::vector<NamedArray>& i
 }
 
 void OutputFiles::commit(const Ranks& ranks) {
-  for (const Destination& destination : destinations_) {
-    if (ranks.rank > 0 && destination.streamed) destination.file->close();
-  }
-  streaming::wait_for_all(ranks);
+  streaming::all_or_none(ranks, [&] {
+    for (const Destination& destination : destinations_) {
+      if (ranks.rank > 0 && destination.streamed) destination.file->close();
+    }
+  });
   std::vector<OutputFile*> files;
   files.reserve(destinations_.size());
   for (const Destination& destination : destinations_) files.push_back(destination.file.get());
-  if (ranks.rank == 0) OutputFile::commit(files);
-  streaming::wait_for_all(ranks);  // a rank that left now would remove what is not yet renamed
+  // The others wait, as one that left now would remove what is not yet renamed.
+  streaming::all_or_none(ranks, [&] {
+    if (ranks.rank == 0) OutputFile::commit(files);
+  });
 }
 
 }  // namespace perch::files

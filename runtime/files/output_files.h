@@ -5,7 +5,6 @@
 
 #include "io/file/output_file.h"
 #include "runtime/files/input_files.h"
-#include "runtime/files/temporaries.h"
 #include "runtime/streaming/elements.h"
 
 namespace perch {
@@ -26,6 +25,8 @@ class OutputFiles {
   [[nodiscard]] bool holds(const std::string& name) const;
   [[nodiscard]] bool copies_text() const;
 
+  // Whether the output follows another into one pipe or device, and so cannot be streamed.
+  [[nodiscard]] bool waits(const std::string& name) const;
   // Whether every file that takes this output, which is cut, can take it a chunk at a time.
   [[nodiscard]] bool can_stream(const std::string& name, const ChunkPlan& chunks,
                                 const Ranks& ranks) const;
@@ -46,7 +47,7 @@ class OutputFiles {
     std::vector<NamedArray> arrays;  // until `write`, only their names and any text
     std::unique_ptr<OutputFile> file;
     bool streamed = false;
-    std::unique_ptr<NamedTemporary> shared{};  // among ranks
+    bool waits = false;  // for an earlier destination on the same pipe or device
 
     [[nodiscard]] bool holds(const std::string& name) const;
   };
@@ -62,9 +63,9 @@ class OutputFiles {
   std::vector<Destination> destinations_;
 };
 
-// Throws unless an output of one name can be written. Several may be columns of an input's
-// file.
-void check_output_name(const Pipeline& pipeline, const std::vector<InputSource>& sources,
-                       const NamedFile& output);
+// What can be checked with no input at hand: the file's format and, unless there are several, which
+// may be columns of an input's file, the name.
+void check_output(const Pipeline& pipeline, const std::vector<InputSource>& sources,
+                  const NamedFile& output);
 
 }  // namespace perch::files

@@ -41,10 +41,16 @@ bool OutputFiles::Destination::holds(const std::string& name) const {
                      [&](const NamedArray& array) { return array.name == name; });
 }
 
+bool OutputFiles::waits(const std::string& name) const {
+  return std::any_of(destinations_.begin(), destinations_.end(),
+                     [&](const Destination& to) { return to.waits && to.holds(name); });
+}
+
 bool OutputFiles::can_stream(const std::string& name, const ChunkPlan& chunks,
                              const Ranks& ranks) const {
   return std::all_of(destinations_.begin(), destinations_.end(), [&](const Destination& to) {
     if (!to.holds(name)) return true;
+    if (to.waits) return false;
     const bool is_binary = to.spec.format == FileFormat::npy || to.spec.format == FileFormat::raw;
     if (is_binary ? to.arrays.size() > 1 : to.spec.format != FileFormat::csv) return false;
     const bool open_ended = chunks.rows.open_ended;
@@ -70,13 +76,17 @@ bool OutputFiles::can_stream(const std::string& name, const ChunkPlan& chunks,
 streaming::ElementWriter OutputFiles::binary_writer(Destination& to, const CutPort& result,
                                                     bool open_ended, const Ranks& ranks) {
   OutputFile& file = *to.file;
-  if (ranks.count > 1) {
-    const std::string name = streaming::gather(ranks, ranks.rank == 0 ? file.share() : "")[0];
-    to.shared = std::make_unique<NamedTemporary>(name);
-    if (ranks.rank > 0) file.join(name);
-  }
   const std::string header = header_for(to.spec, result, result.shape, open_ended);
-  if (ranks.rank == 0) file.write(header);
+  std::string shared_name;
+  streaming::all_or_none(ranks, [&] {
+    if (ranks.rank > 0) return;
+    file.write(header);
+    if (ranks.count > 1) shared_name = file.share();
+  });
+  shared_name = streaming::gather(ranks, shared_name)[0];
+  streaming::all_or_none(ranks, [&] {
+    if (ranks.rank > 0) file.join(shared_name);
+  });
   const bool in_order = file.target().empty();
   return {[&file, in_order, start = header.size(), element = size_of(result.type)](
               std::int64_t first, std::int64_t count, const void* from) {

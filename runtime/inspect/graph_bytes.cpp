@@ -125,7 +125,7 @@ class Archive {
 
   void visit(Parameter& parameter) {
     auto& [name, is_table, value, untyped, formula, size, type, changes, pin, lowest, highest, doc,
-           span] = parameter;
+           span, file] = parameter;
     (*this)(name, is_table, value, untyped, formula, size, type, changes, pin, lowest, highest, doc,
             span);
   }
@@ -151,8 +151,9 @@ class Archive {
     (*this)(name, group, doc, parameters, accuracy, formula, positional, nodes);
   }
 
+  // The paths that it and its tables were read from mean nothing in another process.
   void visit(Graph& graph) {
-    auto& [name, description, fast_math, inputs, parameters, nodes, outputs, ops] = graph;
+    auto& [name, description, fast_math, inputs, parameters, nodes, outputs, ops, files] = graph;
     (*this)(name, description, fast_math, inputs, parameters, nodes, outputs);
   }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/json.h"
 #include "perch/pipeline.hpp"
-#include "planner/explain/json.h"
 #include "planner/plan/plan.h"
 
 namespace perch::measure {

@@ -51,15 +51,11 @@ class RunState {
     for (const CutPort& port : chunks_.outputs) {
       outputs.push_back(port.collected ? merged_[*port.collected] : Array());
     }
-    if (chunks_.epilogue.plan) together([&] { run_epilogue(runners, outputs); });
+    if (chunks_.epilogue.plan) all_or_none(io_.ranks, [&] { run_epilogue(runners, outputs); });
     return outputs;
   }
 
  private:
-  void together(const std::function<void()>& work) const {
-    io_.fails_alone ? work() : all_or_none(io_.ranks, work);
-  }
-
   [[nodiscard]] Merger merger_for(const Merge& merge) const {
     return Merger(chunks_.graph->pool()[merge.expr]);
   }
@@ -103,7 +99,7 @@ class RunState {
       const double share = (trips_done_ + static_cast<double>(done) / rows) / trips_;
       if (io_.progress) io_.progress(share, bytes);
     };
-    together([&] {
+    all_or_none(io_.ranks, [&] {
       const std::vector<View> fixed = fixed_inputs(pass);
       run_pass({device_, chunks_, pass, runners, io_.readers, writers, io_.values, io_.rows, fixed,
                 totals, mergers, progress},

@@ -19,7 +19,6 @@ struct RunIo {
   std::vector<ParameterValue> values;  // by uniform or table
   RowRange rows;                       // this rank's. At the end of a pipe, the run lowers `end`.
   Ranks ranks{};
-  bool fails_alone = false;  // a failure ends the job by other means, so it need not be passed on
   // Called after each chunk, by one thread at a time, with the bytes that it moved.
   std::function<void(double share_done, std::int64_t bytes)> progress{};
 };

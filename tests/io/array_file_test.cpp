@@ -11,6 +11,7 @@
 #include "core/base/text.h"
 #include "io/arrays/formats/npy_header.h"
 #include "io/file/output_file.h"
+#include "perch/files.hpp"
 #include "tests/support/paths.h"
 
 namespace perch {
@@ -40,7 +41,9 @@ class ArrayFile : public testing::Test {
 
   Array read(const std::string& spec, Type type = Type::f64, bool normalize = false) {
     warnings.clear();
-    return read_array(spec, {type, normalize, [&](const std::string& text) { warnings += text; }});
+    return read_labelled(spec,
+                         {type, normalize, [&](const std::string& text) { warnings += text; }})
+        .values;
   }
 
   Doubles csv(const std::string& text, const std::string& suffix = "") {
@@ -60,7 +63,7 @@ class ArrayFile : public testing::Test {
   template <class T>
   std::string npy_of(std::vector<T> values) const {
     const std::string path = folder / "values.npy";
-    write_array(path, {"values", Array::copy_of(view(values))});
+    write_columns(path, {{"values", view(values)}});
     return path;
   }
 
@@ -312,7 +315,7 @@ TEST_F(ArrayFile, TheLocaleChangesNothing) {
   unsetenv("LOCPATH");
   ASSERT_STREQ(std::localeconv()->decimal_point, ",");
   const std::string path = folder / "out.csv";
-  write_array(path, {"v", read(save("t.csv", "0.25\n0.75\n"))});
+  write_columns(path, {{"v", read(save("t.csv", "0.25\n0.75\n")).view()}});
   std::setlocale(LC_ALL, before.c_str());
   EXPECT_EQ(contents(path), "v\n0.25\n0.75\n");
 }
@@ -369,7 +372,7 @@ TEST_F(ArrayFile, ATablePastTheLimitIsRefusedByItsHeader) {
 TEST_F(ArrayFile, ImagesKeepTheirDepthUnlessNormalized) {
   const std::uint16_t grey[] = {1, 256, 65535};
   const std::string path = folder / "grey.PNG";
-  write_array(path, {"grey", Array::copy_of(view(grey, {1, 3}))});
+  write_array(path, view(grey, {1, 3}));
   EXPECT_THAT(read(path, Type::u16).to_vector<int>(), ElementsAre(1, 256, 65535));
   EXPECT_THAT(read(path, Type::f64, true).to_vector<double>(),
               ElementsAre(1 / 65535.0, 256 / 65535.0, 1));
@@ -391,7 +394,7 @@ TEST_F(ArrayFile, CubesAreIndexedByRedFirstAndBringTheirDomains) {
       read(save("t.cube", "TITLE \"#1\"\nBMD_TITLE Film\nlut_3d_size 2\n" + rows));
   EXPECT_THAT(identity.to_vector<int>(),
               ElementsAre(0, 0, 0, 0, 0, 1, 0, 1, 0, 0, 1, 1, 1, 0, 0, 1, 0, 1, 1, 1, 0, 1, 1, 1));
-  write_array((folder / "out.cube").string(), {"identity", identity});
+  write_array(folder / "out.cube", identity.view());
   EXPECT_EQ(contents(folder / "out.cube"), "LUT_3D_SIZE 2\n" + rows);
 
   EXPECT_THAT(part("LUT_3D_SIZE 2\nDOMAIN_MAX 2 4 8\n" + rows, "domain"),

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "planner/explain/json.h"
+#include "core/base/json.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
 #include "planner/plan/costs.h"

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/descriptors.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
 #include "core/base/types.h"
@@ -158,6 +159,7 @@ void DiskCache::write(std::string_view key, std::string_view value) const {
   append_part(head, entry_format);
   append_part(head, digest(body));
 
+  reserve_standard_descriptors();
   make_private_directories(directory_);
   std::string draft = cat(directory_, '/', digest(key), draft_suffix);
   const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));

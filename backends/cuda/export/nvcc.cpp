@@ -13,6 +13,7 @@
 #include <iterator>
 
 #include "backends/cuda/compile/toolkit_files.h"
+#include "core/base/descriptors.h"
 #include "core/base/process.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
@@ -68,6 +69,7 @@ bool run_program(std::vector<std::string> command, const std::string& log) {
 
 Binary run_nvcc(std::vector<std::string> command, const std::string& source) {
   const BuildFolder folder;
+  reserve_standard_descriptors();
   if (!(std::ofstream(folder.file("pipeline.cu"), std::ios::binary) << source).flush()) {
     fail_system("write the source for nvcc");
   }
@@ -114,6 +116,7 @@ void* load_shared_object(const Binary& binary) {
   if (handle != nullptr) return handle;
 
   // The file stays open, because the loader would take another of the same name for this one.
+  reserve_standard_descriptors();
   const int file = memfd_create("perch-pipeline", MFD_CLOEXEC);
   if (file < 0) fail_system("load the pipeline that nvcc built");
   if (write(file, bytes.data(), bytes.size()) == std::ssize(bytes)) {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "core/base/descriptors.h"
 #include "core/base/process.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
@@ -17,6 +18,7 @@ const char* describe_status(const Driver& api, CUresult status) {
 
 Driver load_driver() {
   Driver api;
+  reserve_standard_descriptors();  // the driver keeps its devices open
   void* library = dlopen("libcuda.so.1", RTLD_LAZY);
   if (library == nullptr) return {.failure = "no NVIDIA driver was found"};
 

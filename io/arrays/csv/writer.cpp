@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/base/element_text.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "io/arrays/csv/rows.h"
-#include "io/arrays/element_text.h"
 #include "io/file/file_error.h"
 #include "io/file/number_syntax.h"
 #include "io/file/output_file.h"

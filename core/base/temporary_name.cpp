@@ -1,8 +1,10 @@
-#include "runtime/files/temporaries.h"
+#include "core/base/temporary_name.h"
 
 #include <unistd.h>
 
-namespace perch::files {
+#include <utility>
+
+namespace perch {
 namespace {
 
 // A handler may walk the list at any time, so slots are used again and never freed. Whoever empties
@@ -25,14 +27,19 @@ std::atomic<const std::string*>* slot_for(const std::string* path) {
 
 }  // namespace
 
-NamedTemporary::NamedTemporary(const std::string& path) : slot_(slot_for(new std::string(path))) {}
+TemporaryName::TemporaryName(std::string path)
+    : path_(new std::string(std::move(path))), slot_(slot_for(path_)) {}
 
-NamedTemporary::~NamedTemporary() { delete slot_->exchange(nullptr); }
+TemporaryName::~TemporaryName() {
+  ::unlink(path_->c_str());
+  const std::string* mine = path_;
+  if (slot_->compare_exchange_strong(mine, nullptr)) delete path_;
+}
 
-void remove_temporaries() noexcept {
+void remove_temporary_names() noexcept {
   for (PathSlot* slot = path_slots; slot != nullptr; slot = slot->next) {
     if (const std::string* path = slot->path.exchange(nullptr)) ::unlink(path->c_str());
   }
 }
 
-}  // namespace perch::files
+}  // namespace perch

@@ -1,4 +1,4 @@
-#include "io/arrays/element_text.h"
+#include "core/base/element_text.h"
 
 #include <charconv>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "planner/explain/json.h"
+#include "core/base/json.h"
 
 #include <nlohmann/json.hpp>
 

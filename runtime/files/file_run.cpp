@@ -1,0 +1,108 @@
+#include "runtime/files/file_run.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <thread>
+
+#include "core/base/descriptors.h"
+#include "core/base/text.h"
+#include "runtime/engine/engine.h"
+#include "runtime/inspect/inspect.h"
+#include "runtime/streaming/budget.h"
+#include "runtime/streaming/ranks.h"
+
+namespace perch::files {
+namespace {
+
+std::string machine_name() {
+  char name[HOST_NAME_MAX + 1] = {};
+  ::gethostname(name, HOST_NAME_MAX);
+  return name;
+}
+
+bool is_light(const Pipeline& pipeline, const std::optional<std::vector<Dims>>& shapes,
+              std::int64_t runs) {
+  try {
+    return !shapes || !streaming::repays_gpu(needed_graph(pipeline), *shapes,
+                                             options_of(pipeline).threads, runs);
+  } catch (const Error&) {
+    return true;  // the run reports it
+  }
+}
+
+}  // namespace
+
+FileRun::FileRun(const Pipeline& pipeline, const RunFilesOptions& options)
+    : pipeline_(pipeline), options_(options), stoppable_(options_of(pipeline).should_stop) {
+  reserve_standard_descriptors();
+  const Ranks& ranks = options_of(pipeline).ranks;
+  const std::vector<std::string> machines = streaming::gather(ranks, machine_name());
+  const auto mine = machines.begin() + ranks.rank;
+  local_rank_ = static_cast<int>(std::count(machines.begin(), mine, *mine));
+  local_count_ = static_cast<int>(std::count(machines.begin(), machines.end(), *mine));
+  settings = {.memory = static_cast<std::int64_t>(
+                  std::min<std::size_t>(options_of(pipeline).memory, INT64_MAX)),
+              .sharers = local_count_,
+              .split = options.split,
+              .drops_large_results = options.skip_large_results,
+              .ranks = ranks,
+              .profile = detail::Engine::of(pipeline).profiler()};
+}
+
+Pipeline FileRun::pipeline_for(std::int64_t runs,
+                               const std::function<std::optional<std::vector<Dims>>()>& shapes) {
+  const SharedState& shared = detail::Engine::of(pipeline_).shared();
+  Options options = shared.options;
+  const std::string device = lower_case(options.device);
+  const bool wants_gpu = settings.profile || shared.uses_thrust;
+  if (device == "auto" && !wants_gpu && is_light(pipeline_, shapes(), runs)) {
+    options.device = "cpu";
+  } else if ((device == "auto" || device == "cuda") && local_count_ > 1 && shared.device.is_gpu()) {
+    options.device = fmt::format("cuda:{}", local_rank_ % cuda::devices().size());
+  } else {
+    options.device = pipeline_.device();  // which other threads must not choose anew
+  }
+  if (options.threads == 0 && local_count_ > 1) {
+    options.threads =
+        std::max(static_cast<int>(std::thread::hardware_concurrency()) / local_count_, 1);
+  }
+  // The job, and not each run of its pipeline, is cut among chunks and ranks.
+  options.memory = 0;
+  options.ranks = {};
+  options.on_warning = [this](std::string_view message) { warn(message); };
+  return with_options(pipeline_, std::move(options));
+}
+
+std::vector<InputSource> FileRun::sources_for(std::span<const NamedFile> inputs) {
+  std::vector<InputSource> sources = find_inputs(pipeline_, inputs);
+  for (InputSource& source : sources) {
+    const Input& input = source.input;
+    source.warn = [this](const std::string& message) { warn(message); };
+    if (source.is_given || source.bound) continue;
+    if (source.spec.empty()) {
+      fail(input.span, fmt::format("the input {} has no file", quote(input.name)),
+           fmt::format("name one among the run's inputs; the command takes --in {}=FILE.",
+                       input.name));
+    }
+    // Beside the user's own data, a pipeline's sample is easily taken by mistake.
+    if (inputs.empty()) continue;
+    warn(fmt::format("{} is given no file, so it is read from {}", quote(input.name), input.file));
+  }
+  return sources;
+}
+
+void FileRun::warn(std::string_view message) {
+  callbacks.post([this, text = std::string(message)] { files::warn(pipeline_, text); });
+}
+
+void FileRun::advance(std::optional<double> fraction, std::int64_t bytes) {
+  callbacks.post([this, fraction, bytes] {
+    if (fraction) progress_.fraction = fraction;
+    progress_.bytes += bytes;
+    if (options_.on_progress) options_.on_progress(progress_);
+  });
+}
+
+}  // namespace perch::files
