@@ -1,26 +1,10 @@
 #include "cli/flag_values.h"
 
-#include <algorithm>
-
 #include "core/base/source.h"
 #include "core/base/text.h"
-#include "io/file/number_syntax.h"
-#include "io/file/text_file.h"
+#include "runtime/inspect/settings.h"
 
 namespace perch::cli {
-namespace {
-
-std::vector<std::string_view> split_at_any(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> parts;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
-    parts.push_back(without_blanks(text.substr(start, end - start)));
-    start = end + 1;
-  }
-  return parts;
-}
-
-}  // namespace
 
 Assignment parse_assignment(std::string_view flag, const std::string& text) {
   const std::size_t equals = text.find('=');
@@ -45,22 +29,17 @@ std::map<std::string, std::string> parse_assignments(std::string_view flag,
 std::vector<std::string> split_lists(std::span<const std::string> lists) {
   std::vector<std::string> items;
   for (const std::string& list : lists) {
-    for (const std::string_view item : split_at_any(list, ",")) items.emplace_back(item);
+    for (const std::string& item : split_list(list)) items.push_back(item);
   }
   return items;
 }
 
-Dims parse_shape(std::string_view text) {
-  Dims shape;
-  if (text.empty()) return shape;
-  for (const std::string_view part : split_at_any(text, "xX,")) {
-    const std::optional<Word> extent = parse_number(part, Type::i64);
-    if (!extent || from_word<std::int64_t>(*extent) < 0) {
-      fail(cat(quote(text), " is not a shape"), "write its extents as in 1000 or 1080x1920x3.");
-    }
-    shape.push_back(from_word<std::int64_t>(*extent));
+std::map<std::string, Dims> parse_shapes(std::span<const std::string> texts) {
+  std::map<std::string, Dims> shapes;
+  for (const auto& [name, shape] : parse_assignments("--shape", texts)) {
+    shapes[name] = parse_shape(shape);
   }
-  return shape;
+  return shapes;
 }
 
 }  // namespace perch::cli

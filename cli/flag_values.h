@@ -23,7 +23,7 @@ struct Assignment {
 // The items of "a,b" and "c".
 [[nodiscard]] std::vector<std::string> split_lists(std::span<const std::string> lists);
 
-// "1000x3"; an empty text is the shape of a scalar.
-[[nodiscard]] Dims parse_shape(std::string_view text);
+// The values of --shape, by name.
+[[nodiscard]] std::map<std::string, Dims> parse_shapes(std::span<const std::string> texts);
 
 }  // namespace perch::cli

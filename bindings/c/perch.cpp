@@ -1,23 +1,10 @@
 #include "perch/perch.h"
 
-#include <algorithm>
-
+#include "bindings/c/calls.h"
 #include "bindings/c/settings.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
 #include "perch/pipeline.hpp"
-
-struct perch_pipeline {
-  explicit perch_pipeline(perch::Pipeline loaded)
-      : pipeline(std::move(loaded)), output_names(pipeline.output_names()) {}
-
-  perch::Pipeline pipeline;
-  std::vector<std::string> output_names;
-  // Kept between runs, so that a run allocates nothing.
-  std::vector<perch::NamedView> inputs;
-  std::vector<perch::NamedView> outputs;
-  std::string plan;
-};
 
 namespace perch::c {
 namespace {
@@ -26,65 +13,7 @@ static_assert(PERCH_MAX_RANK == max_rank && PERCH_F64 == static_cast<int>(Type::
 // Other languages copy these layouts. A new member takes its room from `reserved`.
 static_assert(sizeof(perch_array) == 128 && sizeof(perch_options) == 64);
 
-thread_local std::string last_error;
-
-perch_status report(perch_status status, const char* message) noexcept {
-  try {
-    last_error = message;
-  } catch (const std::bad_alloc&) {
-    last_error = "out of memory";  // short enough to need none
-  }
-  return status;
-}
-
-template <class Action>
-perch_status guarded(Action action) noexcept {
-  try {
-    action();
-    return PERCH_OK;
-  } catch (const Error& error) {
-    return report(error.kind() == Error::Kind::input ? PERCH_ERROR_INPUT : PERCH_ERROR_MACHINE,
-                  error.what());
-  } catch (const std::exception& error) {
-    return report(PERCH_ERROR_MACHINE, error.what());
-  }
-}
-
-template <class T>
-T* given(T* pointer, std::string_view what) {
-  if (pointer == nullptr) fail(cat(what, " is NULL"));
-  return pointer;
-}
-
 Pipeline& unwrap(perch_pipeline* pipeline) { return given(pipeline, "the pipeline")->pipeline; }
-
-NamedView view_of(const perch_array* array) {
-  const std::string_view name = given(given(array, "an array")->name, "an array's name");
-  if (array->type < 0 || array->type > PERCH_F64) fail(cat(quote(name), " has no valid type"));
-  if (array->rank < 0 || array->rank > PERCH_MAX_RANK) {
-    fail(cat(quote(name), " cannot have ", array->rank, " axes"));
-  }
-  require_unused(array->reserved, "a perch_array");
-  const auto rank = static_cast<std::size_t>(array->rank);
-  return {name,
-          {.data = array->data,
-           .type = static_cast<Type>(array->type),
-           .shape = Dims(std::span(array->shape, rank)),
-           .strides = Dims(std::span(array->strides, array->strides != nullptr ? rank : 0)),
-           .memory = array->on_device != 0 ? Memory::device : Memory::host,
-           .writable = true}};
-}
-
-NamedViews views_of(const perch_array* arrays, std::size_t count, std::vector<NamedView>& views) {
-  views.clear();
-  for (std::size_t at = 0; at < count; ++at) views.push_back(view_of(arrays + at));
-  return views;
-}
-
-void set_shape(perch_array& array, const Dims& shape) {
-  array.rank = static_cast<std::int32_t>(shape.size());
-  std::copy(shape.begin(), shape.end(), array.shape);
-}
 
 template <class Make>
 perch_status create(perch_pipeline** result, Make make) {
@@ -101,8 +30,6 @@ using namespace perch;
 using namespace perch::c;
 
 const char* perch_version() { return PERCH_VERSION; }
-
-const char* perch_error() { return last_error.c_str(); }
 
 perch_status perch_load(const char* path, const perch_options* options, perch_pipeline** pipeline) {
   return create(pipeline,

@@ -5,7 +5,7 @@
 #include "core/base/source.h"
 #include "core/base/text.h"
 #include "perch/ops.hpp"
-#include "runtime/streaming/budget.h"
+#include "runtime/inspect/settings.h"
 
 namespace perch::c {
 namespace {
@@ -28,10 +28,9 @@ bool apply_setting(const std::string& key, const std::string& value, Options& op
   } else if (key.starts_with("table.")) {
     options.tables[after_dot] = value;
   } else if (key == "capturable") {
-    options.capturable = value == "true";
-    return options.capturable || value == "false";
+    return read_switch(value, options.capturable);
   } else if (key == "memory") {
-    options.memory = static_cast<std::size_t>(streaming::parse_bytes(key, value));
+    options.memory = static_cast<std::size_t>(parse_bytes(key, value));
   } else if (key == "threads") {
     const char* end = value.data() + value.size();
     const auto [stop, error] = std::from_chars(value.data(), end, options.threads);
@@ -44,26 +43,42 @@ bool apply_setting(const std::string& key, const std::string& value, Options& op
 
 }  // namespace
 
-Options options_from(const perch_options* given) {
-  Options options;
-  if (given == nullptr) return options;
-  require_unused(given->reserved, "the options");
-  if (given->on_warning != nullptr) {
-    options.on_warning = [copy = *given](std::string_view message) {
-      copy.on_warning(std::string(message).c_str(), copy.context);
-    };
-  }
-  Ops ops;
-  for (const char* const* next = given->settings; next != nullptr && *next != nullptr; ++next) {
+bool read_switch(const std::string& value, bool& result) {
+  result = value == "true";
+  return result || value == "false";
+}
+
+void apply_settings(const char* const* settings, std::string_view known,
+                    const std::function<bool(const std::string&, const std::string&)>& apply) {
+  for (const char* const* next = settings; next != nullptr && *next != nullptr; ++next) {
     const std::string setting = *next;
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos ||
-        !apply_setting(setting.substr(0, equals), setting.substr(equals + 1), options, ops)) {
-      fail(cat("cannot understand the setting ", quote(setting)),
-           "there are device=, launcher=, threads=N, memory=256M, arch=, capturable=true, off=, "
-           "place.NAME=, table.NAME= and plugin=.");
+        !apply(setting.substr(0, equals), setting.substr(equals + 1))) {
+      fail("cannot understand the setting " + quote(setting), fmt::format("there are {}.", known));
     }
   }
+}
+
+std::function<void(std::string_view)> warning_callback(const perch_options& given) {
+  require_unused(given.reserved, "the options");
+  if (given.on_warning == nullptr) return nullptr;
+  return [given](std::string_view message) {
+    given.on_warning(std::string(message).c_str(), given.context);
+  };
+}
+
+Options options_from(const perch_options* given) {
+  Options options;
+  if (given == nullptr) return options;
+  options.on_warning = warning_callback(*given);
+  Ops ops;
+  apply_settings(given->settings,
+                 "device=, launcher=, threads=N, memory=256M, arch=, capturable=true, off=, "
+                 "place.NAME=, table.NAME= and plugin=",
+                 [&](const std::string& key, const std::string& value) {
+                   return apply_setting(key, value, options, ops);
+                 });
   options.ops = ops;
   return options;
 }

@@ -1,32 +1,30 @@
 #include <memory>
 
-#include "backends/cuda/compile/disk_cache.h"
 #include "cli/commands/commands.h"
 #include "cli/print/console.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
+#include "runtime/inspect/installation.h"
 
 namespace perch::cli {
 namespace {
 
-std::string usage_text(cuda::DiskCache::Usage usage) {
+std::string usage_text(installation::CacheSize usage) {
   return cat(usage.entries, usage.entries == 1 ? " entry, " : " entries, ",
              bytes_text(usage.bytes));
 }
 
 int manage_cache(const std::string& action) {
   const std::vector<std::string> actions = {"show", "clear"};
-  const cuda::DiskCache cache;
   if (action == "clear") {
-    print(cat("removed ", usage_text(cache.clear()), "\n"));
-  } else if (action != "show") {
-    fail(cat("perch cache cannot ", quote(action)), suggest(action, actions));
-  } else if (cache.directory().empty()) {
-    print("there is no cache folder: set PERCH_CACHE_DIR or HOME\n");
-  } else {
-    print(cat("folder  ", cache.directory(), "\nholds   ", usage_text(cache.usage()), "\nlimit   ",
-              usage_text(cache.limit()), "\n"));
+    print(fmt::format("removed {}\n", usage_text(installation::clear_kernel_cache())));
+    return 0;
   }
+  if (action != "show") fail("perch cache cannot " + quote(action), suggest(action, actions));
+  const installation::KernelCache cache = installation::kernel_cache();
+  print(cache.folder.empty() ? "there is no cache folder: set PERCH_CACHE_DIR or HOME\n"
+                             : fmt::format("folder  {}\nholds   {}\nlimit   {}\n", cache.folder,
+                                           usage_text(cache.held), usage_text(cache.limit)));
   return 0;
 }
 

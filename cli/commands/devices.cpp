@@ -1,13 +1,11 @@
 #include <memory>
 #include <thread>
 
-#include "backends/cuda/device.h"
 #include "cli/commands/commands.h"
 #include "cli/print/console.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
-#include "io/profile/profile.h"
-#include "planner/explain/wording.h"
+#include "runtime/inspect/installation.h"
 
 namespace perch::cli {
 namespace {
@@ -17,12 +15,12 @@ int show_devices(bool as_json) {
   std::string text = cat("cpu     ", threads, threads == 1 ? " thread\n" : " threads\n");
   Json list = Json::array();
   list.push(Json::object().set("format", 1).set("device", "cpu").set("threads", threads));
-  for (const cuda::DeviceInfo& gpu : cuda::devices()) {
-    const Target target = target_for_gpu(gpu.capability, gpu.name, gpu.shared_bytes);
+  const std::vector<installation::Gpu> gpus = installation::gpus();
+  for (const installation::Gpu& gpu : gpus) {
     const std::string device = cat("cuda:", gpu.index);
     const std::string arch = cat("sm_", gpu.capability);
     text += cat(device, "  ", gpu.name, ", ", arch, ", ", gpu.multiprocessors, " SMs, ",
-                bytes_text(gpu.memory_bytes), "; ", explain::costs_text(target), "\n");
+                bytes_text(gpu.memory_bytes), "; ", gpu.costs, "\n");
     list.push(Json::object()
                   .set("format", 1)
                   .set("device", device)
@@ -32,7 +30,7 @@ int show_devices(bool as_json) {
                   .set("memory_bytes", gpu.memory_bytes));
   }
   print(as_json ? list.text(2) + "\n" : text);
-  if (cuda::devices().empty()) print_aside(cat("no GPU: ", cuda::why_no_device(), "\n"));
+  if (gpus.empty()) print_aside(cat("no GPU: ", installation::why_no_gpu(), "\n"));
   return 0;
 }
 

@@ -4,8 +4,7 @@
 #include "cli/commands/pipeline_flags.h"
 #include "cli/print/console.h"
 #include "core/base/source.h"
-#include "core/graph/op_binding.h"
-#include "ops/reference.h"
+#include "runtime/inspect/installation.h"
 
 namespace perch::cli {
 namespace {
@@ -18,9 +17,9 @@ struct OpsFlags {
 
 std::string describe_ops(const OpsFlags& flags) {
   const std::shared_ptr<const Registry> ops = ops_with(flags.plugins);
-  if (flags.name.empty()) return flags.markdown ? ops_markdown(*ops) : ops_text(*ops);
+  if (flags.name.empty()) return installation::list_ops(*ops, flags.markdown);
   if (flags.markdown) fail("--markdown prints every op, and takes no name");
-  return op_text(op_named(*ops, flags.name, {}));
+  return installation::describe_op(*ops, flags.name);
 }
 
 }  // namespace

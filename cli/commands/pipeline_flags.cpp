@@ -4,8 +4,8 @@
 
 #include "cli/flag_values.h"
 #include "cli/print/console.h"
-#include "core/graph/parameter_value.h"
 #include "perch/ops.hpp"
+#include "runtime/inspect/settings.h"
 
 namespace perch::cli {
 
@@ -45,8 +45,7 @@ Pipeline PipelineFlags::load() const {
   Pipeline pipeline = Pipeline::load(path, std::move(all));
   for (const std::string& text : values) {
     const auto [name, value] = parse_assignment("--set", text);
-    const Pipeline::Handle handle = pipeline.handle(name);
-    pipeline.set(handle, parse_value(name, value).view());
+    set_from_text(pipeline, name, value);
   }
   return pipeline;
 }

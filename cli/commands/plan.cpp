@@ -6,8 +6,8 @@
 #include "cli/print/console.h"
 #include "core/base/text.h"
 #include "runtime/inspect/inspect.h"
+#include "runtime/inspect/settings.h"
 #include "runtime/inspect/verify.h"
-#include "runtime/streaming/budget.h"
 
 namespace perch::cli {
 namespace {
@@ -28,16 +28,14 @@ PlanQuery query_of(const PlanFlags& flags) {
   PlanQuery query{.archs = split_lists(flags.archs)};
   if (flags.json) query.format = "json";
   if (!flags.emit.empty()) query.format = lower_case(flags.emit);
-  for (const auto& [name, shape] : parse_assignments("--shape", flags.shapes)) {
-    query.shapes[name] = parse_shape(shape);
-  }
+  query.shapes = parse_shapes(flags.shapes);
   return query;
 }
 
 std::string plan_with_chunks(const Pipeline& pipeline, const PlanQuery& query,
                              const PlanFlags& flags) {
   if (flags.memory.empty()) return pipeline.plan(query);
-  const std::int64_t memory = streaming::parse_bytes("--memory", flags.memory);
+  const std::int64_t memory = parse_bytes("--memory", flags.memory);
   return plan_on_files(pipeline, query, memory, flags.split);
 }
 

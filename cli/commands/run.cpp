@@ -4,7 +4,6 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/file_flags.h"
 #include "cli/commands/pipeline_flags.h"
-#include "cli/flag_values.h"
 #include "cli/mpi_world.h"
 #include "cli/print/console.h"
 #include "cli/print/progress_bar.h"
@@ -13,8 +12,8 @@
 #include "core/base/text.h"
 #include "perch/files.hpp"
 #include "runtime/files/file_uses.h"
+#include "runtime/inspect/settings.h"
 #include "runtime/measure/step_times.h"
-#include "runtime/streaming/budget.h"
 #include "runtime/streaming/ranks.h"
 
 namespace perch::cli {
@@ -33,7 +32,7 @@ struct RunFlags {
 Pipeline load_to_run(const RunFlags& flags, const Ranks& ranks) {
   PipelineFlags all = flags.pipeline;
   all.options.ranks = ranks;
-  if (!flags.memory.empty()) all.options.memory = streaming::parse_bytes("--memory", flags.memory);
+  if (!flags.memory.empty()) all.options.memory = parse_bytes("--memory", flags.memory);
   return all.load();
 }
 
@@ -87,7 +86,7 @@ class Run {
     std::vector<std::string> missing = pipeline_.output_names();
     for (const Results::Entry& result : results) std::erase(missing, result.name);
     for (const NamedFile& output : outputs_) {
-      for (const std::string& name : split_lists({&output.name, 1})) std::erase(missing, name);
+      for (const std::string& name : split_list(output.name)) std::erase(missing, name);
     }
     for (const std::string& name : missing) {
       note(fmt::format("{0} is too large to keep; write it with --out {0}=FILE.npy\n", name));

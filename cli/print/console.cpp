@@ -1,15 +1,17 @@
 #include "cli/print/console.h"
 
+#include <cerrno>
 #include <cstdio>
+#include <system_error>
 
+#include "core/base/source.h"
 #include "core/base/text.h"
-#include "io/file/file_error.h"
 
 namespace perch::cli {
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0) {
-    fail_errno("", "write to standard output");
+    fail_machine("cannot write to standard output: " + std::generic_category().message(errno));
   }
 }
 

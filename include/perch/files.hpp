@@ -28,11 +28,17 @@ struct ReadArrayOptions {
 [[nodiscard]] PERCH_API Array read_array(const std::filesystem::path& file,
                                          const ReadArrayOptions& options = {});
 
+struct WriteArrayOptions {
+  std::function<void(std::string_view)> on_warning{};
+};
+
 /// Writes a host array of any strides. In a CSV file its name is "value".
-PERCH_API void write_array(const std::filesystem::path& file, const View& array);
+PERCH_API void write_array(const std::filesystem::path& file, const View& array,
+                           const WriteArrayOptions& options = {});
 
 /// Writes host arrays with as many rows each, side by side in a CSV file, under their names.
-PERCH_API void write_columns(const std::filesystem::path& file, NamedViews columns);
+PERCH_API void write_columns(const std::filesystem::path& file, NamedViews columns,
+                             const WriteArrayOptions& options = {});
 
 /// The file of an input or output. The name "a,b" puts several outputs in one CSV file.
 struct NamedFile {
@@ -45,8 +51,9 @@ struct Progress {
   std::int64_t bytes = 0;          ///< Of input so far, counted once for each pass over it.
 };
 
-/// The pipeline's own options give the device, `memory`, `ranks` and `on_warning`. Every callback
-/// comes on the calling thread. One that throws stops the run, and its exception is passed on.
+/// The pipeline's own options give the device, `memory`, `ranks`, `on_warning` and `should_stop`.
+/// Every callback comes on the calling thread. One that throws stops the run, and its exception is
+/// passed on.
 struct RunFilesOptions {
   /// The axis to cut into chunks, by its declared name or its number; else the first that works.
   std::string split{};

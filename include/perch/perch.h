@@ -15,7 +15,8 @@ typedef struct perch_pipeline perch_pipeline;
 typedef enum perch_status {
   PERCH_OK = 0,
   PERCH_ERROR_MACHINE = 1, /* the device, the compiler, memory or the disk failed */
-  PERCH_ERROR_INPUT = 2    /* the pipeline, an array or an option is wrong */
+  PERCH_ERROR_INPUT = 2,   /* the pipeline, an array or an option is wrong */
+  PERCH_STOPPED = 3        /* a callback ended the run */
 } perch_status;
 
 enum perch_type {
@@ -92,6 +93,52 @@ PERCH_API perch_status perch_update(perch_pipeline* pipeline, void* stream);
  * until the pipeline is freed, or planned again. */
 PERCH_API perch_status perch_plan(perch_pipeline* pipeline, const char* format, const char* arch,
                                   const perch_array* inputs, size_t input_count, const char** text);
+
+/* Files. Each function is the one of that name in perch/files.hpp. */
+
+/* The settings of `options` are "type=f32" and "normalize=true". The array is dense and has no
+ * name; it lasts until perch_free_array, which takes no other. */
+PERCH_API perch_status perch_read_array(const char* file, const perch_options* options,
+                                        perch_array** array);
+PERCH_API void perch_free_array(perch_array* array);
+/* These take no settings, and only the second reads names. */
+PERCH_API perch_status perch_write_array(const char* file, const perch_array* array,
+                                         const perch_options* options);
+PERCH_API perch_status perch_write_columns(const char* file, const perch_array* columns,
+                                           size_t count, const perch_options* options);
+
+typedef struct perch_file {
+  const char* name; /* of an input or output */
+  const char* file;
+} perch_file;
+
+/* The outputs of a run that have no file. */
+typedef struct perch_results perch_results;
+
+/* NULL stands for all the defaults. A callback returns 0 to go on, and anything else to stop. */
+typedef struct perch_file_options {
+  /* Ends with NULL. Each is "split=AXIS" or "skip_large_results=true". */
+  const char* const* settings;
+  /* `fraction` is -1 while it is unknown. */
+  int (*on_progress)(double fraction, int64_t bytes, void* context);
+  /* For each file of a batch. If it failed, perch_error() says why. `results` last for the call. */
+  int (*on_file)(const char* file, perch_status status, const perch_results* results,
+                 void* context);
+  void* context;
+  void* reserved[4];
+} perch_file_options;
+
+/* `results` may be NULL. If not, pass what it gets to perch_free_results. */
+PERCH_API perch_status perch_run_files(const perch_pipeline* pipeline, const perch_file* inputs,
+                                       size_t input_count, const perch_file* outputs,
+                                       size_t output_count, const perch_file_options* options,
+                                       perch_results** results);
+PERCH_API perch_status perch_run_batch(const perch_pipeline* pipeline, const perch_file* inputs,
+                                       size_t input_count, const perch_file* outputs,
+                                       size_t output_count, const perch_file_options* options);
+/* A dense host array that lasts as long as `results`; NULL if there is none of that name. */
+PERCH_API const perch_array* perch_result(const perch_results* results, const char* name);
+PERCH_API void perch_free_results(perch_results* results);
 
 #ifdef __cplusplus
 }

@@ -50,12 +50,14 @@ Array read_array(const std::filesystem::path& file, const ReadArrayOptions& opti
   return read_labelled(opened, spec, reading).values;
 }
 
-void write_array(const std::filesystem::path& file, const View& array) {
-  write_columns(file, {{"value", array}});
+void write_array(const std::filesystem::path& file, const View& array,
+                 const WriteArrayOptions& options) {
+  write_columns(file, {{"value", array}}, options);
 }
 
-void write_columns(const std::filesystem::path& file, NamedViews columns) {
-  const FileSpec spec = parse_output_spec(file.native());
+void write_columns(const std::filesystem::path& file, NamedViews columns,
+                   const WriteArrayOptions& options) {
+  const FileSpec spec = parse_output_spec(file.native(), options.on_warning);
   if (columns.empty()) fail("there is no column to write to " + quote(spec.path));
   std::vector<NamedArray> arrays;
   for (const NamedView& column : columns) {

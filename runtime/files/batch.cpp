@@ -44,13 +44,11 @@ std::string with_name(std::string text, const std::string& file) {
 class Batch {
  public:
   // Throws, having touched nothing, for a fault that is not one file's alone.
-  Batch(const Pipeline& pipeline, std::vector<InputSource> sources,
+  Batch(FileRun& run, const Pipeline& pipeline, std::span<const NamedFile> inputs,
         std::span<const NamedFile> outputs)
-      : sources_(std::move(sources)), outputs_(outputs) {
+      : sources_(run.sources_for(inputs)), outputs_(outputs) {
     find_files();
-    for (const NamedFile& output : outputs) {
-      check_output(pipeline, sources_, {output.name, with_name(output.file, files_[0])});
-    }
+    run.check_outputs(sources_, outputs_for(files_[0]));
     FileUses uses;
     uses.add_pipeline(graph_of(pipeline));
     for (const std::string& file : files_) uses.add_job(file, sources_for(file), outputs_for(file));
@@ -208,7 +206,7 @@ void run_batch(const Pipeline& pipeline, const std::vector<NamedFile>& inputs,
   files::FileRun run(pipeline, options);
   const Ranks& ranks = run.settings.ranks;
   std::optional<files::Batch> batch;
-  streaming::all_or_none(ranks, [&] { batch.emplace(pipeline, run.sources_for(inputs), outputs); });
+  streaming::all_or_none(ranks, [&] { batch.emplace(run, pipeline, inputs, outputs); });
   files::check_ranks_agree(*batch, ranks);
 
   std::string faults;  // a letter for each file that failed: the input's fault, or the machine's

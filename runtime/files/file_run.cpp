@@ -93,6 +93,15 @@ std::vector<InputSource> FileRun::sources_for(std::span<const NamedFile> inputs)
   return sources;
 }
 
+void FileRun::check_outputs(const std::vector<InputSource>& sources,
+                            std::span<const NamedFile> outputs) {
+  for (const NamedFile& output : outputs) {
+    check_output(pipeline_, sources, output, [this](const std::string& message) {
+      if (settings.ranks.rank == 0) warn(message);
+    });
+  }
+}
+
 void FileRun::warn(std::string_view message) {
   callbacks.post([this, text = std::string(message)] { files::warn(pipeline_, text); });
 }

@@ -24,6 +24,8 @@ class FileRun {
       std::int64_t runs, const std::function<std::optional<std::vector<Dims>>()>& shapes);
   // From `find_inputs`, each with a file or a bound array.
   [[nodiscard]] std::vector<InputSource> sources_for(std::span<const NamedFile> inputs);
+  // Checks and warns once for the run, rather than for each file and rank.
+  void check_outputs(const std::vector<InputSource>& sources, std::span<const NamedFile> outputs);
 
   // Threads may call these at once.
   void warn(std::string_view message);

@@ -78,7 +78,7 @@ std::vector<InputSource> find_inputs(const Pipeline& pipeline, std::span<const N
       sources.push_back({input, found->second, true});
     } else if (needs_input(pipeline, input.name)) {
       const Array bound = bound_array(engine.ports(), input.name);
-      sources.push_back({input, bound ? "" : input.file, false, bound});
+      sources.push_back({.input = input, .spec = bound ? "" : input.file, .bound = bound});
     }
   }
   return sources;
@@ -97,8 +97,12 @@ std::unique_ptr<ArrayReader> open_input(const InputSource& source, std::int64_t 
     FileSpec spec = parse_file_spec(source.spec);
     if (spec.format == FileFormat::raw && !spec.shape)
       spec.shape = shape_from_declaration(input, spec.path);
-    return std::make_unique<ArrayReader>(
-        std::move(spec), ReadOptions{input.type, input.normalize, source.warn}, most_text);
+    return std::make_unique<ArrayReader>(std::move(spec),
+                                         ReadOptions{.type = input.type,
+                                                     .normalize = input.normalize,
+                                                     .warn = source.warn,
+                                                     .is_for_image = source.is_for_image},
+                                         most_text);
   } catch (const Error& error) {
     if (source.is_given || error.place().line > 0) throw;
     // The pipeline names the file, so its line is the one to change.

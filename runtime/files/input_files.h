@@ -14,8 +14,9 @@ namespace perch::files {
 struct InputSource {
   Input input;
   std::string spec;
-  bool is_given = false;  // by the caller, rather than by the pipeline's own `file`
-  Array bound{};          // on the host, in place of a file
+  bool is_given = false;      // by the caller, rather than by the pipeline's own `file`
+  bool is_for_image = false;  // an output is one, and keeps no colour profile
+  Array bound{};              // on the host, in place of a file
   std::function<void(const std::string&)> warn{};
 };
 

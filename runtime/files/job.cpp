@@ -25,7 +25,8 @@ Job::Job(const Pipeline& pipeline, std::vector<InputSource> input_sources,
       graph(needed_graph(pipeline)),
       sources(std::move(input_sources)),
       outputs(pipeline, sources, output_files) {
-  for (const InputSource& source : sources) {
+  for (InputSource& source : sources) {
+    source.is_for_image = outputs.has_image();
     const bool may_stream =
         settings.memory > 0 && !outputs.copies_text() && !passes_through(source);
     readers.push_back(

@@ -4,29 +4,18 @@
 
 #include "core/base/text.h"
 #include "io/file/file_error.h"
-#include "io/file/text_file.h"
 #include "runtime/files/file_uses.h"
 #include "runtime/inspect/inspect.h"
+#include "runtime/inspect/settings.h"
 #include "runtime/streaming/ranks.h"
 
 namespace perch::files {
 namespace {
 
-// "a, b" names two arrays for one file.
-std::vector<std::string> names_in(const NamedFile& output) {
-  const std::string_view list = output.name;
-  std::vector<std::string> names;
-  for (std::size_t start = 0; start <= list.size();) {
-    const std::size_t end = std::min(list.find(',', start), list.size());
-    names.emplace_back(without_blanks(list.substr(start, end - start)));
-    start = end + 1;
-  }
-  return names;
-}
-
-FileSpec spec_of(const NamedFile& output) {
+FileSpec spec_of(const NamedFile& output,
+                 const std::function<void(const std::string&)>& warn = {}) {
   if (output.file.empty()) fail(fmt::format("the file name for {} is empty", quote(output.name)));
-  return parse_output_spec(output.file.native());
+  return parse_output_spec(output.file.native(), warn);
 }
 
 NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSource>& sources,
@@ -54,9 +43,9 @@ NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSourc
 }  // namespace
 
 void check_output(const Pipeline& pipeline, const std::vector<InputSource>& sources,
-                  const NamedFile& output) {
-  static_cast<void>(spec_of(output));
-  const std::vector<std::string> names = names_in(output);
+                  const NamedFile& output, const std::function<void(const std::string&)>& warn) {
+  static_cast<void>(spec_of(output, warn));
+  const std::vector<std::string> names = split_list(output.name);
   if (names.size() == 1) array_to_write(pipeline, sources, names[0], false);
 }
 
@@ -80,7 +69,7 @@ OutputFiles::OutputFiles(const Pipeline& pipeline, const std::vector<InputSource
                          std::span<const NamedFile> outputs) {
   for (const NamedFile& output : outputs) {
     Destination destination{spec_of(output)};
-    const std::vector<std::string> names = names_in(output);
+    const std::vector<std::string> names = split_list(output.name);
     for (const std::string& name : names) {
       destination.arrays.push_back(array_to_write(pipeline, sources, name, names.size() > 1));
     }
@@ -104,6 +93,11 @@ bool OutputFiles::copies_text() const {
     return std::any_of(each.arrays.begin(), each.arrays.end(),
                        [](const NamedArray& array) { return !array.text.empty(); });
   });
+}
+
+bool OutputFiles::has_image() const {
+  return std::any_of(destinations_.begin(), destinations_.end(),
+                     [](const Destination& each) { return each.spec.format == FileFormat::png; });
 }
 
 void OutputFiles::write(const Results& results, const std::vector<NamedArray>& inputs) {

@@ -24,6 +24,7 @@ class OutputFiles {
 
   [[nodiscard]] bool holds(const std::string& name) const;
   [[nodiscard]] bool copies_text() const;
+  [[nodiscard]] bool has_image() const;
 
   // Whether the output follows another into one pipe or device, and so cannot be streamed.
   [[nodiscard]] bool waits(const std::string& name) const;
@@ -66,6 +67,6 @@ class OutputFiles {
 // What can be checked with no input at hand: the file's format and, unless there are several, which
 // may be columns of an input's file, the name.
 void check_output(const Pipeline& pipeline, const std::vector<InputSource>& sources,
-                  const NamedFile& output);
+                  const NamedFile& output, const std::function<void(const std::string&)>& warn);
 
 }  // namespace perch::files

@@ -48,6 +48,7 @@ Results run_single(const Pipeline& pipeline, std::span<const NamedFile> inputs,
   streaming::all_or_none(ranks, [&] {
     sources = run.sources_for(inputs);
     refuse_name_marks(outputs);
+    run.check_outputs(sources, outputs);
     FileUses uses;
     uses.add_job("", sources, outputs);
     uses.check();

@@ -11,7 +11,6 @@
 #include "core/elaborate/elaborate.h"
 #include "core/ir/loop.h"
 #include "io/file/input_file.h"
-#include "io/file/number_syntax.h"
 
 namespace perch::streaming {
 namespace {
@@ -34,21 +33,6 @@ double elements_in(const Shape& shape) {
 }
 
 }  // namespace
-
-std::int64_t parse_bytes(std::string_view option, const std::string& text) {
-  std::string number = lower_case(text);
-  if (number.ends_with('b')) number.resize(number.size() - (number.ends_with("ib") ? 2 : 1));
-  const std::size_t unit =
-      number.empty() ? std::string::npos : std::string_view("kmgt").find(number.back());
-  if (unit != std::string::npos) number.pop_back();
-  const std::optional<Word> value = parse_number(number, Type::f64);
-  const double bytes =
-      from_word<double>(value.value_or(0)) * static_cast<double>(Word{1} << 10 * (unit + 1));
-  if (!(bytes >= 1 && bytes < 0x1p62)) {
-    fail(cat(option, " takes a size, not ", quote(text)), "write it as in 256M or 4G.");
-  }
-  return static_cast<std::int64_t>(bytes);
-}
 
 std::int64_t spare_host_memory() {
   const std::optional<std::int64_t> kilobytes = number_in("/proc/meminfo", "MemAvailable:");

@@ -7,9 +7,6 @@
 // How much memory there is, and which device is worth using.
 namespace perch::streaming {
 
-// "256M", "1.5G" or a plain count of bytes, which was given to `option`. K is 1,024.
-[[nodiscard]] std::int64_t parse_bytes(std::string_view option, const std::string& text);
-
 // Most of what is free: on the host, within any limit of the process's control group.
 [[nodiscard]] std::int64_t spare_host_memory();
 // The same on a device.

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from os import PathLike
 from typing import Any, TypeAlias, overload
 
@@ -6,9 +7,33 @@ import numpy.typing as npt
 _Path: TypeAlias = str | PathLike[str]
 Row: TypeAlias = tuple[str, str, tuple[int, ...] | None, str]
 
+_Files: TypeAlias = list[tuple[str, str]]
+_OnProgress: TypeAlias = Callable[[float | None, int], None]
+
 version: str
 
 def parse_bytes(text: str, /) -> int: ...
+def read_array(file: str, type: str | None, normalize: bool, /) -> npt.NDArray[Any]: ...
+def write_columns(file: str, columns: list[tuple[str, Any]], /) -> None: ...
+def run_files(
+    pipeline: Pipeline,
+    inputs: _Files,
+    outputs: _Files,
+    split: str,
+    skip_large_results: bool,
+    on_progress: _OnProgress,
+    /,
+) -> dict[str, npt.NDArray[Any]]: ...
+def run_batch(
+    pipeline: Pipeline,
+    inputs: _Files,
+    outputs: _Files,
+    split: str,
+    skip_large_results: bool,
+    on_progress: _OnProgress,
+    on_file: Callable[[bytes, Any, Any], None] | None,
+    /,
+) -> None: ...
 
 class Options:
     device: str

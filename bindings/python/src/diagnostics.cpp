@@ -27,17 +27,22 @@ void translate(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const nb::object type = diagnostic("Error");
-    const nb::object raised = call_python(type, lenient_text(error.what()));
-    raised.attr("kind") = error.kind() == Error::Kind::input ? "input" : "machine";
-    raised.attr("file") = lenient_text(error.place().file);
-    raised.attr("line") = error.place().line;
-    raised.attr("column") = error.place().column;
-    PyErr_SetObject(type.ptr(), raised.ptr());
+    const nb::object raised = python_error_of(error);
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }
 
 }  // namespace
+
+nb::object python_error_of(const Error& error) {
+  const nb::object type = diagnostic("Error");
+  nb::object raised = call_python(type, lenient_text(error.what()));
+  raised.attr("kind") = error.kind() == Error::Kind::input ? "input" : "machine";
+  raised.attr("file") = lenient_text(error.place().file);
+  raised.attr("line") = error.place().line;
+  raised.attr("column") = error.place().column;
+  return raised;
+}
 
 void translate_errors() { nb::register_exception_translator(translate); }
 

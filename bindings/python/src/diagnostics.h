@@ -1,10 +1,15 @@
 #pragma once
+#include <nanobind/nanobind.h>
+
 #include <exception>
 #include <string_view>
+
+#include "perch/error.hpp"
 
 // Errors and warnings, as Python's own.
 namespace perch::python {
 
+[[nodiscard]] nanobind::object python_error_of(const Error& error);
 // From now on, an Error that leaves the module becomes perch.Error.
 void translate_errors();
 // Makes any exception Python's current one, where nanobind is not there to do it.

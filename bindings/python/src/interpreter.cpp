@@ -125,6 +125,18 @@ void without_gil(const std::function<void()>& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
+void with_gil(const std::function<void()>& work) {
+  take_gil(PyGILState_GetThisThreadState());
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  PyEval_SaveThread();
+  if (failure) std::rethrow_exception(failure);
+}
+
 nb::object vector_call(nb::handle function, PyObject* const* arguments, std::size_t count) {
   return checked(
       shielded([&] { return PyObject_Vectorcall(function.ptr(), arguments, count, nullptr); }));

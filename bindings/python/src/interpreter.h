@@ -37,6 +37,9 @@ class ExitDelay {
 // A long run in `work` lets signal handlers run, and stops with what they raise.
 void without_gil(const std::function<void()>& work);
 
+// Within `without_gil`, on its thread: takes the GIL back for as long as `work` lasts.
+void with_gil(const std::function<void()>& work);
+
 // The result of `work`, done without the GIL. Issues the warnings that came of it.
 template <class Work>
 [[nodiscard]] auto unlocked(Work work) {

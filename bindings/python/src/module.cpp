@@ -4,12 +4,13 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/python/src/diagnostics.h"
+#include "bindings/python/src/files.h"
 #include "bindings/python/src/interpreter.h"
 #include "bindings/python/src/python_pipeline.h"
 #include "perch/ops.hpp"
 #include "runtime/inspect/graph_bytes.h"
 #include "runtime/inspect/inspect.h"
-#include "runtime/streaming/budget.h"
+#include "runtime/inspect/settings.h"
 
 // perch._core. perch/_core.pyi declares it, and perch/_pipeline.py makes it pleasant.
 namespace perch::python {
@@ -131,11 +132,12 @@ NB_MODULE(_core, module) {
   watch_process();
   module.attr("version") = PERCH_VERSION;
   module.def("parse_bytes",
-             [](const std::string& text) { return perch::streaming::parse_bytes("memory", text); });
+             [](const std::string& text) { return perch::parse_bytes("memory", text); });
   declare_options(module);
   static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_slot)}, {}};
   nanobind::class_<PythonPipeline> type(module, "Pipeline", nanobind::type_slots(slots));
   declare_loading(type);
   declare_running(type);
   declare_inspecting(type);
+  declare_files(module);
 }

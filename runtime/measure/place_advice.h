@@ -4,7 +4,7 @@
 
 #include "planner/plan/plan.h"
 
-namespace perch::cli {
+namespace perch::measure {
 
 // One value, and how a kernel reads it.
 struct PlaceQuestion {
@@ -31,4 +31,4 @@ struct PlaceAdvice {
 // Plans the smallest pipeline that reads such a value.
 [[nodiscard]] PlaceAdvice advise(const PlaceQuestion& question, const Target& target);
 
-}  // namespace perch::cli
+}  // namespace perch::measure

@@ -1,4 +1,4 @@
-#include "cli/commands/place_advice.h"
+#include "runtime/measure/place_advice.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "planner/placement/place.h"
 #include "runtime/measure/probe.h"
 
-namespace perch::cli {
+namespace perch::measure {
 namespace {
 
 std::vector<std::string> shared_declaration(const PlaceQuestion& question) {
@@ -65,15 +65,15 @@ PlaceAdvice advise(const PlaceQuestion& question, const Target& target) {
   constexpr std::int64_t most_probed_entries = 1 << 16;
   const bool fixed_entries = question.pattern == Pattern::uniform || question.entries() == 1;
   const bool is_scalar = question.entries() == 1;
-  const measure::Probe probe{
+  const Probe probe{
       .pattern = fixed_entries ? Pattern::uniform : question.pattern,
       .entries = {fixed_entries ? 1 : std::min(question.entries(), most_probed_entries)},
       .length = question.length,
       .changes = is_scalar ? question.changes : Changes::rarely};
-  const std::optional<Dims> shapes[] = {measure::probe_shape(probe)};
+  const std::optional<Dims> shapes[] = {probe_shape(probe)};
   PlanRequest request;
   if (!is_scalar) request.pins["t0"] = Placement::global;
-  Plan plan = make_plan(elaborate(measure::probe_graph(probe), shapes), target, request);
+  Plan plan = make_plan(elaborate(probe_graph(probe), shapes), target, request);
 
   Kernel& kernel = plan.kernels.at(0);
   const auto operand =
@@ -100,4 +100,4 @@ PlaceAdvice advise(const PlaceQuestion& question, const Target& target) {
   return advice;
 }
 
-}  // namespace perch::cli
+}  // namespace perch::measure

@@ -1,0 +1,45 @@
+#include "runtime/inspect/installation.h"
+
+#include "backends/cuda/compile/disk_cache.h"
+#include "backends/cuda/device.h"
+#include "core/graph/op_binding.h"
+#include "io/profile/profile.h"
+#include "ops/reference.h"
+#include "planner/explain/wording.h"
+
+namespace perch::installation {
+namespace {
+
+CacheSize cache_size(cuda::DiskCache::Usage usage) { return {usage.entries, usage.bytes}; }
+
+}  // namespace
+
+std::vector<Gpu> gpus() {
+  std::vector<Gpu> found;
+  for (const cuda::DeviceInfo& gpu : cuda::devices()) {
+    const Target target = target_for_gpu(gpu.capability, gpu.name, gpu.shared_bytes);
+    found.push_back({gpu.index, gpu.name, gpu.capability, gpu.multiprocessors, gpu.memory_bytes,
+                     explain::costs_text(target)});
+  }
+  return found;
+}
+
+std::string why_no_gpu() { return cuda::why_no_device(); }
+
+KernelCache kernel_cache() {
+  const cuda::DiskCache cache;
+  if (cache.directory().empty()) return {};
+  return {cache.directory(), cache_size(cache.usage()), cache_size(cache.limit())};
+}
+
+CacheSize clear_kernel_cache() { return cache_size(cuda::DiskCache().clear()); }
+
+std::string list_ops(const Registry& ops, bool as_markdown) {
+  return as_markdown ? ops_markdown(ops) : ops_text(ops);
+}
+
+std::string describe_op(const Registry& ops, const std::string& name) {
+  return op_text(op_named(ops, name, {}));
+}
+
+}  // namespace perch::installation

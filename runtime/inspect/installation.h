@@ -1,0 +1,45 @@
+#pragma once
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace perch {
+class Registry;
+}
+
+// What Perch has to work with here, whatever the pipeline: GPUs, compiled kernels and ops.
+namespace perch::installation {
+
+struct Gpu {
+  int index = 0;
+  std::string name;
+  int capability = 0;  // 90 for sm_90
+  int multiprocessors = 0;
+  std::int64_t memory_bytes = 0;
+  std::string costs;  // in words: where its plans' costs come from
+};
+
+[[nodiscard]] std::vector<Gpu> gpus();
+[[nodiscard]] std::string why_no_gpu();
+
+struct CacheSize {
+  std::int64_t entries = 0;
+  std::int64_t bytes = 0;
+};
+
+struct KernelCache {
+  std::string folder;  // empty if the environment names none
+  CacheSize held{};
+  CacheSize limit{};
+};
+
+[[nodiscard]] KernelCache kernel_cache();
+// Returns what it removed.
+[[nodiscard]] CacheSize clear_kernel_cache();
+
+// A line for each op, or the whole reference as Markdown.
+[[nodiscard]] std::string list_ops(const Registry& ops, bool as_markdown);
+// Throws if there is no such op.
+[[nodiscard]] std::string describe_op(const Registry& ops, const std::string& name);
+
+}  // namespace perch::installation

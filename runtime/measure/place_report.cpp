@@ -1,0 +1,128 @@
+#include "runtime/measure/place_report.h"
+
+#include <algorithm>
+
+#include "core/base/json.h"
+#include "core/base/text.h"
+#include "io/profile/profile.h"
+#include "planner/explain/text_layout.h"
+#include "planner/explain/wording.h"
+#include "planner/plan/size_class.h"
+#include "planner/planner.h"
+#include "runtime/engine/device.h"
+#include "runtime/inspect/settings.h"
+#include "runtime/measure/place_advice.h"
+
+namespace perch::measure {
+namespace {
+
+constexpr std::int64_t most_asked_elements = std::int64_t{1} << 40;
+
+// Throws for a shape with no elements, or with more than any GPU holds.
+void check_asked_shape(const Dims& shape, std::string_view text) {
+  double elements = 1;
+  for (const std::int64_t extent : shape) elements *= static_cast<double>(extent);
+  if (elements < 1 || elements > most_asked_elements) {
+    fail(cat(quote(text), " must have from 1 to 2^40 elements"));
+  }
+}
+
+Pattern parse_pattern(std::string_view text) {
+  std::string wanted = lower_case(text);
+  std::replace(wanted.begin(), wanted.end(), '_', '-');
+  std::vector<std::string> names;
+  for (const Pattern pattern : {Pattern::uniform, Pattern::swept, Pattern::warp_uniform,
+                                Pattern::sequential, Pattern::divergent}) {
+    names.emplace_back(name_of(pattern));
+    if (names.back() == wanted) return pattern;
+  }
+  fail(cat(quote(text), " is not a way to read a value"), suggest(text, names));
+}
+
+PlaceQuestion question_of(const PlaceRequest& request) {
+  const std::string_view value = request.value;
+  const std::size_t bracket = value.find('[');
+  const std::optional<Type> type = parse_type(value.substr(0, bracket));
+  if (!type || (bracket != std::string_view::npos && !value.ends_with(']'))) {
+    fail(cat(quote(value), " is not a type, or a type with a shape"),
+         "write f32 for a scalar, or 'u8[256]' or 'f32[33,33,33,3]' for a table.");
+  }
+  PlaceQuestion question{.type = *type,
+                         .length = static_cast<std::int64_t>(typical_length(SizeClass::large))};
+  if (bracket != std::string_view::npos) {
+    question.shape = parse_shape(value.substr(bracket + 1, value.size() - bracket - 2));
+    check_asked_shape(question.shape, value);
+  }
+  if (!request.length.empty()) {
+    const Dims shape = parse_shape(request.length);
+    check_asked_shape(shape, request.length);
+    // A plan holds for a whole size class.
+    question.length =
+        static_cast<std::int64_t>(typical_length(size_class_of(View{.shape = shape}.size())));
+  }
+  const bool is_table = !question.shape.empty();
+  question.pattern = is_table ? Pattern::divergent : Pattern::uniform;
+  question.changes = is_table ? Changes::rarely : Changes::often;
+  if (!request.read.empty()) question.pattern = parse_pattern(request.read);
+  if (!request.changes.empty()) question.changes = parse_changes(request.changes);
+  return question;
+}
+
+std::string advice_text(const PlaceAdvice& advice, const Target& target) {
+  std::string text = cat("\n", explain::printable(target.name), ": ", name_of(advice.placement),
+                         "  (", explain::time_text(advice.microseconds), "; ",
+                         explain::printable(explain::costs_text(target)), ")\n",
+                         explain::paragraph("  ", advice.reason));
+  for (const Rejection& rejection : advice.rejected) {
+    const std::string time = rejection.microseconds < 0
+                                 ? ""
+                                 : cat(" (", explain::time_text(rejection.microseconds), ")");
+    text += explain::paragraph(cat("  not ", name_of(rejection.placement), time, ": "),
+                               rejection.reason);
+  }
+  if (!target.note.empty()) text += explain::paragraph("  note: ", target.note);
+  if (!target.buildable)
+    text += "  note: the CUDA toolkit no longer builds for this architecture\n";
+  if (!advice.declaration.empty()) text += cat("\n    ", join(advice.declaration, "\n    "), "\n");
+  return text;
+}
+
+Json advice_json(const PlaceQuestion& question, const PlaceAdvice& advice, const Target& target) {
+  Json rejected = Json::array();
+  for (const Rejection& rejection : advice.rejected) {
+    Json entry = Json::object().set("placement", name_of(rejection.placement));
+    if (rejection.microseconds >= 0) entry.set("microseconds", rejection.microseconds);
+    rejected.push(entry.set("reason", rejection.reason));
+  }
+  Json json = Json::object().set("format", 1).set("arch", target.name);
+  json.set("costs", target.measured ? "measured" : "estimated").set("bytes", question.bytes());
+  json.set("placement", name_of(advice.placement)).set("reason", advice.reason);
+  json.set("microseconds", advice.microseconds).set("rejected", rejected);
+  return json.set("declaration", join(advice.declaration, "\n"));
+}
+
+}  // namespace
+
+PlaceReport place_report(const PlaceRequest& request) {
+  const PlaceQuestion question = question_of(request);
+  std::vector<Target> targets;
+  for (const std::string& arch : request.archs) targets.push_back(find_target(arch));
+  if (targets.empty()) {
+    const bool has_gpu = !cuda::devices().empty();
+    targets.push_back(has_gpu ? Device({.device = "cuda"}).target() : find_target("sm_90"));
+  }
+
+  std::string text =
+      cat(request.value, " (", bytes_text(question.bytes()), "), read ", name_of(question.pattern),
+          ", changes ", name_of(question.changes), ", for a size class of about ",
+          explain::count_text(question.length), " elements\n");
+  std::vector<Json> answers;
+  for (const Target& target : targets) {
+    const PlaceAdvice advice = advise(question, target);
+    text += advice_text(advice, target);
+    answers.push_back(advice_json(question, advice, target));
+  }
+  return {text, (answers.size() == 1 ? answers[0] : Json(answers)).text(2) + "\n"};
+}
+
+}  // namespace perch::measure
