@@ -1,7 +1,5 @@
 // The only file that includes CLI11.
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 
 #include "cli/command.h"
 #include "cli/print/console.h"
@@ -70,9 +68,11 @@ const Command* parse_command_line(std::span<const Command> commands, int argc,
     print(app.help());
     return nullptr;
   } catch (const CLI::ArgumentMismatch& error) {
-    const std::string_view message = error.what();
-    if (!message.ends_with("missing")) fail(error.what());
-    fail(cat(message.substr(0, message.find(':')), " needs a value"));
+    // A flag takes whatever follows it, so only the last can lack its value.
+    std::string_view last = argv[argc - 1];
+    if (last.ends_with('=')) last.remove_suffix(1);
+    const bool is_flag = last.starts_with("--") && last.find('=') == std::string_view::npos;
+    fail(is_flag ? fmt::format("{} needs a value", last) : error.what());
   } catch (const CLI::ParseError& error) {
     const std::string command =
         app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";

@@ -4,7 +4,7 @@
 namespace perch::cli {
 
 // The processes that Open MPI's mpirun started together with this one. The library is loaded
-// only if there are any, so neither building nor starting the command needs it.
+// only if there are any, so the command starts without it.
 struct World {
   Ranks ranks;
   // Every rank calls it at its end. One that exits without it makes mpirun end the others.
