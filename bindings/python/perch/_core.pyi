@@ -11,6 +11,7 @@ _Files: TypeAlias = list[tuple[str, str]]
 _OnProgress: TypeAlias = Callable[[float | None, int], None]
 
 version: str
+numpy_names: list[str]
 
 def parse_bytes(text: str, /) -> int: ...
 def read_array(file: str, type: str | None, normalize: bool, /) -> npt.NDArray[Any]: ...

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-# In the order of the C++ enum Type; the extension passes positions in this list.
-TYPES = [np.dtype(code) for code in "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split()]  # noqa: SIM905
+from perch import _core
+
+# The extension passes a type as its position here.
+TYPES = [np.dtype(name) for name in _core.numpy_names]
 
 
 @dataclass(frozen=True)

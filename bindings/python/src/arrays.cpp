@@ -4,6 +4,7 @@
 
 #include "core/base/source.h"
 #include "core/base/text.h"
+#include "core/base/type_table.h"
 #include "core/base/types.h"
 #include "perch/dlpack.hpp"
 
@@ -14,8 +15,8 @@ std::optional<Type> type_of_format(std::string_view format, std::size_t bytes) {
   if (format.starts_with('=') || format.starts_with('<')) format.remove_prefix(1);
   if (format.size() != 1 || bytes > 8) return std::nullopt;
   const auto among = [&](std::string_view codes) { return codes.find(format[0]) != codes.npos; };
-  for (int code = 0; code <= static_cast<int>(Type::f64); ++code) {
-    const auto type = static_cast<Type>(code);
+  for (const TypeInfo& info : type_table) {
+    const Type type = info.type;
     if (size_of(type) != bytes) continue;
     if (among(type == Type::boolean     ? "?"
               : is_float(type)          ? "efd"

@@ -7,6 +7,7 @@
 #include "bindings/python/src/files.h"
 #include "bindings/python/src/interpreter.h"
 #include "bindings/python/src/python_pipeline.h"
+#include "core/base/type_table.h"
 #include "perch/ops.hpp"
 #include "runtime/inspect/graph_bytes.h"
 #include "runtime/inspect/inspect.h"
@@ -25,6 +26,12 @@ nb::list list_of(const std::vector<Description>& descriptions) {
                                shape ? nb::object(tuple_of(*shape)) : nb::none(), doc));
   }
   return list;
+}
+
+nb::list numpy_names() {
+  nb::list names;
+  for (const TypeInfo& type : type_table) names.append(std::string(type.numpy_name));
+  return names;
 }
 
 void declare_options(nb::module_& module) {
@@ -131,6 +138,7 @@ NB_MODULE(_core, module) {
   translate_errors();
   watch_process();
   module.attr("version") = PERCH_VERSION;
+  module.attr("numpy_names") = numpy_names();
   module.def("parse_bytes",
              [](const std::string& text) { return perch::parse_bytes("memory", text); });
   declare_options(module);
