@@ -8,6 +8,7 @@
 #include "io/pipeline/pipeline_file.h"
 #include "io/profile/profile.h"
 #include "ops/builtin.h"
+#include "planner/plan/check.h"
 #include "planner/planner.h"
 
 namespace perch::test {
@@ -70,6 +71,7 @@ inline void expect_sound_layout(const Kernel& kernel, const Plan& plan) {
 }
 
 inline void expect_within_budgets(const Plan& plan) {
+  EXPECT_NO_THROW(check_plan(plan));
   const Limits& limits = plan.target.limits;
   for (const Kernel& kernel : plan.kernels) {
     expect_sound_layout(kernel, plan);
