@@ -10,8 +10,8 @@
 namespace perch::cpu {
 namespace {
 
-std::unique_ptr<KernelRunner> make_runner(const Kernel& kernel) {
-  return std::make_unique<KernelRunner>(kernel, *available_loop_sets().back());
+std::unique_ptr<KernelRunner> make_runner(const Kernel& kernel, const Target& target) {
+  return std::make_unique<KernelRunner>(kernel, *available_loop_sets().back(), target);
 }
 
 class CpuExecutor final : public Executor {
@@ -23,7 +23,8 @@ class CpuExecutor final : public Executor {
         memory_(plan_->buffers.size()),
         versions_(plan_->buffers.size()),
         stamps_(plan_->steps.size()) {
-    for (const Kernel& kernel : plan_->kernels) runners_.push_back(make_runner(kernel));
+    for (const Kernel& kernel : plan_->kernels)
+      runners_.push_back(make_runner(kernel, plan_->target));
   }
 
   void run(HostState& host, std::span<void* const> ports, CUstream_st*) override {
@@ -65,7 +66,8 @@ class CpuExecutor final : public Executor {
     try {
       runners_[step.index]->run(host, addresses_, scheduler_);
     } catch (...) {
-      runners_[step.index] = make_runner(plan_->kernels[step.index]);  // it holds partial results
+      // It holds partial results.
+      runners_[step.index] = make_runner(plan_->kernels[step.index], plan_->target);
       throw;
     }
   }

@@ -31,8 +31,11 @@ struct alignas(cache_line) KernelRunner::Worker {
   bool started = false;
 };
 
-KernelRunner::KernelRunner(const Kernel& kernel, const LoopSet& loops)
-    : kernel_(kernel), loops_(loops), routine_(make_routine(kernel, loops)), binding_(kernel) {}
+KernelRunner::KernelRunner(const Kernel& kernel, const LoopSet& loops, const Target& target)
+    : kernel_(kernel),
+      loops_(loops),
+      routine_(make_routine(kernel, loops, target)),
+      binding_(kernel) {}
 
 KernelRunner::~KernelRunner() = default;
 

@@ -13,7 +13,7 @@ namespace perch::cpu {
 // Runs one kernel: shares its tasks among threads, and merges what they accumulated.
 class KernelRunner {
  public:
-  KernelRunner(const Kernel& kernel, const LoopSet& loops);
+  KernelRunner(const Kernel& kernel, const LoopSet& loops, const Target& target);
   ~KernelRunner();
 
   // `addresses` has one entry for each buffer of the plan.

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/compile/matcher.h"
 #include "backends/cpu/compile/translator.h"
+#include "planner/cost/arithmetic.h"
 
 namespace perch::cpu {
 namespace {
@@ -52,10 +53,10 @@ bool same_for_all(const Action& action, const Kernel& kernel, const std::vector<
   }
 }
 
-double cost_of(const Action& action, const Routine& routine) {
+double cost_of(const Action& action, const Routine& routine, const Target& target) {
   if (action.kind == Action::Kind::filter) return routine.filters[action.immediate].length;
-  const Prim prim = action.operation.prim;
-  return is_approximate(prim) ? 20 : prim == Prim::load ? 6 : 1;
+  const Operation& operation = action.operation;
+  return std::max(1.0, planner::instruction_cost(operation.prim, operation.type, target));
 }
 
 // Gives out places for blocks. The one that was freed last is reused first, as it is in the cache.
@@ -84,7 +85,7 @@ class Places {
 
 }  // namespace
 
-Routine make_routine(const Kernel& kernel, const LoopSet& loops) {
+Routine make_routine(const Kernel& kernel, const LoopSet& loops, const Target& target) {
   Translation translation = translate(kernel, loops);
   std::vector<Action>& actions = translation.actions;
   Routine routine{.holders = std::move(translation.holders),
@@ -129,7 +130,7 @@ Routine make_routine(const Kernel& kernel, const LoopSet& loops) {
       expiring[last_use[at]].push_back(at);
     }
     for (const Register expired : expiring[at]) places.release(actions[expired]);
-    routine.cost += rounds.back() * cost_of(action, routine);
+    routine.cost += rounds.back() * cost_of(action, routine, target);
     routine.body.push_back(action);
   }
   routine.register_bytes = places.bytes();

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/simd/loop_set.h"
 #include "planner/plan/kernel.h"
+#include "planner/plan/target.h"
 
 namespace perch::cpu {
 
@@ -57,6 +58,7 @@ struct Routine {
   double cost = 0;  // for each element, in additions
 };
 
-[[nodiscard]] Routine make_routine(const Kernel& kernel, const LoopSet& loops);
+[[nodiscard]] Routine make_routine(const Kernel& kernel, const LoopSet& loops,
+                                   const Target& target);
 
 }  // namespace perch::cpu

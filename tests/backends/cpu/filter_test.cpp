@@ -18,7 +18,8 @@ std::size_t filters_run_for(std::string_view formula, Type type) {
   const std::shared_ptr<const Plan> plan = plan_for(pipeline, {{"x", x.view()}});
   std::size_t filters = 0;
   for (const Kernel& kernel : plan->kernels) {
-    const cpu::Routine routine = cpu::make_routine(kernel, *cpu::available_loop_sets().back());
+    const cpu::Routine routine =
+        cpu::make_routine(kernel, *cpu::available_loop_sets().back(), plan->target);
     filters += std::ranges::count(routine.body, cpu::Action::Kind::filter, &cpu::Action::kind);
   }
   return filters;
