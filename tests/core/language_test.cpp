@@ -33,6 +33,8 @@ std::string spelled(const Syntax& syntax) {
     case Syntax::Kind::name: return syntax.text;
     case Syntax::Kind::call: return cat(syntax.text, "(", join(items, " "), ")");
     case Syntax::Kind::list: return cat("[", join(items, " "), "]");
+    case Syntax::Kind::large_integer: return cat(static_cast<std::uint64_t>(syntax.integer), "u");
+    case Syntax::Kind::field: return cat(items[0], ".", syntax.text);
     default: return join(items, ":");
   }
 }
@@ -52,6 +54,9 @@ TEST(Parse, ReadsAsPythonDoes) {
       {"[1_000, 0xFf, 0o17, 0b11, 1., .5, 1e-3, 0x1e-1, True]",
        "[1000 255 15 3 1f 0.5f 0.001f subtract(30 1) True]"},
       {"-9223372036854775808", "-9223372036854775808"},
+      {"0x8000000000000000", "9223372036854775808u"},
+      {"-r.value[0] ** f(x).n + `b.hi`",
+       "add(negative(power(subscript(r.value [0]) f(x).n)) b.hi)"},
       {"größe # why\n + `a-b`", "add(größe a-b)"}};
   for (const auto& [text, tree] : cases) EXPECT_EQ(spelled(*parse_expression(text)), tree) << text;
 }
@@ -180,6 +185,36 @@ TEST(Elaborate, AListOfNumbersIsUntyped) {
   EXPECT_THAT(fault(text + "y = 'sqrt(None)'"), HasSubstr("not None"));
 }
 
+TEST(Elaborate, ABuiltInBodyCanGiveSeveralResults) {
+  const auto ops = std::make_shared<Registry>(*builtin_ops());
+  ops->add({.name = "split", .parameters = {{.name = "x"}}, .body = [](const Call& call) {
+              const Expr x = call["x"];
+              return OpResults{{"high", x >> 8}, {"is_odd", equal(x & 1, 1)}};
+            }});
+  const std::string text =
+      "pipeline.outputs = ['a', 'b']\ninputs.x = 'u16'\n"
+      "nodes = { r = 'split(x)', a = 'r.is_odd', b = 'r.high' }";
+  const TypedGraph graph = elaborate(parse_graph(text, "p.toml", {}, ops), {});
+  EXPECT_EQ(graph.outputs[0].expr.node().prim, Prim::eq);
+  EXPECT_EQ(graph.outputs[1].expr.node().prim, Prim::shr);
+}
+
+TEST(Elaborate, WarnsOnceOfABodyThatIsCalledTwice) {
+  const TypedGraph graph = typed(
+      "[ops]\nf = {inputs = ['a'], body = 'max(a, 0)'}\n[inputs]\nx = 'f32'\n[nodes]\n"
+      "y = 'f(x) + f(-x)'");
+  EXPECT_THAT(graph.warnings, ElementsAre(testing::StartsWith("p.toml:4:37: max(x, 0)")));
+}
+
+TEST(Suggest, OffersSlipsAndNoOtherNames) {
+  const std::vector<std::string> cards{"v100", "sm_90"};
+  EXPECT_THAT(suggest("SM90", cards), testing::StartsWith("did you mean \"sm_90\"?"));
+  for (const char* other :
+       {"NVIDIA H100", "h100", "b100", "sm_80", "sm_9", "sm_09", "sm_90a", ""}) {
+    EXPECT_EQ(suggest(other, cards), "the valid names are \"v100\", \"sm_90\".") << other;
+  }
+}
+
 TEST(ParameterValue, RefusesWhatWouldChangeTheNumber) {
   const auto set = [](Type type, const char* text) {
     const Parameter parameter{.name = "k", .value = Array(type, {})};
@@ -191,6 +226,10 @@ TEST(ParameterValue, RefusesWhatWouldChangeTheNumber) {
   EXPECT_EQ(set(Type::u8, "255.0").item<int>(), 255);
   EXPECT_EQ(set(Type::i64, "9007199254740993").item<std::int64_t>(), 9007199254740993);
   EXPECT_EQ(set(Type::u64, "18446744073709551615").item<std::uint64_t>(), UINT64_MAX);
+  EXPECT_EQ(set(Type::u64, "0xFF00_0000_0000_0001").item<std::uint64_t>(), 0xFF00000000000001);
+  EXPECT_THAT(parse_value("k", "1,18446744073709551615").to_vector<std::uint64_t>(),
+              ElementsAre(1, UINT64_MAX));
+  EXPECT_THAT(refusal(Type::u64, "18446744073709551616"), HasSubstr("does not fit in 64 bits"));
   EXPECT_EQ(set(Type::f32, "-Inf").item<double>(), -HUGE_VAL);
   EXPECT_TRUE(set(Type::boolean, "true").item<bool>());
   EXPECT_THAT(refusal(Type::i32, "1.5"), HasSubstr("is an integer"));

@@ -35,6 +35,18 @@ TEST(Builder, RunsWhatOperatorsWrote) {
   EXPECT_THAT(test::error_of([&] { pipeline.set("gain", -1); }), HasSubstr("at least 0"));
 }
 
+TEST(Builder, LargeUnsignedNumbersAreUntypedToo) {
+  Builder builder;
+  builder.output("masked", builder.input("x", Type::u64) & 0xFF00000000000000);
+  builder.output("scaled", builder.input("y", Type::f32) * (std::uint64_t{1} << 63U));
+  const std::vector<std::uint64_t> x{UINT64_MAX};
+  const std::vector<float> y{2};
+  const Results results = builder.build({.device = "cpu"}).run({{"x", view(x)}, {"y", view(y)}});
+  EXPECT_EQ(results["masked"].item<std::uint64_t>(), 0xFF00000000000000);
+  EXPECT_EQ(results["scaled"].type(), Type::f32);
+  EXPECT_EQ(results["scaled"].item<float>(), 0x1p64F);
+}
+
 TEST(Builder, TakesFormulasThatAreDeepOrReused) {
   Builder builder;
   const Formula x = builder.input("x", Type::u64);

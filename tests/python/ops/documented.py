@@ -7,8 +7,14 @@ ROOT = Path(__file__).parents[3]
 PAGE = ROOT / "docs" / "ops.md"
 
 
+def signatures():
+    """Each op's parameters, as "name" or "name=default"."""
+    calls = re.findall(r"^(?:\| )?`(\w+)\((.*?)\)`", PAGE.read_text(), re.MULTILINE)
+    return {name: parameters.split(", ") for name, parameters in calls}
+
+
 def op_names():
-    return set(re.findall(r"^(?:\| )?`(\w+)\(", PAGE.read_text(), re.MULTILINE))
+    return set(signatures())
 
 
 def ulp_bound(name, dtype):

@@ -1,9 +1,41 @@
-import re
 import subprocess
-from pathlib import Path
 
-from documented import PAGE, ROOT, op_names
-from numpy_model import TYPES
+import colour_model
+import numpy as np
+from documented import PAGE, ROOT, signatures
+from harness import compute
+from numpy_model import OPS, evaluate
+
+RANDOM = np.random.default_rng(0)
+VALUES = {
+    "a": RANDOM.random((4, 3)),
+    "b": RANDOM.random((4, 3)) + 1,
+    "k": np.int32([5, 0, 2, 2]),
+    "n": np.int32([1, 3, 0, 2]),
+    "e": np.array([0, 0.3, 0.5, 1]),
+    "m": RANDOM.random((3, 3)),
+    "cube": RANDOM.random((2, 2, 2, 3)),
+}
+# What to give each parameter that has no default, by its name; and the ops that need something else.
+USUAL = {"x": "a", "y": "b", "z": "a", "condition": "a > 0.5", "arrays": "[a, b]", "q": "0.3"}
+USUAL |= {"shape": "[2, 6]", "exponent": "2.2", "matrix": "m", "breaks": "e", "ys": "e * e"}
+USUAL |= dict.fromkeys(["table", "bins", "xs", "taps", "coefficients"], "e")
+ON_INTEGERS = (
+    "bincount bitwise_and bitwise_not bitwise_or bitwise_xor invert left_shift right_shift"
+)
+OWN = {name: {"x": "k", "y": "n"} for name in ON_INTEGERS.split()}
+OWN |= {"acosh": {"x": "b"}, "arccosh": {"x": "b"}, "dot": {"y": "m"}, "lut3d": {"table": "cube"}}
+OWN |= {"piecewise_poly": {"coefficients": "m"}, "subscript": {"key": "[1, 2]"}}
+
+
+def piecewise_poly(x, breaks, coefficients):
+    pieces = coefficients[np.digitize(x, breaks) - 1]
+    return np.polynomial.polynomial.polyval(x, np.moveaxis(pieces, -1, 0), tensor=False)
+
+
+REFERENCES = vars(np) | vars(colour_model) | OPS
+REFERENCES |= {"affine": lambda x: x, "fma": lambda x, y, z: x * y + z}
+REFERENCES |= {"piecewise_poly": piecewise_poly, "subscript": lambda x, key: x[tuple(key)]}
 
 
 def test_the_reference_is_up_to_date():
@@ -12,7 +44,19 @@ def test_the_reference_is_up_to_date():
     assert PAGE.read_text() == printed, "run: build/perch ops --markdown > docs/ops.md"
 
 
-def test_each_op_is_named_by_a_test():
-    sources = "".join(path.read_text() for path in Path(__file__).parent.glob("*.py"))
-    assert len(op_names()) > 100
-    assert not op_names() - set(TYPES) - set(re.findall(r"\w+", sources))
+def test_each_op_called_as_documented_agrees_with_an_independent_one(device):
+    """Perch gets every parameter by its name, and each default spelled out. The reference gets only
+    the others, so its defaults must be the same. An op with no reference fails here."""
+    calls = {}
+    for name, parameters in signatures().items():
+        given = USUAL | OWN.get(name, {})
+        by_name = [each if "=" in each else f"{each}={given[each]}" for each in parameters]
+        required = [given[each] for each in parameters if "=" not in each]
+        calls[f"{name}({', '.join(by_name)})"] = f"{name}({', '.join(required)})"
+    assert len(calls) > 150
+    for call, actual in zip(calls, compute(device, list(calls), **VALUES), strict=True):
+        expected = evaluate(calls[call], REFERENCES | VALUES)
+        assert actual.shape == expected.shape, call
+        np.testing.assert_allclose(
+            np.float64(actual), np.float64(expected), 1e-10, 1e-13, False, call
+        )
