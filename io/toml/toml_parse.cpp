@@ -152,6 +152,9 @@ std::string toml_help(std::string_view description, std::string_view rest) {
   const auto says = [&](std::string_view part) {
     return description.find(part) != std::string_view::npos;
   };
+  if (says("not representable in 64 bits")) {
+    return R"(TOML's integers end below 2^63; with type = "u64", put a larger one in quotes.)";
+  }
   if (says("escape sequence")) {
     return "put a Windows path in single quotes, or write it with \"/\".";
   }
