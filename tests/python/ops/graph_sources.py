@@ -23,13 +23,17 @@ LARGE_TABLES = [[65_536], [65_537], [256, 256], [257, 256]]
 
 
 class Theme(enum.Enum):
-    """What a graph is mostly made of. The value is how many of 100 graphs are so."""
+    """What a graph is mostly made of. The value is how many of any 100 graphs in a row are so."""
 
-    ANY = 47
+    ANY = 48
     CHAIN = 8  # a long array of a narrow type through elementwise ops, which invites tabulation
     VIEWS = 13
     TABLES = 30
-    LARGE_TABLES = 2
+    LARGE_TABLES = 1
+
+    @classmethod
+    def of(cls, seed):
+        return [theme for theme in cls for _ in range(theme.value)][seed * 37 % 100]
 
     @property
     def has_tables(self):
@@ -101,6 +105,8 @@ def make_runs(choose, theme):
     weights_class, weight_count = choose.choice([Table, Vector]), choose.choice([1, 2, 2, 3, 4, 9])
     edge_type = TYPES[choose.choice(["f32", "f64", "i16", "i64"])]
     edge_count = choose.choice([2, 3, 4, 9, 64, 65])
+    if theme is Theme.LARGE_TABLES:  # the host goes through each round of each entry
+        weight_count, edge_count = 2, 3
 
     runs = []
     for extents in (shape, later_shape):

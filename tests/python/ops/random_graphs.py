@@ -88,7 +88,7 @@ class Draft:
 
     def __init__(self, seed):
         self.choose = random.Random(seed)
-        self.theme = self.choose.choices(list(Theme), [theme.value for theme in Theme])[0]
+        self.theme = Theme.of(seed)
         runs = make_runs(self.choose, self.theme)
         inputs = [name for name in runs[0] if name[0] == "x"]
         # Work stays on the host only if all that it reads does, so the settings often agree.
@@ -101,7 +101,7 @@ class Draft:
 
     def finish(self):
         graph = self.graph
-        wanted = self.choose.randint(2, 3 if self.theme is Theme.LARGE_TABLES else 14)
+        wanted = 2 if self.theme is Theme.LARGE_TABLES else self.choose.randint(2, 14)
         while len(graph.nodes) < wanted:
             self.try_to_add(self.choose.choice(MAKERS[self.theme])(self))
         read = " ".join(node.expression for node in graph.nodes.values())

@@ -16,7 +16,7 @@ VALUES = {
     "m": RANDOM.random((3, 3)),
     "cube": RANDOM.random((2, 2, 2, 3)),
 }
-# What to give each parameter that has no default, by its name; and the ops that need something else.
+# What to give each parameter that has no default, by its name; and the ops that need others.
 USUAL = {"x": "a", "y": "b", "z": "a", "condition": "a > 0.5", "arrays": "[a, b]", "q": "0.3"}
 USUAL |= {"shape": "[2, 6]", "exponent": "2.2", "matrix": "m", "breaks": "e", "ys": "e * e"}
 USUAL |= dict.fromkeys(["table", "bins", "xs", "taps", "coefficients"], "e")
