@@ -132,7 +132,8 @@ std::vector<Advice> DataRows::advice_to_leave_out(const Row& row) const {
   } else if (position_ == 0) {
     advice.push_back({"if this row is a title", cat(":skip=", line_of(row.text))});
   } else if (has_no_number) {
-    advice.push_back({"if the table begins here", cat(":skip=", line_of(row.text) - 1)});
+    advice.push_back(
+        {"if this row is the header", cat(":skip=", line_of(row.text) - 1, ":header=yes")});
   }
   const std::int64_t rest = position_ > 0 ? rows_in_file() - position_ : 0;
   if (rest > 0 && rest <= INT32_MAX && (has_no_number || rest <= few_rows)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "core/base/text.h"
 #include "io/arrays/csv/advice.h"
@@ -66,24 +67,31 @@ class HeaderFinder {
             (columns.size() >= named_in(earlier).size() && !std::ranges::all_of(columns, is_unit)));
   }
 
+  // Whether `row` has a number under one of these `columns` of the row `names`. R's rows have one
+  // cell more than their header, at the start.
+  [[nodiscard]] bool has_number_under(std::size_t names, std::span<const std::size_t> columns,
+                                      const SampleRow& row) const {
+    const std::size_t shift = row.cells.size() == rows_[names].cells.size() + 1 ? 1 : 0;
+    return std::ranges::any_of(columns, [&](std::size_t column) {
+      return row.kind(column) == CellKind::number || row.kind(column + shift) == CellKind::number;
+    });
+  }
+
   // The last row above the data that holds a name which was asked for. The data begin with a row
   // that has a number under that name and no word at its start, as a "key,value" line has.
-  [[nodiscard]] std::optional<std::size_t> last_row_with_name() {
+  [[nodiscard]] std::optional<std::size_t> last_row_with_name() const {
     std::optional<std::size_t> latest;
     std::optional<std::size_t> over_labels;  // the widest over rows that begin with words
     std::vector<std::size_t> columns;
     for (std::size_t at = 0; at < rows_.size() && !spec_.columns.empty(); ++at) {
       const SampleRow& row = rows_[at];
-      const auto has_number = [&](std::size_t column) {
-        return row.kind(column) == CellKind::number;
-      };
-      if (std::ranges::any_of(columns, has_number)) {
-        if (row.kind(0) == CellKind::number || row.kind(0) == CellKind::number_like) return latest;
-        if (!first_over_labels_) first_over_labels_ = latest;
-        if (!over_labels || row.cells.size() > rows_[*over_labels].cells.size())
-          over_labels = latest;
-      } else if (row.count(CellKind::number) < row.cells.size() && !named_in(at).empty() &&
-                 (!latest || *latest + 1 < at || row.after_gap || outranks(at, *latest))) {
+      const bool has_number = latest && has_number_under(*latest, columns, row);
+      if (has_number && (row.kind(0) == CellKind::number || row.kind(0) == CellKind::number_like))
+        return latest;
+      if (has_number && (!over_labels || row.cells.size() > rows_[*over_labels].cells.size()))
+        over_labels = latest;
+      if (!has_number && row.count(CellKind::number) < row.cells.size() && !named_in(at).empty() &&
+          (!latest || *latest + 1 < at || row.after_gap || outranks(at, *latest))) {
         latest = at;
         columns = named_in(at);
       }
@@ -99,12 +107,12 @@ class HeaderFinder {
             named_in(end).empty()))
       ++end;
     const std::span table = rows_.subspan(named, end - named);
-    const std::size_t column = named_in(named)[0];
-    const auto has_no_word = [&](const SampleRow& row) {
-      return row.kind(column) != CellKind::word;
+    const std::vector<std::size_t> columns = named_in(named);
+    const auto is_data = [&](const SampleRow& row) {
+      return row.kind(columns[0]) != CellKind::word || has_number_under(named, columns, row);
     };
-    kinds_ = column_kinds(
-        table, std::find_if(table.begin() + 1, table.end(), has_no_word) - table.begin());
+    kinds_ =
+        column_kinds(table, std::find_if(table.begin() + 1, table.end(), is_data) - table.begin());
     // A logger may write a closing remark only in the rows that have one.
     const auto lacks_last = [&](const SampleRow& row) {
       const bool is_whole = row.text.end() != std::string_view(sample_.source->text).end();
@@ -262,7 +270,7 @@ class HeaderFinder {
     const char delimiter = sample_.delimiter;
     if (names_.size() > kinds_.size()) {  // a name may hold a space or a comma
       if (delimiter == ' ') refuse_width(named);
-      if (delimiter != ',') return;
+      if (delimiter != ',' || (data_ > named + 1 && rows_[named + 1].cells.size() == cells)) return;
       warn(named, cat("has more cells than the rows below, so it names them from the left; add ",
                       settings(named, data_ - named), " to say so"));
     } else if (cells < kinds_.size() && data_ < rows_.size()) {  // R names each row
@@ -278,13 +286,21 @@ class HeaderFinder {
     }
   }
 
+  // A row with a number could be data, unless it begins with a word and is unlike the data. So
+  // could any that is below one of the header's names.
   void warn_of_data_above(std::size_t header) const {
+    const std::set<std::string_view> names(names_.begin(), names_.end());
+    const auto is_name = [&](std::string_view cell) {
+      return !cell.empty() && names.contains(cell);
+    };
+    bool is_headed = false;
     for (std::size_t at = 0; at < header; ++at) {
       const SampleRow& row = rows_[at];
-      const bool is_headed = first_over_labels_ && at > *first_over_labels_;
-      if (row.count(CellKind::number) == 0 ||
-          (row.kind(0) == CellKind::word && role(at) != RowRole::data && !is_headed))
+      if (row.count(CellKind::number) == 0) {
+        is_headed = is_headed || std::ranges::any_of(row.cells, is_name);
         continue;
+      }
+      if (row.kind(0) == CellKind::word && role(at) != RowRole::data && !is_headed) continue;
       return warn(at, cat("is left out, like all that is above the header on line ",
                           line_of(header), "; add :skip=", line_of(header) - 1, " to say so"));
     }
@@ -297,7 +313,6 @@ class HeaderFinder {
 
   std::size_t first_ = 0;  // of the header's rows
   std::size_t data_ = 0;
-  std::optional<std::size_t> first_over_labels_;  // row with the name over numbers, beside words
   std::vector<std::string> names_;
   std::vector<CellKind> kinds_;
 };

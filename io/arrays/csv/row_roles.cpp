@@ -131,9 +131,10 @@ bool is_of_dashes(const SampleRow& row) {
 bool is_known_unit(std::string_view cell) {
   constexpr std::string_view prefixes[] = {"",  "G", "M", "k", "h", "c",
                                            "m", "µ", "μ", "u", "n", "p"};
-  constexpr std::string_view units[] = {"s",  "m",  "g",   "A", "K",   "V", "W",   "N",  "J",
-                                        "C",  "F",  "T",   "L", "l",   "h", "Hz",  "Pa", "dB",
-                                        "°C", "°F", "bar", "°", "Ohm", "Ω", "m/s", "%",  "degC"};
+  constexpr std::string_view units[] = {"s",   "m",  "g",    "A",    "K",      "V",     "W",   "N",
+                                        "J",   "C",  "F",    "T",    "L",      "l",     "h",   "Hz",
+                                        "Pa",  "dB", "°C",   "°F",   "bar",    "°",     "Ohm", "Ω",
+                                        "m/s", "%",  "degC", "Volt", "Second", "second"};
   return cell.starts_with('(') || cell.starts_with('[') || cell.starts_with("---") ||
          std::ranges::any_of(prefixes, [&](std::string_view prefix) {
            return cell.starts_with(prefix) &&
