@@ -74,7 +74,7 @@ def test_declarations_compile(command):
         ("f32[4] --read sweep", '"swept"'),
         ("f32[4] --changes seldom", "rarely"),
         ("f32[4] --length ten", "ten"),
-        ("f32[4] --arch a1000", '"a100"'),
+        ("f32[4] --arch a1000", "name its architecture"),
     ],
 )
 def test_place_refuses_a_wrong_question(command, arguments, named):
