@@ -1,6 +1,7 @@
 #include "perch/pipeline.hpp"
 
 #include "core/base/text.h"
+#include "core/elaborate/rounded_tables.h"
 #include "core/graph/literal_check.h"
 #include "core/graph/parameter_value.h"
 #include "io/arrays/array_file.h"
@@ -129,10 +130,14 @@ void Pipeline::load_table(std::string_view name, const std::filesystem::path& pa
   const Parameter& table = engine.parameters()[slot];
   if (!table.is_table) fail(cat(quote(name), " is a uniform, not a table"));
   require_unbound(engine, slot);
-  const ReadOptions options{.type = stored_type(table), .warn = [&](const std::string& message) {
-                              engine.shared().warn(message);
-                            }};
-  engine.parameters().set_table(slot, read_table(path.string(), options));
+  const ReadOptions options{
+      .type = stored_type(table),
+      .warn = [&](const std::string& message) { engine.shared().warn(message); },
+      .is_f32_by_default = table.is_f32_by_default};
+  const TableData data = read_table(path.string(), options);
+  if (const auto warning = rounding_warning(table, data.rounding, engine.shared().graph.inputs))
+    options.warn(*warning);
+  engine.parameters().set_table(slot, data);
 }
 
 Array Pipeline::get(std::string_view name) const {

@@ -96,6 +96,7 @@ class Elaborator {
     if (definition.formula != nullptr) return argument_of(table_from_formula(declared));
     const Array& value = declared.value;
     const Expr leaf = parameter(pool_, at, value.type(), value.shape(), declared.untyped);
+    evaluator_.rounded_tables().add(leaf, declared);
     if (leaf.rank() == 0 && declared.changes == Changes::never) {
       evaluator_.reveal(leaf, at, load_word(value.view().data, value.type(), 0));
     }
@@ -124,7 +125,9 @@ class Elaborator {
       fail(table.formula->span, cat("table ", quote(table.name), " has size ", table.formula_size,
                                     ", but its expression has the shape ", sample_of(found)));
     }
+    const Type computed = entries.type();
     entries = cast(entries, table.formula_type);
+    evaluator_.rounded_tables().add_formula(entries, table, computed);
     if (table.lowest > -HUGE_VAL || table.highest < HUGE_VAL) {
       const Expr above = entries >= table.lowest;
       require(above & (entries <= table.highest), cat("table ", quote(table.name), " must be ",

@@ -127,9 +127,11 @@ Argument FormulaEvaluator::evaluate_call(const Syntax& syntax, std::span<Argumen
     const BuildCall run_body = [&](const std::vector<Argument>& given) {
       return argument_of(op.body(EvaluatedCall(*this, syntax, bound, given)));
     };
-    return build_checking_integers(
-        op.name, std::move(arguments),
+    Argument result = build_checking_integers(
+        op.name, arguments,
         [&](const std::vector<Argument>& given) { return build_keeping_digits(given, run_body); });
+    rounded_tables_.see_call(arguments, result.expr);
+    return result;
   } catch (const Error& error) {
     rethrow_at(syntax.span, error);
   }

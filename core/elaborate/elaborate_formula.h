@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/base/warnings.h"
+#include "core/elaborate/rounded_tables.h"
 #include "core/graph/graph.h"
 #include "core/graph/op_argument.h"
 
@@ -26,6 +27,7 @@ class FormulaEvaluator {
 
   [[nodiscard]] ExprPool& pool() const { return pool_; }
   [[nodiscard]] Warnings& warnings() { return warnings_; }
+  [[nodiscard]] RoundedTables& rounded_tables() { return rounded_tables_; }
 
   // Lets `known_integer` see the scalar leaf of a parameter that never changes.
   void reveal(const Expr& leaf, std::size_t parameter, Word value);
@@ -52,6 +54,7 @@ class FormulaEvaluator {
   std::unordered_map<ExprId, Revealed> revealed_;
   std::set<std::size_t> frozen_;
   Warnings warnings_;
+  RoundedTables rounded_tables_{warnings_};
 };
 
 // Throws at `span` unless `value` is one array.

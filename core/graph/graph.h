@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/placement.h"
+#include "core/base/rounding.h"
 #include "core/graph/op.h"
 #include "core/language/syntax.h"
 #include "perch/array.hpp"
@@ -36,7 +37,8 @@ struct Input {
 struct TableData {
   Array values;
   std::map<std::string, Array> companions;
-  std::string file{};  // its absolute path
+  std::string file{};                  // its absolute path
+  Rounding rounding = Rounding::none;  // of the values, if they are f32 for want of a type
 };
 
 // A uniform or a table. A table's companion is a parameter of its own, named `table.companion`.
@@ -54,7 +56,9 @@ struct Parameter {
   double highest = std::numeric_limits<double>::infinity();
   std::string doc;
   Span span;
-  std::string file{};  // that a table was last read from, as in `TableData`
+  std::string file{};                  // that a table was last read from, as in `TableData`
+  bool is_f32_by_default = false;      // a table with no `type`
+  Rounding rounding = Rounding::none;  // of such a table's entries
 };
 
 struct Output {

@@ -1,5 +1,7 @@
 #include "io/arrays/array_file.h"
 
+#include <algorithm>
+
 #include "core/base/text.h"
 #include "io/arrays/conversion.h"
 #include "io/arrays/csv/reader.h"
@@ -43,8 +45,13 @@ FileContents read_contents(InputFile& file, const FileSpec& spec, const ReadOpti
     case FileFormat::cube: contents.table = read_cube(file, options, spec.encoding); break;
     case FileFormat::csv: {
       LabelledArray columns = csv::read_numbers(file, spec, options);
-      contents = {{columns.values}, std::move(columns.labels)};
+      contents = {{.values = columns.values, .rounding = columns.rounding},
+                  std::move(columns.labels)};
     }
+  }
+  if (options.is_f32_by_default && contents.table.values.type() == Type::f64) {
+    for (const double entry : contents.table.values.to_vector<double>())
+      contents.table.rounding = std::max(contents.table.rounding, rounding_to_f32(entry));
   }
   contents.table.values = to_declared_type(contents.table.values, options, spec.path);
   return contents;

@@ -21,7 +21,8 @@ class OutputFile;
 
 struct LabelledArray {
   Array values;
-  std::vector<std::string> labels;  // of the last axis, where the file names its columns
+  std::vector<std::string> labels;     // of the last axis, where the file names its columns
+  Rounding rounding = Rounding::none;  // as in `TableData`
 };
 
 [[nodiscard]] LabelledArray read_labelled(std::string_view spec, const ReadOptions& options = {});

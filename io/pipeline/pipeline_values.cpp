@@ -110,6 +110,10 @@ void read_numbers(const TomlValue& value, std::optional<Type> type, Parameter& p
     convert_value(single,
                   quoted ? quoted.view() : View{.data = &word, .type = type_written(number)},
                   entries + at * size_of(stored));
+    if (!type && stored == Type::f32 && widest == Type::f64) {
+      const double written = from_word<double>(convert(word, type_written(number), Type::f64));
+      parameter.rounding = std::max(parameter.rounding, rounding_to_f32(written));
+    }
     if (!type && stored == Type::f32 && widest == Type::i64 &&
         convert(load_word(entries, stored, static_cast<std::int64_t>(at)), stored, Type::i64) !=
             word) {
@@ -286,7 +290,9 @@ void read_table_entry(const TomlValue& entry, const OpParameter& declared,
     table.file = data.file;
     table.value = data.values;
     table.value = converted_value(table, data.values.view());
+    table.rounding = data.rounding;
   }
+  table.is_f32_by_default = !merged.type && stored_type(table) == Type::f32;
   const TomlValue* size = key_of(entry, "size");
   if (size != nullptr && table.value && !is_replaced &&
       read_table_size(*size) != table.value.shape()[0]) {

@@ -40,6 +40,7 @@ void ParameterSet::replace(Slot& slot, Array value, SyntaxPtr formula, bool owne
   Parameter& parameter = slot.parameter;
   if (formula != parameter.formula || value.shape() != parameter.value.shape()) ++layout_version_;
   parameter.value = std::move(value);
+  parameter.rounding = Rounding::none;
   parameter.formula = std::move(formula);
   slot.owned = owned;
   slot.version = ++version_;

@@ -125,7 +125,7 @@ class Archive {
 
   void visit(Parameter& parameter) {
     auto& [name, is_table, value, untyped, formula, size, type, changes, pin, lowest, highest, doc,
-           span, file] = parameter;
+           span, file, is_f32_by_default, rounding] = parameter;
     (*this)(name, is_table, value, untyped, formula, size, type, changes, pin, lowest, highest, doc,
             span);
   }

@@ -139,12 +139,13 @@ Word ColumnReader::value_of(const Row& row, std::size_t column) {
   }
   const char decimal = decimals_[column] == ',' ? ',' : '.';
   std::optional<Word> value = decimal == '.' ? parse_number(cell, type_) : std::nullopt;
-  bool is_in_digits = !cell.empty() && is_digit(cell.back());
+  std::string_view number = cell;
+  std::optional<std::string> plain;
   if (!value) {
-    const auto plain = plain_number(without_blanks(cell.substr(0, cell.find(" #"))), decimal);
+    plain = plain_number(without_blanks(cell.substr(0, cell.find(" #"))), decimal);
     if (!plain) return value_of_text(row, cell, column);
-    value = parse_number(*plain, type_);
-    is_in_digits = is_digit(plain->back());
+    number = *plain;
+    value = parse_number(number, type_);
   }
   if (!value) {
     throw Refusal(rows_.place(cell),
@@ -152,10 +153,17 @@ Word ColumnReader::value_of(const Row& row, std::size_t column) {
                       " does not fit the declared type, ", type_),
                   {}, "declare a type that holds it, such as f64");
   }
-  if (is_in_digits && is_infinite(*value, type_)) {
+  const Rounding rounding =
+      options_.rounds_unasked()
+          ? rounding_to_f32(from_word<double>(parse_number(number, Type::f64).value_or(0)))
+          : Rounding::none;
+  rounding_ = std::max(rounding_, rounding);
+  if (is_digit(number.back()) && is_infinite(*value, type_)) {
     rows_.note(cell, cat("a value too large for ", type_, " is read as infinite"));
-  } else if (is_rounded_integer(cell, *value, type_)) {
+  } else if (is_rounded_integer(number, *value, type_)) {
     rows_.note(cell, cat("a whole number is rounded, as ", type_, " cannot hold it"));
+  } else if (rounding == Rounding::written && !options_.is_table) {
+    rows_.note(cell, "a large number is rounded, as text is read as f32 unless a type is given");
   }
   return *value;
 }

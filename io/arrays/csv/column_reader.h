@@ -1,4 +1,5 @@
 #pragma once
+#include "core/base/rounding.h"
 #include "core/base/types.h"
 #include "io/arrays/csv/columns.h"
 #include "io/arrays/csv/data_rows.h"
@@ -13,6 +14,7 @@ class ColumnReader {
   [[nodiscard]] Type type() const { return type_; }
   [[nodiscard]] std::int64_t columns() const { return std::ssize(selection_.columns); }
   [[nodiscard]] const Extent& extent() const { return rows_.extent(); }
+  [[nodiscard]] Rounding rounding() const { return rounding_; }
   [[nodiscard]] Dims shape_for(std::int64_t rows) const;
   [[nodiscard]] std::vector<std::string> labels() const;
 
@@ -45,6 +47,7 @@ class ColumnReader {
   Type type_;
   std::vector<char> decimals_;
   Selection selection_;
+  Rounding rounding_ = Rounding::none;
 };
 
 }  // namespace perch::csv

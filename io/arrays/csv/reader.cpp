@@ -48,7 +48,8 @@ LabelledArray read_numbers(InputFile& file, const FileSpec& spec, ReadOptions op
     std::int64_t stored = 0;
     filled.shape = reader.shape_for(reader.for_each_value(
         [&](Word value) { store_word(filled.data, filled.type, stored++, value); }));
-    result = {filled.shape == values.shape() ? values : Array::copy_of(filled), reader.labels()};
+    result = {filled.shape == values.shape() ? values : Array::copy_of(filled), reader.labels(),
+              reader.rounding()};
   });
   return result;
 }

@@ -16,7 +16,7 @@ namespace perch {
 namespace {
 
 // The lower bounds of red, green and blue, then the upper ones.
-using CubeDomain = std::array<float, 6>;
+using CubeDomain = std::array<double, 6>;
 constexpr CubeDomain unit_domain = {0, 0, 0, 1, 1, 1};
 
 // A file lists a 3-D table with red varying fastest, and the array with blue. The map is its own
@@ -25,14 +25,20 @@ std::int64_t mirrored_node(std::int64_t node, std::int64_t side) {
   return (node % side * side + node / side % side) * side + node / side / side;
 }
 
-Array float_rows(const float* values, std::int64_t rows) {
-  return Array::copy_of(view(values, {rows, 3}));
+Array rows_of(const double* values, std::int64_t rows, Type type = Type::f32) {
+  Array array(type, {rows, 3});
+  void* const entries = array.view().data;
+  for (std::int64_t at = 0; at < 3 * rows; ++at)
+    store_word(entries, type, at, convert(to_word(values[at]), Type::f64, type));
+  return array;
 }
 
 class CubeParser {
  public:
   CubeParser(InputFile& file, const ReadOptions& options, const std::string& encoding)
-      : source_(read_text_file(file, encoding)), options_(options) {}
+      : source_(read_text_file(file, encoding)),
+        options_(options),
+        type_(options.type == Type::f64 ? Type::f64 : Type::f32) {}
 
   // Of the start of a file, whose last line may be cut.
   void check_start() {
@@ -49,7 +55,9 @@ class CubeParser {
       fail_in(source_->name, cat("the file is cut short: its size calls for ", announced_rows(),
                                  " rows, but it has ", rows()));
     }
-    return assemble();
+    TableData table = assemble();
+    table.rounding = rounding_;
+    return table;
   }
 
  private:
@@ -72,17 +80,19 @@ class CubeParser {
     return word;
   }
 
-  // The rest of the line, which must be `count` numbers.
-  std::array<float, 3> numbers(int count) {
-    std::array<float, 3> result{};
+  // The rest of the line, which must be `count` numbers, rounded to `type`.
+  std::array<double, 3> numbers(int count, Type type = Type::f32) {
+    std::array<double, 3> result{};
     int found = 0;
     for (; found < count && !unread_.empty(); ++found) {
       const std::string_view word = next_word();
-      const std::optional<Word> number = parse_number(word, Type::f32);
-      if (!number || !std::isfinite(from_word<float>(*number))) {
+      const std::optional<Word> number = parse_number(word, type);
+      result[found] = number ? from_word<double>(convert(*number, type, Type::f64)) : NAN;
+      if (!std::isfinite(result[found])) {
         fail(span_in(source_, word), cat(quote_briefly(word), " is not a finite number"));
       }
-      result[found] = from_word<float>(*number);
+      if (rounding_ == Rounding::none && options_.rounds_unasked())
+        rounding_ = rounding_to_f32(from_word<double>(parse_number(word, Type::f64).value_or(0)));
     }
     if (found < count || !unread_.empty()) {
       fail(span_in(source_, line_),
@@ -92,9 +102,9 @@ class CubeParser {
   }
 
   void parse_size(std::int64_t& size, std::int64_t limit) {
-    const float given = numbers(1)[0];
+    const double given = numbers(1)[0];
     if (size != 0) fail(span_in(source_, line_), "the table's size is given twice");
-    if (given < 2 || given > static_cast<float>(limit) || given != std::floor(given)) {
+    if (given < 2 || given > static_cast<double>(limit) || given != std::floor(given)) {
       fail(span_in(source_, line_), cat("the size must be a whole number from 2 to ", limit));
     }
     size = static_cast<std::int64_t>(given);
@@ -112,7 +122,7 @@ class CubeParser {
            rows() == 0 ? "LUT_1D_SIZE or LUT_3D_SIZE must come before the first row"
                        : cat("this row is past the ", rows(), " that the table's size calls for"));
     }
-    for (const float value : numbers(3)) values_.push_back(value);
+    for (const double value : numbers(3, type_)) values_.push_back(value);
   }
 
   void parse_keyword() {
@@ -151,14 +161,15 @@ class CubeParser {
                 cat("the domain from ", domain[channel], " to ", domain[channel + 3], " is empty"));
       }
     }
-    return float_rows(domain.data(), 2);
+    return rows_of(domain.data(), 2);
   }
 
   [[nodiscard]] Array cube_values() const {
-    Array cube(Type::f32, {side_, side_, side_, 3});
-    for (std::int64_t node = 0; node < side_ * side_ * side_; ++node) {
-      std::copy_n(&values_[3 * (curve_size_ + node)], 3,
-                  static_cast<float*>(cube.view().data) + 3 * mirrored_node(node, side_));
+    Array cube(type_, {side_, side_, side_, 3});
+    void* const entries = cube.view().data;
+    for (std::int64_t at = 0; at < 3 * side_ * side_ * side_; ++at) {
+      store_word(entries, type_, 3 * mirrored_node(at / 3, side_) + at % 3,
+                 convert(to_word(values_[3 * curve_size_ + at]), Type::f64, type_));
     }
     return cube;
   }
@@ -168,7 +179,7 @@ class CubeParser {
     if (curve_size_ > 0 && side_ > 0) {
       return {cube_values(),
               {{"domain", checked_domain(cube_range_.value_or(unit_domain))},
-               {"shaper", float_rows(values_.data(), curve_size_)},
+               {"shaper", rows_of(values_.data(), curve_size_)},
                {"shaper_domain", checked_domain(curve_range_.value_or(first_domain))}}};
     }
     // Some writers give a lone table's range with the other table's keyword.
@@ -178,12 +189,14 @@ class CubeParser {
       fail_in(source_->name, "the table's input range differs from its DOMAIN_MIN and DOMAIN_MAX");
     }
     return {
-        side_ > 0 ? cube_values() : float_rows(values_.data(), curve_size_),
+        side_ > 0 ? cube_values() : rows_of(values_.data(), curve_size_, type_),
         {{"domain", checked_domain(own.value_or(domain_.value_or(other.value_or(unit_domain))))}}};
   }
 
   std::shared_ptr<const SourceFile> source_;
   const ReadOptions& options_;
+  Type type_;  // of the entries
+  Rounding rounding_ = Rounding::none;
   std::string_view line_;
   std::string_view unread_;  // of `line_`
   std::int64_t curve_size_ = 0;
@@ -191,7 +204,7 @@ class CubeParser {
   std::optional<CubeDomain> domain_;
   std::optional<CubeDomain> curve_range_;
   std::optional<CubeDomain> cube_range_;
-  std::vector<float> values_;
+  std::vector<double> values_;
 };
 
 }  // namespace
