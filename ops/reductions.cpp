@@ -65,9 +65,7 @@ std::vector<OpParameter> reduction_parameters(bool has_ddof) {
   return parameters;
 }
 
-bool is_spread(Statistic statistic) {
-  return statistic == Statistic::var || statistic == Statistic::std;
-}
+bool is_spread(Statistic statistic) { return info_of(statistic).combiner == Combiner::moments; }
 
 // Python's and C's max(a, b) is NumPy's maximum.
 void check_second_operand(const Call& call, const std::string& op) {
@@ -113,11 +111,12 @@ Expr statistic_of(const Call& call, const std::string& op, Statistic statistic, 
     return spread_with_fraction(reducer, statistic, fraction);
   }
   const auto ddof = static_cast<std::int32_t>(is_spread(statistic) ? call.integer("ddof") : 0);
-  const bool is_extreme = statistic >= Statistic::min;
+  const bool is_extreme = info_of(statistic).selects();
   if (is_extreme) reducer.require_elements(op);
   const Expr result = reducer(reducer.x(), statistic, ddof);
   if (!reducer.skips_nan() || (!is_extreme && ddof == 0)) return result;
-  const Arg nothing = statistic >= Statistic::argmin ? Arg(-1) : Arg(not_a_number);
+  const bool is_position = info_of(statistic).result == StatisticInfo::Result::position;
+  const Arg nothing = is_position ? Arg(-1) : Arg(not_a_number);
   return where(reducer.count() > ddof, result, nothing);
 }
 

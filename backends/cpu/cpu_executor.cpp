@@ -85,7 +85,7 @@ class CpuExecutor final : public Executor {
                     algorithm.rows == no_size ? 1 : host.size(algorithm.rows),
                     host.size(algorithm.row_length)};
     switch (algorithm.kind) {
-      case Algorithm::Kind::scan: return scan_each(rows, scheduler_);
+      case Algorithm::Kind::scan: return scan_each(rows, algorithm.combiner, scheduler_);
       case Algorithm::Kind::sort: return sort_each(rows, scratch_, scheduler_);
       case Algorithm::Kind::compress:
         const auto* mask = static_cast<const std::uint8_t*>(addresses_[algorithm.mask]);

@@ -1,5 +1,7 @@
 #include "backends/cpu/kernel_runner.h"
 
+#include <algorithm>
+
 #include "backends/cpu/reduce/bin_counts.h"
 #include "backends/cpu/reduce/lane_reducer.h"
 #include "backends/cpu/reduce/run_reducer.h"
@@ -35,7 +37,11 @@ KernelRunner::KernelRunner(const Kernel& kernel, const LoopSet& loops, const Tar
     : kernel_(kernel),
       loops_(loops),
       routine_(make_routine(kernel, loops, target)),
-      binding_(kernel) {}
+      binding_(kernel) {
+  for (const Accumulator& accumulator : kernel.accumulators) {
+    combiners_.push_back(host_combiner(accumulator.combiner, accumulator.type));
+  }
+}
 
 KernelRunner::~KernelRunner() = default;
 
@@ -89,7 +95,11 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
       block / std::max<std::int64_t>(cut_.length, 1), 1, Worker::most_rows);
   for (std::int64_t result = task.first_result; result < task.end_result; result += rows_a_block) {
     const std::size_t rows = std::min(rows_a_block, task.end_result - result);
-    std::fill_n(worker.partials.begin(), kernel_.accumulators.size() * rows, Partial{});
+    const auto own = [&](std::size_t k) {
+      return std::span(worker.partials).subspan(k * rows, rows);
+    };
+    for (std::size_t k = 0; k < combiners_.size(); ++k)
+      std::ranges::fill(own(k), combiners_[k].start);
     for (std::int64_t at = task.begin; at < task.end; at += block) {
       const std::size_t length = std::min(block, task.end - at);
       worker.interpreter.compute(result * cut_.length + at, length * rows, block);
@@ -103,11 +113,7 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
       worker.interpreter.store();
     }
     for (RunReducer& reducer : worker.runs) reducer.flush(worker.partials);
-    for (std::size_t k = 0; k < kernel_.accumulators.size(); ++k) {
-      for (std::size_t row = 0; row < rows; ++row) {
-        deliver(k, result + row, task.segment, worker.partials[k * rows + row]);
-      }
-    }
+    for (std::size_t k = 0; k < combiners_.size(); ++k) deliver(k, result, task.segment, own(k));
   }
 }
 
@@ -115,56 +121,53 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
 void KernelRunner::run_across(Worker& worker, const Task& task) {
   const std::int64_t width = task.end_result - task.first_result;
   const std::int64_t depth = cut_.tiles == 1 ? static_cast<std::int64_t>(block_length) / width : 1;
-  for (LaneReducer& reducer : worker.lanes) reducer.clear(width * depth);
+  for (LaneReducer& reducer : worker.lanes) reducer.start(width, depth);
   for (std::int64_t at = task.begin; at < task.end; at += depth) {
     const std::size_t n = std::min(depth, task.end - at) * width;
     worker.interpreter.compute(at * cut_.results + task.first_result, n, depth * cut_.results);
     for (LaneReducer& reducer : worker.lanes) reducer.add(worker.interpreter, n, at);
   }
-  for (std::size_t k = 0; k < kernel_.accumulators.size(); ++k) {
-    const Method method = method_of(kernel_.accumulators[k]);
-    for (std::int64_t column = 0; column < width; ++column) {
-      Partial partial = worker.lanes[k].lane(column, 0);
-      for (std::int64_t row = 1; row < depth; ++row) {
-        merge(method, partial, worker.lanes[k].lane(row * width + column, row));
-      }
-      deliver(k, task.first_result + column, task.segment, partial);
-    }
+  for (std::size_t k = 0; k < combiners_.size(); ++k) {
+    deliver(k, task.first_result, task.segment, worker.lanes[k].merge_lanes());
   }
 }
 
-Partial* KernelRunner::partials_of(std::size_t accumulator, std::int64_t result) {
-  return &partials_[(accumulator * cut_.results + result) * cut_.segments];
+std::span<Partial> KernelRunner::partials_of(std::size_t accumulator, std::int64_t segment) {
+  return std::span(partials_).subspan((accumulator * cut_.segments + segment) * cut_.results,
+                                      cut_.results);
 }
 
-void KernelRunner::deliver(std::size_t accumulator, std::int64_t result, std::int64_t segment,
-                           const Partial& partial) {
-  if (cut_.segments == 1) return write_results(accumulator, result, partial);
-  partials_of(accumulator, result)[segment] = partial;
+void KernelRunner::deliver(std::size_t accumulator, std::int64_t first, std::int64_t segment,
+                           std::span<const Partial> partials) {
+  if (cut_.segments == 1) return write_results(accumulator, first, partials);
+  std::ranges::copy(partials, partials_of(accumulator, segment).begin() + first);
 }
 
-void KernelRunner::write_results(std::size_t accumulator, std::int64_t result,
-                                 const Partial& all) const {
+void KernelRunner::write_results(std::size_t accumulator, std::int64_t first,
+                                 std::span<const Partial> partials) const {
+  const HostCombiner& combiner = combiners_[accumulator];
   const Accumulator& source = kernel_.accumulators[accumulator];
   for (const Accumulator::Result& wanted : source.results) {
     const Type type = binding_.type(wanted.operand);
-    store_word(binding_.operands[wanted.operand], type, result, finish(source, wanted, all, type));
+    std::byte* results = binding_.operands[wanted.operand];
+    if (wanted.unfinished) {
+      combiner.pack(partials, results + first * info_of(source.combiner).partial_bytes);
+    } else {
+      combiner.finish(partials, wanted.statistic, wanted.ddof, type,
+                      results + first * size_of(type));
+    }
   }
 }
 
 // In pairs, which loses fewer digits than in turn.
 void KernelRunner::merge_segments() {
-  for (std::size_t k = 0; k < kernel_.accumulators.size(); ++k) {
-    const Method method = method_of(kernel_.accumulators[k]);
-    for (std::int64_t result = 0; result < cut_.results; ++result) {
-      Partial* partials = partials_of(k, result);
-      for (std::int64_t gap = 1; gap < cut_.segments; gap *= 2) {
-        for (std::int64_t at = 0; at + gap < cut_.segments; at += 2 * gap) {
-          merge(method, partials[at], partials[at + gap]);
-        }
+  for (std::size_t k = 0; k < combiners_.size(); ++k) {
+    for (std::int64_t gap = 1; gap < cut_.segments; gap *= 2) {
+      for (std::int64_t at = 0; at + gap < cut_.segments; at += 2 * gap) {
+        combiners_[k].merge(partials_of(k, at).data(), partials_of(k, at + gap));
       }
-      write_results(k, result, partials[0]);
     }
+    write_results(k, 0, partials_of(k, 0));
   }
 }
 

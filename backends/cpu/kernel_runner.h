@@ -1,12 +1,13 @@
 #pragma once
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "backends/cpu/compile/routine.h"
-#include "backends/cpu/reduce/partial.h"
 #include "backends/cpu/run/binding.h"
 #include "backends/cpu/threads/partition.h"
 #include "backends/cpu/threads/scheduler.h"
+#include "core/ir/combiner.h"
 
 namespace perch::cpu {
 
@@ -31,10 +32,12 @@ class KernelRunner {
   void perform(Worker& worker, std::int64_t task);
   void run_along(Worker& worker, const Task& task);
   void run_across(Worker& worker, const Task& task);
-  void deliver(std::size_t accumulator, std::int64_t result, std::int64_t segment,
-               const Partial& partial);
-  void write_results(std::size_t accumulator, std::int64_t result, const Partial& all) const;
-  [[nodiscard]] Partial* partials_of(std::size_t accumulator, std::int64_t result);
+  // These take the partials of neighbouring results, from `first`.
+  void deliver(std::size_t accumulator, std::int64_t first, std::int64_t segment,
+               std::span<const Partial> partials);
+  void write_results(std::size_t accumulator, std::int64_t first,
+                     std::span<const Partial> partials) const;
+  [[nodiscard]] std::span<Partial> partials_of(std::size_t accumulator, std::int64_t segment);
   void merge_segments();
   void merge_histograms();
 
@@ -43,6 +46,7 @@ class KernelRunner {
   Routine routine_;
   Binding binding_;
   Partition cut_;
+  std::vector<HostCombiner> combiners_;  // of each accumulator
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<Partial> partials_;  // of each segment, if there are several
 };

@@ -56,13 +56,6 @@ T floored_quotient(T a, T b) {
 }
 
 template <class T>
-T extreme(bool lower, bool nan_wins, T a, T b) {
-  if (std::isnan(a)) return nan_wins ? a : b;
-  if (std::isnan(b)) return nan_wins ? b : a;
-  return (a == b ? std::signbit(a) : a < b) == lower ? a : b;
-}
-
-template <class T>
 T evaluate_float(Prim prim, T a, T b, T c) {
   switch (prim) {
     case Prim::add: return a + b;

@@ -1,9 +1,18 @@
 #pragma once
+#include <cmath>
 #include <span>
 
 #include "core/ir/program.h"
 
 namespace perch {
+
+// The primitives min and max where `nan_wins`, and else fmin and fmax.
+template <class T>
+[[nodiscard]] T extreme(bool lower, bool nan_wins, T a, T b) {
+  if (std::isnan(a)) return nan_wins ? a : b;
+  if (std::isnan(b)) return nan_wins ? b : a;
+  return (a == b ? std::signbit(a) : a < b) == lower ? a : b;
+}
 
 // One elementwise primitive on scalars. `operand` is the type of the last operand.
 [[nodiscard]] Word evaluate(Prim prim, Type result, Type operand, Word a, Word b = 0, Word c = 0);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/ir/combiner.h"
 #include "core/ir/expr_pool.h"
 
 namespace perch {
@@ -115,15 +116,20 @@ struct Reduction {
   Statistic statistic = Statistic::sum;
   std::uint8_t axes = 0;  // bit k: axis k is reduced, and leaves the shape
   std::int32_t ddof = 0;
+  // Gives the packed partial of the statistic's combiner, as i64 words along one more axis.
+  bool unfinished = false;
 };
-// The result has NumPy's type. argmin and argmax count in C order over the reduced axes.
+// Elements whose mask is false do not count. Positions count in C order over the reduced axes.
 [[nodiscard]] Expr reduce(const Expr& x, Reduction reduction, const Expr& mask = {});
 [[nodiscard]] Reduction reduction_of(const ExprNode& node);
 
 // i64 counts of each value in [0, bins) among all of the i32 `bin`; other values are skipped.
 [[nodiscard]] Expr count_bins(const Expr& bin, std::int64_t bins);
-// Running sums along the last axis, of f32 (accumulated in f64), f64, i64 or u64.
-[[nodiscard]] Expr scan_rows(const Expr& x);
+// Combines each element with those before it along the last axis, and keeps the type. That of a sum
+// or a product is f32 (accumulated in f64), f64, i64 or u64.
+[[nodiscard]] Expr scan_rows(const Expr& x, Combiner combiner = Combiner::sum);
+// Of a `reduce` or a `scan`.
+[[nodiscard]] Combiner combiner_of(const ExprNode& node);
 // u32 or u64 keys in rising order along the last axis.
 [[nodiscard]] Expr sort_rows(const Expr& keys);
 // The elements of `x` where the bool `mask` is true; both have one axis. The length is known only

@@ -34,20 +34,6 @@ Expr selection(Prim prim, const Expr& x, const std::vector<Expr>& indices, const
   return {x.pool(), array_node(prim, x.type(), operands, shape).id(), x.untyped()};
 }
 
-Type type_of_statistic(Statistic statistic, Type type) {
-  switch (statistic) {
-    case Statistic::sum:
-    case Statistic::prod:
-      if (is_float(type)) return float_for(type);
-      return type == Type::boolean || is_signed_integer(type) ? Type::i64 : Type::u64;
-    case Statistic::min:
-    case Statistic::max: return type == Type::f16 ? Type::f32 : type;
-    case Statistic::argmin:
-    case Statistic::argmax: return Type::i64;
-    default: return is_float(type) ? float_for(type) : Type::f64;
-  }
-}
-
 }  // namespace
 
 Expr iota(ExprPool& pool, const Shape& shape, std::size_t axis) {
@@ -114,21 +100,36 @@ Expr reduce(const Expr& x, Reduction reduction, const Expr& mask) {
     if ((reduction.axes >> axis & 1U) == 0) kept.push_back(x.shape()[axis]);
   }
   const Word axes = reduction.axes & ((1U << x.rank()) - 1);
-  const Word immediate = to_word(reduction.ddof) << 32U | axes << 8U | to_word(reduction.statistic);
-  return array_node(Prim::reduce, type_of_statistic(reduction.statistic, x.type()), operands, kept,
-                    immediate);
+  const Word immediate = to_word(reduction.ddof) << 32U | to_word(reduction.unfinished) << 16U |
+                         axes << 8U | to_word(reduction.statistic);
+  if (reduction.unfinished) {
+    const std::size_t bytes = info_of(info_of(reduction.statistic).combiner).partial_bytes;
+    kept.emplace_back(static_cast<std::int64_t>(bytes / sizeof(Word)));
+  }
+  const Type type = reduction.unfinished ? Type::i64 : result_type(reduction.statistic, x.type());
+  return array_node(Prim::reduce, type, operands, kept, immediate);
 }
 
 Reduction reduction_of(const ExprNode& node) {
   return {from_word<Statistic>(node.immediate), from_word<std::uint8_t>(node.immediate >> 8U),
-          from_word<std::int32_t>(node.immediate >> 32U)};
+          from_word<std::int32_t>(node.immediate >> 32U), from_word<bool>(node.immediate >> 16U)};
 }
 
 Expr count_bins(const Expr& bin, std::int64_t bins) {
   return array_node(Prim::bincount, Type::i64, {cast(bin, Type::i32)}, {bins});
 }
 
-Expr scan_rows(const Expr& x) { return array_node(Prim::scan, x.type(), {x}, x.shape()); }
+Expr scan_rows(const Expr& x, Combiner combiner) {
+  if (!info_of(combiner).primitive) {
+    fail(fmt::format("there is no scan by {}", info_of(combiner).name));
+  }
+  return array_node(Prim::scan, x.type(), {x}, x.shape(), to_word(combiner));
+}
+
+Combiner combiner_of(const ExprNode& node) {
+  return node.prim == Prim::scan ? from_word<Combiner>(node.immediate)
+                                 : info_of(reduction_of(node).statistic).combiner;
+}
 
 Expr sort_rows(const Expr& keys) {
   return array_node(Prim::sort, keys.type(), {keys}, keys.shape());

@@ -204,17 +204,4 @@ constexpr Word port_axis(std::size_t port, std::size_t axis) { return port << 8U
 constexpr std::size_t port_of(Word immediate) { return immediate >> 8U; }
 constexpr std::size_t axis_of(Word immediate) { return immediate & 0xFFU; }
 
-// What a reduction gives. Elements whose mask is false do not count.
-enum class Statistic : std::uint8_t {
-  sum,
-  prod,  // floats accumulate in f64; integers and bool in 64 bits, wrapping
-  mean,
-  var,
-  std,  // in f64; NaN for no elements; the divisor of var is max(n - ddof, 0)
-  min,
-  max,  // NaN wins; for no elements, the type's far end (an infinity for floats)
-  argmin,
-  argmax,  // i64: the first extreme, or the first NaN; 0 for no elements
-};
-
 }  // namespace perch

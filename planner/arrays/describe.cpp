@@ -32,14 +32,12 @@ int precedence_of(Prim prim) {
 }
 
 std::string function_name(const ExprNode& node) {
-  constexpr std::string_view statistics[] = {"sum", "prod", "mean",   "var",   "std",
-                                             "min", "max",  "argmin", "argmax"};
   switch (node.prim) {
     case Prim::select: return "where";
     case Prim::min: return "minimum";
     case Prim::max: return "maximum";
-    case Prim::scan: return "cumsum";
-    case Prim::reduce: return cat(statistics[static_cast<int>(reduction_of(node).statistic)]);
+    case Prim::scan: return fmt::format("cum{}", info_of(combiner_of(node)).name);
+    case Prim::reduce: return std::string(info_of(reduction_of(node).statistic).name);
     default: return cat(name_of(node.prim));
   }
 }

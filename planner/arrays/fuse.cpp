@@ -20,14 +20,17 @@ Group group_for(const Planning& planning, const Root& root) {
               .uniform = node.variation <= Variation::uniform &&
                          planning.plan.buffers[root.buffer].origin != Buffer::Origin::output,
               .roots = {root}};
-  if (root.is_copy || node.prim != Prim::reduce || element_count(node.shape).is(1)) {
+  const bool reduces = !root.is_copy && node.prim == Prim::reduce;
+  Shape kept = node.shape;
+  if (reduces && reduction_of(node).unfinished) kept.pop_back();
+  if (!reduces || element_count(kept).is(1)) {
     if (has_channels(walked)) group.domain.pop_back();
     return group;
   }
 
   group.reduced_axes = reduction_of(node).axes;
-  group.domain = node.shape;
-  group.kept_axes = node.shape.size();
+  group.domain = kept;
+  group.kept_axes = kept.size();
   Size innermost_run = 1;
   for (std::size_t axis = 0; axis < walked.size(); ++axis) {
     const bool reduced = (group.reduced_axes >> axis & 1U) != 0;

@@ -24,9 +24,4 @@ Expr ChunkPositions::own_part(Expr mask, const Shape& shape, const CutAxis& alon
   return mask;
 }
 
-Expr ChunkPositions::last_own(const Size& extent, const CutAxis& along) const {
-  return rows_.sliced ? maximum(count_before(bounds_.end, along) - 1, 0)
-                      : number(bounds_.end.pool(), extent - 1);
-}
-
 }  // namespace perch

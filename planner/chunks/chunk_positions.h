@@ -21,8 +21,6 @@ class ChunkPositions {
   // Narrows `mask`, which may be missing, so that it leaves out what belongs to other chunks, or
   // to none.
   [[nodiscard]] Expr own_part(Expr mask, const Shape& shape, const CutAxis& along) const;
-  // The last of the chunk's own positions, in an array that holds `extent` of them.
-  [[nodiscard]] Expr last_own(const Size& extent, const CutAxis& along) const;
 
  private:
   const Rows& rows_;

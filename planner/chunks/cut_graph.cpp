@@ -99,7 +99,9 @@ class Cutter {
         return cuts_[node.args.back()].axis == source.axis &&
                cuts_[node.args.back()].is_cut_as(source) && (cut.merged || source.is_cut_as(cut));
       case Prim::bincount: cut.merged = source.axis != uncut; return true;
-      case Prim::scan: cut.carried = along_last; return true;
+      case Prim::scan:
+        cut.carried = along_last;
+        return !along_last || combiner_of(node) == Combiner::sum;
       case Prim::sort: return !along_last;
       case Prim::compress: return source.axis == uncut && cuts_[node.args[1]].axis == uncut;
       default: return all_line_up(node, 0, cut);

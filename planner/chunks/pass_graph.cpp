@@ -112,7 +112,7 @@ class PassBuilder {
     };
     for (const std::size_t index : pass_.merges) {
       const Merge& merge = chunks_.merges[index];
-      for (const Expr& part : partial_of(merge)) add(merge.node, "partial", part);
+      add(merge.node, "partial", partial_of(merge));
     }
     for (const Carry& carry : pass_.carries) add(carry.node, "gain", gain_of(carry.expr));
   }
@@ -186,13 +186,13 @@ class PassBuilder {
     return make_window(window);
   }
 
-  std::vector<Expr> partial_of(const Merge& merge) {
+  Expr partial_of(const Merge& merge) {
     const ExprNode& node = whole_[merge.expr];
     const Expr x = build(node.args[0]);
     const Expr mask = node.args.size() > 1 ? build(node.args[1]) : Expr();
     pool_.set_owner(node.owner);
-    return parts_of(node, x, positions_.own_part(mask, x.shape(), merge.terms), merge.terms,
-                    positions_);
+    return chunk_partial(node, x, positions_.own_part(mask, x.shape(), merge.terms), merge.terms,
+                         positions_);
   }
 
   // The first position whose term is right, in a chunk that starts at `row`.

@@ -4,8 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "planner/chunks/partials.h"
-
 namespace perch {
 namespace {
 
@@ -47,8 +45,8 @@ class PassDivider {
       const NodeLabel node = graph_.node_of(id);
       merge_of_[id] = chunks_.merges.size();
       chunks_.passes[cut.pass].merges.push_back(chunks_.merges.size());
-      chunks_.merges.push_back({node.name, node.span, id, part_count(merged_statistic(pool_[id])),
-                                cut.collected, CutAxis(graph_.of(pool_[id].args[0]))});
+      chunks_.merges.push_back(
+          {node.name, node.span, id, cut.collected, CutAxis(graph_.of(pool_[id].args[0]))});
     }
   }
 

@@ -11,13 +11,6 @@
 namespace perch::planner {
 namespace {
 
-Accumulator::Kind accumulator_for(Statistic statistic) {
-  using Kind = Accumulator::Kind;
-  constexpr Kind kinds[] = {Kind::sum, Kind::prod, Kind::mean,   Kind::moments, Kind::moments,
-                            Kind::min, Kind::max,  Kind::argmin, Kind::argmax};
-  return kinds[static_cast<std::size_t>(statistic)];
-}
-
 class Assembler {
  public:
   Assembler(Planning& planning, const Draft& draft)
@@ -112,17 +105,17 @@ class Assembler {
   void add_accumulator(const Draft::Total& total, const Linear& body) {
     const ExprNode& node = pool_[total.reduction];
     const Reduction reduction = reduction_of(node);
-    Accumulator added{.kind = accumulator_for(reduction.statistic),
-                      .type = pool_[node.args[0]].type};
+    Accumulator added{.combiner = combiner_of(node), .type = pool_[node.args[0]].type};
     for (const auto& [value, mask] : total.terms) {
       added.terms.push_back(
           {body.registers.at(value), mask != no_expr ? body.registers.at(mask) : no_register});
     }
     auto held = std::ranges::find_if(kernel_.accumulators, [&](const Accumulator& other) {
-      return other.kind == added.kind && other.terms == added.terms;
+      return other.combiner == added.combiner && other.terms == added.terms;
     });
     if (held == kernel_.accumulators.end()) held = kernel_.accumulators.insert(held, added);
-    held->results.push_back({reduction.statistic, reduction.ddof, operand_for(total.buffer, true)});
+    held->results.push_back({reduction.statistic, reduction.ddof, operand_for(total.buffer, true),
+                             reduction.unfinished});
   }
 
   void add_histogram(const Draft::Total& total, const Linear& body) {

@@ -56,6 +56,7 @@ void StepList::add_algorithm(const Homes& homes, const Root& root) {
             .index = planning_.plan.algorithms.size(),
             .reads = {algorithm.source},
             .writes = {root.buffer}};
+  if (algorithm.kind == Kind::scan) algorithm.combiner = combiner_of(node);
   if (algorithm.kind == Kind::compress) {
     algorithm.mask = step.reads.emplace_back(home_of(1));
     planning_.plan.notes.push_back(cat("the run waits for the device at ", quote(algorithm.op),

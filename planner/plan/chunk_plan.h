@@ -29,7 +29,6 @@ struct Merge {
   std::string node;
   Span span;
   ExprId expr = no_expr;   // in `ChunkPlan::graph`
-  std::size_t parts = 1;   // the arrays of a partial
   bool collected = false;  // a `compress`, whose partials are joined rather than combined
   CutAxis terms;           // of the array that it reads
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/placement.h"
+#include "core/ir/combiner.h"
 #include "core/ir/program.h"
 #include "planner/plan/launch.h"
 
@@ -78,10 +79,8 @@ struct PartBody {
   bool parts_differ = false;  // whether a part still computes something that the others do not
 };
 
-// A running state that one or more statistics are finished from.
+// A combiner at work on some terms, from which one or more statistics are finished.
 struct Accumulator {
-  enum class Kind : std::uint8_t { sum, prod, mean, moments, min, max, argmin, argmax };
-
   // What each element adds: one term, or one for each channel. For argmin and argmax, term t of
   // reduced element r has the position `r * terms.size() + t`.
   struct Term {
@@ -91,14 +90,15 @@ struct Accumulator {
     bool operator==(const Term&) const = default;
   };
 
-  // Goes to the dense buffer of `operand`, in that buffer's type.
+  // Goes to the dense buffer of `operand`, which has the statistic's result type.
   struct Result {
     Statistic statistic = Statistic::sum;
     std::int32_t ddof = 0;
     std::int32_t operand = -1;
+    bool unfinished = false;  // the buffer takes the packed partial instead
   };
 
-  Kind kind = Kind::sum;
+  Combiner combiner = Combiner::sum;
   Type type = Type::f32;  // of the terms; never bool or f16
   std::vector<Term> terms;
   std::vector<Result> results;

@@ -55,12 +55,13 @@ struct HostTask {
 // A device-wide step, on dense buffers of `rows` rows of `row_length` elements.
 struct Algorithm {
   enum class Kind : std::uint8_t {
-    scan,      // running sums of each row: f32 (accumulated in f64), f64, i64 or u64
+    scan,      // each row, by `combiner`: see `scan_rows`
     sort,      // each row of u32 or u64 keys
     compress,  // one row, where the bool `mask` is true; the run waits for the result's `length`
   };
 
   Kind kind = Kind::scan;
+  Combiner combiner = Combiner::sum;
   std::string op;
   BufferId source = no_buffer;
   BufferId mask = no_buffer;

@@ -66,7 +66,7 @@ void lay_out_outputs(const PassContext& context, BufferLayout& layout) {
       layout.outputs[part].cut = merge.terms;  // it needs room for every element
       layout.collected.push_back(part);
     }
-    part += merge.parts;
+    ++part;
   }
 }
 

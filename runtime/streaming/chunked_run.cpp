@@ -57,7 +57,7 @@ class RunState {
 
  private:
   [[nodiscard]] Merger merger_for(const Merge& merge) const {
-    return Merger(chunks_.graph->pool()[merge.expr]);
+    return Merger(chunks_.graph->pool(), merge.expr);
   }
 
   [[nodiscard]] int rehearsals_of(const ChunkPass& pass) const {
@@ -75,13 +75,13 @@ class RunState {
       for (const Array& start : starts) gains.push_back(Array::copy_of(start.view()));
       static_cast<void>(run_once(pass, runners, nowhere, gains));
       for (std::size_t at = 0; at < gains.size(); ++at) {
-        combine(Prim::sub, gains[at].view(), starts[at].view());
+        subtract_totals(gains[at].view(), starts[at].view());
       }
       starts = zero_totals(pass);
       const std::vector<std::vector<Array>> all = gather(io_.ranks, gains);
       for (const std::vector<Array>& earlier : std::span(all).first(io_.ranks.rank)) {
         for (std::size_t at = 0; at < starts.size(); ++at) {
-          combine(Prim::add, starts[at].view(), earlier[at].view());
+          add_totals(starts[at].view(), earlier[at].view());
         }
       }
     }
@@ -111,11 +111,10 @@ class RunState {
 
   [[nodiscard]] Array merge_ranks(const Merge& merge, const Merger& own) const {
     Merger all = merger_for(merge);
-    for (const std::vector<Array>& parts : gather(io_.ranks, own.parts())) {
-      std::vector<View> views;
-      views.reserve(parts.size());
-      for (const Array& part : parts) views.push_back(part.view());
-      if (!views.empty()) all.add(views);
+    std::vector<Array> own_partial;
+    if (own.partial()) own_partial.push_back(own.partial());
+    for (const std::vector<Array>& partial : gather(io_.ranks, own_partial)) {
+      if (!partial.empty()) all.add(partial[0].view());
     }
     return all.result();
   }

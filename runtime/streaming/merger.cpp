@@ -1,144 +1,106 @@
 #include "runtime/streaming/merger.h"
 
 #include <algorithm>
-#include <cmath>
+#include <cstring>
+#include <span>
+#include <vector>
 
 #include "core/ir/evaluate.h"
-#include "planner/chunks/partials.h"
 
 namespace perch::streaming {
 namespace {
 
-template <class T>
-T* elements_of(const View& array) {
-  return static_cast<T*>(array.data);
+std::byte* element_at(const View& array, std::size_t index) {
+  return static_cast<std::byte*>(array.data) + index * size_of(array.type);
 }
 
-template <class T>
-void add_elements(const View& total, const View& part) {
-  for (std::int64_t at = 0, size = total.size(); at < size; ++at) {
-    elements_of<T>(total)[at] += elements_of<T>(part)[at];
+// Calls `work(first, partials)` with room for the partials of a few results at a time.
+template <class Work>
+void in_blocks(std::size_t results, const Work& work) {
+  std::vector<Partial> block(std::min<std::size_t>(results, 256));
+  for (std::size_t first = 0; first < results; first += block.size()) {
+    work(first, std::span(block).first(std::min(block.size(), results - first)));
   }
 }
 
 }  // namespace
 
-void combine(Prim prim, const View& total, const View& part) {
-  const Type type = total.type;
-  if (prim == Prim::add && size_of(type) == sizeof(Word)) {
-    return type == Type::f64 ? add_elements<double>(total, part) : add_elements<Word>(total, part);
-  }
-  for (std::int64_t at = 0, size = total.size(); at < size; ++at) {
-    const Word term = load_word(part.data, type, at);
-    store_word(total.data, type, at,
-               evaluate(prim, type, type, load_word(total.data, type, at), term, term));
-  }
+Merger::Merger(const ExprPool& pool, ExprId merged)
+    : type_(pool[merged].type),
+      shape_(sample_of(pool[merged].shape)),
+      collects_(pool[merged].prim == Prim::compress) {
+  if (collects_) return;
+  const ExprNode& node = pool[merged];
+  if (node.prim == Prim::reduce) reduction_ = reduction_of(node);
+  combiner_ = host_combiner(info_of(reduction_.statistic).combiner, pool[node.args[0]].type);
 }
 
-Merger::Merger(const ExprNode& node)
-    : statistic_(merged_statistic(node)),
-      ddof_(node.prim == Prim::reduce ? reduction_of(node).ddof : 0),
-      type_(node.type),
-      collects_(node.prim == Prim::compress) {}
+bool Merger::merges_results() const {
+  return info_of(reduction_.statistic).result == StatisticInfo::Result::term;
+}
 
-void Merger::add(std::span<const View> parts) {
+void Merger::add(const View& partial) {
   if (collects_) {
-    const std::byte* bytes = elements_of<std::byte>(parts[0]);
-    collected_.insert(collected_.end(), bytes, bytes + parts[0].size() * size_of(type_));
-    return;
-  }
-  if (parts_.empty()) {
-    for (const View& part : parts) parts_.push_back(Array::copy_of(part));
-    return;
-  }
-  Prim prim = Prim::add;
-  switch (statistic_) {
-    case Statistic::var:
-    case Statistic::std: return add_moments(parts, parts[0].size());
-    case Statistic::argmin:
-    case Statistic::argmax: return add_positions(parts, parts[0].size());
-    case Statistic::prod: prim = Prim::mul; break;
-    case Statistic::min: prim = Prim::min; break;
-    case Statistic::max: prim = Prim::max; break;
-    default: break;
-  }
-  for (std::size_t at = 0; at < parts.size(); ++at) combine(prim, parts_[at].view(), parts[at]);
-}
-
-// The pairwise update of Chan, Golub and LeVeque.
-void Merger::add_moments(std::span<const View> parts, std::int64_t size) {
-  for (std::int64_t at = 0; at < size; ++at) {
-    const auto own = [&](int part) -> double& {
-      return elements_of<double>(parts_[part].view())[at];
-    };
-    const auto other = [&](int part) { return elements_of<double>(parts[part])[at]; };
-    enum : std::uint8_t { shift = 1, mean, variance };
-    std::int64_t& count = elements_of<std::int64_t>(parts_[0].view())[at];
-    const std::int64_t more = elements_of<std::int64_t>(parts[0])[at];
-    if (more == 0) continue;
-    if (count == 0) {
-      for (const int part : {shift, mean, variance}) own(part) = other(part);
-    } else {
-      const double old_share = static_cast<double>(count) / static_cast<double>(count + more);
-      const double new_share = static_cast<double>(more) / static_cast<double>(count + more);
-      const double step = (other(shift) - own(shift)) + (other(mean) - own(mean));
-      own(mean) += step * new_share;
-      own(variance) = own(variance) * old_share + other(variance) * new_share +
-                      (step * old_share) * (step * new_share);
-    }
-    count += more;
+    collected_.insert(collected_.end(), element_at(partial, 0),
+                      element_at(partial, partial.size()));
+  } else if (!partial_) {
+    partial_ = Array::copy_of(partial);
+  } else if (merges_results()) {
+    add_as_terms(partial);
+  } else {
+    const std::size_t bytes = info_of(info_of(reduction_.statistic).combiner).partial_bytes;
+    combiner_.merge_packed(partial_.view().data, partial.data,
+                           partial.size() * sizeof(Word) / bytes);
   }
 }
 
-void Merger::add_positions(std::span<const View> parts, std::int64_t size) {
-  const Type type = parts[1].type;
-  const auto holds = [&](Prim relation, Word a, Word b) {
-    return evaluate(relation, Type::boolean, type, a, b, b) != 0;
-  };
-  const auto beats = [&](Word a, Word b) {
-    if (holds(Prim::ne, a, a)) return holds(Prim::eq, b, b);
-    return statistic_ == Statistic::argmin ? holds(Prim::lt, a, b) : holds(Prim::lt, b, a);
-  };
-  for (std::int64_t at = 0; at < size; ++at) {
-    std::int64_t& count = elements_of<std::int64_t>(parts_[0].view())[at];
-    std::int64_t& position = elements_of<std::int64_t>(parts_[2].view())[at];
-    const std::int64_t more = elements_of<std::int64_t>(parts[0])[at];
-    const std::int64_t found = elements_of<std::int64_t>(parts[2])[at];
-    const Word best = load_word(parts_[1].view().data, type, at);
-    const Word offered = load_word(parts[1].data, type, at);
-    if (more > 0 &&
-        (count == 0 || beats(offered, best) || (!beats(best, offered) && found < position))) {
-      store_word(parts_[1].view().data, type, at, offered);
-      position = found;
+void Merger::add_as_terms(const View& results) {
+  const View& own = partial_.view();
+  in_blocks(own.size(), [&](std::size_t first, std::span<Partial> block) {
+    std::ranges::fill(block, combiner_.start);
+    for (const View* terms : {&own, &results}) {
+      combiner_.add_each(block.data(), {.values = element_at(*terms, first), .n = block.size()}, 1);
     }
-    count += more;
-  }
+    combiner_.finish(block, reduction_.statistic, 0, own.type, element_at(own, first));
+  });
 }
 
 Array Merger::result() const {
   if (collects_) {
     Array joined(type_, {static_cast<std::int64_t>(collected_.size() / size_of(type_))});
-    std::copy(collected_.begin(), collected_.end(), elements_of<std::byte>(joined.view()));
+    std::copy(collected_.begin(), collected_.end(), element_at(joined.view(), 0));
     return joined;
   }
-  const View& last = parts_.back().view();
-  Array result(type_, last.shape);
-  for (std::int64_t at = 0, size = last.size(); at < size; ++at) {
-    Word value = load_word(last.data, last.type, at);
-    if (parts_.size() > 1) {
-      const auto count = static_cast<double>(elements_of<std::int64_t>(parts_[0].view())[at]);
-      if (statistic_ == Statistic::mean) {
-        value = to_word(from_word<double>(value) / count);
-      } else if (statistic_ <= Statistic::std) {
-        const double variance = from_word<double>(value) * (count / std::max(count - ddof_, 0.0));
-        value = to_word(statistic_ == Statistic::std ? std::sqrt(variance) : variance);
-      } else if (count == 0) {
-        value = 0;
+  Array result(type_, shape_);
+  const std::size_t bytes = info_of(info_of(reduction_.statistic).combiner).partial_bytes;
+  const std::byte* packed = element_at(partial_.view(), 0);
+  in_blocks(result.view().size(), [&](std::size_t first, std::span<Partial> block) {
+    std::ranges::fill(block, combiner_.start);
+    if (merges_results()) {
+      combiner_.add_each(block.data(),
+                         {.values = element_at(partial_.view(), first), .n = block.size()}, 1);
+    } else {
+      for (std::size_t i = 0; i < block.size(); ++i) {
+        std::memcpy(&block[i].state, packed + (first + i) * bytes, bytes);
       }
     }
-    store_word(result.view().data, type_, at, convert(value, last.type, type_));
-  }
+    combiner_.finish(block, reduction_.statistic, reduction_.ddof, type_,
+                     element_at(result.view(), first));
+  });
   return result;
+}
+
+void add_totals(const View& totals, const View& gains) {
+  host_combiner(Combiner::sum, totals.type).merge_packed(totals.data, gains.data, totals.size());
+}
+
+void subtract_totals(const View& totals, const View& starts) {
+  const Type type = totals.type;
+  for (std::int64_t at = 0, size = totals.size(); at < size; ++at) {
+    const Word start = load_word(starts.data, type, at);
+    store_word(totals.data, type, at,
+               evaluate(Prim::sub, type, type, load_word(totals.data, type, at), start, start));
+  }
 }
 
 }  // namespace perch::streaming

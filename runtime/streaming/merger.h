@@ -1,40 +1,40 @@
 #pragma once
 #include <deque>
-#include <span>
-#include <vector>
 
 #include "core/ir/expr.h"
 #include "perch/array.hpp"
 
 namespace perch::streaming {
 
-// Merges the parts that chunks give for one reduction: see `parts_of`. The order of the calls
-// fixes the bits of the result.
+// Merges what chunks or ranks give towards one expression: see `chunk_partial`. The order of the
+// calls fixes the bits of the result.
 class Merger {
  public:
-  explicit Merger(const ExprNode& node);
+  Merger(const ExprPool& pool, ExprId merged);
 
-  // One dense host array for each part.
-  void add(std::span<const View> parts);
-  // What was added so far, as the parts of one chunk. Empty if nothing was.
-  [[nodiscard]] const std::vector<Array>& parts() const { return parts_; }
+  // Takes a dense host array.
+  void add(const View& partial);
+  // What was added so far, as one chunk would give it. Missing if nothing was.
+  [[nodiscard]] const Array& partial() const { return partial_; }
   [[nodiscard]] Array result() const;
-  // Of the parts of a `compress`, which are joined rather than combined.
+  // Of a `compress`, whose partials are joined rather than combined.
   [[nodiscard]] std::size_t bytes_collected() const { return collected_.size(); }
 
  private:
-  void add_moments(std::span<const View> parts, std::int64_t size);
-  void add_positions(std::span<const View> parts, std::int64_t size);
+  [[nodiscard]] bool merges_results() const;
+  void add_as_terms(const View& results);
 
-  Statistic statistic_;
-  std::int32_t ddof_;
+  Reduction reduction_;  // a sum, for bin counts
+  HostCombiner combiner_{};
   Type type_;
+  Dims shape_;
   bool collects_;
-  std::vector<Array> parts_;
+  Array partial_;
   std::deque<std::byte> collected_;
 };
 
-// total[i] = prim(total[i], part[i]), for dense host arrays of one type.
-void combine(Prim prim, const View& total, const View& part);
+// For the totals of running sums, which are dense host arrays of f64, i64 or u64.
+void add_totals(const View& totals, const View& gains);
+void subtract_totals(const View& totals, const View& starts);
 
 }  // namespace perch::streaming

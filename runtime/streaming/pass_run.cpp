@@ -151,7 +151,7 @@ class PassRun {
     }
     const auto gains = std::span(layout_.outputs).last(pass_.carries.size());
     for (std::size_t at = 0; at < gains.size(); ++at) {
-      combine(Prim::add, context_.totals[at].view(), view_of(gains[at], chunk, buffer, false));
+      add_totals(context_.totals[at].view(), view_of(gains[at], chunk, buffer, false));
     }
   }
 
@@ -178,10 +178,9 @@ class PassRun {
     auto kept = chunk.kept.begin();
     for (std::size_t at = 0; at < pass_.merges.size(); ++at) {
       const Merge& merged = chunks_.merges[pass_.merges[at]];
-      std::vector<View> parts(merged.parts);
-      for (View& part : parts) part = view_of(*slot++, chunk, buffer, false);
-      if (merged.collected) parts[0].shape = *kept++;
-      context_.mergers[at].add(parts);
+      View partial = view_of(*slot++, chunk, buffer, false);
+      if (merged.collected) partial.shape = *kept++;
+      context_.mergers[at].add(partial);
       if (std::cmp_greater(context_.mergers[at].bytes_collected(), chunks_.room_to_collect)) {
         fail(merged.span,
              fmt::format("{} keeps more than the {} that a run in chunks has for it",

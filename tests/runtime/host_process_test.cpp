@@ -81,7 +81,7 @@ TEST(Stop, ReachesScansSortsAndCompress) {
   cpu::Memory scratch;
   for (const std::int64_t length : {count, std::int64_t{8}}) {
     const cpu::Rows rows{in.data(), out.data(), Type::f32, count / length, length};
-    EXPECT_TRUE(notices_a_stop([&] { cpu::scan_each(rows, scheduler); }));
+    EXPECT_TRUE(notices_a_stop([&] { cpu::scan_each(rows, Combiner::sum, scheduler); }));
     EXPECT_TRUE(notices_a_stop([&] { cpu::sort_each(rows, scratch, scheduler); }));
   }
   const std::vector<std::uint8_t> mask(count, 1);

@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "backends/cpu/simd/keys.h"
+
 namespace perch::cpu {
 namespace {
 
@@ -19,30 +21,18 @@ constexpr std::int64_t endless = std::numeric_limits<std::int64_t>::max();
 // How many rounds may be added up plainly. Values narrower than 64 bits leave digits to spare.
 std::int64_t batch_limit_of(const Accumulator& accumulator) {
   const auto is_masked = [](const Accumulator::Term& term) { return term.mask != no_register; };
-  if (std::ranges::any_of(accumulator.terms, is_masked) || seeks_position(accumulator.kind))
-    return 0;
-  const bool narrow = size_of(accumulator.type) < 8;
-  switch (method_of(accumulator)) {
-    case Method::sum: return narrow ? endless : 64;
-    case Method::moments: return accumulator.type == Type::f32 ? 512 : 64;
-    default: return endless;
-  }
-}
-
-std::optional<Prim> combining_primitive(const Accumulator& accumulator) {
-  switch (method_of(accumulator)) {
-    case Method::integer_sum: return Prim::add;
-    case Method::product:
-    case Method::integer_product: return Prim::mul;
-    case Method::extreme: return seeks_greatest(accumulator.kind) ? Prim::max : Prim::min;
-    default: return {};
-  }
+  if (std::ranges::any_of(accumulator.terms, is_masked)) return 0;
+  const Tuning tuning = tuning_of(accumulator);
+  if (tuning == Tuning::moments) return accumulator.type == Type::f32 ? 512 : 64;
+  if (sums_floats(tuning)) return size_of(accumulator.type) < 8 ? endless : 64;
+  return info_of(accumulator.combiner).primitive ? endless : 0;
 }
 
 Type wide_type(const Accumulator& accumulator) {
-  const Method method = method_of(accumulator);
-  if (method == Method::extreme) return accumulator.type;
-  return method == Method::integer_sum || method == Method::integer_product ? Type::i64 : Type::f64;
+  const Tuning tuning = tuning_of(accumulator);
+  if (sums_floats(tuning)) return Type::f64;
+  if (tuning != Tuning::integer_sum && tuning != Tuning::product) return accumulator.type;
+  return is_float(accumulator.type) ? Type::f64 : Type::i64;
 }
 
 }  // namespace
@@ -50,22 +40,24 @@ Type wide_type(const Accumulator& accumulator) {
 LaneReducer::LaneReducer(const Accumulator& accumulator, const LoopSet& loops)
     : accumulator_(accumulator),
       loops_(loops),
-      method_(method_of(accumulator)),
+      tuning_(tuning_of(accumulator)),
       terms_(accumulator),
       widen_(loops, accumulator.type, wide_type(accumulator)),
+      combiner_(host_combiner(accumulator.combiner, wide_type(accumulator))),
       batch_limit_(batch_limit_of(accumulator)) {
-  if (const std::optional<Prim> prim = combining_primitive(accumulator)) {
+  const std::optional<Prim> prim = info_of(accumulator.combiner).primitive;
+  if (prim && !sums_floats(tuning_)) {
     combine_ = find_operation(loops, *prim, wide_type(accumulator), wide_type(accumulator));
   }
   batch_.reserve(sizeof(LaneBatch));
   states_.reserve(sizeof(LaneStates));
-  closed_.reserve(block_length);
+  lanes_.reserve(block_length);
 }
 
-void LaneReducer::clear(std::size_t n) {
-  lane_count_ = n;
+void LaneReducer::start(std::size_t width, std::size_t depth) {
+  width_ = width;
+  lanes_.assign(width * depth, combiner_.start);
   batch_rounds_ = 0;
-  closed_.clear();
   has_states_ = false;
 }
 
@@ -73,7 +65,7 @@ void LaneReducer::add(Interpreter& block, std::size_t n, std::int64_t index) {
   Lines ahead = block.lines_to_fetch();
   for (std::int64_t term = 0; term < terms_.count(); ++term) {
     const Terms::Elements elements = terms_.fetch(block, term);
-    if (batch_limit_ > 0 && n == lane_count_) {
+    if (batch_limit_ > 0 && n == lanes_.size()) {
       add_to_batch(elements.values, std::exchange(ahead, {}));
     } else {
       ahead.fetch_rest();
@@ -85,11 +77,11 @@ void LaneReducer::add(Interpreter& block, std::size_t n, std::int64_t index) {
 void LaneReducer::add_to_batch(const std::byte* values, Lines ahead) {
   if (batch_rounds_ == batch_limit_) close_batch();
   const bool is_first = batch_rounds_++ == 0;
-  const std::size_t n = whole_groups(lane_count_);
+  const std::size_t n = whole_groups(lanes_.size());
   if (combine_.loop == nullptr) {
     const bool single = accumulator_.type == Type::f32;
     return loops_.add_to_batch(batch(), single ? values : widen_(values, n),
-                               single ? Type::f32 : Type::f64, n, method_ == Method::moments,
+                               single ? Type::f32 : Type::f64, n, tuning_ == Tuning::moments,
                                is_first, ahead);
   }
   ahead.fetch_rest();
@@ -102,74 +94,85 @@ void LaneReducer::add_to_batch(const std::byte* values, Lines ahead) {
 }
 
 [[gnu::flatten]] void LaneReducer::close_batch() {
-  closed_.resize(lane_count_);
-  for (std::size_t at = 0; at < lane_count_; ++at) merge(method_, closed_[at], batch_lane(at));
-  batch_rounds_ = 0;
-}
-
-Partial LaneReducer::batch_lane(std::size_t at) const {
-  const auto count = static_cast<double>(batch_rounds_);
-  if (method_ == Method::sum) return {count, batch().sum[at]};
-  if (method_ == Method::moments) {
-    return moments_of(count, batch().shift[at], batch().sum[at], batch().squares[at]);
+  const auto count = static_cast<double>(std::exchange(batch_rounds_, 0));
+  if (combine_.loop != nullptr) {
+    return combiner_.add_each(lanes_.data(), {.values = batch_.data(), .n = lanes_.size()}, width_);
   }
-  const Word word = load_word(batch_.data(), combine_.type, at);
-  if (method_ == Method::product) return {count, from_word<double>(word)};
-  if (method_ != Method::extreme) return {.count = count, .integer = from_word<std::int64_t>(word)};
-  return {.count = count, .integer = visit_type(combine_.type, [&]<class T>(T) {
-                            return rank_of(from_word<T>(word), seeks_greatest(accumulator_.kind));
-                          })};
+  const LaneBatch& sums = batch();
+  for (std::size_t i = 0; i < lanes_.size(); ++i) {
+    if (tuning_ == Tuning::moments) {
+      algebra::merge_into(lanes_[i],
+                          moments_of(count, sums.shift[i], sums.sum[i], sums.squares[i]));
+    } else {
+      merge_sum(lanes_[i], tuning_, count, sums.sum[i]);
+    }
+  }
 }
 
 void LaneReducer::clear_states() {
-  LaneStates& lanes = states();
-  std::fill_n(lanes.count, lane_count_, 0);
-  std::fill_n(lanes.value, lane_count_, method_ == Method::product ? 1 : 0);
-  std::fill_n(lanes.rest, lane_count_, 0);
-  std::fill_n(lanes.squares, lane_count_, 0);
-  std::fill_n(lanes.integer, lane_count_, method_ == Method::integer_product ? 1 : 0);
-  std::fill_n(lanes.position, lane_count_, 0);
+  LaneStates& all = states();
+  for (double* reals : {all.count, all.value, all.rest, all.squares}) {
+    std::fill_n(reals, lanes_.size(), 0);
+  }
+  std::fill_n(all.rank, lanes_.size(), 0);
+  std::fill_n(all.position, lanes_.size(), 0);
   has_states_ = true;
 }
 
 void LaneReducer::add_to_states(const Terms::Elements& elements, std::size_t n,
                                 std::int64_t position) {
-  if (!has_states_) clear_states();
-  LaneStates& lanes = states();
-  const std::uint8_t* mask = elements.mask != nullptr ? elements.mask : all_true.data();
   const std::byte* values = widen_(elements.values, n);
-  const auto* reals = reinterpret_cast<const double*>(values);
-  const auto* words = reinterpret_cast<const Word*>(values);
-  const auto for_each_lane = [&](const auto& add) {
-    for (std::size_t i = 0; i < n; ++i) {
-      if (mask[i] != 0) add(i);
-      lanes.count[i] += mask[i];
+  if (!sums_floats(tuning_) && tuning_ != Tuning::extreme && tuning_ != Tuning::position) {
+    return combiner_.add_each(lanes_.data(), {values, elements.mask, n, position, terms_.count()},
+                              width_);
+  }
+  if (!has_states_) clear_states();
+  const std::uint8_t* mask = elements.mask != nullptr ? elements.mask : all_true.data();
+  if (sums_floats(tuning_)) {
+    const auto loop = tuning_ == Tuning::moments ? loops_.add_to_moments : loops_.add_to_sums;
+    return loop(states(), reinterpret_cast<const double*>(values), mask, n);
+  }
+  loops_.add_to_extremes(states(), values, accumulator_.type, mask, n,
+                         seeks_greatest(accumulator_.combiner),
+                         tuning_ == Tuning::position ? position : -1);
+}
+
+[[gnu::flatten]] void LaneReducer::close_states() {
+  const LaneStates& all = states();
+  for (std::size_t i = 0; i < lanes_.size(); ++i) {
+    const double count = all.count[i];
+    if (count == 0) continue;
+    if (tuning_ == Tuning::moments) {
+      algebra::merge_into(lanes_[i], algebra::perch_PartialMoments{
+                                         count, all.value[i], all.rest[i] / count, all.squares[i]});
+    } else if (sums_floats(tuning_)) {
+      merge_sum(lanes_[i], tuning_, count, all.value[i]);
+      lanes_[i].rounded_off += all.rest[i];
+    } else {
+      add_winner(i);
     }
-  };
-  switch (method_) {
-    case Method::sum: return loops_.add_to_sums(lanes, reals, mask, n);
-    case Method::moments: return loops_.add_to_moments(lanes, reals, mask, n);
-    case Method::product: return for_each_lane([&](auto i) { lanes.value[i] *= reals[i]; });
-    case Method::integer_sum: return for_each_lane([&](auto i) { lanes.integer[i] += words[i]; });
-    case Method::integer_product:
-      return for_each_lane([&](auto i) { lanes.integer[i] *= words[i]; });
-    case Method::extreme:
-      loops_.add_to_extremes(lanes, values, accumulator_.type, mask, n,
-                             seeks_greatest(accumulator_.kind),
-                             seeks_position(accumulator_.kind) ? position : -1);
   }
 }
 
-[[gnu::flatten]] Partial LaneReducer::lane(std::size_t at, std::int64_t ahead) const {
-  Partial partial = closed_.empty() ? Partial{} : closed_[at];
-  if (batch_rounds_ > 0) merge(method_, partial, batch_lane(at));
-  if (has_states_) {
-    const LaneStates& lanes = states();
-    merge(method_, partial,
-          {lanes.count[at], lanes.value[at], lanes.rest[at], lanes.squares[at], lanes.integer[at],
-           lanes.position[at] + ahead * terms_.count()});
+// A lane's state holds the position of the first row of a block, whichever row the lane is in.
+void LaneReducer::add_winner(std::size_t lane) {
+  const auto row = static_cast<std::int64_t>(lane / width_);
+  const std::int64_t position = states().position[lane] + row * terms_.count();
+  visit_type(accumulator_.type, [&]<class T>(T) {
+    const T winner = value_of_rank<T>(states().rank[lane], seeks_greatest(accumulator_.combiner));
+    combiner_.add(lanes_[lane], {.values = &winner, .n = 1, .position = position});
+  });
+}
+
+std::span<const Partial> LaneReducer::merge_lanes() {
+  if (batch_rounds_ > 0) close_batch();
+  if (has_states_) close_states();
+  // In pairs, which loses fewer digits than in turn.
+  for (std::size_t rows = lanes_.size() / width_; rows > 1; rows -= rows / 2) {
+    const std::size_t moved = rows / 2 * width_;
+    combiner_.merge(lanes_.data(), std::span(lanes_).subspan(rows * width_ - moved, moved));
   }
-  return partial;
+  return std::span(lanes_).first(width_);
 }
 
 }  // namespace perch::cpu

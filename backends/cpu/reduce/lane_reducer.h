@@ -1,8 +1,9 @@
 #pragma once
+#include <span>
 #include <vector>
 
-#include "backends/cpu/reduce/partial.h"
 #include "backends/cpu/reduce/terms.h"
+#include "backends/cpu/reduce/tuning.h"
 
 namespace perch::cpu {
 
@@ -11,18 +12,21 @@ class LaneReducer {
  public:
   LaneReducer(const Accumulator& accumulator, const LoopSet& loops);
 
-  // Each of the block's first `n` elements goes to a lane of its own, as element `index` of it.
-  void clear(std::size_t n);
+  // Starts on `width` results. A block holds up to `depth` rows of one element of each, and each
+  // of its elements goes to a lane of its own.
+  void start(std::size_t width, std::size_t depth);
+  // Adds a block of `n` elements, whose first row is element `index` of each result.
   void add(Interpreter& block, std::size_t n, std::int64_t index);
-  // `ahead` is how much further into its result's elements the lane was than `index` said.
-  [[nodiscard]] Partial lane(std::size_t at, std::int64_t ahead) const;
+  // Call once, after the last block. There is a partial for each result.
+  [[nodiscard]] std::span<const Partial> merge_lanes();
 
  private:
   void add_to_batch(const std::byte* values, Lines ahead);
   void close_batch();
-  [[nodiscard]] Partial batch_lane(std::size_t at) const;
   void clear_states();
   void add_to_states(const Terms::Elements& elements, std::size_t n, std::int64_t position);
+  void close_states();
+  void add_winner(std::size_t lane);
   [[nodiscard]] LaneBatch& batch() const { return *reinterpret_cast<LaneBatch*>(batch_.data()); }
   [[nodiscard]] LaneStates& states() const {
     return *reinterpret_cast<LaneStates*>(states_.data());
@@ -30,20 +34,21 @@ class LaneReducer {
 
   const Accumulator& accumulator_;
   const LoopSet& loops_;
-  Method method_;
+  Tuning tuning_;
   Terms terms_;
   Widener widen_;
-  std::size_t lane_count_ = 0;
+  HostCombiner combiner_;  // of widened terms, which have the same partials
+  std::size_t width_ = 0;
+  std::vector<Partial> lanes_;
 
   // Rounds in which every lane counts go to a batch: through `combine_` if one primitive will do,
-  // and else to plain sums. A full batch is merged into `closed_`.
+  // and else to plain sums. A full batch is merged into `lanes_`.
   std::int64_t batch_limit_;
   std::int64_t batch_rounds_ = 0;
   Operation combine_;
   Memory batch_;
-  std::vector<Partial> closed_;
 
-  // Other rounds go to a state for each lane.
+  // Other rounds go to a state for each lane where a loop is tuned for that, and else to `lanes_`.
   Memory states_;
   bool has_states_ = false;
 };

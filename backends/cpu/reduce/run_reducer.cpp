@@ -1,6 +1,7 @@
 #include "backends/cpu/reduce/run_reducer.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "backends/cpu/run/compact.h"
 #include "backends/cpu/simd/keys.h"
@@ -10,13 +11,6 @@ namespace {
 
 // Its shift may be an outlier, which costs the variance as many bits as this has.
 constexpr std::int64_t longest_summary = 4096;
-
-template <class Product, class T>
-Product product_of(const std::byte* values, std::size_t n) {
-  Product product = 1;
-  for (std::size_t i = 0; i < n; ++i) product *= reinterpret_cast<const T*>(values)[i];
-  return product;
-}
 
 }  // namespace
 
@@ -37,22 +31,20 @@ RunReducer::RunReducer(const Accumulator& first, const LoopSet& loops)
     : first_(first),
       loops_(loops),
       terms_(first),
-      ranking_(first.type),
       to_reals_(loops, first.type, is_float(first.type) ? first.type : Type::f64),
       to_words_(loops, first.type, Type::i64) {
   std::memset(kept_.reserve(sizeof(Block)), 0, sizeof(Block));
 }
 
 void RunReducer::enrol(std::size_t index, const Accumulator& accumulator) {
-  const Method method = method_of(accumulator);
-  members_.push_back({index, accumulator.kind, method});
-  wanted_.sum |= method == Method::sum || method == Method::moments;
-  wanted_.squares |= method == Method::moments;
-  wanted_.range |= method == Method::extreme;
-  needs_words_ |= method == Method::integer_sum || method == Method::integer_product;
-  may_go_on_ &= method == Method::extreme
-                    ? !seeks_position(accumulator.kind)
-                    : accumulator.type == Type::f32 && method != Method::product;
+  const Tuning tuning = tuning_of(accumulator);
+  members_.push_back({index, tuning, seeks_greatest(accumulator.combiner),
+                      host_combiner(accumulator.combiner, accumulator.type)});
+  wanted_.sum |= sums_floats(tuning);
+  wanted_.squares |= tuning == Tuning::moments;
+  wanted_.range |= tuning == Tuning::extreme || tuning == Tuning::position;
+  needs_words_ |= tuning == Tuning::integer_sum;
+  may_go_on_ &= tuning == Tuning::extreme || (sums_floats(tuning) && accumulator.type == Type::f32);
 }
 
 RunReducer::Run RunReducer::widened(const std::byte* values, std::size_t n) {
@@ -60,36 +52,52 @@ RunReducer::Run RunReducer::widened(const std::byte* values, std::size_t n) {
           needs_words_ ? to_words_(values, n) : values, n};
 }
 
-Partial RunReducer::summarise(const Member& member, const Run& run) const {
-  const Summary& all = summary_;
-  Partial partial{.count = static_cast<double>(all.count)};
-  switch (member.method) {
-    case Method::sum: partial.value = all.sum; break;
-    case Method::moments: return moments_of(partial.count, all.shift, all.distances, all.squares);
-    case Method::extreme: partial.integer = ranking_.best(all.range, member.kind); break;
-    case Method::integer_sum:
-      partial.integer = loops_.integer_sum(reinterpret_cast<const Word*>(run.words), run.n);
-      break;
-    case Method::integer_product: partial.integer = product_of<Word, Word>(run.words, run.n); break;
-    case Method::product:
-      partial.value = first_.type == Type::f32 ? product_of<double, float>(run.values, run.n)
-                                               : product_of<double, double>(run.values, run.n);
-  }
-  return partial;
+// The least and the greatest of the summary, which are NaN if any term is, stand for all of it.
+void RunReducer::add_bounds(Partial& total, const Member& member, std::int64_t position) const {
+  visit_type(first_.type, [&]<class T>(T) {
+    const T bounds[] = {value_of_key<T>(summary_.range.least),
+                        value_of_key<T>(summary_.range.greatest)};
+    member.combiner.add(total, {.values = bounds, .n = 2, .position = position, .step = 0});
+  });
 }
 
-std::size_t RunReducer::find_rank(const Member& member, const Terms::Elements& run,
-                                  std::int64_t rank) const {
-  const bool greatest = seeks_greatest(member.kind);
-  return visit_type(first_.type, [&]<class T>(T) {
-    const auto* values = reinterpret_cast<const T*>(run.values);
-    std::size_t at = 0;
-    while ((run.mask != nullptr && run.mask[at] == 0) ||
-           rank_of<T>(values[at] + T{0}, greatest) != rank) {
-      ++at;
-    }
-    return at;
+// A run is searched only if it would win with its extreme at its very start.
+void RunReducer::add_first_extreme(Partial& total, const Member& member,
+                                   const TermRun& terms) const {
+  Partial at_best = total;
+  add_bounds(at_best, member, terms.position);
+  if (at_best.state == total.state) return;
+  visit_type(first_.type, [&]<class T>(T) {
+    const T least = value_of_key<T>(summary_.range.least);
+    const T greatest = value_of_key<T>(summary_.range.greatest);
+    if (std::isnan(least) || std::isnan(greatest)) return member.combiner.add(total, terms);
+    const T best = member.seeks_greatest ? greatest : least;
+    const auto* values = static_cast<const T*>(terms.values);
+    std::int64_t at = 0;
+    while (values[at] != best || (terms.mask != nullptr && terms.mask[at] == 0)) ++at;
+    member.combiner.add(total,
+                        {.values = &best, .n = 1, .position = terms.position + at * terms.step});
   });
+}
+
+void RunReducer::add_to(Partial& total, const Member& member, const Run& run,
+                        const TermRun& terms) const {
+  const Summary& all = summary_;
+  const auto count = static_cast<double>(all.count);
+  switch (member.tuning) {
+    case Tuning::none: return member.combiner.add(total, terms);
+    case Tuning::product: return member.combiner.add(total, {.values = run.values, .n = run.n});
+    case Tuning::float_sum:
+    case Tuning::mean: return merge_sum(total, member.tuning, count, all.sum);
+    case Tuning::moments:
+      return algebra::merge_into(total, moments_of(count, all.shift, all.distances, all.squares));
+    case Tuning::integer_sum: {
+      const Word sum = loops_.integer_sum(reinterpret_cast<const Word*>(run.words), run.n);
+      return algebra::merge_into(total, algebra::perch_PartialSum<Word>{sum});
+    }
+    case Tuning::extreme: return add_bounds(total, member, 0);
+    case Tuning::position: return add_first_extreme(total, member, terms);
+  }
 }
 
 // Flattened, so that a partial goes from registers into its total.
@@ -113,16 +121,10 @@ std::size_t RunReducer::find_rank(const Member& member, const Terms::Elements& r
       loops_.summarize(summary_, run.values, run.reals, first_.type, run.n, wanted_,
                        ahead.take(length * bytes));
       if (may_go_on_ && rows == 1 && summary_.count < longest_summary) continue;
+      const TermRun terms{own.values, own.mask, length, start * terms_.count() + term,
+                          terms_.count()};
       for (const Member& member : members_) {
-        Partial& total = partials[member.accumulator * rows + row];
-        Partial partial = summarise(member, run);
-        if (seeks_position(member.kind)) {
-          partial.position = start * terms_.count() + term;
-          if (total.count == 0 || outranks(partial, total)) {
-            partial.position += find_rank(member, own, partial.integer) * terms_.count();
-          }
-        }
-        merge(member.method, total, partial);
+        add_to(partials[member.accumulator * rows + row], member, run, terms);
       }
       summary_ = {};
     }
@@ -132,9 +134,7 @@ std::size_t RunReducer::find_rank(const Member& member, const Terms::Elements& r
 
 void RunReducer::flush(std::span<Partial> partials) {
   if (summary_.count == 0) return;
-  for (const Member& member : members_) {
-    merge(member.method, partials[member.accumulator], summarise(member, {}));
-  }
+  for (const Member& member : members_) add_to(partials[member.accumulator], member, {}, {});
   summary_ = {};
 }
 

@@ -2,8 +2,8 @@
 #include <span>
 #include <vector>
 
-#include "backends/cpu/reduce/partial.h"
 #include "backends/cpu/reduce/terms.h"
+#include "backends/cpu/reduce/tuning.h"
 
 namespace perch::cpu {
 
@@ -25,8 +25,9 @@ class RunReducer {
  private:
   struct Member {
     std::size_t accumulator;
-    Accumulator::Kind kind;
-    Method method;
+    Tuning tuning;
+    bool seeks_greatest;
+    HostCombiner combiner;
   };
   // The elements of one run that count, in each type that a member needs.
   struct Run {
@@ -39,15 +40,14 @@ class RunReducer {
   RunReducer(const Accumulator& first, const LoopSet& loops);
   void enrol(std::size_t index, const Accumulator& accumulator);
   [[nodiscard]] Run widened(const std::byte* values, std::size_t n);
-  [[nodiscard]] Partial summarise(const Member& member, const Run& run) const;
-  [[nodiscard]] std::size_t find_rank(const Member& member, const Terms::Elements& run,
-                                      std::int64_t rank) const;
+  void add_to(Partial& total, const Member& member, const Run& run, const TermRun& terms) const;
+  void add_first_extreme(Partial& total, const Member& member, const TermRun& terms) const;
+  void add_bounds(Partial& total, const Member& member, std::int64_t position) const;
 
   const Accumulator& first_;
   const LoopSet& loops_;
   std::vector<Member> members_;
   Terms terms_;
-  Ranking ranking_;
   Widener to_reals_;
   Widener to_words_;
   Memory kept_;

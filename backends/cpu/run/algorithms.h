@@ -3,6 +3,7 @@
 
 #include "backends/cpu/simd/memory.h"
 #include "backends/cpu/threads/scheduler.h"
+#include "core/ir/combiner.h"
 
 namespace perch::cpu {
 
@@ -15,8 +16,7 @@ struct Rows {
   std::int64_t length = 0;
 };
 
-// Running sums of f32 (accumulated in f64), f64, i64 or u64.
-void scan_each(const Rows& rows, Scheduler& scheduler);
+void scan_each(const Rows& rows, Combiner combiner, Scheduler& scheduler);
 // Sorts u32 or u64 keys.
 void sort_each(const Rows& rows, Memory& scratch, Scheduler& scheduler);
 

@@ -44,4 +44,10 @@ template <class T>
   return rank;
 }
 
+template <class T>
+[[gnu::always_inline]] constexpr T value_of_rank(std::int64_t rank, bool greatest) {
+  if (std::is_floating_point_v<T> && rank == nan_rank) return std::numeric_limits<T>::quiet_NaN();
+  return value_of_key<T>(greatest ? ~rank : rank);
+}
+
 }  // namespace perch::cpu

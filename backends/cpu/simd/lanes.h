@@ -78,8 +78,8 @@ inline void add_to_extremes(LaneStates& states, const void* elements, Type type,
 #pragma omp simd
     for (std::size_t i = 0; i < n; ++i) {
       const std::int64_t rank = rank_of(static_cast<T>(in[i] + zero), greatest);
-      const bool wins = (mask[i] != 0) & ((rank < states.integer[i]) | (states.count[i] == 0));
-      states.integer[i] = blend(wins, rank, states.integer[i]);
+      const bool wins = (mask[i] != 0) & ((rank < states.rank[i]) | (states.count[i] == 0));
+      states.rank[i] = blend(wins, rank, states.rank[i]);
       states.position[i] = blend(wins, position, states.position[i]);
       states.count[i] += mask[i];
     }

@@ -105,16 +105,16 @@ struct Lines {
   [[gnu::always_inline]] Lines take_half() { return take((end - next) / 2); }
 };
 
-// A running state for each element of a block. See `Partial` for what the members hold.
+// A running state for each element of a block.
 struct LaneStates {
   // Arrays a whole page apart would compete for the same sets of the cache.
   static constexpr std::size_t length = block_length + 40;
 
   double count[length];
-  double value[length];
-  double rest[length];
-  double squares[length];
-  std::int64_t integer[length];
+  double value[length];    // a sum, or the shift of moments
+  double rest[length];     // what that sum has rounded off, or the sum of distances from the shift
+  double squares[length];  // of the distances from the mean
+  std::int64_t rank[length];  // of an extreme: see `rank_of`
   std::int64_t position[length];
 };
 

@@ -5,7 +5,7 @@
 
 namespace perch::embedded {
 std::string_view prelude_arithmetic();
-std::string_view prelude_partials();
+std::string_view prelude_algebra();
 std::string_view prelude_blocks();
 std::string_view prelude_collectives();
 }  // namespace perch::embedded
@@ -28,7 +28,7 @@ std::vector<std::string_view> prelude_names_in(std::string_view text) {
 std::vector<std::string_view> prelude_paragraphs() {
   std::vector<std::string_view> paragraphs;
   for (const std::string_view file :
-       {embedded::prelude_arithmetic(), embedded::prelude_partials(), embedded::prelude_blocks(),
+       {embedded::prelude_arithmetic(), embedded::prelude_algebra(), embedded::prelude_blocks(),
         embedded::prelude_collectives()}) {
     for (std::size_t gap = file.find("\n\n"); gap != std::string_view::npos;) {
       const std::size_t start = gap + 2;

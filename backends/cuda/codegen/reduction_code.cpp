@@ -1,49 +1,27 @@
 #include "backends/cuda/codegen/reduction_code.h"
 
 #include "backends/cuda/codegen/statements.h"
+#include "core/base/source.h"
 
 namespace perch::cuda {
 namespace {
 
-using AccumulatorKind = Accumulator::Kind;
-
-Type total_type(const Accumulator& accumulator) {
-  return is_float(accumulator.type) ? Type::f64 : Type::u64;
+// As core/ir/algebra.cuh defines it.
+std::string combiner_type(const Accumulator& accumulator) {
+  return fmt::format("{}<{}>", info_of(accumulator.combiner).definition, accumulator.type);
 }
 
-std::string ordering_of(const Accumulator& accumulator) {
-  const bool falling =
-      accumulator.kind == AccumulatorKind::max || accumulator.kind == AccumulatorKind::argmax;
-  return fmt::format("<{}, {}>", falling ? "true" : "false", accumulator.type);
-}
-
-std::string running_type(const Accumulator& accumulator) {
-  switch (accumulator.kind) {
-    case AccumulatorKind::sum: return fmt::format("perch_RunningSum<{}>", total_type(accumulator));
-    case AccumulatorKind::prod:
-      return fmt::format("perch_RunningProduct<{}>", total_type(accumulator));
-    case AccumulatorKind::mean: return "perch_RunningMean";
-    case AccumulatorKind::moments: return "perch_RunningMoments";
-    case AccumulatorKind::min:
-    case AccumulatorKind::max: return "perch_RunningExtreme" + ordering_of(accumulator);
-    default: return "perch_RunningFirstExtreme" + ordering_of(accumulator);
+void write_result(Writer& out, const KernelNames& names, std::size_t index,
+                  const Accumulator::Result& result) {
+  const std::string combiner = combiner_type(names.kernel.accumulators[index]);
+  const std::string buffer = names.pointer(result.operand);
+  if (result.unfinished) {
+    return out.line("reinterpret_cast<{}::Partial*>({})[at] = partials.a{};", combiner, buffer,
+                    index);
   }
-}
-
-std::string statistic_text(const Accumulator& accumulator, const Accumulator::Result& result,
-                           const std::string& partial) {
-  switch (result.statistic) {
-    case Statistic::sum:
-    case Statistic::prod: return partial + ".total";
-    case Statistic::mean:
-      return fmt::format("perch_per_count({}.total, {}.count)", partial, partial);
-    case Statistic::var: return fmt::format("{}.variance({})", partial, result.ddof);
-    case Statistic::std: return fmt::format("sqrt({}.variance({}))", partial, result.ddof);
-    case Statistic::min:
-    case Statistic::max:
-      return fmt::format("perch_value_of{}({}.key)", ordering_of(accumulator), partial);
-    default: return partial + ".index()";
-  }
+  std::string value = fmt::format("{}::finish(partials.a{}, {})", combiner, index, result.ddof);
+  if (info_of(result.statistic).takes_root) value = fmt::format("sqrt({})", value);
+  out.line("{}[at] = {}({});", buffer, names.buffer(result.operand).type, value);
 }
 
 void write_running_state(Writer& out, const Kernel& kernel) {
@@ -51,7 +29,7 @@ void write_running_state(Writer& out, const Kernel& kernel) {
   std::vector<std::string> partials;
   out.open("struct {}_Running", k);
   for (const Accumulator& accumulator : kernel.accumulators) {
-    out.line("{} a{};", running_type(accumulator), partials.size());
+    out.line("{} a{};", combiner_type(accumulator), partials.size());
     partials.push_back(fmt::format("a{}.partial()", partials.size()));
   }
   out.open("PERCH_INLINE void add(const {}_Out& out, i64 position)", k);
@@ -73,23 +51,11 @@ void write_running_state(Writer& out, const Kernel& kernel) {
 
 }  // namespace
 
-std::string partial_type(const Accumulator& accumulator) {
-  switch (accumulator.kind) {
-    case AccumulatorKind::sum: return fmt::format("perch_Sum<{}>", total_type(accumulator));
-    case AccumulatorKind::prod: return fmt::format("perch_Product<{}>", total_type(accumulator));
-    case AccumulatorKind::mean: return "perch_Mean";
-    case AccumulatorKind::moments: return "perch_Moments";
-    case AccumulatorKind::min:
-    case AccumulatorKind::max: return "perch_Least";
-    default: return "perch_FirstLeast";
-  }
-}
-
 std::size_t partials_bytes(const Kernel& kernel) {
-  constexpr std::size_t words[] = {1, 1, 2, 4, 1, 1, 2, 2};  // by kind
   std::size_t bytes = 0;
-  for (const Accumulator& accumulator : kernel.accumulators)
-    bytes += 8 * words[static_cast<std::size_t>(accumulator.kind)];
+  for (const Accumulator& accumulator : kernel.accumulators) {
+    bytes += info_of(accumulator.combiner).partial_bytes;
+  }
   return bytes;
 }
 
@@ -99,7 +65,7 @@ void write_reduction_code(Writer& out, const KernelNames& names) {
   const std::size_t count = kernel.accumulators.size();
   out.open("struct {}_Partials", k);
   for (std::size_t index = 0; index < count; ++index)
-    out.line("{} a{};", partial_type(kernel.accumulators[index]), index);
+    out.line("{}::Partial a{};", combiner_type(kernel.accumulators[index]), index);
   out.open("PERCH_INLINE void merge(const {}_Partials& other)", k);
   for (std::size_t index = 0; index < count; ++index)
     out.line("a{}.merge(other.a{});", index, index);
@@ -115,12 +81,17 @@ void write_reduction_code(Writer& out, const KernelNames& names) {
       k, k, k);
   for (std::size_t index = 0; index < count; ++index) {
     for (const Accumulator::Result& result : kernel.accumulators[index].results) {
-      out.line(
-          "{}[at] = {}({});", names.pointer(result.operand), names.buffer(result.operand).type,
-          statistic_text(kernel.accumulators[index], result, fmt::format("partials.a{}", index)));
+      write_result(out, names, index, result);
     }
   }
   out.close();
+}
+
+void check_scan(const Algorithm& algorithm) {
+  if (algorithm.kind != Algorithm::Kind::scan || algorithm.combiner == Combiner::sum) return;
+  fail(fmt::format("{} scans by {}, and a GPU can only scan by sum", quote(algorithm.op),
+                   info_of(algorithm.combiner).name),
+       "run it on the CPU.");
 }
 
 }  // namespace perch::cuda

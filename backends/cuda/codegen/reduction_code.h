@@ -4,8 +4,6 @@
 
 namespace perch::cuda {
 
-// The type, from prelude/partials.cuh, that threads exchange for an accumulator.
-[[nodiscard]] std::string partial_type(const Accumulator& accumulator);
 // The size of `k_Partials`.
 [[nodiscard]] std::size_t partials_bytes(const Kernel& kernel);
 
@@ -15,5 +13,8 @@ namespace perch::cuda {
 //   struct k_Running                    a thread's state: `add(out, position)`, and `partials()`
 //   k_store_results(args, at, partials) finishes each statistic into element `at` of its buffer
 void write_reduction_code(Writer& out, const KernelNames& names);
+
+// A GPU scans with CUB's tuned form for the combiner. This fails for a scan that has none.
+void check_scan(const Algorithm& algorithm);
 
 }  // namespace perch::cuda

@@ -18,7 +18,7 @@ struct Merged {
 };
 
 // Room for the largest partial from each warp, used by one merge at a time.
-__shared__ __align__(8) unsigned char warp_results[warp_size * sizeof(perch_Moments)];
+__shared__ __align__(8) unsigned char warp_results[warp_size * sizeof(perch_PartialMoments)];
 
 }  // namespace
 
@@ -84,11 +84,11 @@ __device__ bool perch_is_last_block(u32* arrivals) {
   template __device__ Partial perch_merge_warp(Partial); \
   template __device__ Partial perch_merge_block(Partial);
 
-PERCH_COLLECTIVES(perch_Sum<f64>)
-PERCH_COLLECTIVES(perch_Sum<u64>)
-PERCH_COLLECTIVES(perch_Product<f64>)
-PERCH_COLLECTIVES(perch_Product<u64>)
-PERCH_COLLECTIVES(perch_Mean)
-PERCH_COLLECTIVES(perch_Moments)
-PERCH_COLLECTIVES(perch_Least)
-PERCH_COLLECTIVES(perch_FirstLeast)
+PERCH_COLLECTIVES(perch_PartialSum<f64>)
+PERCH_COLLECTIVES(perch_PartialSum<u64>)
+PERCH_COLLECTIVES(perch_PartialProduct<f64>)
+PERCH_COLLECTIVES(perch_PartialProduct<u64>)
+PERCH_COLLECTIVES(perch_PartialMean)
+PERCH_COLLECTIVES(perch_PartialMoments)
+PERCH_COLLECTIVES(perch_LeastKey)
+PERCH_COLLECTIVES(perch_FirstLeastKey)

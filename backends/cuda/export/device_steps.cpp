@@ -128,6 +128,7 @@ void write_kernel_step(FileWriter& out, const Kernel& kernel) {
 }
 
 void write_algorithm_step(FileWriter& out, const Algorithm& algorithm) {
+  check_scan(algorithm);
   const bool compresses = algorithm.kind == Algorithm::Kind::compress;
   const std::string arrays =
       fmt::format("{}, {}", out.on_device(algorithm.source), out.on_device(algorithm.result));

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "backends/cuda/codegen/reduction_code.h"
 #include "backends/cuda/toolkit/algorithms.h"
 #include "backends/cuda/toolkit/device_step.h"
 #include "core/base/text.h"
@@ -19,6 +20,7 @@ class AlgorithmStep final : public DeviceStep {
   AlgorithmStep(const Plan& plan, const Algorithm& algorithm, const Context& context,
                 Workspace& workspace)
       : plan_(plan), algorithm_(algorithm), context_(context), workspace_(workspace) {
+    check_scan(algorithm);
     const Type type = plan.buffers[algorithm.source].type;
     call_.kind = call_kind(algorithm.kind, type);
     call_.element_bytes = size_of(type);

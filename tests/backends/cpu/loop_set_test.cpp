@@ -8,7 +8,8 @@
 #include <numeric>
 #include <vector>
 
-#include "backends/cpu/reduce/partial.h"
+#include "backends/cpu/reduce/tuning.h"
+#include "backends/cpu/simd/keys.h"
 
 namespace perch::cpu {
 namespace {

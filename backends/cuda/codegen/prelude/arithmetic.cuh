@@ -194,3 +194,31 @@ PERCH_INLINE f16 perch_to_half(T x) {
   return f16(sign | (((exponent + 14) << 10) + u32(rint(ldexp(magnitude, 10 - exponent)))));
 #endif
 }
+
+// To an ULP or two, for a count of at least 1. A true division would bring a call into each merge.
+PERCH_INLINE f64 perch_reciprocal(f64 count) {
+  f64 inverse;
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(count));
+  inverse = fma(inverse, fma(-count, inverse, 1.0), inverse);
+  inverse = fma(inverse, fma(-count, inverse, 1.0), inverse);
+#else
+  inverse = 1 / count;
+#endif
+  return inverse;
+}
+
+// x / count, correctly rounded unless it is subnormal, without the long routine of a true division.
+PERCH_INLINE f64 perch_per_count(f64 x, f64 count) {
+#ifdef __CUDA_ARCH__
+  const f64 inverse = count == 0 ? perch_bits_as<f32>(0x7F800000U) : perch_reciprocal(count);
+  const f64 near = x * inverse;
+  const f64 rest = fma(-count, near, x);
+  return rest == 0 || !isfinite(rest) ? near : fma(rest, inverse, near);
+#else
+  return x / count;
+#endif
+}
+
+// x / count, to a few ULP, for a count of at least 1.
+PERCH_INLINE f64 perch_share(f64 x, f64 count) { return x * perch_reciprocal(count); }

@@ -1,7 +1,7 @@
 // How the threads of a block move data and work together. A generated file takes only the
 // paragraphs that it needs: see arithmetic.cuh.
 #pragma once
-#include "backends/cuda/codegen/prelude/partials.cuh"
+#include "backends/cuda/codegen/prelude/arithmetic.cuh"
 
 template <int bytes>
 struct perch_Unit;

@@ -1,7 +1,8 @@
 // What backends/cuda/compile/collectives.cu defines. All threads of the warp or block must make
 // each call. A generated file takes only the paragraphs that it needs: see arithmetic.cuh.
 #pragma once
-#include "backends/cuda/codegen/prelude/partials.cuh"
+#include "backends/cuda/codegen/prelude/arithmetic.cuh"
+#include "core/ir/algebra.cuh"
 
 // Linked in. The result is in the warp's first thread.
 template <class Partial>
