@@ -1,6 +1,5 @@
-# Only the headers of these two are used, so they add nothing to link or to ship.
+# Only its headers are used, so it adds nothing to link or to ship.
 find_path(PERCH_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
-find_path(PERCH_EIGEN_INCLUDE unsupported/Eigen/CXX11/ThreadPool PATH_SUFFIXES eigen3 REQUIRED)
 find_package(Threads REQUIRED GLOBAL)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -14,7 +13,8 @@ target_compile_options(perch_backends_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-
 # is left out of line for the linker to pick for a processor that lacks its instructions.
 function(perch_loop_set name)
   perch_component(simd_${name} SOURCES simd/loop_set.cpp)
-  target_include_directories(perch_simd_${name} SYSTEM PRIVATE ${PERCH_HIGHWAY_INCLUDE})
+  target_include_directories(perch_simd_${name} SYSTEM PRIVATE
+    ${PERCH_HIGHWAY_INCLUDE} ${PERCH_EIGEN_INCLUDE})
   target_compile_definitions(perch_simd_${name} PRIVATE
     PERCH_ISA=${name} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
   target_compile_options(perch_simd_${name} PRIVATE

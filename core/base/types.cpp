@@ -4,27 +4,16 @@
 #include <cmath>
 #include <limits>
 
+#include "core/base/half.h"
+
 namespace perch {
 namespace {
 
-double half_to_double(Word half) {
-  const int exponent = static_cast<int>(half >> 10U & 31U);
-  const auto fraction = static_cast<double>(half & 1023U);
-  double magnitude =
-      std::ldexp(exponent == 0 ? fraction : fraction + 1024, std::max(exponent, 1) - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? HUGE_VAL : std::nan("");
-  return (half & 0x8000U) != 0 ? -magnitude : magnitude;
-}
-
-Word double_to_half(double value) {
-  const Word sign = std::signbit(value) ? 0x8000U : 0;
-  const double magnitude = std::abs(value);
-  if (std::isnan(value)) return sign | 0x7E00U;
-  if (magnitude >= 65520) return sign | 0x7C00U;
-  const int exponent = std::max(std::ilogb(magnitude), -14);
-  // A fraction that rounds up to 2048 carries into the exponent by itself.
-  const auto fraction = static_cast<Word>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
-  return sign | ((static_cast<Word>(exponent + 14) << 10U) + fraction);
+// Rounds towards an odd last bit, after which rounding to an f16 is as good as rounding just once.
+float round_to_odd(double value) {
+  const auto near = static_cast<float>(value);
+  if (near == value || (to_word(near) & 1U) != 0) return near;
+  return std::nextafter(near, value > near ? HUGE_VALF : -HUGE_VALF);
 }
 
 template <class To, class From>
@@ -92,8 +81,10 @@ void store_word(void* elements, Type type, std::int64_t index, Word word) {
 
 Word convert(Word word, Type from, Type to) {
   if (from == to) return word;
-  if (from == Type::f16) return convert(to_word(half_to_double(word)), Type::f64, to);
-  if (to == Type::f16) return double_to_half(from_word<double>(convert(word, from, Type::f64)));
+  if (from == Type::f16) return convert(to_word(from_half(word)), Type::f32, to);
+  if (to == Type::f16) {
+    return to_half(round_to_odd(from_word<double>(convert(word, from, Type::f64))));
+  }
   return visit_type(from, [&]<class From>(From) {
     return visit_type(to,
                       [&]<class To>(To) { return to_word(converted<To>(from_word<From>(word))); });

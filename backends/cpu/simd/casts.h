@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "backends/cpu/simd/halves.h"
 #include "backends/cpu/simd/keys.h"
 #include "backends/cpu/simd/map.h"
 
@@ -43,27 +44,9 @@ To saturated(From x) {
   return blend<Wide>(x >= beyond, Limits::max(), whole);
 }
 
-inline float from_half(std::uint16_t half) {
-  const std::uint32_t bits = (half & 0x7FFFU) << 13U;
-  const float subnormal = static_cast<float>(half & 0x3FF) * 0x1p-24F;
-  std::uint32_t size = bits + blend(bits >= 0x0F800000U, 0x70000000U, 0x38000000U);
-  size = blend(bits < 0x00800000U, std::bit_cast<std::uint32_t>(subnormal), size);
-  return std::bit_cast<float>(size | (half & 0x8000U) << 16U);
-}
-
-inline std::uint16_t to_half(float x) {
-  const std::uint32_t size = std::bit_cast<std::uint32_t>(x) & 0x7FFFFFFFU;
-  // Adding a half leaves a subnormal's bits, rounded, at the end of the sum.
-  const auto subnormal = std::bit_cast<std::uint32_t>(std::bit_cast<float>(size) + 0.5F) & 0x7FFU;
-  std::uint32_t half = (size - 0x38000000U + 0xFFFU + ((size >> 13U) & 1U)) >> 13U;
-  half = blend(size < 0x38800000U, subnormal, half);
-  half = blend(size >= 0x47800000U, blend(size > 0x7F800000U, 0x7E00U, 0x7C00U), half);
-  return half | ((std::bit_cast<std::uint32_t>(x) >> 16U) & 0x8000U);
-}
-
 inline Loop find_cast_loop(Type to, Type from) {
-  if (from == Type::f16 && to == Type::f32) return map<from_half, float, std::uint16_t>;
-  if (from == Type::f32 && to == Type::f16) return map<to_half, std::uint16_t, float>;
+  if (from == Type::f16 && to == Type::f32) return from_halves;
+  if (from == Type::f32 && to == Type::f16) return to_halves;
   if (from == Type::f16 || to == Type::f16) return nullptr;
   return visit_number(from, [&]<class From>(From) -> Loop {
     if (to == Type::boolean) return map<nonzero<From>, u8, From>;

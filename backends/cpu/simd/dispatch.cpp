@@ -14,6 +14,8 @@ namespace avx512 { extern const LoopSet loops; }
 
 namespace {
 
+// Highway's dispatch is not in its headers. Its library would be one more for programs to link, and
+// version 1.0.3 spends 4 ms on its timer when it loads, which doubles the command's start.
 std::vector<const LoopSet*> detect_loop_sets() {
   std::vector<const LoopSet*> sets{&portable::loops};
 #if defined(__x86_64__)
