@@ -114,7 +114,7 @@ struct perch_Moments {
   }
   PERCH_INLINE Partial partial() const {
     const f64 offset = perch_share(total, started ? count : 1);
-    const f64 about_mean = isinf(squares) && !isinf(total) ? squares : squares - total * offset;
+    const f64 about_mean = isinf(squares) && isfinite(total) ? squares : squares - total * offset;
     return {f64(count), shift, offset, about_mean < 0 ? 0 : about_mean};
   }
   static PERCH_INLINE f64 finish(const Partial& all, i32 ddof) {

@@ -20,6 +20,7 @@ using u64 = std::uint64_t;
 using f32 = float;
 using f64 = double;
 using std::fma;
+using std::isfinite;
 using std::isinf;
 
 template <class T>

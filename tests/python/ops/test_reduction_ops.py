@@ -56,6 +56,11 @@ def test_nan_and_infinities(device):
     assert [result.tolist() for result in results] == [[2, 0, 0, 0, 0, -1, 1, 2, 3], inf, -inf]
 
 
+def test_the_variance_of_both_infinities_after_a_number(device):
+    x = np.float32([[0, np.inf, -np.inf], [1, 2, 4]])
+    check(device, ["var(x, axis=1)"], {"x": x}, ["whole"], ulp=summed)
+
+
 def test_where_and_ddof(device):
     expressions = calls(["sum", "mean", "prod", "any", "all", "nansum"], ", where=x > p")
     expressions += calls(["var", "std"], ", axis=1, ddof=1, where=index(x, 1) % 3 > 0")
