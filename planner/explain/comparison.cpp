@@ -58,18 +58,18 @@ bool differs(const Across<Value>& values) {
 
 // Made values are numbered by each plan on its own, so their work identifies them.
 std::string identity_of(const Value& value) {
-  return value.from.empty() ? value.name : cat(value.name, " = ", value.from);
+  return value.from.empty() ? value.name : fmt::format("{} = {}", value.name, value.from);
 }
 
 void add_kernel_rows(const Across<KernelSummary>& kernels, std::vector<Row>& rows) {
   const bool everywhere = std::count(kernels.begin(), kernels.end(), nullptr) == 0;
   rows.emplace_back();
   rows.push_back(row_of(everywhere ? "  kernel" : "* kernel", kernels, [](const KernelSummary& k) {
-    return cat(k.kernel->name, k.setup ? " (setup)" : "");
+    return fmt::format("{}{}", k.kernel->name, k.setup ? " (setup)" : "");
   }));
   const std::vector<Space>& spaces = first_of(kernels).spaces;
   for (std::size_t space = 0; space < spaces.size(); ++space) {
-    rows.push_back(row_of(cat("    ", name_of(spaces[space].placement)), kernels,
+    rows.push_back(row_of(fmt::format("    {}", name_of(spaces[space].placement)), kernels,
                           [&](const KernelSummary& k) { return k.spaces[space].budget_text(); }));
   }
   rows.push_back(row_of("    moves", kernels,
@@ -81,7 +81,8 @@ void add_kernel_rows(const Across<KernelSummary>& kernels, std::vector<Row>& row
     rows.push_back(row_of("    registers", kernels, [](const KernelSummary& k) {
       if (k.resources == nullptr) return std::string("-");
       const std::int64_t spilled = k.resources->spill_bytes;
-      return cat(k.resources->registers, spilled ? cat(", ", bytes_text(spilled), " spilled") : "");
+      return fmt::format("{}{}", k.resources->registers,
+                         spilled ? fmt::format(", {} spilled", bytes_text(spilled)) : "");
     }));
   }
 }
@@ -90,8 +91,8 @@ std::string reasons_text(std::span<const Plan> plans, const Across<Value>& value
   std::string text = '\n' + paragraph("* ", identity_of(first_of(values)));
   for (std::size_t plan = 0; plan < plans.size(); ++plan) {
     if (const Value* value = values[plan]) {
-      text += paragraph(cat("    ", plans[plan].target.name, ": "),
-                        cat(name_of(value->placement), ": ", value->reason));
+      text += paragraph(fmt::format("    {}: ", plans[plan].target.name),
+                        fmt::format("{}: {}", name_of(value->placement), value->reason));
     }
   }
   return text;
@@ -107,7 +108,9 @@ std::string comparison_text(std::span<const Plan> plans, std::span<const Summary
     rows[0].push_back(plans[plan].target.name);
     rows[1].emplace_back(plans[plan].target.measured ? "measured" : "estimated");
     for (const KernelSummary& kernel : summaries[plan].kernels) {
-      kernels.add(plan, cat(kernel.setup ? "setup " : "", join(kernel.kernel->ops, " ")), kernel);
+      kernels.add(plan,
+                  fmt::format("{}{}", kernel.setup ? "setup " : "", join(kernel.kernel->ops, " ")),
+                  kernel);
     }
     for (const Value* value : summaries[plan].values()) {
       values.add(plan, identity_of(*value), *value);
@@ -120,10 +123,11 @@ std::string comparison_text(std::span<const Plan> plans, std::span<const Summary
   const bool name_kernels = kernels.rows.size() > 1;
   for (const Across<Value>& across : values.rows) {
     const Value& first = first_of(across);
-    const std::string label = cat(differs(across) ? "* " : "  ", first.name, " (", first.op, ")");
+    const std::string label =
+        fmt::format("{}{} ({})", differs(across) ? "* " : "  ", first.name, first.op);
     rows.push_back(row_of(label, across, [&](const Value& value) {
       const bool named = name_kernels && !value.kernel.empty();
-      return cat(named ? cat(value.kernel, " ") : "", value.place_text());
+      return fmt::format("{}{}", named ? fmt::format("{} ", value.kernel) : "", value.place_text());
     }));
     if (differs(across)) reasons += reasons_text(plans, across);
   }

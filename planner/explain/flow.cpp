@@ -66,9 +66,9 @@ class FlowBuilder {
     if (value.from.size() > longest_formula) {
       node.lines.emplace_back(value.buffer->tabulated ? "tabulated" : "computed beforehand");
     } else if (!value.from.empty()) {
-      node.lines.push_back(cat("= ", value.from));
+      node.lines.push_back(fmt::format("= {}", value.from));
     }
-    node.lines.push_back(cat(value.type, " in ", value.place_text()));
+    node.lines.push_back(fmt::format("{} in {}", value.type, value.place_text()));
     return add(std::move(node), makers_of(value.operand->buffer));
   }
 
@@ -98,7 +98,7 @@ class FlowBuilder {
   void add_algorithm(const Algorithm& algorithm) {
     Nodes sources{buffer_node(algorithm.source)};
     if (algorithm.mask >= 0) sources.push_back(buffer_node(algorithm.mask));
-    add_step({"algorithm", cat(name_of(algorithm.kind)), {algorithm.op}}, sources,
+    add_step({"algorithm", std::string(name_of(algorithm.kind)), {algorithm.op}}, sources,
              {algorithm.result});
   }
 

@@ -26,22 +26,26 @@ std::string dot_style(std::string_view kind) {
       {"host", "#e5e7eb"},     {"literal", "#fbcfe8"}, {"args", "#bfdbfe"},
       {"constant", "#fde68a"}, {"shared", "#bbf7d0"},  {"global", "#ddd6fe"}};
   const auto fill = fills.find(kind);
-  return fill == fills.end() ? "style=solid" : cat("fillcolor=\"", fill->second, "\"");
+  return fill == fills.end() ? "style=solid" : fmt::format("fillcolor=\"{}\"", fill->second);
 }
 
 std::string dot_graph(const Plan& plan) {
   const explain::Flow flow = explain::flow_of(plan, explain::summarize(plan));
-  std::string text = cat("digraph plan {\n  label=\"", dot_escaped(plan.name), " on ",
-                         dot_escaped(plan.target.name), "\";\n",
-                         "  labelloc=t;\n  rankdir=LR;\n  fontname=Helvetica;\n"
-                         "  node [shape=box, style=\"rounded,filled\", fontname=Helvetica];\n");
+  std::string text = fmt::format(
+      "digraph plan {{\n"
+      "  label=\"{} on {}\";\n"
+      "  labelloc=t;\n"
+      "  rankdir=LR;\n"
+      "  fontname=Helvetica;\n"
+      "  node [shape=box, style=\"rounded,filled\", fontname=Helvetica];\n",
+      dot_escaped(plan.name), dot_escaped(plan.target.name));
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
     const explain::Flow::Node& node = flow.nodes[index];
-    text += cat("  n", index, " [label=\"", dot_escaped(node.name));
-    for (const std::string& line : node.lines) text += cat("\\n", dot_escaped(line));
-    text += cat("\", ", dot_style(node.kind), "];\n");
+    text += fmt::format("  n{} [label=\"{}", index, dot_escaped(node.name));
+    for (const std::string& line : node.lines) text += fmt::format("\\n{}", dot_escaped(line));
+    text += fmt::format("\", {}];\n", dot_style(node.kind));
   }
-  for (const auto& [from, to] : flow.edges) text += cat("  n", from, " -> n", to, ";\n");
+  for (const auto& [from, to] : flow.edges) text += fmt::format("  n{} -> n{};\n", from, to);
   return text + "}\n";
 }
 

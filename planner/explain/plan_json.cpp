@@ -86,7 +86,7 @@ Json kernel_json(const Plan& plan, const KernelSummary& summary) {
   Json json = Json::object();
   json.set("name", kernel.name).set("ops", kernel.ops);
   for (const Space& space : summary.spaces) {
-    json.set(cat(name_of(space.placement), "_bytes"), space.used);
+    json.set(fmt::format("{}_bytes", name_of(space.placement)), space.used);
   }
   json.set("form", name_of(kernel.form)).set("setup", summary.setup);
   json.set("elements", summary.elements).set("bytes_moved", summary.bytes_moved);

@@ -16,8 +16,8 @@ namespace {
 std::string cost_of(const Rejection& rejection, const Kernel& kernel) {
   if (rejection.microseconds < 0 || kernel.microseconds <= 0) return "";
   const double factor = std::round(rejection.microseconds / kernel.microseconds * 100) / 100;
-  return cat(" (", time_text(rejection.microseconds), factor > 1 ? cat(", ", factor, "x") : "",
-             ")");
+  return fmt::format(" ({}{})", time_text(rejection.microseconds),
+                     factor > 1 ? fmt::format(", {}x", factor) : "");
 }
 
 // Neighbours that lost for one reason share a line.
@@ -30,10 +30,11 @@ std::string rejections_text(const std::vector<Rejection>& rejected, const Kernel
     const std::string cost = cost_of(*place, kernel);
     const std::string_view name = name_of(place->placement);
     if (same_reason) {
-      places.push_back(cat(name, cost == cost_of(*next, kernel) ? "" : cost));
+      places.push_back(fmt::format("{}{}", name, cost == cost_of(*next, kernel) ? "" : cost));
     } else {
-      text += paragraph("      - ", cat("not ", join(places, ", "), places.empty() ? "" : " or ",
-                                        name, cost, ": ", place->reason));
+      text += paragraph("      - ",
+                        fmt::format("not {}{}{}{}: {}", join(places, ", "),
+                                    places.empty() ? "" : " or ", name, cost, place->reason));
       places.clear();
     }
   }
@@ -45,8 +46,8 @@ std::string values_text(const std::vector<Value>& values, const Kernel* kernel) 
   std::vector<Row> rows;
   rows.reserve(values.size());
   for (const Value& value : values) {
-    rows.push_back(
-        {cat("    ", value.name), value.place_text(), value.type, bytes_text(value.bytes)});
+    rows.push_back({fmt::format("    {}", value.name), value.place_text(), value.type,
+                    bytes_text(value.bytes)});
   }
   const std::vector<std::string> headings = aligned(rows);
   std::string text;
@@ -68,7 +69,7 @@ std::string buffers_text(const Plan& plan, std::string_view lead,
   std::vector<std::string> parts;
   for (const BufferId id : buffers) {
     if (id < 0) continue;
-    parts.push_back(cat(plan.buffers[id].name, " ", type_text(plan, plan.buffers[id])));
+    parts.push_back(fmt::format("{} {}", plan.buffers[id].name, type_text(plan, plan.buffers[id])));
   }
   return parts.empty() ? "" : paragraph(lead, join(parts, ", "));
 }
@@ -76,24 +77,26 @@ std::string buffers_text(const Plan& plan, std::string_view lead,
 std::string work_text(const KernelSummary& summary) {
   const Kernel& kernel = *summary.kernel;
   const std::int64_t typical = std::llround(kernel.typical_count);
-  std::string text =
-      cat(count_text(summary.elements), summary.elements == 1 ? " element, " : " elements, ",
-          bytes_text(summary.bytes_moved), " moved");
+  std::string text = fmt::format("{}{}{} moved", count_text(summary.elements),
+                                 summary.elements == 1 ? " element, " : " elements, ",
+                                 bytes_text(summary.bytes_moved));
   if (kernel.microseconds <= 0) return text;
-  return cat(text, "; predicted ", time_text(kernel.microseconds),
-             typical == summary.elements ? "" : cat(" for a typical ", count_text(typical)));
+  return fmt::format(
+      "{}; predicted {}{}", text, time_text(kernel.microseconds),
+      typical == summary.elements ? "" : fmt::format(" for a typical {}", count_text(typical)));
 }
 
 std::string launch_text(const KernelSummary& summary) {
   const Launch& launch = summary.kernel->launch;
-  std::string text = cat(launch.threads, " threads a block");
+  std::string text = fmt::format("{} threads a block", launch.threads);
   if (launch.elements_per_thread() > 1) {
-    text += cat(", ", launch.elements_per_thread(), " elements a thread");
+    text += fmt::format(", {} elements a thread", launch.elements_per_thread());
   }
   if (const KernelResources* resources = summary.resources) {
-    text += cat("; ", resources->registers, " registers, ",
-                resources->spill_bytes > 0 ? cat(bytes_text(resources->spill_bytes), " spilled")
-                                           : "no spills");
+    text += fmt::format("; {} registers, {}", resources->registers,
+                        resources->spill_bytes > 0
+                            ? fmt::format("{} spilled", bytes_text(resources->spill_bytes))
+                            : "no spills");
   }
   return text;
 }
@@ -107,9 +110,9 @@ std::string kernel_text(const Plan& plan, const KernelSummary& summary) {
   }
   std::vector<std::string> budgets;
   for (const Space& space : summary.spaces) {
-    budgets.push_back(cat(name_of(space.placement), " ", space.budget_text()));
+    budgets.push_back(fmt::format("{} {}", name_of(space.placement), space.budget_text()));
   }
-  std::string text = paragraph(cat("Kernel ", kernel.name, ": "), join(kernel.ops, ", "));
+  std::string text = paragraph(fmt::format("Kernel {}: ", kernel.name), join(kernel.ops, ", "));
   if (summary.setup) text += "  runs     only when what it reads has changed\n";
   text += buffers_text(plan, "  reads    ", read) + buffers_text(plan, "  writes   ", written);
   text += paragraph("  work     ", work_text(summary));
@@ -123,7 +126,7 @@ std::string kernel_text(const Plan& plan, const KernelSummary& summary) {
 }
 
 std::string algorithm_text(const Plan& plan, const Algorithm& algorithm) {
-  return paragraph(cat("Device-wide ", name_of(algorithm.kind), ": "), algorithm.op) +
+  return paragraph(fmt::format("Device-wide {}: ", name_of(algorithm.kind)), algorithm.op) +
          buffers_text(plan, "  reads    ", {algorithm.source, algorithm.mask}) +
          buffers_text(plan, "  writes   ", {algorithm.result});
 }
@@ -162,9 +165,9 @@ std::string remarks_text(std::span<const Plan> plans, std::span<const Summary> s
   std::string text = remarks.empty() ? "" : "\n";
   for (const Remark& remark : remarks) {
     const bool general = remark.archs.size() >= plans.size();
-    text +=
-        paragraph(cat(remark.kind, ": "),
-                  general ? remark.text : cat("(", join(remark.archs, ", "), ") ", remark.text));
+    text += paragraph(
+        fmt::format("{}: ", remark.kind),
+        general ? remark.text : fmt::format("({}) {}", join(remark.archs, ", "), remark.text));
   }
   return text;
 }
@@ -179,14 +182,14 @@ std::string plan_text(std::span<const Plan> plans, std::span<const KernelResourc
   summaries.reserve(plans.size());
   for (const Plan& plan : plans) summaries.push_back(explain::summarize(plan, resources));
   const Plan& first = plans.front();
-  const std::string title = cat("Plan", first.name.empty() ? "" : " of ", first.name);
+  const std::string title = fmt::format("Plan{}{}", first.name.empty() ? "" : " of ", first.name);
   std::string text;
   if (plans.size() == 1) {
-    text = explain::paragraph("", cat(title, " for ", first.target.name, " (",
-                                      explain::costs_text(first.target), ")")) +
+    text = explain::paragraph("", fmt::format("{} for {} ({})", title, first.target.name,
+                                              explain::costs_text(first.target))) +
            explain::steps_text(first, summaries.front());
   } else {
-    text = explain::paragraph("", cat(title, "; * marks a difference")) + '\n' +
+    text = explain::paragraph("", fmt::format("{}; * marks a difference", title)) + '\n' +
            explain::comparison_text(plans, summaries);
   }
   text += explain::remarks_text(plans, summaries);

@@ -1,6 +1,9 @@
 #include "planner/explain/schedule_text.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <set>
 
 #include "core/base/text.h"
 #include "planner/explain/wording.h"
@@ -64,8 +67,10 @@ std::string schedule_text(const Plan& plan, const Kernel& kernel) {
   std::vector<std::string> clauses = kernel.schedule() == Schedule::flat
                                          ? flat_clauses(plan, kernel, grid)
                                          : rows_clauses(kernel, grid);
-  if (!kernel.long_loops.empty()) {
-    clauses.push_back(fmt::format("long loops unrolled by {}{}", kernel.long_loops.begin()->second,
+  std::set<std::int32_t> rounds;
+  for (const auto& [start, unrolled] : kernel.long_loops) rounds.insert(unrolled);
+  if (!rounds.empty()) {
+    clauses.push_back(fmt::format("loops unrolled by {}{}", fmt::join(rounds, " and "),
                                   kernel.launch.shares_loops ? ", once for a whole vector" : ""));
   }
   return join(clauses, "; ");

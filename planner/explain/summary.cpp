@@ -103,10 +103,13 @@ void complete(const Plan& plan, std::span<const KernelResources> resources,
 }  // namespace
 
 std::string Value::place_text() const {
-  return offset ? cat(name_of(placement), " +", *offset) : cat(name_of(placement));
+  return offset ? fmt::format("{} +{}", name_of(placement), *offset)
+                : std::string(name_of(placement));
 }
 
-std::string Space::budget_text() const { return cat(bytes_text(used), " of ", bytes_text(limit)); }
+std::string Space::budget_text() const {
+  return fmt::format("{} of {}", bytes_text(used), bytes_text(limit));
+}
 
 std::vector<const Value*> Summary::values() const {
   std::vector<const Value*> all;

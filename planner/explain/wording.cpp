@@ -7,15 +7,16 @@
 namespace perch::explain {
 
 std::string type_text(const Plan& plan, const Buffer& buffer) {
-  if (buffer.shape.empty()) return cat(buffer.type);
+  if (buffer.shape.empty()) return fmt::format("{}", buffer.type);
   std::vector<std::string> extents;
   extents.reserve(buffer.shape.size());
-  for (const SizeId extent : buffer.shape) extents.push_back(cat(plan.sample_size(extent)));
-  return cat(buffer.type, "[", join(extents, ", "), "]");
+  for (const SizeId extent : buffer.shape)
+    extents.push_back(fmt::format("{}", plan.sample_size(extent)));
+  return fmt::format("{}[{}]", buffer.type, join(extents, ", "));
 }
 
 std::string count_text(std::int64_t count) {
-  std::string text = cat(count);
+  std::string text = fmt::format("{}", count);
   for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
   return text;
 }
@@ -24,12 +25,13 @@ std::string time_text(double microseconds) {
   const bool long_time = microseconds >= 1000;
   const double amount = long_time ? microseconds / 1000 : microseconds;
   const double scale = amount < 10 ? 100 : amount < 100 ? 10 : 1;  // three digits
-  return cat(std::round(amount * scale) / scale, long_time ? " ms" : " us");
+  return fmt::format("{}{}", std::round(amount * scale) / scale, long_time ? " ms" : " us");
 }
 
 std::string costs_text(const Target& target) {
   if (target.card.empty()) return target.measured ? "costs measured" : "costs estimated";
-  return cat(target.measured ? "costs measured on " : "costs estimated for ", target.card);
+  return fmt::format("{}{}", target.measured ? "costs measured on " : "costs estimated for ",
+                     target.card);
 }
 
 std::string printable(std::string_view text) {

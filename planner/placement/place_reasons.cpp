@@ -43,8 +43,8 @@ std::string drawback_of(Placement placement, Placement chosen, const PlacedValue
                         const Target& target) {
   const bool scattered = value.pattern >= Pattern::sequential;
   if (scattered && is_packed(placement)) {
-    return cat("the constant cache serves one address at a time, and a warp reads about ",
-               std::lround(addresses_per_read(value, target)));
+    return fmt::format("the constant cache serves one address at a time, and a warp reads about {}",
+                       std::lround(addresses_per_read(value, target)));
   }
   const bool uploads = value.on_host && value.changes == Changes::often;
   if (uploads && chosen == Placement::args) return "it would need an upload before every launch";
@@ -52,7 +52,7 @@ std::string drawback_of(Placement placement, Placement chosen, const PlacedValue
   switch (placement) {
     case Placement::args:
       if (target.limits.args_in_shared) return "every block would copy it into shared memory";
-      return cat("every launch would carry its ", bytes_text(value.bytes));
+      return fmt::format("every launch would carry its {}", bytes_text(value.bytes));
     case Placement::constant:
       if (slower_sweep) return "the constant cache would fetch it more slowly";
       return "it would be uploaded at each change, and kept in step with every launch";
@@ -98,17 +98,17 @@ void record_reasons(Operand& operand, const PlacementSearch& search, const Assig
         rejection.reason = drawback_of(space, chosen, value, target);
       }
     } else if (space == suggested) {
-      missed = cat("; not ", name_of(space), ", because ", rejection.reason);
+      missed = fmt::format("; not {}, because {}", name_of(space), rejection.reason);
     }
     operand.rejected.push_back(std::move(rejection));
   }
 
   if (candidate.buffer->pin) {
-    operand.reason = cat("pinned; ", how_read(value));
+    operand.reason = fmt::format("pinned; {}", how_read(value));
   } else if (!target.is_gpu) {
-    operand.reason = cat(how_read(value), "; ", one_memory);
+    operand.reason = fmt::format("{}; {}", how_read(value), one_memory);
   } else {
-    operand.reason = cat(how_read(value), "; ", merit_of(chosen, value), missed);
+    operand.reason = fmt::format("{}; {}{}", how_read(value), merit_of(chosen, value), missed);
   }
 }
 
@@ -137,14 +137,15 @@ std::string pin_warning(const Kernel& kernel, const PlacementSearch& search,
   std::vector<std::string> better;
   for (const auto& [loss, index] : losses) {
     if (!pins.empty() && (pins.size() == most_named_pins || loss > losses[0].first / 10)) break;
-    pins.push_back(
-        cat(quote(candidates[index].buffer->name), " to ", name_of(pinned.places[index])));
+    pins.push_back(fmt::format("{} to {}", quote(candidates[index].buffer->name),
+                               name_of(pinned.places[index])));
     better.emplace_back(name_of(unpinned.places[index]));
   }
   const double shown = factor < 10 ? std::round(factor * 10) / 10 : std::round(factor);
-  return cat("pinning ", join(pins, ", "), " is predicted to make kernel ", kernel.name, " ", shown,
-             " times slower on ", search.target().name, "; the planner would choose ",
-             join(better, ", "));
+  return fmt::format(
+      "pinning {} is predicted to make kernel {} {} times slower on {}; the planner would choose "
+      "{}",
+      join(pins, ", "), kernel.name, shown, search.target().name, join(better, ", "));
 }
 
 }  // namespace perch::planner

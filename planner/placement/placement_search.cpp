@@ -103,11 +103,11 @@ std::string PlacementSearch::refusal_reason(const Candidate& candidate, Placemen
   if (placement != Placement::global && free_bytes(placement, total) < 0) {
     const Usage& own = candidate.usage(placement);
     const std::int64_t needed = own.args_bytes + own.constant_bytes + own.shared_bytes;
-    return cat("it needs ", needed, " bytes, and ", budget_name(placement), " has ",
-               std::max<std::int64_t>(free_bytes(placement, total) + needed, 0), " free on ",
-               target_.name);
+    return fmt::format(
+        "it needs {} bytes, and {} has {} free on {}", needed, budget_name(placement),
+        std::max<std::int64_t>(free_bytes(placement, total) + needed, 0), target_.name);
   }
-  return cat("the kernel's other values leave no room on ", target_.name);
+  return fmt::format("the kernel's other values leave no room on {}", target_.name);
 }
 
 Usage PlacementSearch::moved(const Assignment& assignment, std::size_t index, Placement to) const {
@@ -155,8 +155,8 @@ Assignment PlacementSearch::first_fit(bool obey_pins) const {
         const std::string reason = refusal_reason(candidate, place, total_with(place));
         if (!reason.empty()) {
           fail(candidate.buffer->span,
-               cat(quote(candidate.buffer->name), " cannot be pinned to ", name_of(place), ": ",
-                   reason),
+               fmt::format("{} cannot be pinned to {}: {}", quote(candidate.buffer->name),
+                           name_of(place), reason),
                "remove the pin, and the planner will find it a place");
         }
       } else if (is_word(candidate.value)) {
@@ -168,9 +168,9 @@ Assignment PlacementSearch::first_fit(bool obey_pins) const {
     }
   }
   if (!fits(assignment.total)) {
-    fail(cat("kernel ", kernel_.name, " reads ", kernel_.operands.size(),
-             " values and arrays, more than its argument and constant blocks can hold on ",
-             target_.name),
+    fail(fmt::format("kernel {} reads {} values and arrays, more than its argument and constant "
+                     "blocks can hold on {}",
+                     kernel_.name, kernel_.operands.size(), target_.name),
          "gather the uniforms into a table, or pin fewer values");
   }
   place_histograms(assignment);

@@ -179,8 +179,8 @@ struct Kernel {
   Launch launch;
   std::vector<WideArray> wide_arrays;
   std::optional<PartBody> part_body;  // if it has several parts
-  // The loops of `gpu_body` that are too long to unroll whole, by the register that opens each, and
-  // the rounds of it that are written out.
+  // The loops of `gpu_body` that are not unrolled whole, by the register that opens each, and the
+  // rounds of it that are written out.
   std::map<Register, std::int32_t> long_loops;
   RowSplit split;
 

@@ -29,7 +29,7 @@ void refuse_inexpressible(const KernelNames& names) {
     }
     if (operand.written && partials_bytes(kernel) > most_partials_bytes) {
       refuse(operand.buffer,
-             fmt::format("one pass computes {} reductions", kernel.accumulators.size()),
+             fmt::format("one kernel computes {} reductions", kernel.accumulators.size()),
              "use the launcher nvrtc, or turn the pass fuse off.");
     }
   }
