@@ -1,8 +1,8 @@
 #include "backends/cuda/codegen/kernel_source.h"
 
-#include "backends/cuda/codegen/element_code.h"
+#include "backends/cuda/codegen/element/element_code.h"
+#include "backends/cuda/codegen/element/reduction_code.h"
 #include "backends/cuda/codegen/prelude.h"
-#include "backends/cuda/codegen/reduction_code.h"
 #include "backends/cuda/codegen/schedules/flat.h"
 #include "backends/cuda/codegen/schedules/rows.h"
 

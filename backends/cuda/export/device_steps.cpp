@@ -1,6 +1,6 @@
-#include "backends/cuda/codegen/element_code.h"
-#include "backends/cuda/codegen/reduction_code.h"
-#include "backends/cuda/codegen/statements.h"
+#include "backends/cuda/codegen/element/element_code.h"
+#include "backends/cuda/codegen/element/reduction_code.h"
+#include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/export/file_writer.h"
 
 namespace perch::cuda {

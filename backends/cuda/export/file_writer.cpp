@@ -1,6 +1,6 @@
 #include "backends/cuda/export/file_writer.h"
 
-#include "backends/cuda/codegen/statements.h"
+#include "backends/cuda/codegen/element/statements.h"
 
 namespace perch::cuda {
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <span>
 
-#include "backends/cuda/codegen/writer.h"
+#include "backends/cuda/codegen/element/writer.h"
 #include "core/graph/graph.h"
 #include "planner/plan/plan.h"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "backends/common/lengths.h"
-#include "backends/cuda/codegen/statements.h"
+#include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/export/file_writer.h"
 
 namespace perch::cuda {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/codegen/prelude.h"
-#include "backends/cuda/codegen/statements.h"
 #include "backends/cuda/export/file_writer.h"
 
 namespace perch::embedded {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "backends/cuda/codegen/reduction_code.h"
+#include "backends/cuda/codegen/element/reduction_code.h"
 #include "backends/cuda/toolkit/algorithms.h"
 #include "backends/cuda/toolkit/device_step.h"
 #include "core/base/text.h"

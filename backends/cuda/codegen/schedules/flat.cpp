@@ -1,9 +1,9 @@
 #include "backends/cuda/codegen/schedules/flat.h"
 
-#include "backends/cuda/codegen/reduction_code.h"
+#include "backends/cuda/codegen/element/reduction_code.h"
+#include "backends/cuda/codegen/element/shared_loops.h"
+#include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/codegen/schedules/entry.h"
-#include "backends/cuda/codegen/shared_loops.h"
-#include "backends/cuda/codegen/statements.h"
 
 namespace perch::cuda {
 namespace {

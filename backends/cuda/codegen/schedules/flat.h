@@ -1,6 +1,6 @@
 #pragma once
-#include "backends/cuda/codegen/kernel_names.h"
-#include "backends/cuda/codegen/writer.h"
+#include "backends/cuda/codegen/element/kernel_names.h"
+#include "backends/cuda/codegen/element/writer.h"
 #include "planner/plan/grid.h"
 
 namespace perch::cuda {

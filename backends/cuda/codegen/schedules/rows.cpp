@@ -1,6 +1,6 @@
 #include "backends/cuda/codegen/schedules/rows.h"
 
-#include "backends/cuda/codegen/reduction_code.h"
+#include "backends/cuda/codegen/element/reduction_code.h"
 #include "backends/cuda/codegen/schedules/entry.h"
 
 namespace perch::cuda {

@@ -1,4 +1,4 @@
-#include "backends/cuda/codegen/statements.h"
+#include "backends/cuda/codegen/element/statements.h"
 
 #include <cmath>
 #include <vector>

@@ -1,9 +1,9 @@
-#include "backends/cuda/codegen/element_code.h"
+#include "backends/cuda/codegen/element/element_code.h"
 
 #include <map>
 
-#include "backends/cuda/codegen/statements.h"
-#include "backends/cuda/codegen/stores.h"
+#include "backends/cuda/codegen/element/statements.h"
+#include "backends/cuda/codegen/element/stores.h"
 
 namespace perch::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "backends/cuda/codegen/writer.h"
+#include "backends/cuda/codegen/element/writer.h"
 #include "core/ir/program.h"
 
 namespace perch::cuda {

@@ -1,4 +1,4 @@
-#include "backends/cuda/codegen/writer.h"
+#include "backends/cuda/codegen/element/writer.h"
 
 #include <algorithm>
 

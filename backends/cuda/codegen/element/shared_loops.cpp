@@ -1,10 +1,10 @@
-#include "backends/cuda/codegen/shared_loops.h"
+#include "backends/cuda/codegen/element/shared_loops.h"
 
 #include <algorithm>
 #include <set>
 
-#include "backends/cuda/codegen/element_code.h"
-#include "backends/cuda/codegen/statements.h"
+#include "backends/cuda/codegen/element/element_code.h"
+#include "backends/cuda/codegen/element/statements.h"
 
 namespace perch::cuda {
 namespace {

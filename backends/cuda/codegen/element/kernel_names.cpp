@@ -1,8 +1,8 @@
-#include "backends/cuda/codegen/kernel_names.h"
+#include "backends/cuda/codegen/element/kernel_names.h"
 
 #include <set>
 
-#include "backends/cuda/codegen/statements.h"
+#include "backends/cuda/codegen/element/statements.h"
 
 namespace perch::cuda {
 

@@ -1,4 +1,4 @@
-#include "backends/cuda/codegen/stores.h"
+#include "backends/cuda/codegen/element/stores.h"
 
 #include <map>
 
