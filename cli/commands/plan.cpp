@@ -50,7 +50,9 @@ int show_plan(const PlanFlags& flags) {
   PlanQuery as_code = query;
   as_code.format = "ptx";
   const std::vector<Plan> plans = plans_of(pipeline, as_code);
-  if (query.archs.empty() && pipeline.device() == "cpu") query.archs = {plans[0].target.name};
+  if (query.archs.empty() && (pipeline.device() == "cpu" || !flags.memory.empty())) {
+    query.archs = {plans[0].target.name};
+  }
   bool passed = true;
   std::string report;
   for (const Plan& plan : plans) {
@@ -75,6 +77,8 @@ Command plan_command() {
       "plan", "Show where each value lives and why; needs no GPU and no input",
       flags->pipeline.around({
           {"--arch", &flags->archs, "LIST", "Architectures, cards or profile files: sm_90,orin"},
+          {"--device", &flags->pipeline.options.device, "DEVICE",
+           "auto (the default), cpu, cuda or cuda:N"},
           {"--shape", &flags->shapes, "NAME=SHAPE", "The shape of an input, such as 1000x3"},
           {"--memory", &flags->memory, "SIZE", "Show the chunks and passes that fit, as in 256M"},
           {"--split", &flags->split, "AXIS", "The axis to cut into chunks"},

@@ -8,9 +8,10 @@
 
 #include "core/base/descriptors.h"
 #include "core/base/text.h"
+#include "core/elaborate/elaborate.h"
 #include "runtime/engine/engine.h"
 #include "runtime/inspect/inspect.h"
-#include "runtime/streaming/budget.h"
+#include "runtime/streaming/device_choice.h"
 #include "runtime/streaming/ranks.h"
 
 namespace perch::files {
@@ -24,9 +25,11 @@ std::string machine_name() {
 
 bool is_light(const Pipeline& pipeline, const std::optional<std::vector<Dims>>& shapes,
               std::int64_t runs) {
+  if (!shapes) return true;
   try {
-    return !shapes || !streaming::repays_gpu(needed_graph(pipeline), *shapes,
-                                             options_of(pipeline).threads, runs);
+    const std::vector<std::optional<Dims>> given(shapes->begin(), shapes->end());
+    return !streaming::repays_gpu(elaborate(needed_graph(pipeline), given),
+                                  options_of(pipeline).threads, runs);
   } catch (const Error&) {
     return true;  // the run reports it
   }
@@ -56,8 +59,8 @@ Pipeline FileRun::pipeline_for(std::int64_t runs,
   const SharedState& shared = detail::Engine::of(pipeline_).shared();
   Options options = shared.options;
   const std::string device = lower_case(options.device);
-  const bool wants_gpu = settings.profile || shared.uses_thrust;
-  if (device == "auto" && !wants_gpu && is_light(pipeline_, shapes(), runs)) {
+  if (streaming::may_stay_on_cpu(shared) && !settings.profile &&
+      is_light(pipeline_, shapes(), runs)) {
     options.device = "cpu";
   } else if ((device == "auto" || device == "cuda") && local_count_ > 1 && shared.device.is_gpu()) {
     options.device = fmt::format("cuda:{}", local_rank_ % cuda::devices().size());

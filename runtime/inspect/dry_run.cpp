@@ -9,6 +9,7 @@
 #include "io/profile/profile.h"
 #include "planner/explain/explain.h"
 #include "runtime/inspect/verify.h"
+#include "runtime/streaming/device_choice.h"
 #include "runtime/streaming/run_planning.h"
 
 namespace perch {
@@ -37,25 +38,60 @@ std::vector<Target> targets_for(const SharedState& shared, const PlanQuery& quer
   return targets;
 }
 
-// Each source of a run, with its array if its shape is known.
-std::map<InputId, std::optional<View>> sources_for(detail::Engine& engine, const PlanQuery& query) {
+// Each input of a run, with its array if its shape is known.
+std::map<InputId, std::optional<View>> arrays_for(detail::Engine& engine, const PlanQuery& query) {
   const SharedState& shared = engine.shared();
   const std::vector<Input>& inputs = shared.graph.inputs;
-  std::map<InputId, std::optional<View>> sources;
+  std::map<InputId, std::optional<View>> arrays;
   for (const Ports::Binding& binding : engine.ports().bindings()) {
-    sources[binding.id] = engine.ports().layout_of(binding.id, binding.view);
+    arrays[binding.id] = engine.ports().layout_of(binding.id, binding.view);
   }
   for (const auto& [name, shape] : query.shapes) {
-    const InputId source = choose("input", name, names_of(inputs));
-    const View array{.type = inputs[source].type, .shape = shape};
+    const InputId id = choose("input", name, names_of(inputs));
+    const View array{.type = inputs[id].type, .shape = shape};
     check_layout({"input", name}, array);
-    sources[source] = array;
+    arrays[id] = array;
   }
-  for (InputId source = 0; source < inputs.size(); ++source) {
-    sources.try_emplace(source);
-    if (!shared.live.inputs[source]) sources.erase(source);
+  for (InputId id = 0; id < inputs.size(); ++id) {
+    arrays.try_emplace(id);
+    if (!shared.live.inputs[id]) arrays.erase(id);
   }
-  return sources;
+  return arrays;
+}
+
+// The run that a query asks about.
+struct QueriedRun {
+  Graph graph;
+  std::vector<std::optional<Dims>> shapes;  // by input
+  std::vector<Dims> strides;                // by port
+};
+
+QueriedRun run_for(detail::Engine& engine, const PlanQuery& query) {
+  QueriedRun run;
+  std::vector<InputId> inputs;
+  std::vector<View> ports;
+  for (const auto& [id, array] : arrays_for(engine, query)) {
+    inputs.push_back(id);
+    ports.push_back(array.value_or(View()));
+    run.shapes.push_back(array ? std::optional(array->shape) : std::nullopt);
+    run.strides.push_back(ports.back().strides);
+  }
+  std::vector<std::size_t> slots;
+  run.graph = graph_for(engine.shared(), engine.parameters(), {inputs, ports}, slots);
+  run.strides.resize(inputs.size() + run.graph.outputs.size());
+  return run;
+}
+
+bool shows_chunks(const PlanQuery& query) {
+  return format_of(query) == Format::text || format_of(query) == Format::json;
+}
+
+// Whether a run on files would take the CPU, although the pipeline's device may be a GPU.
+bool stays_on_cpu(detail::Engine& engine, const PlanQuery& query) {
+  const SharedState& shared = engine.shared();
+  if (!query.archs.empty() || !streaming::may_stay_on_cpu(shared)) return false;
+  const QueriedRun run = run_for(engine, query);
+  return !streaming::repays_gpu(elaborate(run.graph, run.shapes), shared.options.threads, 1);
 }
 
 std::vector<KernelResources> resources_of(const std::vector<Plan>& plans) {
@@ -109,8 +145,7 @@ ChunkRequest chunk_request(const SharedState& shared, const PlanQuery& query,
 std::string format_plans(detail::Engine& engine, const PlanQuery& query,
                          const std::optional<MemoryQuery>& memory) {
   const Format format = format_of(query);
-  const bool shows_chunks = format == Format::text || format == Format::json;
-  const DryRun planned = dry_run(engine, query, shows_chunks ? memory : std::nullopt);
+  const DryRun planned = dry_run(engine, query, shows_chunks(query) ? memory : std::nullopt);
   const std::vector<Plan>& plans = planned.plans;
   for (const Plan& plan : plans) {
     if (!plan.chunks || !memory || memory->site != DataSite::files) continue;
@@ -140,21 +175,11 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
     if (query.archs.size() > 1) fail("a Thrust file is for one architecture", "name the oldest.");
     request.allow_shared = false;
   }
-  std::vector<InputId> sources;
-  std::vector<View> ports;
-  std::vector<std::optional<Dims>> shapes;
-  for (const auto& [source, array] : sources_for(engine, query)) {
-    sources.push_back(source);
-    ports.push_back(array.value_or(View()));
-    shapes.push_back(array ? std::optional(array->shape) : std::nullopt);
-    request.strides.push_back(ports.back().strides);
-  }
-  request.strides.resize(sources.size() + shared.graph.outputs.size());
-
-  std::vector<std::size_t> slots;
-  DryRun result{graph_for(shared, engine.parameters(), {sources, ports}, slots)};
+  const QueriedRun run = run_for(engine, query);
+  request.strides = run.strides;
+  DryRun result{run.graph};
   for (const Target& target : targets_for(shared, query)) {
-    TypedGraph typed = elaborate(result.graph, shapes, request.passes.share);
+    TypedGraph typed = elaborate(run.graph, run.shapes, request.passes.share);
     std::vector<Dims> planned_shapes;
     planned_shapes.reserve(typed.inputs.size());
     for (const TypedInput& input : typed.inputs) {
@@ -163,8 +188,8 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
     Plan& plan = result.plans.emplace_back(make_plan(std::move(typed), target, request));
     if (!memory) continue;
     ChunkRequest chunks = chunk_request(shared, query, *memory, target);
-    streaming::apply_split(result.graph, planned_shapes, memory->split, chunks);
-    streaming::add_chunks(plan, shared, result.graph, planned_shapes, chunks);
+    streaming::apply_split(run.graph, planned_shapes, memory->split, chunks);
+    streaming::add_chunks(plan, shared, run.graph, planned_shapes, chunks);
   }
   return result;
 }
@@ -176,7 +201,12 @@ std::string Pipeline::plan(const PlanQuery& query) const {
 
 std::string plan_on_files(const Pipeline& pipeline, const PlanQuery& query, std::int64_t memory,
                           const std::string& split) {
-  return format_plans(detail::Engine::of(pipeline), query,
+  Options options = options_of(pipeline);
+  if (shows_chunks(query) && stays_on_cpu(detail::Engine::of(pipeline), query)) {
+    options.device = "cpu";
+  }
+  const Pipeline chosen = with_options(pipeline, std::move(options));
+  return format_plans(detail::Engine::of(chosen), query,
                       MemoryQuery{memory, DataSite::files, split});
 }
 

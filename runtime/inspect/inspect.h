@@ -30,7 +30,8 @@ namespace perch {
 [[nodiscard]] std::vector<Plan> plans_of(const Pipeline& pipeline, const PlanQuery& query);
 
 // As `Pipeline::plan`, with the chunks of a run from .npy files to .npy files within `memory`
-// bytes. `split` is the axis to cut, or empty. Throws if such a run would be refused.
+// bytes. It is for the device that such a run would take, and throws if the run would be refused.
+// `split` is the axis to cut, or empty.
 [[nodiscard]] std::string plan_on_files(const Pipeline& pipeline, const PlanQuery& query,
                                         std::int64_t memory, const std::string& split);
 
