@@ -15,10 +15,10 @@ namespace {
 // Copies the whole graph's uniforms and tables, and adds the bounds of a chunk.
 ChunkBounds<Expr> add_parameters(const ChunkPlan& chunks, TypedGraph& typed) {
   typed.parameters = chunks.graph->typed->parameters;
+  typed.parameters.resize(chunks.parameter_count());
   const auto add = [&](std::size_t index, const char* name) {
     const std::int64_t zero = 0;
     const Expr row = parameter(*typed.pool, index, Type::i64, {}, false);
-    typed.parameters.resize(std::max(typed.parameters.size(), index + 1));
     typed.parameters[index] = {.name = name, .expr = row, .value = Array::copy_of(view(&zero, {}))};
     return row;
   };

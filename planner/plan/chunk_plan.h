@@ -95,6 +95,7 @@ struct ChunkPlan {
   [[nodiscard]] std::int64_t chunk_count() const {
     return is_cut() ? (rows.count - 1) / chunk_rows + 1 : 1;
   }
+  [[nodiscard]] std::size_t parameter_count() const { return bounds.next + 1; }
   // The most rows that a chunk holds in `pass`, with its halo.
   [[nodiscard]] std::int64_t rows_held(const ChunkPass& pass) const {
     return std::min(pass.history + chunk_rows + pass.ahead, rows.padded());

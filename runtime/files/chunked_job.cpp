@@ -7,9 +7,9 @@
 #include "core/base/text.h"
 #include "runtime/engine/engine.h"
 #include "runtime/inspect/inspect.h"
-#include "runtime/streaming/budget.h"
 #include "runtime/streaming/ranks.h"
 #include "runtime/streaming/run_planning.h"
+#include "runtime/streaming/spare_memory.h"
 
 namespace perch::files {
 namespace {

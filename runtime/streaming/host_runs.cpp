@@ -6,10 +6,10 @@
 #include "backends/cuda/device.h"
 #include "core/base/text.h"
 #include "runtime/ports/overlap.h"
-#include "runtime/streaming/budget.h"
 #include "runtime/streaming/chunked_run.h"
 #include "runtime/streaming/ranks.h"
 #include "runtime/streaming/run_planning.h"
+#include "runtime/streaming/spare_memory.h"
 
 namespace perch::streaming {
 namespace {

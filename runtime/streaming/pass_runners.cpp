@@ -17,7 +17,7 @@ PlanRunner& PassRunners::bind(int worker, std::span<const View> inputs, std::int
   }
   const std::lock_guard lock(mutex_);
   // The whole graph has given its warnings, on the caller's thread.
-  const PlanRunner::Settings settings{.parameters = chunks_.bounds.next + 1, .warns = false};
+  const PlanRunner::Settings settings{.parameters = chunks_.parameter_count(), .warns = false};
   while (runners.size() < plans_.size()) {
     PlanRunner& runner = runners.emplace_back(shared_, plans_[runners.size()], settings);
     if (runner.bind_shapes(inputs)) return runner;

@@ -45,8 +45,9 @@ std::vector<ChunkCase> chunk_cases() {
   std::vector<ChunkCase> cases;
   const auto add = [&](const char* launcher, const char* device) {
     for (const std::size_t memory : {60'000, 250'000, 1 << 30}) {
-      for (const char* formula : {"x * 2", "sum(cumsum(x))", "cumsum(x - mean(x)) * 2",
-                                  "fir(cumsum(x), [1, 2, 3])", "diff(cumsum(x))[::2]"}) {
+      for (const char* formula :
+           {"x * 2", "sum(cumsum(x))", "cumsum(x - mean(x)) * 2", "fir(cumsum(x), [1, 2, 3])",
+            "diff(cumsum(x))[::2]", "x[abs(index(x, 0) - 1)]"}) {
         cases.push_back({formula, 20'011, memory, launcher, device});
       }
     }

@@ -1,11 +1,8 @@
 #pragma once
 #include <cstdint>
-#include <string>
-#include <string_view>
 
 #include "runtime/engine/device.h"
 
-// How much memory there is.
 namespace perch::streaming {
 
 // Most of what is free: on the host, within any limit of the process's control group.

@@ -1,14 +1,14 @@
-#include "runtime/streaming/budget.h"
+#include "runtime/streaming/spare_memory.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "backends/cuda/transfer.h"
-#include "core/base/source.h"
-#include "core/base/text.h"
 #include "io/file/input_file.h"
 
 namespace perch::streaming {
