@@ -27,6 +27,11 @@ Expr folded(const Expr& index, const Expr& period, const Expr& last) {
 
 }  // namespace
 
+std::string_view name_of(Border border) {
+  constexpr std::string_view names[] = {"inside", "nearest", "reflect", "mirror", "wrap"};
+  return names[static_cast<std::size_t>(border)];
+}
+
 Expr make_window(const Window& parts, Type type) {
   ExprPool& pool = parts.position.pool();
   return {pool, pool.add({Prim::window,

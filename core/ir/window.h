@@ -18,6 +18,8 @@ enum class Border : std::uint8_t {
   wrap,     // c d | a b c d | a b
 };
 
+[[nodiscard]] std::string_view name_of(Border border);
+
 // The parts of a `window` node. The bounds hold where `position * step` is within the extent.
 struct Window {
   Expr position;  // an iota

@@ -49,34 +49,34 @@ std::string constant_text(const ExprNode& node) {
   return value == std::numbers::pi ? "pi" : fmt::format("{}", value);
 }
 
-std::string phrase(const Planning& planning, ExprId id, int context, int depth) {
-  const ExprNode& node = planning.pool[id];
+std::string phrase(const Problem& problem, const Storage& storage, ExprId id, int context,
+                   int depth) {
+  const ExprNode& node = problem.pool[id];
   switch (node.prim) {
     case Prim::constant: return constant_text(node);
-    case Prim::parameter: return planning.typed.parameters[node.immediate].name;
-    case Prim::input: return planning.typed.inputs[node.immediate].name;
+    case Prim::parameter: return problem.typed.parameters[node.immediate].name;
+    case Prim::input: return problem.typed.inputs[node.immediate].name;
     case Prim::extent:
-      return cat(planning.plan.ports[port_of(node.immediate)].name, ".shape[",
-                 axis_of(node.immediate), "]");
+      return cat(storage.ports()[port_of(node.immediate)].name, ".shape[", axis_of(node.immediate),
+                 "]");
     case Prim::iota:
     case Prim::coordinate: return "i";
     case Prim::loop_round: return "k";
     case Prim::loop_state: return "state";
     default: break;
   }
-  const std::string* loaded =
-      node.prim == Prim::load ? &planning.plan.buffers[node.immediate].name : nullptr;
-  if (loaded != nullptr && (!planning.steady[node.immediate] ||
-                            planning.shape_of(static_cast<BufferId>(node.immediate)).empty())) {
+  const std::string* loaded = node.prim == Prim::load ? &storage[buffer_of(node)].name : nullptr;
+  if (loaded != nullptr &&
+      (!storage.is_steady(buffer_of(node)) || storage.shape_of(buffer_of(node)).empty())) {
     return *loaded;
   }
   const bool is_inner_working = node.prim == Prim::bitcast || node.prim == Prim::loop_result;
   if (depth == 0 || is_inner_working) return "...";
   const auto operand = [&](std::size_t position, int precedence) {
-    if (const auto table = planning.table_defined_by(node.args[position])) {
-      return planning.typed.parameters[*table].name;
+    if (const auto table = problem.table_defined_by(node.args[position])) {
+      return problem.typed.parameters[*table].name;
     }
-    return phrase(planning, node.args[position], precedence, depth - 1);
+    return phrase(problem, storage, node.args[position], precedence, depth - 1);
   };
   if (loaded != nullptr) return cat(*loaded, "[", operand(0, 0), "]");
   if (node.prim == Prim::cast || node.prim == Prim::view || node.prim == Prim::reshape) {
@@ -100,18 +100,18 @@ std::string phrase(const Planning& planning, ExprId id, int context, int depth) 
 }
 
 // For work that is too long to print, or that is an op's inner workings: what goes into it.
-std::string outline(const Planning& planning, ExprId id) {
+std::string outline(const Problem& problem, const Storage& storage, ExprId id) {
   constexpr std::size_t most_named = 6;
-  const ExprPool& pool = planning.pool;
+  const ExprPool& pool = problem.pool;
   const IsLeaf is_data = [&](ExprId inner) {
-    return pool[inner].prim == Prim::load && !planning.steady[pool[inner].immediate];
+    return pool[inner].prim == Prim::load && !storage.is_steady(buffer_of(pool[inner]));
   };
   std::vector<std::string> names;
   for (const ExprId inner : reachable(pool, {id}, is_data)) {
     const Prim prim = pool[inner].prim;
     if (prim != Prim::load && prim != Prim::parameter && prim != Prim::input) continue;
-    const std::string name = prim == Prim::load ? planning.plan.buffers[pool[inner].immediate].name
-                                                : phrase(planning, inner, 0, 0);
+    const std::string name = prim == Prim::load ? storage[buffer_of(pool[inner])].name
+                                                : phrase(problem, storage, inner, 0, 0);
     if (std::find(names.begin(), names.end(), name) != names.end()) continue;
     if (names.size() == most_named) {
       names.emplace_back("more");
@@ -119,22 +119,22 @@ std::string outline(const Planning& planning, ExprId id) {
     }
     names.push_back(name);
   }
-  const std::string owner = planning.owner_name(pool[id].owner);
+  const std::string owner = problem.owner_name(pool[id].owner);
   return cat(owner.empty() ? "a formula" : cat("the work of ", owner), " on ",
              names.empty() ? "constants" : join(names, ", "));
 }
 
 }  // namespace
 
-std::string describe(const Planning& planning, ExprId id) {
+std::string describe(const Problem& problem, const Storage& storage, ExprId id) {
   constexpr int deepest = 12;
-  std::string best = phrase(planning, id, 0, 1);
+  std::string best = phrase(problem, storage, id, 0, 1);
   for (int depth = 2; depth <= deepest && best.find("...") != std::string::npos; ++depth) {
-    std::string deeper = phrase(planning, id, 0, depth);
+    std::string deeper = phrase(problem, storage, id, 0, depth);
     if (deeper.size() > longest_description) break;
     best = std::move(deeper);
   }
-  return best.find("...") == std::string::npos ? best : outline(planning, id);
+  return best.find("...") == std::string::npos ? best : outline(problem, storage, id);
 }
 
 }  // namespace perch::planner

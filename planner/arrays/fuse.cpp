@@ -13,12 +13,12 @@ bool has_channels(const Shape& shape) {
          shape.back().sample() <= most_channels;
 }
 
-Group group_for(const Planning& planning, const Root& root) {
-  const ExprNode& node = planning.pool[root.id];
-  const Shape& walked = planning.pool[walked_array(planning.pool, root)].shape;
+Group group_for(const Problem& problem, const Storage& storage, const Root& root) {
+  const ExprNode& node = problem.pool[root.id];
+  const Shape& walked = problem.pool[walked_array(problem.pool, root)].shape;
   Group group{.domain = walked,
               .uniform = node.variation <= Variation::uniform &&
-                         planning.plan.buffers[root.buffer].origin != Buffer::Origin::output,
+                         storage[root.buffer].origin != Buffer::Origin::output,
               .roots = {root}};
   const bool reduces = !root.is_copy && node.prim == Prim::reduce;
   Shape kept = node.shape;
@@ -53,14 +53,14 @@ bool can_join(const Group& a, const Group& b) {
 }
 
 // Where all channels are treated alike, they are just more elements.
-void flatten_channels(const Planning& planning, const std::vector<Traits>& traits, Group& group) {
-  const Shape& first = planning.pool[walked_array(planning.pool, group.roots[0])].shape;
+void flatten_channels(const Problem& problem, const std::vector<Traits>& traits, Group& group) {
+  const Shape& first = problem.pool[walked_array(problem.pool, group.roots[0])].shape;
   for (const Root& root : group.roots) {
-    const ExprId walked = walked_array(planning.pool, root);
-    if (sample_of(planning.pool[walked].shape) != sample_of(first)) return;
-    if (!is_accumulated(planning.pool, root) && traits[walked].mixes_channels) return;
-    for (const ExprId arg : planning.pool[root.id].args) {
-      if (is_accumulated(planning.pool, root) && traits[arg].mixes_channels) return;
+    const ExprId walked = walked_array(problem.pool, root);
+    if (sample_of(problem.pool[walked].shape) != sample_of(first)) return;
+    if (!is_accumulated(problem.pool, root) && traits[walked].mixes_channels) return;
+    for (const ExprId arg : problem.pool[root.id].args) {
+      if (is_accumulated(problem.pool, root) && traits[arg].mixes_channels) return;
     }
   }
   group.domain = first;
@@ -77,13 +77,13 @@ ExprId walked_array(const ExprPool& pool, const Root& root) {
   return is_accumulated(pool, root) ? pool[root.id].args[0] : root.id;
 }
 
-std::vector<Group> fuse(const Planning& planning, const std::vector<Traits>& traits,
-                        std::span<const Root> stage) {
+std::vector<Group> fuse(const Problem& problem, const Storage& storage,
+                        const std::vector<Traits>& traits, std::span<const Root> roots) {
   std::vector<Group> groups;
-  for (const Root& root : stage) {
-    Group own = group_for(planning, root);
+  for (const Root& root : roots) {
+    Group own = group_for(problem, storage, root);
     const auto joined = std::find_if(groups.rbegin(), groups.rend(), [&](const Group& group) {
-      return planning.request.passes.fuse && can_join(group, own);
+      return problem.request.passes.fuse && can_join(group, own);
     });
     if (joined == groups.rend()) {
       groups.push_back(std::move(own));
@@ -92,7 +92,7 @@ std::vector<Group> fuse(const Planning& planning, const std::vector<Traits>& tra
     }
   }
   for (Group& group : groups) {
-    if (group.form == Kernel::Form::flat) flatten_channels(planning, traits, group);
+    if (group.form == Kernel::Form::flat) flatten_channels(problem, traits, group);
   }
   return groups;
 }

@@ -18,9 +18,10 @@ struct Group {
   std::vector<Root> roots;
 };
 
-// Groups the stores and reductions of one stage that range over the same elements.
-[[nodiscard]] std::vector<Group> fuse(const Planning& planning, const std::vector<Traits>& traits,
-                                      std::span<const Root> stage);
+// Groups the stores and reductions of one level that range over the same elements.
+[[nodiscard]] std::vector<Group> fuse(const Problem& problem, const Storage& storage,
+                                      const std::vector<Traits>& traits,
+                                      std::span<const Root> roots);
 
 // Whether a kernel accumulates the root, rather than storing it element by element.
 [[nodiscard]] bool is_accumulated(const ExprPool& pool, const Root& root);

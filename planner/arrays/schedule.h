@@ -1,28 +1,29 @@
 #pragma once
+#include <string>
+#include <unordered_map>
+#include <variant>
 #include <vector>
 
-#include "planner/arrays/traits.h"
+#include "planner/arrays/fuse.h"
 
 namespace perch::planner {
 
-// When an array is computed, and whether it goes through memory.
-struct Timing {
-  enum class Keep : std::uint8_t {
-    nothing,    // each kernel that needs it computes it
-    for_later,  // stored by its own stage, which still uses it from registers
-    for_all,    // stored, and read only from memory, by later stages
-  };
+// Which arrays go through memory, and which step writes each.
+struct ArraySchedule {
+  // Both by ExprId, for the expressions of the typed graph.
+  std::vector<Traits> traits;
+  std::vector<Timing> timings;
 
-  Keep keep = Keep::nothing;
-  std::int32_t stage = 0;  // steps of one stage do not depend on each other
+  Storage storage;
+  std::unordered_map<ExprId, BufferId> buffers;  // of each input and each stored expression
+  // In the order that they run: a kernel for each group, and an algorithm for each lone root.
+  std::vector<std::variant<Group, Root>> steps;
 };
 
-// Stores as little as it can: what a lookup or a whole-array step needs complete, and work too dear
-// to repeat for each element of a broadcast or in each stage. One entry for each of `traits`.
-[[nodiscard]] std::vector<Timing> schedule(const Planning& planning,
-                                           const std::vector<Traits>& traits);
+[[nodiscard]] ArraySchedule schedule_arrays(const Problem& problem);
 
-// The array behind any reshapes, which has the same elements in the same order.
-[[nodiscard]] ExprId behind_reshapes(const ExprPool& pool, ExprId id);
+[[nodiscard]] std::string schedule_listing(const Problem& problem, const ArraySchedule& schedule);
+// Throws unless each stored array and each output is written once, and before it is read.
+void check_schedule(const Problem& problem, const ArraySchedule& schedule);
 
 }  // namespace perch::planner

@@ -14,10 +14,10 @@ double sample_count(const Shape& shape) {
   return count;
 }
 
-void mark_live(const Planning& planning, std::vector<Traits>& traits) {
-  ExprPool& pool = planning.pool;
+void mark_live(const Problem& problem, std::vector<Traits>& traits) {
+  ExprPool& pool = problem.pool;
   std::vector<ExprId> pending;
-  for (const TypedOutput& output : planning.typed.outputs) pending.push_back(output.expr.id());
+  for (const TypedOutput& output : problem.typed.outputs) pending.push_back(output.expr.id());
   while (!pending.empty()) {
     const ExprId id = pending.back();
     pending.pop_back();
@@ -32,23 +32,23 @@ void mark_live(const Planning& planning, std::vector<Traits>& traits) {
   }
 }
 
-double own_cost(const Planning& planning, const ExprNode& node) {
+double own_cost(const Problem& problem, const ExprNode& node) {
   if (node.prim == Prim::loop_result) {
-    return 2 * static_cast<double>(trip_count(planning.pool, parts_of_loop(node).round));
+    return 2 * static_cast<double>(trip_count(problem.pool, parts_of_loop(node).round));
   }
-  const double cost = instruction_cost(node.prim, node.type, planning.plan.target);
+  const double cost = instruction_cost(node.prim, node.type, problem.target);
   return is_elementwise(node.prim) ? std::max(1.0, cost) : cost;
 }
 
-void inherit(const Planning& planning, std::vector<Traits>& traits, ExprId id) {
-  const ExprNode& node = planning.pool[id];
+void inherit(const Problem& problem, std::vector<Traits>& traits, ExprId id) {
+  const ExprNode& node = problem.pool[id];
   Traits& own = traits[id];
   const bool is_view = node.prim == Prim::view || node.prim == Prim::reshape;
   const double count = sample_count(node.shape);
   own.grown = node.prim == Prim::iota ? node.shape.size() > 1 : !node.args.empty();
   own.mixes_channels = is_view || node.prim == Prim::iota;
   for (std::size_t position = 0; position < node.args.size(); ++position) {
-    const ExprNode& operand = planning.pool[node.args[position]];
+    const ExprNode& operand = problem.pool[node.args[position]];
     Traits& from = traits[node.args[position]];
     if (own.live && from.first_user < 0) from.first_user = node.owner;
     own.needs_device = own.needs_device || from.needs_device;
@@ -62,7 +62,7 @@ void inherit(const Planning& planning, std::vector<Traits>& traits, ExprId id) {
     }
     if (!from.grown && sample_count(operand.shape) >= count) own.grown = false;
   }
-  own.cost += own_cost(planning, node);
+  own.cost += own_cost(problem, node);
 }
 
 }  // namespace
@@ -73,25 +73,25 @@ ExprId compress_behind(const ExprPool& pool, ExprId length) {
   return id;
 }
 
-std::vector<Traits> find_traits(const Planning& planning) {
-  std::vector<Traits> traits(planning.pool.count());
-  mark_live(planning, traits);
+std::vector<Traits> find_traits(const Problem& problem) {
+  std::vector<Traits> traits(problem.pool.count());
+  mark_live(problem, traits);
   for (ExprId id{}; id < std::ssize(traits); ++id) {
-    const ExprNode& node = planning.pool[id];
-    inherit(planning, traits, id);
+    const ExprNode& node = problem.pool[id];
+    inherit(problem, traits, id);
     Traits& own = traits[id];
     if (node.prim == Prim::input || is_whole_array_step(node.prim)) {
       own = {.live = own.live, .needs_device = true, .changes = own.changes};
     }
     if (node.prim == Prim::input || node.variation == Variation::shape)
       own.changes = Changes::often;
-    std::optional<std::size_t> parameter = planning.table_defined_by(id);
+    std::optional<std::size_t> parameter = problem.table_defined_by(id);
     if (node.prim == Prim::parameter) {
       parameter = node.immediate;
-      own.changes = planning.typed.parameters[node.immediate].changes;
+      own.changes = problem.typed.parameters[node.immediate].changes;
     }
     if (parameter && !node.shape.empty()) {
-      const std::optional<Placement> pin = planning.pin_of(*parameter);
+      const std::optional<Placement> pin = problem.pin_of(*parameter);
       own.pin = travels(pin) ? pin : std::nullopt;
       own.cost = 0;  // A table with a formula is always stored.
       own.grown = false;
@@ -100,11 +100,11 @@ std::vector<Traits> find_traits(const Planning& planning) {
   return traits;
 }
 
-bool suits_host(const Planning& planning, const Traits& traits, ExprId id) {
+bool suits_host(const Problem& problem, const Traits& traits, ExprId id) {
   // Past these, a small kernel beats the host's scalar loop and the upload after it.
   constexpr double most_entries_for_each_run = 64;
   constexpr double most_entries = 1 << 16;
-  const ExprNode& node = planning.pool[id];
+  const ExprNode& node = problem.pool[id];
   if (traits.needs_device || node.late || node.in_loop() || !is_fixed(node.shape)) return false;
   if (is_packed(traits.pin)) return true;
   return sample_count(node.shape) <=

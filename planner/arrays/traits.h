@@ -1,7 +1,7 @@
 #pragma once
 #include <vector>
 
-#include "planner/arrays/planning.h"
+#include "planner/arrays/problem.h"
 
 namespace perch::planner {
 
@@ -18,10 +18,10 @@ struct Traits {
 };
 
 // One entry for each expression of the typed graph. Dead nodes are those left not `live`.
-[[nodiscard]] std::vector<Traits> find_traits(const Planning& planning);
+[[nodiscard]] std::vector<Traits> find_traits(const Problem& problem);
 
 // Whether the host should compute the array `id`, if it is to be computed ahead at all.
-[[nodiscard]] bool suits_host(const Planning& planning, const Traits& traits, ExprId id);
+[[nodiscard]] bool suits_host(const Problem& problem, const Traits& traits, ExprId id);
 
 // The compress step whose result a `length` measures: the first with that mask.
 [[nodiscard]] ExprId compress_behind(const ExprPool& pool, ExprId length);

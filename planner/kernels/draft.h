@@ -1,14 +1,16 @@
 #pragma once
+#include <functional>
 #include <map>
 #include <set>
+#include <string>
+#include <variant>
 #include <vector>
 
-#include "planner/arrays/fuse.h"
-#include "planner/kernels/lower.h"
+#include "planner/arrays/storage.h"
 
 namespace perch::planner {
 
-// A kernel whose body is still scalar expressions, which passes can rewrite.
+// A kernel whose body is still scalar expressions, which a stage can rewrite.
 struct Draft {
   struct Write {
     BufferId buffer = no_buffer;
@@ -35,9 +37,10 @@ struct Draft {
   std::vector<Write> writes;
   std::vector<Total> totals;
 
-  std::set<std::int32_t> owners;
-  std::set<std::size_t> literals;
-  std::set<BufferId> read_elsewhere;
+  std::set<std::int32_t> owners;      // the nodes whose work it does
+  std::set<std::size_t> literals;     // the parameters whose values are built into it
+  std::set<BufferId> read_elsewhere;  // those read at another position than the element's own
+  bool fills_tables = false;          // for the next kernel
   double typical_count = 0;
 
   // From table layout: see `Operand` and `Kernel::parts`.
@@ -48,9 +51,40 @@ struct Draft {
   // Everything that the body must compute.
   [[nodiscard]] std::vector<ExprId> values() const;
   void replace_values(const std::unordered_map<ExprId, ExprId>& replacements);
+  [[nodiscard]] std::vector<BufferId> written() const;
 };
 
-// Lowers the roots of a group, a channel at a time.
-[[nodiscard]] Draft draft_kernel(Planning& planning, const ArrayFacts& facts, const Group& group);
+// A scan, a sort or a compress.
+struct AlgorithmDraft {
+  ExprId id = no_expr;
+  BufferId source = no_buffer;
+  BufferId mask = no_buffer;
+  BufferId result = no_buffer;
+};
+
+// See `HostTask`.
+struct HostDraft {
+  ExprId element = no_expr;
+  std::int64_t count = 1;
+  BufferId result = no_buffer;
+  std::string failure{};
+  Span span{};
+};
+
+// All that a run does, as scalar expressions.
+struct Drafts {
+  Storage storage;
+  std::vector<HostDraft> host_tasks{};
+  std::map<ExprId, BufferId> host_values{};  // where the host keeps what it computes
+  std::vector<std::variant<Draft, AlgorithmDraft>> steps{};
+  std::set<std::size_t> frozen{};  // parameters whose values are built into the plan
+
+  // Calls `rewrite` on each kernel of the user's work. It returns those that fill its new tables.
+  void rewrite_kernels(const std::function<std::vector<Draft>(Draft&)>& rewrite);
+};
+
+[[nodiscard]] std::string drafts_listing(const Problem& problem, const Drafts& drafts);
+// Throws unless every expression is a scalar, and every buffer is written before it is read.
+void check_drafts(const Problem& problem, const Drafts& drafts);
 
 }  // namespace perch::planner

@@ -6,6 +6,6 @@ namespace perch::planner {
 // Moves the work that is the same for a whole run out of the body and onto the host, so that only
 // its results travel. A pinned value travels as it is, and exact arithmetic on it stays behind.
 // Run after tabulation, which needs to see whole chains.
-void hoist(Planning& planning, Draft& draft);
+[[nodiscard]] Drafts hoist(const Problem& problem, Drafts drafts);
 
 }  // namespace perch::planner

@@ -1,17 +1,12 @@
 #pragma once
-#include "planner/kernels/lower.h"
+#include "planner/arrays/schedule.h"
+#include "planner/kernels/draft.h"
 
 namespace perch::planner {
 
-// The untyped uniform that `id` only gives a type to. The result keeps the user's name.
-[[nodiscard]] std::optional<std::size_t> parameter_converted_by(const Planning& planning,
-                                                                ExprId id);
-
-// These add a host task, once for each expression, and give the buffer that it fills.
-BufferId compute_array_on_host(Planning& planning, const ArrayFacts& facts, ExprId array);
-BufferId compute_scalar_on_host(Planning& planning, ExprId scalar);
-
-// Adds a host task for each requirement of a live node.
-void add_checks(Planning& planning, const ArrayFacts& facts);
+// Adds a task for each requirement of a live node, and one for each array that lowering left to
+// the host. The checks come as early as they can, as the arrays may rely on them.
+[[nodiscard]] Drafts add_host_tasks(const Problem& problem, const ArraySchedule& schedule,
+                                    Drafts drafts);
 
 }  // namespace perch::planner

@@ -5,16 +5,18 @@
 
 #include "core/ir/loop.h"
 #include "core/ir/window.h"
-#include "planner/kernels/host_tasks.h"
+#include "planner/kernels/host_values.h"
 
 namespace perch::planner {
 
-Lowering::Lowering(Planning& planning, const ArrayFacts& facts, std::int32_t stage,
-                   Index own_position)
-    : planning_(planning),
-      pool_(planning.pool),
-      facts_(facts),
-      stage_(stage),
+Lowering::Lowering(const Problem& problem, const ArraySchedule& schedule, Drafts& drafts,
+                   std::int32_t level, Index own_position)
+    : problem_(problem),
+      pool_(problem.pool),
+      schedule_(schedule),
+      drafts_(drafts),
+      storage_(drafts.storage),
+      level_(level),
       own_position_(std::move(own_position)) {}
 
 ExprId Lowering::element(ExprId array, const Index& index) {
@@ -67,29 +69,37 @@ bool Lowering::is_constant(const Index& index) const {
 
 BufferId Lowering::buffer_holding(ExprId array, const Index& index) {
   const ExprNode& node = pool_[array];
-  const auto home = facts_.homes.buffers.find(array);
-  if (home != facts_.homes.buffers.end() && stage_ > facts_.timings[array].stage)
-    return home->second;
-  if (node.prim == Prim::input) return planning_.plan.ports[node.immediate].buffer;
+  const auto stored = schedule_.buffers.find(array);
+  if (stored != schedule_.buffers.end() && level_ > schedule_.timings[array].level)
+    return stored->second;
+  if (node.prim == Prim::input) return storage_.ports()[node.immediate].buffer;
   if (node.shape.empty() || node.prim == Prim::parameter) return no_buffer;
 
-  const Traits& traits = facts_.traits[array];
-  if (traits.needs_device || !suits_host(planning_, traits, array)) return no_buffer;
-  const bool is_table = planning_.table_defined_by(array).has_value();
+  const Traits& traits = schedule_.traits[array];
+  if (traits.needs_device || !suits_host(problem_, traits, array)) return no_buffer;
+  const bool is_table = problem_.table_defined_by(array).has_value();
   // A table of the positions themselves would cost a load, and save only a conversion.
   const bool is_position = node.prim == Prim::cast && pool_[node.args[0]].prim == Prim::iota;
   const bool computed = (is_elementwise(node.prim) && !is_position) || node.prim == Prim::gather ||
                         node.prim == Prim::loop_result;
-  if (!is_table && !(computed && planning_.request.passes.hoist && !traits.grown)) return no_buffer;
+  if (!is_table && !(computed && problem_.request.passes.hoist && !traits.grown)) return no_buffer;
   // Single entries are hoisted as scalars, unless the array is a user's, which travels whole.
-  const std::optional<std::size_t> converted = parameter_converted_by(planning_, array);
-  const bool whole = (converted && !planning_.is_literal(*converted)) || (is_table && traits.pin);
+  const std::optional<std::size_t> converted = parameter_converted_by(problem_, storage_, array);
+  const bool whole = (converted && !problem_.is_literal(*converted)) || (is_table && traits.pin);
   if (is_constant(index) && !whole) return no_buffer;
   // A host task works its operands out as it goes, unless that would put a loop inside a loop.
   const bool nests = node.loop_level > 0 &&
                      std::ranges::any_of(index, [&](ExprId id) { return pool_[id].in_loop(); });
-  if (stage_ == on_host && !nests) return no_buffer;
-  return compute_array_on_host(planning_, facts_, array);
+  if (level_ == on_host && !nests) return no_buffer;
+  return buffer_on_host(array);
+}
+
+BufferId Lowering::buffer_on_host(ExprId array) {
+  host_arrays.insert(array);
+  if (drafts_.host_values.contains(array)) return drafts_.host_values.at(array);
+  const BufferId buffer = add_host_value(problem_, drafts_, array);
+  if (!storage_[buffer].pin) storage_[buffer].pin = schedule_.traits[array].pin;
+  return buffer;
 }
 
 ExprId Lowering::attempt(ExprId array, const Index& index) {
@@ -169,12 +179,12 @@ ExprId Lowering::elementwise(const ExprNode& node, const Index& index) {
 }
 
 ExprId Lowering::parameter_element(std::size_t parameter, const Index& index) {
-  const BufferId buffer = planning_.parameter_buffer(parameter);
-  const Array& value = planning_.typed.parameters[parameter].value;
+  const BufferId buffer = storage_.parameter_buffer(parameter);
+  const Array& value = problem_.typed.parameters[parameter].value;
   if (value.size() == 0) return pool_.constant(value.type(), 0);
-  if (!planning_.is_literal(parameter) || !is_constant(index)) return read(buffer, index);
+  if (!problem_.is_literal(parameter) || !is_constant(index)) return read(buffer, index);
   literals.insert(parameter);
-  planning_.plan.frozen.push_back(parameter);
+  drafts_.frozen.insert(parameter);
   const auto at = from_word<std::int64_t>(pool_[address(buffer, index)].immediate);
   return pool_.constant(value.type(), load_word(value.view().data, value.type(), at));
 }
@@ -184,7 +194,7 @@ ExprId Lowering::read(BufferId buffer, const Index& index) {
       !std::equal(own_position_.begin(), own_position_.end(), index.begin())) {
     read_elsewhere.insert(buffer);
   }
-  return planning_.load(buffer, address(buffer, index));
+  return storage_.load(buffer, address(buffer, index));
 }
 
 ExprId Lowering::offset(const Index& index, const Shape& strides, Type type) {
@@ -215,8 +225,8 @@ Type Lowering::address_type(const Index& index, const Shape& shape) const {
 
 ExprId Lowering::address(BufferId buffer, const Index& index) {
   return offset(
-      index, planning_.strides_of(buffer),
-      planning_.is_dense(buffer) ? address_type(index, planning_.shape_of(buffer)) : Type::i64);
+      index, storage_.strides_of(buffer),
+      storage_.is_dense(buffer) ? address_type(index, storage_.shape_of(buffer)) : Type::i64);
 }
 
 Index Lowering::unravel(ExprId flat, const Shape& shape) {

@@ -4,19 +4,13 @@
 #include <unordered_map>
 #include <vector>
 
-#include "planner/arrays/assign_buffers.h"
+#include "planner/arrays/schedule.h"
+#include "planner/kernels/draft.h"
 
 namespace perch::planner {
 
 // A position in an array: one scalar integer expression for each axis.
 using Index = std::vector<ExprId>;
-
-// What is settled about the arrays before any is lowered.
-struct ArrayFacts {
-  std::vector<Traits> traits;
-  std::vector<Timing> timings;
-  Homes homes;
-};
 
 // Turns "array at index" into a scalar expression of loads. Views become index arithmetic, and
 // uniform arrays that are read at a varying index become tables that the host fills.
@@ -24,9 +18,9 @@ class Lowering {
  public:
   static constexpr std::int32_t on_host = -1;
 
-  // For a kernel of `stage` whose element is at `own_position`, or for a task `on_host`.
-  Lowering(Planning& planning, const ArrayFacts& facts, std::int32_t stage,
-           Index own_position = {});
+  // For a kernel of `level` whose element is at `own_position`, or for a task `on_host`.
+  Lowering(const Problem& problem, const ArraySchedule& schedule, Drafts& drafts,
+           std::int32_t level, Index own_position = {});
 
   [[nodiscard]] ExprId element(ExprId array, const Index& index);
   [[nodiscard]] ExprId address(BufferId buffer, const Index& index);
@@ -36,6 +30,7 @@ class Lowering {
   std::set<std::int32_t> owners;      // the nodes whose per-element work was lowered
   std::set<std::size_t> literals;     // the parameters whose values were built in
   std::set<BufferId> read_elsewhere;  // inputs read at another position than the element's own
+  std::set<ExprId> host_arrays;       // those that it reads; `add_host_tasks` fills them
 
  private:
   using Key = std::pair<ExprId, Index>;
@@ -53,16 +48,19 @@ class Lowering {
 
   [[nodiscard]] Index operand_index(const ExprNode& user, std::size_t position, const Index& index);
   [[nodiscard]] BufferId buffer_holding(ExprId array, const Index& index);
+  [[nodiscard]] BufferId buffer_on_host(ExprId array);
   [[nodiscard]] bool is_constant(const Index& index) const;
   [[nodiscard]] Type address_type(const Index& index, const Shape& shape) const;
   ExprId parameter_element(std::size_t parameter, const Index& index);
   ExprId read(BufferId buffer, const Index& index);
   ExprId offset(const Index& index, const Shape& strides, Type type);
 
-  Planning& planning_;
+  const Problem& problem_;
   ExprPool& pool_;
-  const ArrayFacts& facts_;
-  std::int32_t stage_;
+  const ArraySchedule& schedule_;
+  Drafts& drafts_;
+  Storage& storage_;
+  std::int32_t level_;
   Index own_position_;
   std::map<Key, ExprId> done_;
   std::vector<Key> pending_;

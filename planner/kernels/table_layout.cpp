@@ -57,10 +57,10 @@ std::optional<RowAddress> split_address(ExprPool& pool, ExprId address, std::int
   return RowAddress{pool.scalar(Prim::add, Type::i32, {a->row, b->row}), a->channel + b->channel};
 }
 
-std::optional<RowReads> as_row_reads(Planning& planning, BufferId table,
+std::optional<RowReads> as_row_reads(ExprPool& pool, const Storage& storage, BufferId table,
                                      const std::vector<ExprId>& loads) {
-  const Buffer& buffer = planning.plan.buffers[table];
-  if (!planning.steady[table] || buffer.pin || buffer.fixed_bytes <= 0 ||
+  const Buffer& buffer = storage[table];
+  if (!storage.is_steady(table) || buffer.pin || buffer.fixed_bytes <= 0 ||
       size_of(buffer.type) != entry_bytes) {
     return std::nullopt;
   }
@@ -70,9 +70,9 @@ std::optional<RowReads> as_row_reads(Planning& planning, BufferId table,
     RowReads reads{table, width, entries / width};
     std::set<ExprId> rows;
     for (const ExprId load : loads) {
-      const ExprId address = planning.pool[load].args[0];
-      const std::optional<RowAddress> split = split_address(planning.pool, address, width);
-      if (!split || planning.pool[split->row].variation != Variation::element) break;
+      const ExprId address = pool[load].args[0];
+      const std::optional<RowAddress> split = split_address(pool, address, width);
+      if (!split || pool[split->row].variation != Variation::element) break;
       reads.loads[load] = *split;
       rows.insert(split->row);
     }
@@ -83,20 +83,20 @@ std::optional<RowReads> as_row_reads(Planning& planning, BufferId table,
 
 class TableLayout {
  public:
-  TableLayout(Planning& planning, Draft& draft)
-      : planning_(planning), pool_(planning.pool), draft_(draft) {}
+  TableLayout(const Problem& problem, Storage& storage, Draft& draft)
+      : problem_(problem), storage_(storage), pool_(problem.pool), draft_(draft) {}
 
   std::vector<Draft> run() {
     std::set<BufferId> tables;
     for (const auto& [buffer, loads] : loads_by_buffer()) {
-      if (planning_.plan.buffers[buffer].origin == Buffer::Origin::input) {
-        smooth_ = smooth_ || planning_.typed.inputs[planning_.plan.buffers[buffer].index].smooth;
+      if (storage_[buffer].origin == Buffer::Origin::input) {
+        smooth_ = smooth_ || problem_.typed.inputs[storage_[buffer].index].smooth;
       }
-      if (as_row_reads(planning_, buffer, loads)) tables.insert(buffer);
+      if (as_row_reads(pool_, storage_, buffer, loads)) tables.insert(buffer);
     }
     // Each rewrite gives the loads after it new ids.
     for (const BufferId table : tables) {
-      if (const auto reads = as_row_reads(planning_, table, loads_by_buffer()[table]))
+      if (const auto reads = as_row_reads(pool_, storage_, table, loads_by_buffer()[table]))
         choose(*reads);
     }
     return std::move(copies_);
@@ -106,22 +106,20 @@ class TableLayout {
   [[nodiscard]] std::map<BufferId, std::vector<ExprId>> loads_by_buffer() const {
     std::map<BufferId, std::vector<ExprId>> loads;
     for (const ExprId id : reachable(pool_, draft_.values())) {
-      if (pool_[id].prim == Prim::load)
-        loads[static_cast<BufferId>(pool_[id].immediate)].push_back(id);
+      if (pool_[id].prim == Prim::load) loads[buffer_of(pool_[id])].push_back(id);
     }
     return loads;
   }
 
   void choose(const RowReads& reads) {
-    const std::int64_t room = planning_.request.allow_shared
-                                  ? planning_.plan.target.limits.shared_bytes - collective_bytes
-                                  : 0;
+    const std::int64_t room =
+        problem_.request.allow_shared ? problem_.target.limits.shared_bytes - collective_bytes : 0;
     const auto fits = [&](std::int64_t width) {
       return (reads.rows * width + padded_width) * entry_bytes <= room;
     };
     const bool repaid = draft_.typical_count >= lookups_to_repay * static_cast<double>(reads.rows);
     // A CPU stages nothing, so planes would only spread a row over more cache lines.
-    const bool staged = planning_.plan.target.is_gpu;
+    const bool staged = problem_.target.is_gpu;
     if (staged && repaid && !smooth_ && !fits(reads.width) && fits(1) && assign_parts(reads)) {
       use_planes(reads);
     } else if (reads.width != 3) {
@@ -152,13 +150,13 @@ class TableLayout {
   // A copy of the table whose rows lie along `row_axis` and whose channels lie along the other.
   BufferId add_copy(const RowReads& reads, const Shape& shape, Word row_axis,
                     std::string_view how) {
-    Buffer buffer = planning_.plan.buffers[reads.table];
+    Buffer buffer = storage_[reads.table];
     buffer = {.name = buffer.name + (row_axis == 0 ? ".rows" : ".planes"),
               .type = buffer.type,
               .changes = buffer.changes,
               .from = cat(buffer.name, how),
               .span = buffer.span};
-    const BufferId copy = planning_.add_buffer(std::move(buffer), shape);
+    const BufferId copy = storage_.add(std::move(buffer), shape);
     const auto within = [&](Word axis, std::int64_t count) {
       const ExprId position = pool_.scalar(Prim::coordinate, Type::i64, {}, axis);
       return pool_.scalar(Prim::min, Type::i64, {position, pool_.integer(count - 1)});
@@ -167,12 +165,13 @@ class TableLayout {
       return pool_.scalar(Prim::add, Type::i64,
                           {pool_.scalar(Prim::mul, Type::i64, {outer, pitch.id(pool_)}), inner});
     };
-    const ExprId from =
-        flat(within(row_axis, reads.rows), reads.width, within(1 - row_axis, reads.width));
-    const ExprId to = flat(pool_.scalar(Prim::coordinate, Type::i64, {}, 0), shape[1],
-                           pool_.scalar(Prim::coordinate, Type::i64, {}, 1));
+    // Named one by one, so that their order in the code does not depend on the compiler.
+    const ExprId channel = within(1 - row_axis, reads.width);
+    const ExprId from = flat(within(row_axis, reads.rows), reads.width, channel);
+    const ExprId inner = pool_.scalar(Prim::coordinate, Type::i64, {}, 1);
+    const ExprId to = flat(pool_.scalar(Prim::coordinate, Type::i64, {}, 0), shape[1], inner);
     copies_.push_back({.domain = shape,
-                       .writes = {{copy, to, planning_.load(reads.table, from)}},
+                       .writes = {{copy, to, storage_.load(reads.table, from)}},
                        .typical_count = static_cast<double>(element_count(shape).sample())});
     return copy;
   }
@@ -202,12 +201,13 @@ class TableLayout {
       }
       const RowAddress at = *split_address(pool_, replacements.at(pool_[id].args[0]), reads.width);
       replacements[id] =
-          planning_.load(table, scaled(pool_, at.row, row_pitch, at.channel * channel_pitch));
+          storage_.load(table, scaled(pool_, at.row, row_pitch, at.channel * channel_pitch));
     }
     draft_.replace_values(replacements);
   }
 
-  Planning& planning_;
+  const Problem& problem_;
+  Storage& storage_;
   ExprPool& pool_;
   Draft& draft_;
   bool smooth_ = false;
@@ -216,8 +216,10 @@ class TableLayout {
 
 }  // namespace
 
-std::vector<Draft> lay_out_tables(Planning& planning, Draft& draft) {
-  return TableLayout(planning, draft).run();
+Drafts lay_out_tables(const Problem& problem, Drafts drafts) {
+  drafts.rewrite_kernels(
+      [&](Draft& draft) { return TableLayout(problem, drafts.storage, draft).run(); });
+  return drafts;
 }
 
 }  // namespace perch::planner

@@ -1,6 +1,4 @@
 #pragma once
-#include <vector>
-
 #include "planner/kernels/draft.h"
 
 namespace perch::planner {
@@ -8,7 +6,7 @@ namespace perch::planner {
 // Chooses how a GPU holds each table whose lookups read several channels of one row, such as a
 // colour cube. A row becomes one wide load, padded if need be. Or, where the table is too large for
 // shared memory but one channel of it fits, each block computes one channel from its own plane.
-// Returns the kernels that make the rearranged copies.
-[[nodiscard]] std::vector<Draft> lay_out_tables(Planning& planning, Draft& draft);
+// Adds the kernels that make the rearranged copies.
+[[nodiscard]] Drafts lay_out_tables(const Problem& problem, Drafts drafts);
 
 }  // namespace perch::planner

@@ -19,9 +19,10 @@ constexpr double chain_lookup_cost = 4;
 
 class Tabulator {
  public:
-  Tabulator(Planning& planning, Draft& draft)
-      : planning_(planning),
-        pool_(planning.pool),
+  Tabulator(const Problem& problem, Storage& storage, Draft& draft)
+      : problem_(problem),
+        storage_(storage),
+        pool_(problem.pool),
         draft_(draft),
         body_(reachable(pool_, draft.values())) {}
 
@@ -30,10 +31,10 @@ class Tabulator {
     find_chain_ends();
     std::unordered_map<ExprId, ExprId> replacements;
     for (const ExprId id : body_) {
-      if (ends_.contains(id) && tabulation_gain(case_for(id), planning_.plan.target) > 0) {
+      if (ends_.contains(id) && tabulation_gain(case_for(id), problem_.target) > 0) {
         const BufferId table = table_for(id);
         pool_.set_owner(pool_[id].owner);
-        replacements[id] = planning_.load(table, entry_for(replacements.at(keys_[id])));
+        replacements[id] = storage_.load(table, entry_for(replacements.at(keys_[id])));
       } else {
         substitute(pool_, {id}, replacements);
       }
@@ -53,8 +54,8 @@ class Tabulator {
         key = key == only_uniforms || key == other ? other : several_values;
     }
     if (node.prim == Prim::load) {
-      const Buffer& buffer = planning_.plan.buffers[node.immediate];
-      if (!planning_.steady[node.immediate]) {
+      const Buffer& buffer = storage_[buffer_of(node)];
+      if (!storage_.is_steady(buffer_of(node))) {
         key = several_values;
         bytes_per_element_ += static_cast<double>(size_of(node.type));
       } else if (buffer.pin && key != only_uniforms) {
@@ -89,7 +90,7 @@ class Tabulator {
                          .changes = changes_behind(end),
                          .elements = draft_.typical_count,
                          .bytes_per_element = bytes_per_element_,
-                         .allow_shared = planning_.request.allow_shared};
+                         .allow_shared = problem_.request.allow_shared};
     const IsLeaf given = [&](ExprId id) {
       return id == key || (id != end && ends_.contains(id)) ||
              (keys_[id] == only_uniforms && !pool_[id].in_loop());
@@ -101,7 +102,7 @@ class Tabulator {
       if (given(id) || !(is_elementwise(node.prim) || node.prim == Prim::load)) continue;
       // The table costs a lookup too, so the first one saves nothing.
       const double cost = node.prim != Prim::load
-                              ? instruction_cost(node.prim, node.type, planning_.plan.target)
+                              ? instruction_cost(node.prim, node.type, problem_.target)
                           : lookups++ > 0 || node.in_loop() ? chain_lookup_cost
                                                             : 0;
       chain.chain_cost += executions(pool_, id) * cost;
@@ -117,7 +118,7 @@ class Tabulator {
     Changes changes = Changes::never;
     for (const ExprId id : chain_to(end)) {
       if (pool_[id].prim == Prim::load && id != keys_[end]) {
-        changes = std::max(changes, planning_.plan.buffers[pool_[id].immediate].changes);
+        changes = std::max(changes, storage_[buffer_of(pool_[id])].changes);
       }
     }
     return changes;
@@ -142,9 +143,9 @@ class Tabulator {
     if (tables_.contains(value)) return tables_.at(value);
 
     const Shape shape{std::int64_t{1} << (8 * size_of(key_type))};
-    const BufferId table = planning_.add_buffer_for(end, Buffer::Origin::device, shape);
-    Buffer& buffer = planning_.plan.buffers[table];
-    buffer.from = describe(planning_, end);
+    const BufferId table = storage_.add_for(end, Buffer::Origin::device, shape);
+    Buffer& buffer = storage_[table];
+    buffer.from = describe(problem_, storage_, end);
     buffer.tabulated = true;
     buffer.changes = changes_behind(end);
 
@@ -161,7 +162,8 @@ class Tabulator {
     return tables_[value] = table;
   }
 
-  Planning& planning_;
+  const Problem& problem_;
+  Storage& storage_;
   ExprPool& pool_;
   Draft& draft_;
   std::vector<ExprId> body_;
@@ -174,8 +176,10 @@ class Tabulator {
 
 }  // namespace
 
-std::vector<Draft> tabulate(Planning& planning, Draft& draft) {
-  return Tabulator(planning, draft).run();
+Drafts tabulate(const Problem& problem, Drafts drafts) {
+  drafts.rewrite_kernels(
+      [&](Draft& draft) { return Tabulator(problem, drafts.storage, draft).run(); });
+  return drafts;
 }
 
 }  // namespace perch::planner

@@ -15,6 +15,7 @@ struct Passes {
   bool fuse = true;
   bool tabulate = true;
   bool vectorize = true;
+  bool layout = true;
 };
 
 struct PlanRequest {

@@ -17,9 +17,10 @@ PlanRequest request_from(const Options& options, bool uses_thrust) {
   PlanRequest request{.allow_shared = !uses_thrust, .capturable = options.capturable};
   for (const auto& [name, place] : options.place) request.pins[name] = parse_placement(place);
   Passes& passes = request.passes;
-  bool* const switches[] = {&passes.share, &passes.hoist, &passes.fuse, &passes.tabulate,
-                            &passes.vectorize};
-  const std::vector<std::string> names = {"share", "hoist", "fuse", "tabulate", "vectorize"};
+  bool* const switches[] = {&passes.share,    &passes.hoist,     &passes.fuse,
+                            &passes.tabulate, &passes.vectorize, &passes.layout};
+  const std::vector<std::string> names = {"share",    "hoist",     "fuse",
+                                          "tabulate", "vectorize", "layout"};
   for (const std::string& pass : options.passes_off) {
     *switches[choose("pass", lower_case(pass), names)] = false;
   }

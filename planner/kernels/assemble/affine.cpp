@@ -1,4 +1,4 @@
-#include "planner/kernels/affine.h"
+#include "planner/kernels/assemble/affine.h"
 
 namespace perch::planner {
 namespace {
@@ -57,16 +57,16 @@ std::optional<Affine> affine_form(ExprPool& pool, ExprId address, std::size_t ra
   return add_term(pool, address, 1, sum, budget) ? std::optional(sum) : std::nullopt;
 }
 
-Access access_for(Planning& planning, BufferId buffer, const Affine& address, const Shape& domain) {
-  Access access{.offset = planning.size_register(address.offset)};
-  for (const Size& stride : address.strides)
-    access.strides.push_back(planning.size_register(stride));
+Access access_for(const Storage& storage, SizeProgram& sizes, BufferId buffer,
+                  const Affine& address, const Shape& domain) {
+  Access access{.offset = sizes[address.offset]};
+  for (const Size& stride : address.strides) access.strides.push_back(sizes[stride]);
 
   // Only a real channel axis promises that an element's neighbours are in range too.
-  const Shape& shape = planning.shape_of(buffer);
+  const Shape& shape = storage.shape_of(buffer);
   const bool interleaved = shape.size() > 1 && shape.back().is_fixed() &&
                            shape.back().sample() > 1 && shape.back().sample() <= most_channels &&
-                           address.offset.is_fixed() && planning.is_dense(buffer);
+                           address.offset.is_fixed() && storage.is_dense(buffer);
   if (interleaved && advances_by(shape.back().sample(), address, domain)) {
     access.width = static_cast<std::int32_t>(shape.back().sample());
     access.channel = static_cast<std::int32_t>(address.offset.sample() % access.width);

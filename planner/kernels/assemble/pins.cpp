@@ -1,4 +1,4 @@
-#include "planner/arrays/pins.h"
+#include "planner/kernels/assemble/pins.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -8,25 +8,36 @@
 namespace perch::planner {
 namespace {
 
-FoldedValue folded_value(const Planning& planning, const std::vector<Traits>& traits,
+FoldedValue folded_value(const Problem& problem, const std::vector<Traits>& traits,
                          std::size_t parameter) {
-  const Expr& value = planning.typed.parameters[parameter].expr;
-  return {.name = planning.typed.parameters[parameter].name,
-          .op = planning.owner_name(traits[value.id()].first_user),
+  const Expr& value = problem.typed.parameters[parameter].expr;
+  return {.name = problem.typed.parameters[parameter].name,
+          .op = problem.owner_name(traits[value.id()].first_user),
           .bytes = element_count(value.shape()).sample() *
                    static_cast<std::int64_t>(size_of(value.type()))};
 }
 
-void pin_generated_values(Planning& planning, const std::vector<BufferId>& placed) {
+// Records that `kernel` has the parameter's value in its code.
+void note_literal(const Problem& problem, Plan& plan, const std::vector<Traits>& traits,
+                  std::size_t parameter, const std::string& kernel) {
+  FoldedValue value = folded_value(problem, traits, parameter);
+  value.kernel = kernel;
+  value.placement = Placement::literal;
+  value.reason = cat(problem.pin_of(parameter) ? "pinned" : "it never changes",
+                     ", so its value is built into the code; a new value compiles again");
+  plan.folded.push_back(std::move(value));
+}
+
+void pin_generated_values(const Problem& problem, Plan& plan, const std::vector<BufferId>& placed) {
   std::vector<std::string> names;
-  for (const TypedParameter& parameter : planning.typed.parameters) names.push_back(parameter.name);
+  for (const TypedParameter& parameter : problem.typed.parameters) names.push_back(parameter.name);
   for (const BufferId id : placed) {
-    Buffer& buffer = planning.plan.buffers[id];
-    const auto pin = planning.request.pins.find(buffer.name);
-    if (pin != planning.request.pins.end()) buffer.pin = pin->second;
+    Buffer& buffer = plan.buffers[id];
+    const auto pin = problem.request.pins.find(buffer.name);
+    if (pin != problem.request.pins.end()) buffer.pin = pin->second;
     if (!buffer.from.empty() || !buffer.on_host()) names.push_back(buffer.name);
   }
-  for (const auto& [name, placement] : planning.request.pins) {
+  for (const auto& [name, placement] : problem.request.pins) {
     if (std::find(names.begin(), names.end(), name) == names.end()) {
       fail(cat("there is no uniform, table or planned value ", quote(name), " to place"),
            suggest(name, names));
@@ -50,12 +61,11 @@ void refuse_if_it_must_travel(const Buffer& buffer) {
   }
 }
 
-void note_host_value(Planning& planning, FoldedValue value, std::size_t parameter,
+void note_host_value(const Problem& problem, Plan& plan, FoldedValue value, std::size_t parameter,
                      const std::vector<BufferId>& placed) {
-  Plan& plan = planning.plan;
-  const TypedParameter& declared = planning.typed.parameters[parameter];
-  const std::optional<Placement> pin = planning.pin_of(parameter);
-  if (pin == Placement::literal && planning.typed.parameters[parameter].expr.rank() > 0) {
+  const TypedParameter& declared = problem.typed.parameters[parameter];
+  const std::optional<Placement> pin = problem.pin_of(parameter);
+  if (pin == Placement::literal && problem.typed.parameters[parameter].expr.rank() > 0) {
     refuse_if_it_must_travel({.name = declared.name,
                               .pin = pin,
                               .from = declared.value ? "" : "its formula",
@@ -77,22 +87,22 @@ void note_host_value(Planning& planning, FoldedValue value, std::size_t paramete
 }
 
 // For a live uniform or table that no kernel has as a placed operand.
-void explain_unplaced(Planning& planning, const std::vector<Traits>& traits, std::size_t parameter,
+void explain_unplaced(const Problem& problem, const Drafts& drafts, Plan& plan,
+                      const std::vector<Traits>& traits, std::size_t parameter,
                       const std::vector<BufferId>& placed) {
-  Plan& plan = planning.plan;
-  const Expr& entries = planning.typed.parameters[parameter].expr;
-  FoldedValue value = folded_value(planning, traits, parameter);
-  const std::optional<std::size_t> table = planning.table_defined_by(entries.id());
+  const Expr& entries = problem.typed.parameters[parameter].expr;
+  FoldedValue value = folded_value(problem, traits, parameter);
+  const std::optional<std::size_t> table = problem.table_defined_by(entries.id());
   if (table && *table != parameter) {
     plan.notes.push_back(cat(quote(value.name), " has the same entries as ",
-                             quote(planning.typed.parameters[*table].name), ", and is that table"));
+                             quote(problem.typed.parameters[*table].name), ", and is that table"));
     return;
   }
   for (const Kernel& kernel : plan.kernels) {
     for (const Operand& operand : kernel.operands) {
       Buffer filled = plan.buffers[operand.buffer];
       if (!table || !operand.written || filled.name != value.name) continue;
-      filled.pin = planning.pin_of(parameter);
+      filled.pin = problem.pin_of(parameter);
       refuse_if_it_must_travel(filled);
       if (filled.pin && filled.pin != Placement::global) {
         fail(filled.span, cat(quote(value.name), " cannot be placed in ", name_of(*filled.pin),
@@ -106,29 +116,27 @@ void explain_unplaced(Planning& planning, const std::vector<Traits>& traits, std
     }
   }
   // Single entries of a formula that never changes have been folded into constants.
-  if (table && planning.pin_of(parameter) == Placement::literal &&
+  if (table && problem.pin_of(parameter) == Placement::literal &&
       traits[entries.id()].changes == Changes::never &&
-      !planning.host_copies.contains(entries.id())) {
-    note_literal(planning, traits, parameter, "");
+      !drafts.host_values.contains(entries.id())) {
+    note_literal(problem, plan, traits, parameter, "");
   } else {
-    note_host_value(planning, std::move(value), parameter, placed);
+    note_host_value(problem, plan, std::move(value), parameter, placed);
   }
 }
 
 }  // namespace
 
-void note_literal(Planning& planning, const std::vector<Traits>& traits, std::size_t parameter,
-                  const std::string& kernel) {
-  FoldedValue value = folded_value(planning, traits, parameter);
-  value.kernel = kernel;
-  value.placement = Placement::literal;
-  value.reason = cat(planning.pin_of(parameter) ? "pinned" : "it never changes",
-                     ", so its value is built into the code; a new value compiles again");
-  planning.plan.folded.push_back(std::move(value));
-}
+Plan settle_pins(const Problem& problem, const std::vector<Traits>& traits, const Drafts& drafts,
+                 Plan plan) {
+  for (std::size_t step = 0; step < drafts.steps.size(); ++step) {
+    const Draft* draft = std::get_if<Draft>(&drafts.steps[step]);
+    if (draft == nullptr) continue;
+    for (const std::size_t parameter : draft->literals) {
+      note_literal(problem, plan, traits, parameter, plan.kernels[plan.steps[step].index].name);
+    }
+  }
 
-void settle_pins(Planning& planning, const std::vector<Traits>& traits) {
-  Plan& plan = planning.plan;
   std::vector<BufferId> placed;
   std::unordered_set<std::string> explained;
   for (const Kernel& kernel : plan.kernels) {
@@ -138,21 +146,22 @@ void settle_pins(Planning& planning, const std::vector<Traits>& traits) {
       explained.insert(plan.buffers[operand.buffer].name);
     }
   }
-  pin_generated_values(planning, placed);
+  pin_generated_values(problem, plan, placed);
   for (const BufferId id : placed) refuse_if_it_must_travel(plan.buffers[id]);
 
   for (const FoldedValue& value : plan.folded) explained.insert(value.name);
-  for (std::size_t parameter = 0; parameter < planning.typed.parameters.size(); ++parameter) {
-    if (!planning.typed.parameters[parameter].expr ||
-        explained.contains(planning.typed.parameters[parameter].name)) {
+  for (std::size_t parameter = 0; parameter < problem.typed.parameters.size(); ++parameter) {
+    if (!problem.typed.parameters[parameter].expr ||
+        explained.contains(problem.typed.parameters[parameter].name)) {
       continue;
     }
-    if (std::binary_search(plan.frozen.begin(), plan.frozen.end(), parameter)) {
-      note_literal(planning, traits, parameter, "");
-    } else if (traits[planning.typed.parameters[parameter].expr.id()].live) {
-      explain_unplaced(planning, traits, parameter, placed);
+    if (drafts.frozen.contains(parameter)) {
+      note_literal(problem, plan, traits, parameter, "");
+    } else if (traits[problem.typed.parameters[parameter].expr.id()].live) {
+      explain_unplaced(problem, drafts, plan, traits, parameter, placed);
     }
   }
+  return plan;
 }
 
 }  // namespace perch::planner

@@ -1,4 +1,4 @@
-#include "planner/kernels/patterns.h"
+#include "planner/kernels/assemble/patterns.h"
 
 #include <algorithm>
 
@@ -56,8 +56,8 @@ void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
 }
 
 // However it is read, a table that the user declared has a place, and takes a pin.
-bool is_users_table(const Planning& planning, const Buffer& buffer) {
-  const std::vector<TypedParameter>& declared = planning.typed.parameters;
+bool is_users_table(const Problem& problem, const Buffer& buffer) {
+  const std::vector<TypedParameter>& declared = problem.typed.parameters;
   return buffer.origin == Buffer::Origin::device &&
          std::any_of(declared.begin(), declared.end(),
                      [&](const TypedParameter& table) { return table.name == buffer.name; });
@@ -65,15 +65,16 @@ bool is_users_table(const Planning& planning, const Buffer& buffer) {
 
 }  // namespace
 
-void find_patterns(const Planning& planning, const Draft& draft, Kernel& kernel) {
-  trace_reads(planning.plan, draft, kernel);
+void find_patterns(const Problem& problem, const Storage& storage, const Plan& plan,
+                   const Draft& draft, Kernel& kernel) {
+  trace_reads(plan, draft, kernel);
 
   // Elements of each operand that pass through memory for each element of the kernel.
   std::vector<double> streamed(kernel.operands.size(), 0);
   for (const Access& access : kernel.accesses) {
     const bool broadcast =
         std::any_of(access.strides.begin(), access.strides.end(), [&](const SizeId& stride) {
-          return planning.plan.fixed_size(stride) == 0 &&
+          return plan.fixed_size(stride) == 0 &&
                  !draft.domain[&stride - access.strides.data()].is(1);
         });
     double& elements = streamed[access.operand];
@@ -85,11 +86,11 @@ void find_patterns(const Planning& planning, const Draft& draft, Kernel& kernel)
   }
   for (std::size_t index = 0; index < kernel.operands.size(); ++index) {
     Operand& operand = kernel.operands[index];
-    const Buffer& buffer = planning.plan.buffers[operand.buffer];
+    const Buffer& buffer = storage[operand.buffer];
     const bool small_result = !operand.written && buffer.origin != Buffer::Origin::input &&
                               buffer.fixed_bytes >= 0 &&
-                              (streamed[index] == 0 || is_users_table(planning, buffer)) &&
-                              planning.is_dense(operand.buffer);
+                              (streamed[index] == 0 || is_users_table(problem, buffer)) &&
+                              storage.is_dense(operand.buffer);
     operand.placed = buffer.on_host() || small_result;
     if (operand.placed) continue;
     const double elements =

@@ -1,7 +1,8 @@
 #pragma once
 #include <optional>
 
-#include "planner/arrays/planning.h"
+#include "planner/arrays/storage.h"
+#include "planner/kernels/assemble/size_program.h"
 
 namespace perch::planner {
 
@@ -16,7 +17,7 @@ struct Affine {
 
 // Describes an affine address into `buffer` for a kernel over `domain`, and finds whether it walks
 // through memory in step with the kernel's elements.
-[[nodiscard]] Access access_for(Planning& planning, BufferId buffer, const Affine& address,
-                                const Shape& domain);
+[[nodiscard]] Access access_for(const Storage& storage, SizeProgram& sizes, BufferId buffer,
+                                const Affine& address, const Shape& domain);
 
 }  // namespace perch::planner

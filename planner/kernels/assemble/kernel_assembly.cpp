@@ -1,20 +1,26 @@
-#include "planner/kernels/assemble.h"
+#include "planner/kernels/assemble/kernel_assembly.h"
 
 #include <algorithm>
 #include <iterator>
 
 #include "core/base/text.h"
 #include "core/ir/linearize.h"
-#include "planner/kernels/affine.h"
-#include "planner/kernels/patterns.h"
+#include "planner/kernels/assemble/affine.h"
+#include "planner/kernels/assemble/patterns.h"
 
 namespace perch::planner {
 namespace {
 
-class Assembler {
+class KernelAssembler {
  public:
-  Assembler(Planning& planning, const Draft& draft)
-      : planning_(planning), pool_(planning.pool), draft_(draft) {}
+  KernelAssembler(const Problem& problem, const Storage& storage, const Draft& draft,
+                  const Plan& plan, SizeProgram& sizes)
+      : problem_(problem),
+        pool_(problem.pool),
+        storage_(storage),
+        draft_(draft),
+        plan_(plan),
+        sizes_(sizes) {}
 
   Kernel run() {
     describe_range();
@@ -26,23 +32,22 @@ class Assembler {
     add_results(body);
     attribute(body);
     narrow_indices();
-    find_patterns(planning_, draft_, kernel_);
+    find_patterns(problem_, storage_, plan_, draft_, kernel_);
     return std::move(kernel_);
   }
 
  private:
   void describe_range() {
-    kernel_.name = cat("k", planning_.plan.kernels.size());
+    kernel_.name = cat("k", plan_.kernels.size());
     kernel_.form = draft_.form;
     kernel_.kept_axes = draft_.kept_axes;
     kernel_.parts = draft_.parts;
     kernel_.typical_count = draft_.typical_count;
-    for (const Size& extent : draft_.domain)
-      kernel_.extents.push_back(planning_.size_register(extent));
-    kernel_.count = planning_.size_register(element_count(draft_.domain));
+    for (const Size& extent : draft_.domain) kernel_.extents.push_back(sizes_[extent]);
+    kernel_.count = sizes_[element_count(draft_.domain)];
     const auto kept = static_cast<std::ptrdiff_t>(draft_.kept_axes);
-    kernel_.result_count = planning_.size_register(
-        element_count({draft_.domain.begin(), draft_.domain.begin() + kept}));
+    kernel_.result_count =
+        sizes_[element_count({draft_.domain.begin(), draft_.domain.begin() + kept})];
   }
 
   // Loads that follow the coordinates become accesses, whose addresses the back end works out.
@@ -69,7 +74,7 @@ class Assembler {
   }
 
   std::int32_t add_access(BufferId buffer, const Affine& address, bool written) {
-    kernel_.accesses.push_back(access_for(planning_, buffer, address, draft_.domain));
+    kernel_.accesses.push_back(access_for(storage_, sizes_, buffer, address, draft_.domain));
     kernel_.accesses.back().operand = operand_for(buffer, written);
     return static_cast<std::int32_t>(kernel_.accesses.size() - 1);
   }
@@ -82,7 +87,7 @@ class Assembler {
     } else if (step.prim == Prim::load) {
       step.immediate = operand_for(buffer, false);
     } else if (pool_[id].is_size_formula() && step.prim != Prim::constant) {
-      planning_.read_size(id, step, program);
+      sizes_.read(id, step, program);
     }
   }
 
@@ -135,9 +140,9 @@ class Assembler {
     owners.erase(-1);
     std::unordered_map<std::int32_t, std::int32_t> positions{{-1, -1}};
     for (const std::int32_t owner : owners) {
-      if (!planning_.typed.nodes[owner].live) continue;
+      if (!problem_.typed.nodes[owner].live) continue;
       positions[owner] = static_cast<std::int32_t>(kernel_.ops.size());
-      kernel_.ops.push_back(planning_.owner_name(owner));
+      kernel_.ops.push_back(problem_.owner_name(owner));
     }
     for (const ExprId id : body.sources) {
       kernel_.owners.push_back(positions.try_emplace(owner_of(id), -1).first->second);
@@ -163,7 +168,7 @@ class Assembler {
       }
     }
     for (Operand& operand : kernel_.operands) {
-      const Buffer& buffer = planning_.plan.buffers[operand.buffer];
+      const Buffer& buffer = storage_[operand.buffer];
       if (operand.written && buffer.origin == Buffer::Origin::output &&
           std::find(kernel_.ops.begin(), kernel_.ops.end(), buffer.name) == kernel_.ops.end()) {
         kernel_.ops.push_back(buffer.name);
@@ -173,8 +178,7 @@ class Assembler {
     // A kernel that only fills or copies a table works for the node that reads the result.
     for (const Operand& operand : kernel_.operands) {
       if (!operand.written || !kernel_.ops.empty()) continue;
-      kernel_.ops.push_back(operand.op.empty() ? planning_.plan.buffers[operand.buffer].name
-                                               : operand.op);
+      kernel_.ops.push_back(operand.op.empty() ? storage_[operand.buffer].name : operand.op);
     }
     for (Operand& operand : kernel_.operands) {
       if (operand.op.empty() && !kernel_.ops.empty()) operand.op = kernel_.ops.back();
@@ -187,11 +191,11 @@ class Assembler {
     Size reach = element_count(draft_.domain);
     for (const Size& extent : draft_.domain) reach = maximum(reach, extent);
     for (const Operand& operand : kernel_.operands) {
-      const Shape strides = planning_.strides_of(operand.buffer);
+      const Shape strides = storage_.strides_of(operand.buffer);
       Size span = 0;
       for (std::size_t axis = 0; axis < strides.size(); ++axis) {
         span = span + maximum(strides[axis], strides[axis] * -1) *
-                          (planning_.shape_of(operand.buffer)[axis] - 1);
+                          (storage_.shape_of(operand.buffer)[axis] - 1);
       }
       reach = maximum(reach, span);
     }
@@ -200,9 +204,12 @@ class Assembler {
     if (reach.sample() < limit.sample() && less(reach, limit)) kernel_.index_type = Type::i32;
   }
 
-  Planning& planning_;
+  const Problem& problem_;
   ExprPool& pool_;
+  const Storage& storage_;
   const Draft& draft_;
+  const Plan& plan_;
+  SizeProgram& sizes_;
   Kernel kernel_;
   std::unordered_map<ExprId, std::optional<Affine>> affine_loads_;
   std::unordered_map<BufferId, std::int32_t> operands_;
@@ -210,6 +217,9 @@ class Assembler {
 
 }  // namespace
 
-Kernel assemble(Planning& planning, const Draft& draft) { return Assembler(planning, draft).run(); }
+Kernel assemble_kernel(const Problem& problem, const Storage& storage, const Draft& draft,
+                       const Plan& plan, SizeProgram& sizes) {
+  return KernelAssembler(problem, storage, draft, plan, sizes).run();
+}
 
 }  // namespace perch::planner

@@ -1,0 +1,95 @@
+#include "planner/arrays/problem.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "planner/plan/size_class.h"
+
+namespace perch::planner {
+namespace {
+
+std::int64_t longest_input_of(const TypedGraph& typed) {
+  std::int64_t longest = 0;
+  for (const TypedInput& input : typed.inputs) {
+    if (input.live) longest = std::max(longest, element_count(input.expr.shape()).sample());
+  }
+  return longest;
+}
+
+}  // namespace
+
+Problem::Problem(const TypedGraph& graph, const Target& machine, const PlanRequest& asked)
+    : typed(graph),
+      target(machine),
+      request(asked),
+      pool(*graph.pool),
+      longest_input(longest_input_of(graph)),
+      size_class(size_class_of(longest_input)) {
+  for (std::size_t node = 0; node < typed.nodes.size(); ++node) {
+    if (typed.nodes[node].live) named_nodes_.emplace(typed.nodes[node].expr.id(), node);
+  }
+  for (std::size_t table = 0; table < typed.parameters.size(); ++table) {
+    if (!typed.parameters[table].value && typed.parameters[table].expr) {
+      // Tables with one formula are one table, which goes by the name that has a pin.
+      std::size_t& named =
+          formula_tables_.emplace(typed.parameters[table].expr.id(), table).first->second;
+      if (!pin_of(named) && pin_of(table)) named = table;
+      if (pin_of(table) && pin_of(table) != pin_of(named)) {
+        fail(typed.parameters[table].span,
+             cat(quote(typed.parameters[table].name), " has the same entries as ",
+                 quote(typed.parameters[named].name), ", so they cannot be placed apart"));
+      }
+    }
+  }
+}
+
+bool Problem::is_dense_port(std::size_t port) const {
+  return port >= request.strides.size() || request.strides[port].empty();
+}
+
+std::optional<Placement> Problem::pin_of(std::size_t parameter) const {
+  const auto asked = request.pins.find(typed.parameters[parameter].name);
+  return asked != request.pins.end() ? asked->second : typed.parameters[parameter].pin;
+}
+
+bool Problem::is_literal(std::size_t parameter) const {
+  const std::optional<Placement> pin = pin_of(parameter);
+  return pin ? *pin == Placement::literal : typed.parameters[parameter].changes == Changes::never;
+}
+
+std::optional<std::size_t> Problem::table_defined_by(ExprId id) const {
+  const auto found = formula_tables_.find(id);
+  return found != formula_tables_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<std::size_t> Problem::node_defined_by(ExprId id) const {
+  const auto found = named_nodes_.find(id);
+  return found != named_nodes_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::string Problem::owner_name(std::int32_t owner) const {
+  return owner >= 0 ? typed.nodes[owner].name : "";
+}
+
+Span Problem::owner_span(std::int32_t owner) const {
+  return owner >= 0 ? typed.nodes[owner].span : Span{};
+}
+
+bool is_late(const Size& size) {
+  return !size.is_fixed() && (*size.pool())[size.id(*size.pool())].late;
+}
+
+bool is_fixed(const Shape& shape) {
+  return std::all_of(shape.begin(), shape.end(), [](const Size& size) { return size.is_fixed(); });
+}
+
+bool known_same(const Size& a, const Size& b) {
+  return is_late(a) || is_late(b) ? a == b : same(a, b);
+}
+
+bool is_shorter_than_warp(const Size& extent) {
+  constexpr std::int64_t warp = 32;
+  return !is_late(extent) && less(extent, warp);
+}
+
+}  // namespace perch::planner

@@ -1,0 +1,155 @@
+#include "planner/arrays/timings.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace perch::planner {
+namespace {
+
+using Keep = Timing::Keep;
+
+// In additions for each element: what is worth a trip through the cache, and through memory.
+constexpr double worth_storing_for_broadcast = 16;
+constexpr double worth_storing_between_levels = 96;
+
+// Whether `user` reads each element of `operand` many times.
+bool is_widely_broadcast(const Shape& operand, const Shape& user) {
+  constexpr std::int64_t many = 16;
+  std::int64_t repeats = 1;
+  for (std::size_t back = 1; back <= user.size(); ++back) {
+    const Size& full = user[user.size() - back];
+    if (back <= operand.size() && !is_stretched(operand[operand.size() - back], full)) continue;
+    if (!full.is_fixed()) return true;
+    repeats *= full.sample();
+  }
+  return repeats >= many;
+}
+
+class TimingFinder {
+ public:
+  TimingFinder(const Problem& problem, const std::vector<Traits>& traits)
+      : problem_(problem), pool_(problem.pool), traits_(traits), timings_(traits.size()) {
+    for (ExprId id{}; id < std::ssize(traits); ++id) {
+      if (traits[id].live) live_.push_back(id);
+    }
+  }
+
+  std::vector<Timing> run() {
+    for (const ExprId id : live_) store_what_is_needed_whole(id);
+    for (const ExprId id : live_) timings_[id].level = earliest_level(id);
+    keep_repeated_work();
+    return std::move(timings_);
+  }
+
+ private:
+  [[nodiscard]] bool is_storable(ExprId id) const {
+    return (traits_[id].cost > 0 || problem_.table_defined_by(id)) && !pool_[id].in_loop() &&
+           !pool_[id].shape.empty();
+  }
+
+  // Uniform arrays are left to the host where they suit it, and inline if hoisting is off.
+  void store_ahead(ExprId id) {
+    const bool uniform = pool_[id].variation <= Variation::uniform;
+    const bool inlined =
+        uniform && !problem_.request.passes.hoist && !problem_.table_defined_by(id);
+    if (is_storable(id) && !inlined && !suits_host(problem_, traits_[id], id)) {
+      timings_[id].keep = Keep::for_all;
+    }
+  }
+
+  void store_what_is_needed_whole(ExprId id) {
+    const ExprNode& node = pool_[id];
+    if (is_whole_array_step(node.prim)) timings_[id].keep = Keep::for_all;
+    if (is_algorithm(node.prim)) {
+      for (const ExprId arg : node.args) {
+        const ExprId source = behind_reshapes(pool_, arg);
+        const bool in_memory =
+            pool_[source].prim == Prim::input && problem_.is_dense_port(pool_[source].immediate);
+        if (!in_memory) timings_[source].keep = Keep::for_all;
+      }
+    } else if (node.prim == Prim::gather) {
+      store_ahead(node.args[0]);
+    } else if (is_elementwise(node.prim)) {
+      for (const ExprId arg : node.args) {
+        const bool uniform = pool_[arg].variation <= Variation::uniform;
+        const double least =
+            uniform && is_fixed(pool_[arg].shape) ? 1 : worth_storing_for_broadcast;
+        if (traits_[arg].cost >= least && !traits_[arg].grown &&
+            is_widely_broadcast(pool_[arg].shape, node.shape)) {
+          store_ahead(arg);
+        }
+      }
+    }
+    if (problem_.table_defined_by(id)) store_ahead(id);
+    if (!problem_.request.passes.fuse && problem_.node_defined_by(id) &&
+        node.variation == Variation::element && is_storable(id)) {
+      timings_[id].keep = Keep::for_all;
+    }
+  }
+
+  [[nodiscard]] std::int32_t readable_from(ExprId id) const {
+    return timings_[id].level + (timings_[id].keep == Keep::for_all ? 1 : 0);
+  }
+
+  [[nodiscard]] std::int32_t earliest_level(ExprId id) const {
+    const ExprNode& node = pool_[id];
+    if (node.prim == Prim::length) return earliest_level(compress_behind(pool_, id)) + 1;
+    std::int32_t level = 0;
+    for (const ExprId arg : node.args) {
+      const bool as_is = is_algorithm(node.prim);
+      level = std::max(level, readable_from(as_is ? behind_reshapes(pool_, arg) : arg));
+    }
+    for (const Size& extent : node.shape) {
+      if (is_late(extent) && node.prim != Prim::compress) {
+        level = std::max(level, timings_[extent.id(pool_)].level);
+      }
+    }
+    return level;
+  }
+
+  // Walks from the outputs back, tracking the levels in which each expression would be computed.
+  void keep_repeated_work() {
+    struct Levels {
+      std::int32_t first = std::numeric_limits<std::int32_t>::max();
+      std::int32_t last = -1;
+    };
+    std::vector<Levels> computed_in(timings_.size());
+    for (const TypedOutput& output : problem_.typed.outputs) {
+      Timing& timing = timings_[output.expr.id()];
+      if (timing.keep == Keep::nothing) timing.keep = Keep::for_later;
+    }
+    for (auto id = live_.rbegin(); id != live_.rend(); ++id) {
+      Timing& timing = timings_[*id];
+      Levels& levels = computed_in[*id];
+      if (timing.keep == Keep::nothing && levels.last > levels.first && is_storable(*id) &&
+          traits_[*id].cost >= worth_storing_between_levels && !traits_[*id].grown &&
+          pool_[*id].variation == Variation::element) {
+        timing = {Keep::for_later, levels.first};
+      }
+      if (timing.keep != Keep::nothing) levels = {timing.level, timing.level};
+      for (const ExprId arg : pool_[*id].args) {
+        computed_in[arg] = {std::min(computed_in[arg].first, levels.first),
+                            std::max(computed_in[arg].last, levels.last)};
+      }
+    }
+  }
+
+  const Problem& problem_;
+  ExprPool& pool_;
+  const std::vector<Traits>& traits_;
+  std::vector<Timing> timings_;
+  std::vector<ExprId> live_;
+};
+
+}  // namespace
+
+ExprId behind_reshapes(const ExprPool& pool, ExprId id) {
+  while (pool[id].prim == Prim::reshape) id = pool[id].args[0];
+  return id;
+}
+
+std::vector<Timing> find_timings(const Problem& problem, const std::vector<Traits>& traits) {
+  return TimingFinder(problem, traits).run();
+}
+
+}  // namespace perch::planner

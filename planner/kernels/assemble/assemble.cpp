@@ -1,0 +1,168 @@
+#include "planner/kernels/assemble/assemble.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/text.h"
+#include "core/ir/linearize.h"
+#include "planner/kernels/assemble/kernel_assembly.h"
+#include "planner/kernels/assemble/overwrites.h"
+#include "planner/kernels/assemble/pins.h"
+
+namespace perch::planner {
+namespace {
+
+class PlanAssembler {
+ public:
+  PlanAssembler(const Problem& problem, const Drafts& drafts)
+      : problem_(problem), pool_(problem.pool), drafts_(drafts), storage_(drafts.storage) {}
+
+  Plan run() {
+    add_buffers();
+    for (const HostDraft& task : drafts_.host_tasks) add_host_task(task);
+    for (const auto& step : drafts_.steps) {
+      std::visit([&](const auto& draft) { add_step(draft); }, step);
+    }
+    add_guards();
+    add_notes();
+    return std::move(plan_);
+  }
+
+ private:
+  void add_buffers() {
+    for (BufferId id{}; id < storage_.count(); ++id) {
+      Buffer& buffer = plan_.buffers.emplace_back(storage_[id]);
+      for (const Size& extent : storage_.shape_of(id)) buffer.shape.push_back(sizes_[extent]);
+      buffer.count = sizes_[element_count(storage_.shape_of(id))];
+    }
+  }
+
+  // Scalars that earlier tasks have computed are read back rather than computed again.
+  void add_host_task(const HostDraft& draft) {
+    HostTask task{
+        .count = draft.count, .result = draft.result, .failure = draft.failure, .span = draft.span};
+    const IsLeaf computed_before = [&](ExprId id) { return host_scalars_.contains(id); };
+    const auto finish = [&](ExprId id, Instruction& step, Program& program) {
+      if (computed_before(id)) {
+        const auto zero = next_id<Register>(program);
+        program.push_back({.prim = Prim::constant});
+        step = {Prim::load,
+                step.type,
+                {zero, no_register, no_register},
+                static_cast<Word>(host_scalars_.at(id))};
+      } else if (pool_[id].is_size_formula() && step.prim != Prim::constant) {
+        sizes_.read(id, step, program);
+        task.reads_sizes = true;
+      }
+      if (step.prim == Prim::load) task.reads.push_back(static_cast<BufferId>(step.immediate));
+    };
+    task.program = linearize(pool_, {draft.element}, computed_before, finish).program;
+    std::sort(task.reads.begin(), task.reads.end());
+    task.reads.erase(std::unique(task.reads.begin(), task.reads.end()), task.reads.end());
+    plan_.host_tasks.push_back(std::move(task));
+    if (drafts_.host_values.contains(draft.element) &&
+        drafts_.host_values.at(draft.element) == draft.result) {
+      host_scalars_[draft.element] = draft.result;
+    }
+  }
+
+  void add_step(const Draft& draft) {
+    Kernel kernel = assemble_kernel(problem_, storage_, draft, plan_, sizes_);
+    Step step{.index = plan_.kernels.size(), .setup = storage_.is_steady(draft.written().front())};
+    for (const Operand& operand : kernel.operands) {
+      (operand.written ? step.writes : step.reads).push_back(operand.buffer);
+    }
+    plan_.steps.push_back(std::move(step));
+    plan_.kernels.push_back(std::move(kernel));
+  }
+
+  void add_step(const AlgorithmDraft& draft) {
+    const ExprNode& node = pool_[draft.id];
+    Shape rows = pool_[node.args[0]].shape;
+    const Size row_length = rows.empty() ? 1 : rows.back();
+    if (!rows.empty()) rows.pop_back();
+
+    using Kind = Algorithm::Kind;
+    Algorithm algorithm{.kind = node.prim == Prim::scan   ? Kind::scan
+                                : node.prim == Prim::sort ? Kind::sort
+                                                          : Kind::compress,
+                        .op = problem_.owner_name(node.owner),
+                        .source = draft.source,
+                        .mask = draft.mask,
+                        .result = draft.result,
+                        .rows = sizes_[element_count(rows)],
+                        .row_length = sizes_[row_length]};
+    Step step{.is_kernel = false,
+              .index = plan_.algorithms.size(),
+              .setup = storage_.is_steady(draft.result),
+              .reads = {draft.source},
+              .writes = {draft.result}};
+    if (algorithm.kind == Kind::scan) algorithm.combiner = combiner_of(node);
+    if (algorithm.kind == Kind::compress) {
+      step.reads.push_back(draft.mask);
+      length_buffers_.emplace(node.args[1], draft.result);
+      plan_.notes.push_back(
+          fmt::format("the run waits for the device at {}, to learn the length of its result",
+                      quote(algorithm.op)));
+    }
+    plan_.steps.push_back(std::move(step));
+    plan_.algorithms.push_back(std::move(algorithm));
+  }
+
+  // A guard that dead nodes left on an unused input, or on a length that no step finds, is dropped.
+  [[nodiscard]] bool concerns_the_run(ExprId formula) const {
+    const ExprNode& node = pool_[formula];
+    if (node.prim == Prim::extent) return plan_.ports[port_of(node.immediate)].used;
+    if (node.prim == Prim::length && !length_buffers_.contains(node.immediate)) return false;
+    return std::ranges::all_of(node.args, [&](ExprId arg) { return concerns_the_run(arg); });
+  }
+
+  void add_guards() {
+    for (const ExprId guard : pool_.guards()) {
+      if (concerns_the_run(guard)) plan_.guards.push_back(static_cast<Register>(sizes_[guard]));
+    }
+    for (Instruction& step : plan_.sizes) {
+      if (step.prim == Prim::length) step.immediate = length_buffers_[step.immediate];
+    }
+  }
+
+  void add_notes() {
+    constexpr std::size_t most_listed = 8;
+    std::vector<std::string> dead;
+    for (const TypedNode& node : problem_.typed.nodes) {
+      if (!node.live) dead.push_back(quote(node.name));
+    }
+    if (dead.empty()) return;
+    if (dead.size() > most_listed) {
+      dead[most_listed] = fmt::format("and {} more", dead.size() - most_listed);
+      dead.resize(most_listed + 1);
+    }
+    plan_.notes.push_back("dropped, because no output depends on them: " + join(dead, ", "));
+  }
+
+  const Problem& problem_;
+  ExprPool& pool_;
+  const Drafts& drafts_;
+  const Storage& storage_;
+  Plan plan_{.name = problem_.typed.name,
+             .target = problem_.target,
+             .fast_math = problem_.typed.fast_math,
+             .size_class = problem_.size_class,
+             .ports = storage_.ports(),
+             .input_count = problem_.typed.inputs.size(),
+             .frozen = {drafts_.frozen.begin(), drafts_.frozen.end()},
+             .notes = problem_.typed.notes,
+             .warnings = problem_.typed.warnings};
+  SizeProgram sizes_{pool_, plan_};
+  std::unordered_map<ExprId, BufferId> host_scalars_;
+  std::unordered_map<Word, BufferId> length_buffers_;  // by the immediate of a `length`
+};
+
+}  // namespace
+
+Plan assemble(const Problem& problem, const std::vector<Traits>& traits, const Drafts& drafts) {
+  Plan plan = find_safe_overwrites(drafts, PlanAssembler(problem, drafts).run());
+  return settle_pins(problem, traits, drafts, std::move(plan));
+}
+
+}  // namespace perch::planner

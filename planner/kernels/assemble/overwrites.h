@@ -1,0 +1,9 @@
+#pragma once
+#include "planner/kernels/draft.h"
+
+namespace perch::planner {
+
+// Fills in `Port::may_overwrite`. The plan's steps are those of `drafts`.
+[[nodiscard]] Plan find_safe_overwrites(const Drafts& drafts, Plan plan);
+
+}  // namespace perch::planner

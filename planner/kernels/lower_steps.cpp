@@ -1,0 +1,134 @@
+#include "planner/kernels/lower_steps.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/ir/walk.h"
+#include "planner/kernels/host_tasks.h"
+#include "planner/kernels/lower.h"
+#include "planner/plan/size_class.h"
+
+namespace perch::planner {
+namespace {
+
+// Where in an array of `shape` the kernel's element is: one index for each channel.
+std::vector<Index> positions_in(ExprPool& pool, const Group& group, const Index& own,
+                                const Shape& shape) {
+  if (group.form != Kernel::Form::flat) {
+    Index index;
+    std::size_t kept = 0;
+    std::size_t reduced = group.kept_axes;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      index.push_back(own[(group.reduced_axes >> axis & 1U) != 0 ? reduced++ : kept++]);
+    }
+    return {index};
+  }
+  if (shape.size() == own.size()) return {own};
+  std::vector<Index> channels(shape.back().sample(), own);
+  for (std::size_t channel = 0; channel < channels.size(); ++channel) {
+    channels[channel].push_back(pool.integer(static_cast<std::int64_t>(channel)));
+  }
+  return channels;
+}
+
+// A range that is about as long as the input counts as the typical length of its class. A much
+// longer or shorter one is scaled in coarse steps, so that nearby shapes still plan alike.
+double typical_count_of(const Problem& problem, const Group& group) {
+  constexpr double step = 8;
+  const auto sample = static_cast<double>(element_count(group.domain).sample());
+  if (is_fixed(group.domain)) return sample;
+  const Shape& walked = problem.pool[walked_array(problem.pool, group.roots[0])].shape;
+  const double channels =
+      walked.size() > group.domain.size() ? static_cast<double>(walked.back().sample()) : 1;
+  const double ratio = sample > 0 && problem.longest_input > 0
+                           ? sample * channels / static_cast<double>(problem.longest_input)
+                           : 1;
+  return typical_length(problem.size_class) / channels *
+         std::pow(step, std::trunc(std::log(ratio) / std::log(step)));
+}
+
+Draft draft_kernel(const Problem& problem, const ArraySchedule& schedule, const Group& group,
+                   Drafts& drafts) {
+  ExprPool& pool = problem.pool;
+  Draft draft{.form = group.form,
+              .domain = group.domain,
+              .kept_axes = group.kept_axes,
+              .typical_count = typical_count_of(problem, group)};
+  Index own;
+  for (const Size& extent : group.domain) {
+    own.push_back(extent.is(1) ? pool.integer(0)
+                               : pool.scalar(Prim::coordinate, Type::i64, {}, own.size()));
+  }
+
+  Lowering lowering(problem, schedule, drafts, group.roots[0].level, own);
+  for (const Root& root : group.roots) {
+    const ExprNode& node = pool[root.id];
+    const ExprId walked = walked_array(pool, root);
+    const std::vector<Index> positions = positions_in(pool, group, own, pool[walked].shape);
+    lowering.owners.insert(node.owner);
+    if (!is_accumulated(pool, root)) {
+      for (const Index& at : positions) {
+        draft.writes.push_back(
+            {root.buffer, lowering.address(root.buffer, at), lowering.element(walked, at)});
+      }
+      continue;
+    }
+    Draft::Total& total = draft.totals.emplace_back(Draft::Total{root.id, root.buffer});
+    for (const Index& at : positions) {
+      total.terms.push_back({lowering.element(walked, at),
+                             node.args.size() > 1 ? lowering.element(node.args[1], at) : no_expr});
+    }
+  }
+  draft.owners = std::move(lowering.owners);
+  draft.literals = std::move(lowering.literals);
+  draft.read_elsewhere = std::move(lowering.read_elsewhere);
+  return draft;
+}
+
+AlgorithmDraft draft_algorithm(const ExprPool& pool, const ArraySchedule& schedule,
+                               const Root& root) {
+  const std::vector<ExprId>& args = pool[root.id].args;
+  const auto buffer_at = [&](std::size_t position) {
+    return schedule.buffers.at(behind_reshapes(pool, args[position]));
+  };
+  return {root.id, buffer_at(0), args.size() > 1 ? buffer_at(1) : no_buffer, root.buffer};
+}
+
+std::vector<BufferId> buffers_read(const ExprPool& pool, const Draft& draft) {
+  std::vector<BufferId> buffers;
+  for (const ExprId id : reachable(pool, draft.values())) {
+    if (pool[id].prim == Prim::load) buffers.push_back(buffer_of(pool[id]));
+  }
+  return buffers;
+}
+
+// A step that reads no data of a run and writes no output is a setup step.
+void note_if_setup(Storage& storage, const std::vector<BufferId>& reads,
+                   const std::vector<BufferId>& writes) {
+  const auto is_steady = [&](BufferId id) { return storage.is_steady(id); };
+  const auto is_own = [&](BufferId id) { return storage[id].origin == Buffer::Origin::device; };
+  if (!std::ranges::all_of(reads, is_steady) || !std::ranges::all_of(writes, is_own)) return;
+  for (const BufferId id : writes) storage.set_steady(id);
+}
+
+}  // namespace
+
+Drafts lower_steps(const Problem& problem, const ArraySchedule& schedule) {
+  Drafts drafts{.storage = schedule.storage,
+                .frozen = {problem.typed.frozen.begin(), problem.typed.frozen.end()}};
+  for (const auto& step : schedule.steps) {
+    if (const Group* group = std::get_if<Group>(&step)) {
+      Draft draft = draft_kernel(problem, schedule, *group, drafts);
+      note_if_setup(drafts.storage, buffers_read(problem.pool, draft), draft.written());
+      drafts.steps.emplace_back(std::move(draft));
+      continue;
+    }
+    const AlgorithmDraft draft = draft_algorithm(problem.pool, schedule, std::get<Root>(step));
+    // Each run learns the length of a compress anew.
+    if (draft.mask == no_buffer) note_if_setup(drafts.storage, {draft.source}, {draft.result});
+    drafts.steps.emplace_back(draft);
+  }
+  return add_host_tasks(problem, schedule, std::move(drafts));
+}
+
+}  // namespace perch::planner
