@@ -72,9 +72,11 @@ void list_reductions(std::string& text, const Kernel& kernel) {
       terms.push_back(mask == no_register ? fmt::format("%{}", value)
                                           : fmt::format("%{} if %{}", value, mask));
     }
-    list_line(text, 1, "accumulate {} {}", accumulator.type, join(terms, ", "));
+    list_line(text, 1, "combine by {} {} {}", info_of(accumulator.combiner).name, accumulator.type,
+              join(terms, ", "));
     for (const Accumulator::Result& result : accumulator.results) {
-      list_line(text, 2, "to #{}", result.operand);
+      list_line(text, 2, "{} to #{}",
+                result.unfinished ? "partial" : info_of(result.statistic).name, result.operand);
     }
   }
   for (const Histogram& histogram : kernel.histograms) {

@@ -1,5 +1,6 @@
 #include "backends/cuda/codegen/element/reduction_code.h"
 
+#include "backends/cuda/codegen/element/element_code.h"
 #include "backends/cuda/codegen/element/statements.h"
 #include "core/base/source.h"
 
@@ -67,18 +68,15 @@ void write_reduction_code(Writer& out, const KernelNames& names) {
   for (std::size_t index = 0; index < count; ++index)
     out.line("{}::Partial a{};", combiner_type(kernel.accumulators[index]), index);
   out.open("PERCH_INLINE void merge(const {}_Partials& other)", k);
-  for (std::size_t index = 0; index < count; ++index)
-    out.line("a{}.merge(other.a{});", index, index);
+  for (std::size_t index = 0; index < count; ++index) out.line("a{0}.merge(other.a{0});", index);
   out.close();
   out.close(";");
   out.line("static_assert(sizeof({}_Partials) == {});\n", k, partials_bytes(kernel));
 
   write_running_state(out, kernel);
 
-  out.open(
-      "__device__ __forceinline__ void {}_store_results(const {}_Args& args, i64 at, const "
-      "{}_Partials& partials)",
-      k, k, k);
+  out.open("{1} void {0}_store_results(const {0}_Args& args, i64 at, const {0}_Partials& partials)",
+           k, device_function);
   for (std::size_t index = 0; index < count; ++index) {
     for (const Accumulator::Result& result : kernel.accumulators[index].results) {
       write_result(out, names, index, result);
