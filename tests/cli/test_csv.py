@@ -94,6 +94,7 @@ def test_special_values_as_windows_prints_them(read, mark):
         ("Run 7\n\na,b\n-,-\n1,2\n", ":a", [1], "line 4", [[NAN, 1]]),
         ("land,2020,2021\nDE,1,2\nFR,3,4\n", ":2021", [2, 4], "line 1", None),
         ("p\tq\ng\t10\t0.5\nh\t20\t0.75\n", ":q", [0.5, 0.75], "line 1", [[10, 20]]),
+        ('"t","v"\n"10:00",1,2\n', ":v", [2], "line 1", [[1]]),
         ("t,v\n0,1\n1,2\nTotal,3\n", "", [0, 1, 1, 2], "x.csv:4:", None),
         ("n,v\na,1\nMean,2\nTotal,3\n", ":v", [1, 2], "x.csv:3:", [[1], [1, 2, 3]]),
         ("volts\n1,5\n2\n", "", [1.5, 2], "decimal comma", None),
@@ -133,7 +134,8 @@ def test_a_warning_names_its_place_and_its_advice_works(read, text, suffix, valu
         ("a;b\n1,234;5\n1,234;6\nEnd\n", ":a", [[1234, 1234], [1.234, 1.234]]),
         ("400,500\n1,2\n3,4\n", ":500", [[2, 4]]),
         ("a;b\n1.5;2\n1,5;4\n", ":a", []),
-        ("a,b\n1,2\n3,oops\n" + "5,6\n" * 30, ":b", []),
+        ("a,b\n1,2\n3,oops\n5,6\n", ":b", []),
+        ("a\n1\noops\n3\n", "", []),
     ],
 )
 def test_the_advice_of_an_error_works(read, text, suffix, advised):

@@ -123,7 +123,8 @@ std::int64_t DataRows::rows_in_file() const {
 
 std::vector<Advice> DataRows::advice_to_leave_out(const Row& row) const {
   std::vector<Advice> advice;
-  const bool has_no_number = !has_number(row);
+  const bool may_be_header =
+      !has_number(row) && (row.filled_width() > 1 || row.cells[0] == schema_.names[0]);
   if (position_ == 0 && schema_.rows > 0) {
     std::size_t rows = 0;
     pieces_.each_row(
@@ -131,12 +132,20 @@ std::vector<Advice> DataRows::advice_to_leave_out(const Row& row) const {
     advice.push_back({"if this row is part of the header", schema_.settings(schema_.rows + rows)});
   } else if (position_ == 0) {
     advice.push_back({"if this row is a title", cat(":skip=", line_of(row.text))});
-  } else if (has_no_number) {
+  } else if (may_be_header) {
     advice.push_back(
         {"if this row is the header", cat(":skip=", line_of(row.text) - 1, ":header=yes")});
   }
-  const std::int64_t rest = position_ > 0 ? rows_in_file() - position_ : 0;
-  if (rest > 0 && rest <= INT32_MAX && (has_no_number || rest <= few_rows)) {
+  if (position_ == 0) return advice;
+  // Where the data go on below, the row is a bad one among them, and no footer.
+  std::int64_t rest = -position_;
+  bool data_go_on = false;
+  pieces_.each_row([&](const Row& each) {
+    data_go_on = ++rest > 1 && !may_be_header && each.cells.size() >= schema_.kinds.size() &&
+                 kind_of(each.cells[0]) == schema_.kinds[0] && has_number(each);
+    return !data_go_on;
+  });
+  if (!data_go_on && rest <= INT32_MAX) {
     advice.push_back({"if the data end above this row", cat(":footer=", rest)});
   }
   return advice;

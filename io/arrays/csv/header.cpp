@@ -279,7 +279,7 @@ class HeaderFinder {
       if (cells + 1 < kinds_.size() || !(is_quoted || (has_labels && delimiter != ',')))
         refuse_width(named);
       names_.insert(names_.begin(), "");
-      if (is_quoted && without_blanks(rows_[named].text).starts_with('"')) return;
+      if (is_quoted_as_by_r(rows_[named], rows_[data_])) return;
       warn(named, cat("is one name short, so the first column is taken as names of rows; if it is "
                       "the last that has no name, add ",
                       settings(named, data_ - named), " to the file's name"));

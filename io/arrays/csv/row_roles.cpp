@@ -104,6 +104,16 @@ bool counts_from_zero(const SampleRow& row) {
   return true;
 }
 
+bool is_quoted_as_by_r(const SampleRow& header, const SampleRow& row) {
+  const auto is_quoted = [](const Row& whole, std::string_view cell) {
+    return whole.text.substr(0, cell.data() - whole.text.data()).ends_with('"');
+  };
+  return is_quoted(header, header.cells[0]) && is_quoted(row, row.cells[0]) &&
+         row.kinds[0] != CellKind::number_like &&
+         std::ranges::any_of(row.cells,
+                             [&](std::string_view cell) { return !is_quoted(row, cell); });
+}
+
 bool may_be_numbered_header(std::span<const SampleRow> rows) {
   std::vector<Word> numbers;
   for (const std::string_view cell : cells_over_numbers(rows[0], rows[0].kinds)) {

@@ -25,6 +25,8 @@ enum class RowRole : std::uint8_t { title, names, mixed, data };
 
 // ",0,1,2", with which pandas heads unnamed columns.
 [[nodiscard]] bool counts_from_zero(const SampleRow& row);
+// Whether the names and the label of the row have quotes, and a number has none.
+[[nodiscard]] bool is_quoted_as_by_r(const SampleRow& header, const SampleRow& row);
 // Whether the first row has whole numbers that count up, such as years, and all others fractions.
 [[nodiscard]] bool may_be_numbered_header(std::span<const SampleRow> rows);
 [[nodiscard]] bool is_of_dashes(const SampleRow& row);
