@@ -1,5 +1,6 @@
 #include "backends/cpu/cpu_executor.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "backends/common/stamp.h"
@@ -76,7 +77,9 @@ class CpuExecutor final : public Executor {
     const Buffer& buffer = plan_->buffers[id];
     ++versions_[id];
     if (buffer.origin != Buffer::Origin::device) return;
-    addresses_[id] = memory_[id].reserve(host.size(buffer.count) * size_of(buffer.type));
+    // A search reads the first entry of an empty result of compress, and then ignores it.
+    const std::int64_t count = std::max<std::int64_t>(host.size(buffer.count), 1);
+    addresses_[id] = memory_[id].reserve(count * size_of(buffer.type));
   }
 
   void run_algorithm(const Algorithm& algorithm, HostState& host) {

@@ -77,12 +77,26 @@ Argument settled(Argument number) {
   return number;
 }
 
+// In `x & 1 << bit`, the mask is about to become a u64 like `x`, and has all 64 bits.
+void widen_beside_u64(std::string_view name, std::vector<Argument>& arguments) {
+  constexpr std::string_view ops[] = {"add", "subtract", "bitwise_and", "bitwise_or",
+                                      "bitwise_xor"};
+  const auto is_u64 = [](const Argument& argument) {
+    return argument.expr && !argument.expr.untyped() && argument.expr.type() == Type::u64;
+  };
+  if (std::ranges::count(ops, name) == 0 || std::ranges::none_of(arguments, is_u64)) return;
+  for (Argument& argument : arguments) {
+    if (argument.estimate) argument.expr = untyped_cast(argument.expr, Type::u64);
+  }
+}
+
 }  // namespace
 
 Argument build_checking_integers(std::string_view name, std::vector<Argument> arguments,
                                  const BuildCall& build) {
   const std::optional<Prim> prim = wrapping_primitive(name, arguments);
   if (!prim || is_small_sum(*prim, arguments)) {
+    widen_beside_u64(name, arguments);
     for (const Argument& argument : arguments) {
       require_fit(argument, name == "u64" ? Type::u64 : Type::i64);
     }

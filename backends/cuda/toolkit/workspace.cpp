@@ -74,7 +74,8 @@ void Workspace::reserve(const HostState& host, BufferId id, CUstream stream) {
   if (__builtin_mul_overflow(host.size(buffer.count), size_of(buffer.type), &bytes)) {
     fail_machine(cat("out of memory: ", quote(buffer.name), " is larger than any GPU"));
   }
-  grow(blocks_[id], bytes, stream);
+  // A search reads the first entry of an empty result of compress, and then ignores it.
+  grow(blocks_[id], std::max(bytes, sizeof(Word)), stream);
   addresses_[id] = blocks_[id].data();
 }
 

@@ -85,7 +85,7 @@ def test_lookups_in_what_compress_kept(device):
 
 def test_searches_in_nothing_and_histograms_between_kept_edges(device):
     x = np.array([0.0, 1, 1.5, 2, 4, 7, 9])
-    calls = ["searchsorted(compress(x > 99, x), x)", "digitize(x, compress(x > 99, x))"]
+    calls = ["searchsorted(compress(x > 99, x), x)", "digitize(x, 2 * compress(x > 99, x))"]
     calls += ["histogram(x, compress(x % 1 == 0, x))"]
     nothing, no_bins, counts = compute(device, calls, x=x)
     assert_same([nothing, no_bins], np.zeros((2, 7), np.int64))

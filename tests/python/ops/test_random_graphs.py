@@ -5,7 +5,7 @@ import perch
 import pytest
 from harness import assert_same, pipeline_text
 from numpy_model import Table, evaluate
-from random_graphs import as_arrays, random_graph
+from random_graphs.generator import as_arrays, random_graph
 
 PASSES = ["share", "hoist", "fuse", "tabulate", "vectorize"]
 BATCH = 50

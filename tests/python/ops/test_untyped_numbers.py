@@ -70,6 +70,7 @@ LARGE_LITERALS = """
     x * 0x9E3779B97F4A7C15; x - 2 ** 63; x + 18446744073709551615; 18446744073709551615 - x
     x // 10 ** 19; x % 18446744073709551557; x & (0xFF00000000000000 >> 8)
     x + (18446744073709551615 - k); x + (-1 + 2 ** 63); x + 18446744073709551615 // 3
+    x & 1 << k + 58; x ^ 2 ** (k + 59) - 1
 """
 
 
@@ -106,6 +107,7 @@ def test_large_literals_meet_other_types_by_value(device):
         ({"y": "18446744073709551616"}, "does not fit in 64 bits"),
         ({"y": "u64(x) + (0xFFFFFFFFFFFFFFFF + 1)"}, "does not fit"),
         ({"y": "u64(x) + (0xFFFFFFFFFFFFFFFF + k)"}, "does not fit u64"),
+        ({"y": "u64(x) & (k - 6)"}, "does not fit u64"),
         ({"y": "x[..., 0xFFFFFFFFFFFFFFFF]"}, "out of range"),
         ({"big": "2 ** 40", "y": "1.0 * (big * big)"}, "does not fit i64"),
         ({"y": "1.0 * ((2 ** 50 >> 1) * 2 ** 50)"}, "does not fit i64"),

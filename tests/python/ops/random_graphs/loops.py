@@ -1,7 +1,7 @@
 """Makers of nodes whose op has a loop. Their operands are chosen so that the results are exact, and
 so one such node can feed another, as its signal or as its table."""
 
-from graph_nodes import Node
+from random_graphs.nodes import Node
 
 
 def few_entries(draft):

@@ -10,12 +10,11 @@ import random
 import re
 from dataclasses import dataclass, field
 
-import graph_loops as loops
-import graph_nodes as nodes
-import graph_views as views
 import numpy as np
-from graph_sources import Theme, make_runs
 from numpy_model import Table, evaluate
+
+from random_graphs import loops, nodes, views
+from random_graphs.sources import Theme, make_runs
 
 LARGEST_RESULT = 400_000
 CHANGES = ["often", "rarely", "never"]

@@ -1,6 +1,6 @@
 """Makers of views, which nest: a view's operand is often another view."""
 
-from graph_nodes import Node
+from random_graphs.nodes import Node
 
 SLICES = [":", ":", "1:", ":-1", "::2", "::-1", "1::3", "-2::-2", ":3", "2:-1", "5:0:-1", "-3:"]
 POSITIONS = ["{i} + 2", "{i} - 1", "abs({i} - 1)", "{i} // 2", "2 * {i}", "{n} - 1 - {i}"]

@@ -1,0 +1,1 @@
+"""Seeded random pipelines. `generator` draws their sources, and their nodes from the makers."""
