@@ -5,10 +5,12 @@
 #include <numeric>
 #include <regex>
 
+#include "backends/cuda/compile/compiler.h"
 #include "core/base/text.h"
 #include "planner/explain/chunks_text.h"
 #include "runtime/inspect/dry_run.h"
 #include "runtime/inspect/inspect.h"
+#include "runtime/inspect/verify.h"
 #include "tests/runtime/pipelines.h"
 
 namespace perch {
@@ -125,6 +127,26 @@ TEST(Chunks, TheirDumpShowsHowPortsAreCutAndWhatEachPassTakes) {
   for (const char* line : {"output y: f64 (10000,), cut along axis 0, 1 position for 2 rows",
                            "Pass 2, for each chunk", "input y.merged0: f64 ()"}) {
     EXPECT_THAT(dump, testing::HasSubstr(line));
+  }
+}
+
+TEST(Chunks, ThePlansOfPassesCompileForAGpu) {
+  if (!cuda::has_compiler()) GTEST_SKIP() << "no NVRTC";
+  const Pipeline pipeline = test::cpu_pipeline("'y', 'spread', 'x'", R"toml(
+    [inputs]
+    x = "f32"
+    [tables]
+    curve = { expr = "i * i", size = 64, type = "f32" }
+    [nodes]
+    y = "diff(cumsum(fir(curve[i32(x)] - mean(x), [1, 2, 3])))"
+    spread = "std(y) + argmax(y)")toml");
+  const DryRun planned =
+      dry_run(detail::Engine::of(pipeline), {.archs = {"sm_90"}}, MemoryQuery{1 << 24});
+  const ChunkPlan& chunks = *planned.plans[0].chunks;
+  ASSERT_EQ(chunks.passes.size(), 2U);
+  for (const ChunkPass& pass : {chunks.passes[0], chunks.passes[1], chunks.epilogue}) {
+    const Verification verification = verify(*pass.plan);
+    EXPECT_TRUE(verification.passed()) << verification.text();
   }
 }
 
