@@ -1,56 +1,102 @@
-"""Checks that each folder includes only from those below it. See docs/architecture.md."""
+"""Holds every folder to one order of includes, and to a size. See docs/architecture.md."""
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-ENGINE = ("core/", "ops/", "planner/", "backends/", "io/")
+from sources import ROOT, includes_of, tracked
 
-# What a folder may include besides itself, the standard library and the installed headers.
-MAY_USE = {
-    "core/": (),
-    "ops/": ("core/",),
-    "planner/": ("core/",),
-    "backends/common/": ("core/", "planner/"),
-    "backends/cpu/": ("core/", "planner/", "backends/common/"),
-    "backends/cuda/": ("core/", "planner/", "backends/common/"),
-    "io/": ("core/", "planner/plan/target.h", "planner/plan/costs.h"),
-    "runtime/": ENGINE,
-    "cli/": (*ENGINE, "runtime/"),
-    "bindings/": (*ENGINE, "runtime/"),
-    "examples/": (),
-    "include/": (),
+# Each place may include only from those before it. A file that is named, with or without its
+# suffix, has a place apart from its folder's.
+ORDER = """
+include/perch/detail include/perch
+core/base core/ir core/language core/graph core/elaborate
+ops/reference.h ops/support ops
+planner/plan planner/cost planner/arrays planner/kernels planner/kernels/assemble planner/launch
+    planner/placement planner/explain planner planner/chunks
+backends/common
+backends/cpu/simd backends/cpu/threads backends/cpu/compile backends/cpu/run backends/cpu/reduce
+    backends/cpu
+backends/cuda/codegen/prelude backends/cuda/codegen/element backends/cuda/codegen/schedules
+    backends/cuda/codegen backends/cuda/compile backends/cuda/export/prelude backends/cuda/export
+    backends/cuda backends/cuda/toolkit backends/cuda/absent
+io/file io/toml io/arrays io/arrays/csv io/arrays/formats io/arrays/array_file.cpp
+    io/arrays/array_reader io/pipeline io/profile
+runtime/inspect/inspect.h runtime/engine runtime/ports runtime/streaming runtime/engine/engine
+    runtime/inspect runtime/files runtime/measure runtime
+cli/print cli cli/commands cli/main.cpp
+bindings/c bindings/python/src
+"""
+LEVELS = {place: level for level, place in enumerate(ORDER.split())}
+
+# Of what comes before them, these parts may use only the installed headers and what is listed.
+ONLY = {
+    "planner/": ("core/base/", "core/ir/"),
+    "backends/common/": ("core/", "planner/plan/"),
+    "backends/cpu/": ("core/", "planner/plan/", "planner/cost/", "backends/common/"),
+    "backends/cuda/": ("core/", "planner/plan/", "backends/common/"),
+    "io/": ("core/", "planner/plan/"),
+    "cli/": ("core/base/", "runtime/"),
+    "bindings/": ("core/base/", "runtime/"),
 }
 
+MOST_FILES = 24
+# These are due to be split, and may not grow until then.
+CROWDED = {"core/base": 35, "core/ir": 34, "runtime/streaming": 26}
 # Installed headers that a program includes only if it already uses the other library.
 OPTIONAL_HEADERS = ("thrust.hpp", "dlpack.hpp", "mpi.hpp")
-
-INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 STANDARD_HEADER = re.compile(r"[a-z_]+|std[a-z]+\.h")
 
 
-def is_allowed(path: Path, folder: str, header: str) -> bool:
+def folder_of(name: str) -> str:
+    return Path(name).parent.as_posix()
+
+
+def place_of(name: str) -> str:
+    own = [place for place in (name, name.partition(".")[0]) if not (ROOT / place).is_dir()]
+    return next((place for place in own if place in LEVELS), folder_of(name))
+
+
+def why_refused(name: str, header: str) -> str | None:
+    """Why the file `name` may not include `header`."""
     if header.startswith("perch/"):
-        return True
-    if folder == "include/":
-        return bool(STANDARD_HEADER.fullmatch(header)) or path.name in OPTIONAL_HEADERS
-    if ".." in header:
-        return False
-    return not (ROOT / header).exists() or header.startswith((folder, *MAY_USE[folder]))
+        return None
+    if name.startswith("include/"):
+        allowed = STANDARD_HEADER.fullmatch(header) or Path(name).name in OPTIONAL_HEADERS
+        return None if allowed else "an installed header includes only the standard library"
+    if name.startswith("examples/"):
+        return "an example uses only the installed headers" if (ROOT / header).is_file() else None
+    if (ROOT / folder_of(name) / header).is_file():
+        return "name it from the top of the checkout"
+    if not (ROOT / header).is_file():
+        return None
+    if LEVELS.get(place_of(header), sys.maxsize) > LEVELS[place_of(name)]:
+        return f"{place_of(header)} does not come before {place_of(name)}"
+    for part, others in ONLY.items():
+        if name.startswith(part) and not header.startswith((part, *others)):
+            return f"{part} uses only {', '.join(others)}"
+    return None
 
 
-def faults() -> Iterator[str]:
-    for folder in MAY_USE:
-        for path in sorted((ROOT / folder).rglob("*")):
-            if path.suffix not in (".h", ".hpp", ".c", ".cpp", ".cu", ".cuh"):
-                continue
-            for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
-                match = INCLUDE.match(line)
-                if match and not is_allowed(path, folder, match[1]):
-                    yield f"{path.relative_to(ROOT)}:{number}: {folder} may not use {match[1]}"
+def faults(paths: list[Path]) -> Iterator[str]:
+    names = [path.relative_to(ROOT).as_posix() for path in paths]
+    sizes = Counter(map(folder_of, names))
+    for folder, size in sizes.items():
+        if size > (most := CROWDED.get(folder, MOST_FILES)):
+            yield f"{folder} holds {size} source files, and {most} is the most"
+        if folder not in LEVELS and not folder.startswith(("tests", "bench", "examples")):
+            yield f"{folder} is not in the order of tools/check_includes.py"
+    for place in sorted(LEVELS.keys() - sizes.keys() - set(map(place_of, names))):
+        yield f"{place} is in the order, but not in the checkout"
+    for name in names:
+        if folder_of(name) in LEVELS or name.startswith("examples/"):
+            for line, header in includes_of(ROOT / name):
+                if reason := why_refused(name, header):
+                    yield f"{name}:{line}: may not include {header}: {reason}"
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(faults()) or 0)
+    sources = tracked("*.h", "*.hpp", "*.c", "*.cpp", "*.cpp.in", "*.cu", "*.cuh")
+    sys.exit("\n".join(faults(sources)) or 0)
