@@ -17,6 +17,7 @@ struct PlanFlags {
   std::vector<std::string> archs;
   std::vector<std::string> shapes;
   std::string emit;
+  std::string dump;
   std::string memory;
   std::string split;
   bool json = false;
@@ -25,6 +26,9 @@ struct PlanFlags {
 
 PlanQuery query_of(const PlanFlags& flags) {
   if (flags.json && !flags.emit.empty()) fail("--json and --emit cannot be given together");
+  if (!flags.dump.empty() && (flags.json || flags.verify || !flags.emit.empty())) {
+    fail("--dump cannot be given with --json, --emit or --verify");
+  }
   PlanQuery query{.archs = split_lists(flags.archs)};
   if (flags.json) query.format = "json";
   if (!flags.emit.empty()) query.format = lower_case(flags.emit);
@@ -32,10 +36,10 @@ PlanQuery query_of(const PlanFlags& flags) {
   return query;
 }
 
-std::string plan_with_chunks(const Pipeline& pipeline, const PlanQuery& query,
-                             const PlanFlags& flags) {
+std::string text_of(const Pipeline& pipeline, const PlanQuery& query, const PlanFlags& flags) {
+  const std::int64_t memory = flags.memory.empty() ? 0 : parse_bytes("--memory", flags.memory);
+  if (!flags.dump.empty()) return dump_form(pipeline, query, flags.dump, memory, flags.split);
   if (flags.memory.empty()) return pipeline.plan(query);
-  const std::int64_t memory = parse_bytes("--memory", flags.memory);
   return plan_on_files(pipeline, query, memory, flags.split);
 }
 
@@ -43,7 +47,7 @@ int show_plan(const PlanFlags& flags) {
   PlanQuery query = query_of(flags);
   const Pipeline pipeline = flags.pipeline.load();
   if (!flags.verify) {
-    print(plan_with_chunks(pipeline, query, flags));
+    print(text_of(pipeline, query, flags));
     return 0;
   }
   // Only a GPU's plan can be verified, so choose the architecture as code would.
@@ -60,7 +64,7 @@ int show_plan(const PlanFlags& flags) {
     passed = passed && verification.passed();
     report += cat("\n", verification.text());
   }
-  print(plan_with_chunks(pipeline, query, flags));
+  print(text_of(pipeline, query, flags));
   if (query.format == "text") {
     print(report);
   } else {
@@ -84,6 +88,8 @@ Command plan_command() {
           {"--split", &flags->split, "AXIS", "The axis to cut into chunks"},
           {"--json", &flags->json, "", "Print the plan as JSON"},
           {"--emit", &flags->emit, "KIND", "Print cuda, ptx, thrust, dot or html"},
+          {"--dump", &flags->dump, "STAGE",
+           "Print the form that a stage makes, such as ir or hoist"},
           {"--verify", &flags->verify, "", "Compile the plan, and check the PTX against it"},
       }),
       [flags] { return show_plan(*flags); }};

@@ -45,7 +45,7 @@ struct Options {
   std::string arch{};
   /// Placements by the value's name, such as {"gain", "constant"}. They override the file's.
   std::map<std::string, std::string> place{};
-  /// Any of "share", "hoist", "fuse", "tabulate" and "vectorize".
+  /// Any of "share", "hoist", "fuse", "tabulate", "layout" and "vectorize".
   std::vector<std::string> passes_off{};
   /// Files to read in place of the pipeline's own, by the table's name.
   std::map<std::string, std::string> tables{};

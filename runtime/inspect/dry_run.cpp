@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/elaborate/elaborate.h"
 #include "io/profile/profile.h"
+#include "planner/explain/chunks_text.h"
 #include "planner/explain/explain.h"
 #include "runtime/inspect/verify.h"
 #include "runtime/streaming/device_choice.h"
@@ -208,6 +209,26 @@ std::string plan_on_files(const Pipeline& pipeline, const PlanQuery& query, std:
   const Pipeline chosen = with_options(pipeline, std::move(options));
   return format_plans(detail::Engine::of(chosen), query,
                       MemoryQuery{memory, DataSite::files, split});
+}
+
+std::string dump_form(const Pipeline& pipeline, const PlanQuery& query, std::string_view stage,
+                      std::int64_t memory, const std::string& split) {
+  std::vector<std::string> stages(std::begin(stage_names), std::end(stage_names));
+  stages.insert(stages.begin() + 1, "chunks");
+  const std::string& name = stages[choose("stage", lower_case(stage), stages)];
+  if (query.archs.size() > 1) fail("a dump is for one architecture");
+  detail::Engine& engine = detail::Engine::of(pipeline);
+  if (name == "chunks") {
+    if (memory == 0)
+      fail("chunks are planned for a limit on memory", "give one, as in --memory 256M.");
+    return explain::dump_chunks(
+        *dry_run(engine, query, MemoryQuery{memory, DataSite::files, split}).plans[0].chunks);
+  }
+  const QueriedRun run = run_for(engine, query);
+  PlanRequest request = engine.shared().request;
+  request.strides = run.strides;
+  return dump_stage(elaborate(run.graph, run.shapes, request.passes.share),
+                    targets_for(engine.shared(), query)[0], request, name);
 }
 
 }  // namespace perch

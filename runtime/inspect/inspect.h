@@ -35,6 +35,11 @@ namespace perch {
 [[nodiscard]] std::string plan_on_files(const Pipeline& pipeline, const PlanQuery& query,
                                         std::int64_t memory, const std::string& split);
 
+// The form that one stage of the planner makes, as text. `memory` and `split` are for "chunks".
+[[nodiscard]] std::string dump_form(const Pipeline& pipeline, const PlanQuery& query,
+                                    std::string_view stage, std::int64_t memory,
+                                    const std::string& split);
+
 // The plan that a run on `inputs` carries out. Their data is not read.
 [[nodiscard]] std::shared_ptr<const Plan> plan_for(Pipeline& pipeline, NamedViews inputs);
 

@@ -141,7 +141,7 @@ def load(path: Path, **options: Unpack[Options]) -> Pipeline:
     memory: the most that a call on host arrays may use besides them, in bytes or as "256M".
     arch: plan for this architecture, card or profile file in place of the device's own.
     place: placements by name, such as {"gain": "constant"}.
-    passes_off: any of "share", "hoist", "fuse", "tabulate" and "vectorize".
+    passes_off: any of "share", "hoist", "fuse", "tabulate", "layout" and "vectorize".
     tables: files to read in place of the pipeline's own, by the table's name.
     capturable: lets a call that was captured into a CUDA graph see new values.
     plugins: shared libraries that add ops.
