@@ -7,7 +7,7 @@ from harness import assert_same, pipeline_text
 from numpy_model import Table, evaluate
 from random_graphs.generator import as_arrays, random_graph
 
-PASSES = ["share", "hoist", "fuse", "tabulate", "vectorize"]
+PASSES = ["share", "fuse", "hoist", "tabulate", "vectorize"]
 BATCH = 50
 
 
@@ -42,17 +42,17 @@ def check_graph(seed, *configurations):
     graph = random_graph(seed)
     first_results = {}
     for turn, options in enumerate(configurations):
-        side = options["device"], "hoist" in options.get("passes_off", ())
+        stays = "hoist" in options.get("passes_off", ())
+        # `changes` moves a function of a table, or folds one that would have stayed in its kernel.
+        side = options["device"], stays, turn % 3 if stays or "c0" in graph.sources else None
         try:
             for run, results in enumerate(results_of(graph, turn, **options)):
                 values = as_arrays(graph.runs[run])
+                first = first_results.setdefault((side, run), results)
                 for name in graph.outputs:
                     node = graph.nodes[name]
                     atol = np.nan_to_num(evaluate(node.scale, values), posinf=0)
                     assert_same(results[name], values[name], name, node.ulp, atol)
-                    # In a graph of tables, `changes` can move a function too.
-                    key = side, run, turn % 3 if "c0" in values else None
-                    first = first_results.setdefault(key, results)
                     if not node.is_summed:
                         assert_same(results[name], first[name], f"{name}, against the first plan")
         except (AssertionError, perch.Error) as error:
