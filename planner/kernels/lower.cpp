@@ -113,10 +113,7 @@ ExprId Lowering::attempt(ExprId array, const Index& index) {
     case Prim::loop_result: return through_loop(node, index);
     case Prim::view:
     case Prim::gather: return through_view(node, index);
-    case Prim::reshape:
-      return lowered(node.args[0], unravel(offset(index, dense_strides(node.shape),
-                                                  address_type(index, node.shape)),
-                                           pool_[node.args[0]].shape));
+    case Prim::reshape: return through_reshape(array, index);
     default: return elementwise(node, index);
   }
 }
@@ -128,6 +125,17 @@ ExprId Lowering::through_view(const ExprNode& view, const Index& index) {
   }
   const bool ready = std::find(inner.begin(), inner.end(), no_expr) == inner.end();
   return ready ? lowered(view.args[0], inner) : no_expr;
+}
+
+ExprId Lowering::through_reshape(ExprId array, const Index& index) {
+  const ExprNode& node = pool_[array];
+  // A second attempt must ask for the same element, even where the pool shares no repeats.
+  const auto [inner, is_new] = reshaped_.try_emplace({array, index});
+  if (is_new) {
+    const ExprId flat = offset(index, dense_strides(node.shape), address_type(index, node.shape));
+    inner->second = unravel(flat, pool_[node.args[0]].shape);
+  }
+  return lowered(node.args[0], inner->second);
 }
 
 ExprId Lowering::through_window(const ExprNode& node, const Index& index) {

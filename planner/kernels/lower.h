@@ -40,6 +40,7 @@ class Lowering {
   ExprId operand(const ExprNode& user, std::size_t position, const Index& index);
   ExprId attempt(ExprId array, const Index& index);
   ExprId through_view(const ExprNode& view, const Index& index);
+  ExprId through_reshape(ExprId array, const Index& index);
   ExprId through_window(const ExprNode& node, const Index& index);
   ExprId through_loop(const ExprNode& node, const Index& index);
   ExprId elementwise(const ExprNode& node, const Index& index);
@@ -63,6 +64,7 @@ class Lowering {
   std::int32_t level_;
   Index own_position_;
   std::map<Key, ExprId> done_;
+  std::map<Key, Index> reshaped_;  // the source's index for an element of a reshape
   std::vector<Key> pending_;
   std::map<Index, std::pair<ExprId, Shape>> unravelled_;
 };

@@ -117,3 +117,9 @@ def test_a_loop_on_the_result_of_another(device, changes, kind, repeats):
     assert results["y1"][:4].tolist() == [2, 4, 3, 2]
     for expression, actual in zip(NESTED, results.values(), strict=True):
         assert_same(actual, evaluate(expression, arrays), expression)
+
+
+def test_a_lookup_in_a_reshaped_table_with_sharing_off(device):
+    t, x = np.arange(6.0), np.int32([1, 0, 5])
+    text = pipeline_text({"y": "reshape(t, (2, 3))[x, x]"}, {"t": Table(t), "x": x})
+    assert perch.loads(text, device=device, passes_off=["share"])(x=x)["y"].tolist() == [4, 0, 5]
