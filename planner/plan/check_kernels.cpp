@@ -93,7 +93,12 @@ void check_reductions(const Checker& check, const Plan& plan, const Kernel& kern
       if (mask != no_register) check_term(mask, Type::boolean);
     }
     for (const Accumulator::Result& result : accumulator.results) {
-      used_buffer(check, plan, kernel, result.operand, true);
+      const StatisticInfo& statistic = info_of(result.statistic);
+      const Type type = used_buffer(check, plan, kernel, result.operand, true).type;
+      const Type wanted =
+          result.unfinished ? Type::i64 : result_type(result.statistic, accumulator.type);
+      check.require(statistic.combiner == accumulator.combiner && size_of(type) == size_of(wanted),
+                    "an accumulator cannot give {} as {}", statistic.name, type);
     }
   }
   for (const Histogram& histogram : kernel.histograms) {
