@@ -147,8 +147,7 @@ struct FormReference {
   }
 
   Typed apply(Prim prim, std::istream& form) {
-    const bool is_unary = prim == Prim::abs || prim == Prim::ceil;
-    std::vector<Typed> args(is_unary ? 1 : prim == Prim::select || prim == Prim::fma ? 3 : 2);
+    std::vector<Typed> args(info_of(prim).operands);
     Type type = untyped;
     for (Typed& arg : args) {
       arg = next(form);
