@@ -48,7 +48,7 @@ class Batch {
         std::span<const NamedFile> outputs)
       : sources_(run.sources_for(inputs)), outputs_(outputs) {
     find_files();
-    run.check_outputs(sources_, outputs_for(files_[0]));
+    run.check_outputs(sources_, outputs);
     FileUses uses;
     uses.add_pipeline(graph_of(pipeline));
     for (const std::string& file : files_) uses.add_job(file, sources_for(file), outputs_for(file));

@@ -60,6 +60,7 @@ Results run_single(const Pipeline& pipeline, std::span<const NamedFile> inputs,
     try {
       ready->choose_chunks();
     } catch (const Error& error) {
+      if (error.kind() == Error::Kind::stopped) throw;
       why_alone = error.message();
     }
   });

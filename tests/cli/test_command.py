@@ -65,6 +65,24 @@ def test_printed_digits_read_back_as_the_same_bits(perch, kind):
     np.testing.assert_array_equal(np.loadtxt("y.csv", skiprows=1).astype(values.dtype), values)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "values"),
+    [
+        ("uint64", [[0, 2**64 - 1]]),
+        ("int64", [-(2**63), 2**53 + 1]),
+        ("int8", -128),
+        ("bool", [True, False]),
+        ("float32", [0.1, 3.0, -0.0, 1e30]),
+        ("float64", []),
+    ],
+)
+def test_json_holds_each_value_exactly_and_in_its_own_kind(perch, dtype, values):
+    np.save("x.npy", np.array(values, dtype))
+    perch.pipeline(f'"{dtype}"')
+    assert repr(perch.results("--in=x=x.npy")) == repr({"y": values})
+    assert perch.results("--in=x=x*.npy") == {"file": "x.npy", "results": {"y": values}}
+
+
 def test_a_long_array_is_abridged_for_people_only(perch):
     np.save("x.npy", np.arange(3000).reshape(1000, 3))
     perch.pipeline('"i32"')

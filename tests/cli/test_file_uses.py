@@ -166,6 +166,18 @@ def test_a_closed_descriptor_is_refused_as_a_file(perch, closed, source, destina
     assert not os.path.exists("y.csv")
 
 
+def test_a_setting_of_an_output_that_has_no_effect_gets_one_warning(perch):
+    assert perch.run(*batch("y={name}.npy:delimiter=tab")).stderr.count("delimiter") == 1
+
+
+@needs_mpi
+def test_a_file_that_fails_on_a_later_rank_fails_the_batch(perch):
+    perch.save("in/s_z.csv", "1\noops\n3\n")
+    done = mpirun(perch, 2, *batch("y=o/{name}.csv"))
+    assert done.returncode == 2 and "oops" in done.stderr and "1 of 2 files" in done.stderr
+    assert os.listdir("o") == ["s.csv"]
+
+
 def npy_bytes(*arrays):
     file = io.BytesIO()
     for array in arrays:
