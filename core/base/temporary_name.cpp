@@ -38,7 +38,11 @@ TemporaryName::~TemporaryName() {
 
 void remove_temporary_names() noexcept {
   for (PathSlot* slot = path_slots; slot != nullptr; slot = slot->next) {
-    if (const std::string* path = slot->path.exchange(nullptr)) ::unlink(path->c_str());
+    const std::string* const path = slot->path.exchange(nullptr);
+    if (path == nullptr) continue;
+    ::unlink(path->c_str());
+    const std::string* empty = nullptr;
+    slot->path.compare_exchange_strong(empty, path);
   }
 }
 

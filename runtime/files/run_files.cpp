@@ -28,7 +28,12 @@ struct ReadyJob {
   std::unique_ptr<ChunkedJob> chunks;
 };
 
-void refuse_name_marks(std::span<const NamedFile> outputs) {
+void refuse_batch(std::span<const InputSource> sources, std::span<const NamedFile> outputs) {
+  for (const InputSource& source : sources) {
+    if (!is_pattern(source)) continue;
+    fail("there is no file " + quote(parse_file_spec(source.spec).path),
+         "for each file that a pattern matches, run a batch.");
+  }
   for (const NamedFile& output : outputs) {
     if (output.file.native().find(name_mark) == std::string::npos) continue;
     fail(fmt::format("{} has {}, which only a batch fills in", quote(output.file.native()),
@@ -47,7 +52,7 @@ Results run_single(const Pipeline& pipeline, std::span<const NamedFile> inputs,
   std::string why_alone;
   streaming::all_or_none(ranks, [&] {
     sources = run.sources_for(inputs);
-    refuse_name_marks(outputs);
+    refuse_batch(sources, outputs);
     run.check_outputs(sources, outputs);
     FileUses uses;
     uses.add_job("", sources, outputs);

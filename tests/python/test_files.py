@@ -97,6 +97,7 @@ def test_csv_keeps_names_and_every_digit():
         (lambda: perch.run_files(loaded(), {"gain": "old.npy"}), "a uniform"),
         (lambda: perch.run_files(loaded(), {"x": "old.npy"}, {"y": "{name}.npy"}), "a batch"),
         (lambda: perch.run_files(loaded(), {"x": "old.npy"}, split=1), "no input has an axis 1"),
+        (lambda: perch.run_files(loaded(), {"x": "*.npy"}), "run a batch"),
         (lambda: perch.run_batch(loaded(), {"x": "old.npy"}), "pattern"),
         (lambda: perch.run_batch(loaded(), {"x": "*.png"}), "no file matches"),
     ],
