@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
+#include <deque>
 #include <filesystem>
 #include <utility>
 
@@ -17,18 +18,6 @@
 
 namespace perch {
 namespace {
-
-// Follows links, even to a file that does not exist yet, so that a commit keeps them.
-std::string resolved_target(const std::string& path) {
-  constexpr int most_links = 40;
-  std::error_code error;
-  std::filesystem::path target = std::filesystem::absolute(path, error);
-  for (int link = 0; link < most_links && std::filesystem::is_symlink(target, error); ++link) {
-    target = target.parent_path() / std::filesystem::read_symlink(target, error);
-  }
-  const std::filesystem::path canonical = std::filesystem::weakly_canonical(target, error);
-  return error ? target : canonical;
-}
 
 std::string folder_of(const std::string& target) { return target.substr(0, target.rfind('/') + 1); }
 
@@ -56,6 +45,25 @@ bool is_device_or_pipe(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
+std::filesystem::path without_links(const std::filesystem::path& path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  const std::filesystem::path whole = std::filesystem::absolute(path, error);
+  std::deque<std::filesystem::path> parts(whole.begin(), whole.end());
+  std::filesystem::path done = "/";
+  for (int links = 0; !parts.empty();) {
+    const std::filesystem::path part = parts.front();
+    parts.pop_front();
+    if (part.empty() || part == ".") continue;
+    done = part == ".." ? done.parent_path() : done / part;
+    const std::filesystem::path target = std::filesystem::read_symlink(done, error);
+    if (error || ++links > most_links) continue;
+    done = done.parent_path();
+    parts.insert(parts.begin(), target.begin(), target.end());
+  }
+  return done;
+}
+
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   reserve_standard_descriptors();
   if (is_device_or_pipe(path_)) {
@@ -65,10 +73,12 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     if (descriptor_ < 0) fail_errno(path_, "open the file");
     return;
   }
-  target_ = resolved_target(path_);
+  target_ = without_links(path_);  // so that a commit keeps them
   struct stat old {};
   const bool exists = ::stat(target_.c_str(), &old) == 0;
-  if (exists && S_ISDIR(old.st_mode)) fail_in(path_, "cannot write the file: it is a folder");
+  if (path_.ends_with('/') || (exists && S_ISDIR(old.st_mode))) {
+    fail_in(path_, "cannot write the file: it is a folder");
+  }
   if (exists ? ::access(target_.c_str(), W_OK) != 0 : errno != ENOENT) {
     fail_errno(path_, "write the file");
   }

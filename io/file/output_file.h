@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
@@ -50,5 +51,9 @@ class OutputFile {
 
 // Whether `path` is a device or a pipe, rather than a file to replace.
 [[nodiscard]] bool is_device_or_pipe(const std::string& path);
+
+// The absolute path with no link, "." or "..". Unlike `weakly_canonical`, it follows a link to what
+// does not exist yet.
+[[nodiscard]] std::filesystem::path without_links(const std::filesystem::path& path);
 
 }  // namespace perch

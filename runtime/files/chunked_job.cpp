@@ -107,7 +107,7 @@ std::string ChunkedJob::unsupported_reason(const ChunkPlan& chunks, bool whole_f
         room -= bytes;
       } else if (job_.outputs.waits(name)) {
         return quote(name) + " must wait, whole, for another output to the same pipe or device";
-      } else if (for_file || !job_.settings.drops_large_results ||
+      } else if (for_file || !job_.settings.skip_large_results ||
                  (whole_fits && job_.settings.ranks.count == 1)) {
         return cat(quote(name), " must be whole to be ",
                    for_file ? "written so" : "printed or returned",

@@ -49,7 +49,7 @@ FileRun::FileRun(const Pipeline& pipeline, const RunFilesOptions& options)
                   std::min<std::size_t>(options_of(pipeline).memory, INT64_MAX)),
               .sharers = local_count_,
               .split = options.split,
-              .drops_large_results = options.skip_large_results,
+              .skip_large_results = options.skip_large_results,
               .ranks = ranks,
               .profile = detail::Engine::of(pipeline).profiler()};
 }

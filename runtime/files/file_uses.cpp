@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <deque>
 #include <filesystem>
 #include <optional>
 #include <tuple>
@@ -15,27 +14,6 @@
 
 namespace perch::files {
 namespace {
-
-// With no link, "." or "..". Unlike `weakly_canonical`, it follows a link to what does not exist,
-// such as a folder that the batch will make.
-std::filesystem::path without_links(const std::filesystem::path& path) {
-  constexpr int most_links = 40;
-  std::error_code error;
-  const std::filesystem::path whole = std::filesystem::absolute(path, error);
-  std::deque<std::filesystem::path> parts(whole.begin(), whole.end());
-  std::filesystem::path done = "/";
-  for (int links = 0; !parts.empty();) {
-    const std::filesystem::path part = parts.front();
-    parts.pop_front();
-    if (part.empty() || part == ".") continue;
-    done = part == ".." ? done.parent_path() : done / part;
-    const std::filesystem::path target = std::filesystem::read_symlink(done, error);
-    if (error || ++links > most_links) continue;
-    done = done.parent_path();
-    parts.insert(parts.begin(), target.begin(), target.end());
-  }
-  return done;
-}
 
 struct FileStatus {
   FileIdentity identity;

@@ -69,8 +69,7 @@ Results run_job(Job& job, Pipeline& pipeline, ChunkedJob* chunks) {
       inputs.push_back(read_input(job.sources[inputs.size()], *reader));
     }
     const std::vector<NamedView> views = views_of(inputs);
-    for (const NamedView& input : views)
-      bytes += input.view.size() * static_cast<std::int64_t>(size_of(input.view.type));
+    for (const NamedView& input : views) bytes += streaming::bytes_of(input.view);
     results = pipeline.run(views);
     if (job.settings.profile) {
       Pipeline timed = pipeline;  // whose code is now loaded

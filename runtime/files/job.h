@@ -16,7 +16,7 @@ struct JobSettings {
   int sharers = 1;          // how many jobs share this machine's free memory
   std::string split;        // the axis to cut: its name or number, or nothing
   // An output that has no file and is too large to hold is left out, rather than refused.
-  bool drops_large_results = false;
+  bool skip_large_results = false;
   Ranks ranks;
   // After each chunk, with the bytes that it moved. A pipe has no known share. Also at the end.
   std::function<void(std::optional<double> share_done, std::int64_t bytes)> on_progress;
