@@ -3,8 +3,8 @@
 
 #include "cli/commands/commands.h"
 #include "cli/print/console.h"
-#include "core/base/descriptors.h"
-#include "core/base/temporary_name.h"
+#include "core/base/system/descriptors.h"
+#include "core/base/system/temporary_name.h"
 #include "perch/error.hpp"
 
 namespace {

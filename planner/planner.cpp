@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "core/ir/check.h"
-#include "core/ir/listing.h"
+#include "core/ir/analysis/check.h"
+#include "core/ir/analysis/listing.h"
 #include "planner/kernels/assemble/assemble.h"
 #include "planner/kernels/hoist.h"
 #include "planner/kernels/lower_steps.h"

@@ -12,7 +12,8 @@ from sources import ROOT, includes_of, tracked
 # suffix, has a place apart from its folder's.
 ORDER = """
 include/perch/detail include/perch
-core/base core/ir core/language core/graph core/elaborate
+core/base core/base/system core/base/types core/ir/scalar core/ir core/ir/analysis core/language
+    core/graph core/elaborate
 ops/reference.h ops/support ops
 planner/plan planner/cost planner/arrays planner/kernels planner/kernels/assemble planner/launch
     planner/placement planner/explain planner planner/chunks
@@ -24,8 +25,8 @@ backends/cuda/codegen/prelude backends/cuda/codegen/element backends/cuda/codege
     backends/cuda backends/cuda/toolkit backends/cuda/absent
 io/file io/toml io/arrays io/arrays/csv io/arrays/formats io/arrays/array_file.cpp
     io/arrays/array_reader io/pipeline io/profile
-runtime/inspect/inspect.h runtime/engine runtime/ports runtime/streaming runtime/engine/engine
-    runtime/inspect runtime/files runtime/measure runtime
+runtime/inspect/inspect.h runtime/engine runtime/ports runtime/streaming/pass runtime/streaming
+    runtime/engine/engine runtime/inspect runtime/files runtime/measure runtime
 cli/print cli cli/commands cli/main.cpp
 bindings/c bindings/python/src
 """
@@ -43,8 +44,6 @@ ONLY = {
 }
 
 MOST_FILES = 24
-# These are due to be split, and may not grow until then.
-CROWDED = {"core/base": 35, "core/ir": 34, "runtime/streaming": 26}
 # Installed headers that a program includes only if it already uses the other library.
 OPTIONAL_HEADERS = ("thrust.hpp", "dlpack.hpp", "mpi.hpp")
 STANDARD_HEADER = re.compile(r"[a-z_]+|std[a-z]+\.h")
@@ -84,8 +83,8 @@ def faults(paths: list[Path]) -> Iterator[str]:
     names = [path.relative_to(ROOT).as_posix() for path in paths]
     sizes = Counter(map(folder_of, names))
     for folder, size in sizes.items():
-        if size > (most := CROWDED.get(folder, MOST_FILES)):
-            yield f"{folder} holds {size} source files, and {most} is the most"
+        if size > MOST_FILES:
+            yield f"{folder} holds {size} source files, and {MOST_FILES} is the most"
         if folder not in LEVELS and not folder.startswith(("tests", "bench", "examples")):
             yield f"{folder} is not in the order of tools/check_includes.py"
     for place in sorted(LEVELS.keys() - sizes.keys() - set(map(place_of, names))):

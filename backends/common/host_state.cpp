@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "backends/common/lengths.h"
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 #include "core/base/text.h"
-#include "core/ir/evaluate.h"
+#include "core/ir/scalar/evaluate.h"
 
 namespace perch {
 

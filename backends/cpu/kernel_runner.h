@@ -7,7 +7,7 @@
 #include "backends/cpu/run/binding.h"
 #include "backends/cpu/threads/partition.h"
 #include "backends/cpu/threads/scheduler.h"
-#include "core/ir/combiner.h"
+#include "core/ir/scalar/combiner.h"
 
 namespace perch::cpu {
 

@@ -11,7 +11,7 @@ endif()
 
 file(GLOB preludes CONFIGURE_DEPENDS codegen/prelude/*.cuh export/prelude/*.cuh)
 foreach(prelude ${preludes} ${PROJECT_SOURCE_DIR}/backends/common/stamp.h
-                ${PROJECT_SOURCE_DIR}/core/ir/algebra.cuh)
+                ${PROJECT_SOURCE_DIR}/core/ir/scalar/algebra.cuh)
   get_filename_component(name ${prelude} NAME_WE)
   perch_embed(${built}/prelude_${name}.cpp prelude_${name} ${prelude})
   list(APPEND sources ${built}/prelude_${name}.cpp)

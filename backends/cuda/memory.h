@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "backends/cuda/device.h"
-#include "core/base/storage.h"
+#include "core/base/types/storage.h"
 
 namespace perch::cuda {
 

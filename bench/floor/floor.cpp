@@ -8,7 +8,7 @@
 #include "bench/floor/workloads.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 #include "perch/files.hpp"
 
 namespace perch::bench {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 
 namespace perch::bench {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "bindings/c/calls.h"
 #include "bindings/c/settings.h"
-#include "core/base/type_names.h"
-#include "core/base/types.h"
+#include "core/base/types/type_names.h"
+#include "core/base/types/types.h"
 
 struct perch_results {
   explicit perch_results(perch::Results given) : results(std::move(given)) {

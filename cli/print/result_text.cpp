@@ -3,10 +3,10 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/base/element_text.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
-#include "core/base/types.h"
+#include "core/base/types/element_text.h"
+#include "core/base/types/types.h"
 
 namespace perch::cli {
 namespace {

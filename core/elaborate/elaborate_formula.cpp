@@ -10,7 +10,7 @@
 #include "core/elaborate/untyped_integers.h"
 #include "core/elaborate/wide_values.h"
 #include "core/graph/op_binding.h"
-#include "core/ir/evaluate.h"
+#include "core/ir/scalar/evaluate.h"
 #include "core/language/parse.h"
 #include "core/language/syntax_walk.h"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/text.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 #include "core/language/syntax_walk.h"
 
 namespace perch {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/placement.h"
-#include "core/base/rounding.h"
+#include "core/base/types/rounding.h"
 #include "core/graph/op.h"
 #include "core/language/syntax.h"
 #include "perch/array.hpp"

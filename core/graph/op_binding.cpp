@@ -4,9 +4,9 @@
 #include <numbers>
 
 #include <vector>
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 #include "core/graph/op_hints.h"
 
 namespace perch {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/text.h"
-#include "core/base/type_names.h"
+#include "core/base/types/type_names.h"
 
 namespace perch {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/ir/combiner.h"
 #include "core/ir/expr_pool.h"
+#include "core/ir/scalar/combiner.h"
 
 namespace perch {
 

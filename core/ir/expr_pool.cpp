@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/ir/evaluate.h"
+#include "core/ir/scalar/evaluate.h"
 
 namespace perch {
 namespace {

@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "core/ir/primitive.h"
+#include "core/ir/scalar/primitive.h"
 #include "core/ir/size.h"
 
 namespace perch {

@@ -2,8 +2,8 @@
 
 #include "core/base/source.h"
 #include "core/base/text.h"
-#include "core/ir/evaluate.h"
 #include "core/ir/expr_pool.h"
+#include "core/ir/scalar/evaluate.h"
 
 namespace perch {
 namespace {

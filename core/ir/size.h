@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/ir/ids.h"
+#include "core/ir/scalar/ids.h"
 #include "perch/view.hpp"
 
 namespace perch {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 
-#include "core/base/element_text.h"
 #include "core/base/text.h"
-#include "core/base/types.h"
+#include "core/base/types/element_text.h"
+#include "core/base/types/types.h"
 #include "io/file/file_error.h"
 
 namespace perch {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/base/text.h"
-#include "core/base/type_names.h"
-#include "core/base/types.h"
+#include "core/base/types/type_names.h"
+#include "core/base/types/types.h"
 #include "io/file/encoding.h"
 #include "io/file/file_error.h"
 

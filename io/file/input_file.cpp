@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "core/base/descriptors.h"
+#include "core/base/system/descriptors.h"
 #include "io/file/file_error.h"
 
 namespace perch {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 
 namespace perch {
 

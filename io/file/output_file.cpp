@@ -12,7 +12,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "core/base/descriptors.h"
+#include "core/base/system/descriptors.h"
 #include "core/base/text.h"
 #include "io/file/file_error.h"
 

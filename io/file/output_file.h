@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/temporary_name.h"
+#include "core/base/system/temporary_name.h"
 
 namespace perch {
 

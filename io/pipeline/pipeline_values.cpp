@@ -6,7 +6,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
-#include "core/base/type_names.h"
+#include "core/base/types/type_names.h"
 #include "core/graph/parameter_value.h"
 #include "io/arrays/array_file.h"
 

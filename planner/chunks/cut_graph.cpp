@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "core/ir/footprint.h"
+#include "core/ir/analysis/footprint.h"
 #include "core/ir/window.h"
 #include "planner/chunks/row_sizes.h"
 

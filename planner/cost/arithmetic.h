@@ -1,5 +1,5 @@
 #pragma once
-#include "core/ir/primitive.h"
+#include "core/ir/scalar/primitive.h"
 #include "planner/plan/target.h"
 
 namespace perch::planner {

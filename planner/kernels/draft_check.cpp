@@ -1,5 +1,5 @@
 #include "core/base/text.h"
-#include "core/ir/check.h"
+#include "core/ir/analysis/check.h"
 #include "core/ir/walk.h"
 #include "planner/kernels/draft.h"
 

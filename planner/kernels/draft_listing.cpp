@@ -1,5 +1,5 @@
 #include "core/base/text.h"
-#include "core/ir/listing.h"
+#include "core/ir/analysis/listing.h"
 #include "planner/kernels/draft.h"
 
 namespace perch::planner {

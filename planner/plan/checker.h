@@ -5,7 +5,7 @@
 
 #include "core/base/source.h"
 #include "core/base/text.h"
-#include "core/ir/program.h"
+#include "core/ir/scalar/program.h"
 
 namespace perch {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/base/placement.h"
-#include "core/ir/combiner.h"
-#include "core/ir/program.h"
+#include "core/ir/scalar/combiner.h"
+#include "core/ir/scalar/program.h"
 #include "planner/plan/launch.h"
 
 namespace perch {

@@ -5,7 +5,7 @@
 
 #include <atomic>
 #include "backends/cuda/memory.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "perch/options.hpp"
 #include "planner/plan/target.h"
 

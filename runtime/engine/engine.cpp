@@ -1,6 +1,6 @@
 #include "runtime/engine/engine.h"
 
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 #include "core/base/text.h"
 #include "runtime/ports/staging.h"
 

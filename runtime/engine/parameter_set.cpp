@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/text.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 #include "core/graph/parameter_value.h"
 
 namespace perch {

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <memory>
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "runtime/engine/cached_plan.h"
 #include "runtime/engine/lru_cache.h"
 

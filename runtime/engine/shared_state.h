@@ -3,7 +3,7 @@
 #include <set>
 
 #include "backends/cuda/compile/compiler.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/graph/graph.h"
 #include "core/graph/liveness.h"
 #include "planner/planner.h"

@@ -1,9 +1,9 @@
 #include <cstring>
 #include <memory>
 
-#include "core/base/storage.h"
 #include "core/base/text.h"
-#include "core/base/types.h"
+#include "core/base/types/storage.h"
+#include "core/base/types/types.h"
 #include "io/arrays/array_file.h"
 #include "io/file/input_file.h"
 #include "io/file/output_file.h"

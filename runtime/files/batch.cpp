@@ -14,8 +14,8 @@
 #include "runtime/files/file_run.h"
 #include "runtime/files/file_uses.h"
 #include "runtime/inspect/inspect.h"
+#include "runtime/streaming/pass/workers.h"
 #include "runtime/streaming/ranks.h"
-#include "runtime/streaming/workers.h"
 
 namespace perch {
 namespace files {

@@ -6,7 +6,7 @@
 #include <climits>
 #include <thread>
 
-#include "core/base/descriptors.h"
+#include "core/base/system/descriptors.h"
 #include "core/base/text.h"
 #include "core/elaborate/elaborate.h"
 #include "runtime/engine/engine.h"

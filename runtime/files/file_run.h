@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 #include "perch/files.hpp"
 #include "runtime/files/callback_queue.h"
 #include "runtime/files/job.h"

@@ -5,7 +5,7 @@
 
 #include "io/file/output_file.h"
 #include "runtime/files/input_files.h"
-#include "runtime/streaming/elements.h"
+#include "runtime/streaming/pass/elements.h"
 
 namespace perch {
 struct ChunkPlan;

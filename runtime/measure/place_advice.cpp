@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/base/type_table.h"
+#include "core/base/types/type_table.h"
 #include "core/elaborate/elaborate.h"
 #include "planner/placement/place.h"
 #include "runtime/measure/probe.h"

@@ -6,7 +6,7 @@
 #include <future>
 #include <thread>
 
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 #include "runtime/inspect/inspect.h"
 
 namespace perch::measure {

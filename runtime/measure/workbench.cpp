@@ -6,7 +6,7 @@
 #include <random>
 
 #include "backends/cuda/memory.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 
 namespace perch::measure {
 

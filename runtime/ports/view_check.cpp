@@ -4,7 +4,7 @@
 
 #include "core/base/source.h"
 #include "core/base/text.h"
-#include "core/base/type_table.h"
+#include "core/base/types/type_table.h"
 
 namespace perch {
 

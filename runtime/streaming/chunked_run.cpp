@@ -2,10 +2,10 @@
 
 #include <cstring>
 
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 #include "core/elaborate/elaborate.h"
 #include "planner/chunks/cut_graph.h"
-#include "runtime/streaming/pass_run.h"
+#include "runtime/streaming/pass/pass_run.h"
 #include "runtime/streaming/ranks.h"
 #include "runtime/streaming/run_planning.h"
 

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "planner/chunks/plan_chunks.h"
-#include "runtime/streaming/chunk_buffer.h"
-#include "runtime/streaming/elements.h"
-#include "runtime/streaming/pass_runners.h"
+#include "runtime/streaming/pass/chunk_buffer.h"
+#include "runtime/streaming/pass/elements.h"
+#include "runtime/streaming/pass/pass_runners.h"
 
 namespace perch::streaming {
 

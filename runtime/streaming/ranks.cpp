@@ -6,7 +6,7 @@
 
 #include "core/base/source.h"
 #include "core/base/text.h"
-#include "runtime/streaming/elements.h"
+#include "runtime/streaming/pass/elements.h"
 
 namespace perch::streaming {
 

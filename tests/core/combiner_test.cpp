@@ -1,6 +1,6 @@
 // The laws of the combiners: however terms are split and the partials merged, the result is that of
 // a plain computation in long double on all of them.
-#include "core/ir/combiner.h"
+#include "core/ir/scalar/combiner.h"
 
 #include <gtest/gtest.h>
 

@@ -4,9 +4,9 @@
 
 #include <random>
 
-#include "core/ir/evaluate.h"
-#include "core/ir/footprint.h"
+#include "core/ir/analysis/footprint.h"
 #include "core/ir/loop.h"
+#include "core/ir/scalar/evaluate.h"
 
 namespace perch {
 namespace {

@@ -35,9 +35,9 @@ function(perch_fuzzers library)
 endfunction()
 
 perch_fuzzers(fuzzed_readers NAMES npy csv cube
-  SOURCES core/base/*.cpp io/file/*.cpp io/arrays/*.cpp io/arrays/*/*.cpp)
+  SOURCES core/base/*.cpp core/base/*/*.cpp io/file/*.cpp io/arrays/*.cpp io/arrays/*/*.cpp)
 target_link_libraries(fuzzed_readers PRIVATE PNG::PNG)
 
 perch_fuzzers(fuzzed_language NAMES expression pipeline BASE fuzzed_readers
-  SOURCES core/*/*.cpp ops/*.cpp ops/support/*.cpp io/pipeline/*.cpp io/toml/*.cpp)
+  SOURCES core/*/*.cpp core/*/*/*.cpp ops/*.cpp ops/support/*.cpp io/pipeline/*.cpp io/toml/*.cpp)
 target_sources(fuzzed_language PRIVATE ${PROJECT_BINARY_DIR}/ops/builtin.cpp)

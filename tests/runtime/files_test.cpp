@@ -5,7 +5,7 @@
 #include <fstream>
 #include <numeric>
 
-#include "core/base/temporary_name.h"
+#include "core/base/system/temporary_name.h"
 #include "perch/perch.h"
 #include "tests/runtime/pipelines.h"
 #include "tests/support/errors.h"

@@ -8,8 +8,8 @@
 
 #include "backends/cpu/run/algorithms.h"
 #include "backends/cpu/run/compact.h"
-#include "core/base/process.h"
-#include "core/base/stop.h"
+#include "core/base/system/process.h"
+#include "core/base/system/stop.h"
 #include "ops/builtin.h"
 #include "tests/runtime/pipelines.h"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 
 namespace perch::cpu {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
-#include "core/ir/evaluate.h"
+#include "core/ir/scalar/evaluate.h"
 
 namespace perch::cpu {
 namespace {

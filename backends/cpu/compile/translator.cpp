@@ -6,7 +6,7 @@
 
 #include "backends/cpu/compile/matcher.h"
 #include "backends/cpu/compile/operation.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 
 namespace perch::cpu {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 #include <cstdint>
 
-#include "core/ir/algebra.h"
+#include "core/ir/scalar/algebra.h"
 #include "planner/plan/kernel.h"
 
 namespace perch::cpu {

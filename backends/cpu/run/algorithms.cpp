@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/run/radix_sort.h"
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 
 namespace perch::cpu {
 namespace {

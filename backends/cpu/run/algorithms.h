@@ -3,7 +3,7 @@
 
 #include "backends/cpu/simd/memory.h"
 #include "backends/cpu/threads/scheduler.h"
-#include "core/ir/combiner.h"
+#include "core/ir/scalar/combiner.h"
 
 namespace perch::cpu {
 

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "backends/cpu/simd/loop_set.h"
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 
 namespace perch::cpu {
 

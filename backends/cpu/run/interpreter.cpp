@@ -1,7 +1,7 @@
 #include "backends/cpu/run/interpreter.h"
 
 #include <cstring>
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 
 namespace perch::cpu {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <numeric>
 #include <utility>
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 
 namespace perch::cpu {
 namespace {

@@ -1,7 +1,7 @@
 #include <vector>
 
 #include "backends/cpu/simd/loop_set.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 
 namespace perch::cpu {
 

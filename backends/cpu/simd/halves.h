@@ -3,7 +3,7 @@
 
 #include "backends/cpu/simd/map.h"
 #if !defined(__F16C__)
-#include "core/base/half.h"
+#include "core/base/types/half.h"
 #endif
 
 // Casts between f16 and f32. Highway's are four times as fast as Eigen's where the processor has

@@ -6,7 +6,7 @@
 
 #include "backends/cpu/simd/arithmetic.h"
 #include "backends/cpu/simd/casts.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 
 // Common runs of primitives, each as one loop with the same bits. A pass over a block costs about
 // as much for several cheap primitives as for one.

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/ir/primitive.h"
+#include "core/ir/scalar/primitive.h"
 
 namespace perch::cpu {
 

@@ -4,7 +4,7 @@
 #include <new>
 
 #include "backends/cpu/simd/loop_set.h"
-#include "core/base/huge_pages.h"
+#include "core/base/system/huge_pages.h"
 
 namespace perch::cpu {
 

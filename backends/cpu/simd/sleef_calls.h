@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "backends/cpu/simd/map.h"
-#include "core/ir/evaluate.h"
+#include "core/ir/scalar/evaluate.h"
 
 namespace perch::cpu::PERCH_ISA {
 

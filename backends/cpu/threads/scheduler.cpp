@@ -17,7 +17,7 @@
 #include <unsupported/Eigen/CXX11/ThreadPool>
 #include <utility>
 #include <vector>
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 
 namespace perch::cpu {
 namespace {

@@ -2,7 +2,7 @@
 #include "backends/cuda/compile/nvrtc.h"
 #include "backends/cuda/cuda_executor.h"
 #include "backends/cuda/transfer.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 
 namespace perch::cuda {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backends/cuda/compile/disk_cache.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 
 namespace perch {
 struct Plan;

@@ -15,10 +15,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/descriptors.h"
 #include "core/base/source.h"
+#include "core/base/system/descriptors.h"
 #include "core/base/text.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 
 namespace perch::cuda {
 namespace {

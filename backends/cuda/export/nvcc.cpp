@@ -13,9 +13,9 @@
 #include <iterator>
 
 #include "backends/cuda/compile/toolkit_files.h"
-#include "core/base/descriptors.h"
-#include "core/base/process.h"
 #include "core/base/source.h"
+#include "core/base/system/descriptors.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 
 namespace perch::cuda {

@@ -4,7 +4,7 @@
 #include "backends/cuda/toolkit/algorithms.h"
 #include "backends/cuda/toolkit/device_step.h"
 #include "core/base/text.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 
 namespace perch::cuda {
 namespace {

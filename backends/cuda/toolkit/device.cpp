@@ -1,8 +1,8 @@
 #include "backends/cuda/device.h"
 
 #include "backends/cuda/toolkit/context.h"
-#include "core/base/process.h"
 #include "core/base/source.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 
 namespace perch::cuda {

@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
-#include "core/base/descriptors.h"
-#include "core/base/process.h"
 #include "core/base/source.h"
+#include "core/base/system/descriptors.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 
 namespace perch::cuda {

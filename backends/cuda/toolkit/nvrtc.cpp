@@ -7,8 +7,8 @@
 #include <nvrtc.h>
 
 #include "backends/cuda/compile/toolkit_files.h"
-#include "core/base/process.h"
 #include "core/base/source.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 
 namespace perch::embedded {

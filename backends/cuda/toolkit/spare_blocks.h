@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "backends/cuda/toolkit/driver.h"
-#include "core/base/process.h"
+#include "core/base/system/process.h"
 
 namespace perch::cuda {
 

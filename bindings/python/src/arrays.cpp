@@ -4,8 +4,8 @@
 
 #include "core/base/source.h"
 #include "core/base/text.h"
-#include "core/base/type_table.h"
-#include "core/base/types.h"
+#include "core/base/types/type_table.h"
+#include "core/base/types/types.h"
 #include "perch/dlpack.hpp"
 
 namespace perch::python {

@@ -10,8 +10,8 @@
 #include "bindings/python/src/python_pipeline.h"
 #include "core/base/source.h"
 #include "core/base/text.h"
-#include "core/base/type_names.h"
-#include "core/base/types.h"
+#include "core/base/types/type_names.h"
+#include "core/base/types/types.h"
 #include "perch/files.hpp"
 
 namespace perch::python {

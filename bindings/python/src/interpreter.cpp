@@ -7,7 +7,7 @@
 #include <chrono>
 #include <thread>
 
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 
 namespace perch::python {
 namespace {

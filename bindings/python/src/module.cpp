@@ -7,7 +7,7 @@
 #include "bindings/python/src/files.h"
 #include "bindings/python/src/interpreter.h"
 #include "bindings/python/src/python_pipeline.h"
-#include "core/base/type_table.h"
+#include "core/base/types/type_table.h"
 #include "perch/ops.hpp"
 #include "runtime/inspect/graph_bytes.h"
 #include "runtime/inspect/inspect.h"

@@ -4,7 +4,7 @@
 
 #include "bindings/python/src/diagnostics.h"
 #include "bindings/python/src/values.h"
-#include "core/base/stop.h"
+#include "core/base/system/stop.h"
 #include "core/base/text.h"
 
 namespace perch::python {

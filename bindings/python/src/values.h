@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "bindings/python/src/arrays.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 #include "runtime/engine/engine.h"
 
 namespace perch::python {

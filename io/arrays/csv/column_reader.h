@@ -1,6 +1,6 @@
 #pragma once
-#include "core/base/rounding.h"
-#include "core/base/types.h"
+#include "core/base/types/rounding.h"
+#include "core/base/types/types.h"
 #include "io/arrays/csv/columns.h"
 #include "io/arrays/csv/data_rows.h"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/base/element_text.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/base/types/element_text.h"
 #include "io/arrays/csv/rows.h"
 #include "io/file/file_error.h"
 #include "io/file/number_syntax.h"

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "core/base/element_text.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/base/types/element_text.h"
 #include "io/file/encoding.h"
 #include "io/file/file_error.h"
 #include "io/file/number_syntax.h"

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/base/text.h"
-#include "core/base/types.h"
+#include "core/base/types/types.h"
 #include "io/file/file_error.h"
 
 namespace perch {

@@ -4,8 +4,8 @@
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
-#include "core/base/type_table.h"
-#include "core/base/types.h"
+#include "core/base/types/type_table.h"
+#include "core/base/types/types.h"
 #include "io/file/file_error.h"
 
 namespace perch {

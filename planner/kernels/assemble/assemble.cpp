@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/text.h"
-#include "core/ir/linearize.h"
+#include "core/ir/analysis/linearize.h"
 #include "planner/kernels/assemble/kernel_assembly.h"
 #include "planner/kernels/assemble/overwrites.h"
 #include "planner/kernels/assemble/pins.h"

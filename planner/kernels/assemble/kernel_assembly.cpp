@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "core/base/text.h"
-#include "core/ir/linearize.h"
+#include "core/ir/analysis/linearize.h"
 #include "planner/kernels/assemble/affine.h"
 #include "planner/kernels/assemble/patterns.h"
 

@@ -10,7 +10,7 @@
 
 #include "backends/cpu/simd/memory.h"
 #include "core/base/text.h"
-#include "core/ir/evaluate.h"
+#include "core/ir/scalar/evaluate.h"
 
 namespace perch::cpu {
 namespace {

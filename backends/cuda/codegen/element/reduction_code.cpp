@@ -7,7 +7,7 @@
 namespace perch::cuda {
 namespace {
 
-// As core/ir/algebra.cuh defines it.
+// As core/ir/scalar/algebra.cuh defines it.
 std::string combiner_type(const Accumulator& accumulator) {
   return fmt::format("{}<{}>", info_of(accumulator.combiner).definition, accumulator.type);
 }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "backends/cuda/codegen/element/writer.h"
-#include "core/ir/program.h"
+#include "core/ir/scalar/program.h"
 
 namespace perch::cuda {
 

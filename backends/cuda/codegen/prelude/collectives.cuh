@@ -2,7 +2,7 @@
 // each call. A generated file takes only the paragraphs that it needs: see arithmetic.cuh.
 #pragma once
 #include "backends/cuda/codegen/prelude/arithmetic.cuh"
-#include "core/ir/algebra.cuh"
+#include "core/ir/scalar/algebra.cuh"
 
 // Linked in. The result is in the warp's first thread.
 template <class Partial>
