@@ -22,7 +22,7 @@ void add_flag(CLI::App& app, const Flag& flag) {
       const std::string& digits = values.back();
       if (digits.empty() || digits.size() > 9 ||
           digits.find_first_not_of("0123456789") < digits.size()) {
-        fail(cat(flag.name, " takes a whole number, not ", quote(digits)));
+        fail(fmt::format("{} takes a whole number, not {}", flag.name, quote(digits)));
       }
       **count = std::stoi(digits);
     }
@@ -40,10 +40,10 @@ void add_flag(CLI::App& app, const Flag& flag) {
   }
   if (extra.starts_with('-')) {
     const std::string name = extra.substr(0, extra.find('='));
-    fail(cat("perch ", command.name, " has no flag ", quote(name)), suggest(name, names));
+    fail(fmt::format("perch {} has no flag {}", command.name, quote(name)), suggest(name, names));
   }
-  fail(cat("perch ", command.name, " did not expect ", quote(extra)),
-       cat("each value needs its own flag; see perch ", command.name, " --help."));
+  fail(fmt::format("perch {} did not expect {}", command.name, quote(extra)),
+       fmt::format("each value needs its own flag; see perch {} --help.", command.name));
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ const Command* parse_command_line(std::span<const Command> commands, int argc,
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForVersion& version) {
-    print(cat(version.what(), "\n"));
+    print(fmt::format("{}\n", version.what()));
     return nullptr;
   } catch (const CLI::Success&) {
     print(app.help());
@@ -76,14 +76,15 @@ const Command* parse_command_line(std::span<const Command> commands, int argc,
   } catch (const CLI::ParseError& error) {
     const std::string command =
         app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
-    fail(error.what(), cat("see perch ", command, "--help."));
+    fail(error.what(), fmt::format("see perch {}--help.", command));
   }
   if (const std::vector<std::string> extras = app.remaining(); !extras.empty()) {
     const std::string& word = extras[0];
-    fail(cat(quote(word), " is not a command of perch"),
-         word == "help"            ? "see perch --help."
-         : word.ends_with(".toml") ? cat("write perch run ", word, ", or perch plan ", word, ".")
-                                   : suggest(word, names));
+    fail(fmt::format("{} is not a command of perch", quote(word)),
+         word == "help" ? "see perch --help."
+         : word.ends_with(".toml")
+             ? fmt::format("write perch run {}, or perch plan {}.", word, word)
+             : suggest(word, names));
   }
   for (const Command& command : commands) {
     const CLI::App* parser = app.get_subcommand(command.name);

@@ -9,7 +9,8 @@ namespace perch::cli {
 Assignment parse_assignment(std::string_view flag, const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == 0 || equals == std::string::npos) {
-    fail(cat(flag, " ", quote(text), " lacks a name and \"=\""), cat("write ", flag, " NAME=..."));
+    fail(fmt::format("{} {} lacks a name and \"=\"", flag, quote(text)),
+         fmt::format("write {} NAME=...", flag));
   }
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
@@ -20,7 +21,7 @@ std::map<std::string, std::string> parse_assignments(std::string_view flag,
   for (const std::string& text : texts) {
     const Assignment assignment = parse_assignment(flag, text);
     if (!values.emplace(assignment.name, assignment.value).second) {
-      fail(cat(flag, " gives ", quote(assignment.name), " twice"));
+      fail(fmt::format("{} gives {} twice", flag, quote(assignment.name)));
     }
   }
   return values;

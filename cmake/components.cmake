@@ -2,9 +2,6 @@
 
 # Used as headers only, so that a program that links Perch needs no libfmt.
 find_package(fmt 9 REQUIRED)
-if(CMAKE_BUILD_TYPE STREQUAL "Quick")
-  link_libraries(-lfmt)  # its precompiled header only declares fmt's functions
-endif()
 
 # Gives a target of this project its language level, include paths and warnings.
 function(perch_configure target)

@@ -37,8 +37,8 @@ Expr interpolated(const Call& call) {
   const Curve ys(call, "ys", type, row);
   if (!same(xs.length(), ys.length()) || (xs.table().rank() == 2 && ys.table().rank() == 2 &&
                                           !same(xs.table().shape(), ys.table().shape()))) {
-    fail_shape(cat("\"xs\" and \"ys\" must match, but their shapes are ",
-                   sample_of(xs.table().shape()), " and ", sample_of(ys.table().shape())));
+    fail_shape(fmt::format("\"xs\" and \"ys\" must match, but their shapes are {} and {}",
+                           sample_of(xs.table().shape()), sample_of(ys.table().shape())));
   }
   xs.require_entries();
   require(is_rising(xs.table()), "the \"xs\" of interp must be in rising order, with no NaN");

@@ -74,7 +74,7 @@ void add_casts(Registry& registry) {
   Elementwise declare(registry, group::casts);
   for (int code = 0; code <= static_cast<int>(Type::f64); ++code) {
     const auto type = static_cast<Type>(code);
-    declare.unary(cat(type), cat("`x` as ", type, ". ", cast_rule(type)),
+    declare.unary(std::string(name_of(type)), fmt::format("`x` as {}. {}", type, cast_rule(type)),
                   [type](const Expr& x) { return cast(x, type); });
   }
   declare.unary("floor", "Rounds down.", Prim::floor);

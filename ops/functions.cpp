@@ -45,7 +45,7 @@ void add_functions(Registry& registry) {
   alias(registry, "deg2rad", "radians");
   alias(registry, "rad2deg", "degrees");
   for (const char* name : {"asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh"}) {
-    alias(registry, name, cat("arc", name + 1).c_str());
+    alias(registry, name, fmt::format("arc{}", name + 1).c_str());
   }
 }
 

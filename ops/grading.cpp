@@ -16,7 +16,8 @@ Expr mixed_channels(const Call& call) {
   Expr matrix = call["matrix"];
   if (same(matrix.shape(), {9})) matrix = reshape(matrix, {3, 3});
   if (!same(matrix.shape(), {3, 3})) {
-    fail_shape(cat("\"matrix\" must have shape (3, 3), but has ", sample_of(matrix.shape())));
+    fail_shape(
+        fmt::format("\"matrix\" must have shape (3, 3), but has {}", sample_of(matrix.shape())));
   }
   const Type type = common_float({call["x"], matrix, call["offset"]});
   const Rgb offset = for_each_channel(call["offset"], "offset");

@@ -43,7 +43,7 @@ Expr given_edge(const Call& call, std::string_view name) {
     return {call.pool(), pick(ends, 0, end).id(), ends.untyped()};
   }
   if (!call.has(name)) return {};
-  if (call[name].rank() != 0) fail_shape(cat(quote(name), " must be one number"));
+  if (call[name].rank() != 0) fail_shape(fmt::format("{} must be one number", quote(name)));
   return call[name];
 }
 
@@ -52,7 +52,7 @@ bool has_edges(const Call& call) { return call.has("lo") || call.has("hi") || ca
 EvenBins even_bins(const Call& call, const Expr& x) {
   const std::int64_t count = call.integer("bins");
   if (count < 1 || count > most_bins) {
-    fail(cat("\"bins\" must be from 1 to ", most_bins, ", not ", count));
+    fail(fmt::format("\"bins\" must be from 1 to {}, not {}", most_bins, count));
   }
   const bool of_floats = is_float(x.type());
   const auto bound = [&](const char* name, Statistic otherwise) {
@@ -85,7 +85,7 @@ EvenBins even_bins(const Call& call, const Expr& x) {
   const Expr edges = cast(where(k < count, spaced, hi), edge_type);
   const Expr starts = narrow(edges, 0, 0, count);
   require(starts < narrow(edges, 0, 1, count),
-          cat("the histogram's range is too narrow for ", count, " bins in ", edge_type));
+          fmt::format("the histogram's range is too narrow for {} bins in {}", count, edge_type));
   return {count, cast(lo, Type::f64), cast(hi, Type::f64), edges, shrink};
 }
 
@@ -157,7 +157,8 @@ Expr histogram_counts(const Call& call) {
 Expr value_counts(const Call& call) {
   const Expr x = call["x"];
   if (is_float(x.type())) {
-    fail(cat("bincount counts integers, not ", x.type()), "use histogram, or cast with i32(x)");
+    fail(fmt::format("bincount counts integers, not {}", x.type()),
+         "use histogram, or cast with i32(x)");
   }
   const auto counted = [&](std::int64_t bins) {
     // Narrowing a wide value must not bring it into range.
@@ -178,9 +179,9 @@ Expr value_counts(const Call& call) {
       count_bins(is_narrow ? x : clamp(x, is_signed_integer(x.type()) ? -1 : 0, most), most + 2);
   const Expr highest = over_all(where(counts > 0, value, least - 1), Statistic::max);
   const Expr result = compress(counts, value <= maximum(highest, least - 1));
-  require(
-      not_equal(number(x.pool(), result.shape()[0]), most + 1),
-      cat("bincount met a value of ", most, " or more; give it a larger minlength, or a length"));
+  require(not_equal(number(x.pool(), result.shape()[0]), most + 1),
+          fmt::format("bincount met a value of {} or more; give it a larger minlength, or a length",
+                      most));
   return result;
 }
 

@@ -23,8 +23,9 @@ Expr column_curves(const Call& call, Type type) {
   if (knots == 0) fail("\"table\" is empty");
   if (x.rank() == 0 || !same(x.shape().back(), table.shape()[1])) {
     fail_shape(
-        cat("a table of shape ", sample_of(table.shape()),
-            " needs one column for each channel of \"x\", whose shape is ", sample_of(x.shape())),
+        fmt::format(
+            "a table of shape {} needs one column for each channel of \"x\", whose shape is {}",
+            sample_of(table.shape()), sample_of(x.shape())),
         "for a table of one curve a row, give row=");
   }
   const Expr column = iota(x.pool(), x.shape(), x.rank() - 1);
@@ -110,7 +111,8 @@ Expr lookup_3d(const Call& call) {
   const auto& companions = call.argument("table").companions;
   if (!companions.empty() && has_rgb_columns(table)) return rgb_curves(call, type);
   if (table.rank() != 4 || !same(table.shape()[3], 3) || fix(element_count(table.shape())) == 0) {
-    fail_shape(cat("\"table\" must have shape (n, n, n, 3), but has ", sample_of(table.shape())));
+    fail_shape(fmt::format("\"table\" must have shape (n, n, n, 3), but has {}",
+                           sample_of(table.shape())));
   }
   return map_colours(x, type, [&](Rgb colour) {
     if (const auto shaper = companions.find("shaper"); shaper != companions.end()) {

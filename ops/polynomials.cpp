@@ -31,9 +31,9 @@ Expr piecewise_polynomial(const Call& call) {
   const Expr x = cast(call["x"], type);
   const Curve breaks(call, "breaks", type);
   if (table.rank() != 2 || !same(table.shape()[0], breaks.size() - 1)) {
-    fail_shape(cat(breaks.size(), " breaks bound ", breaks.size() - 1,
-                   " pieces, which need a row of coefficients each, but their shape is ",
-                   sample_of(table.shape())));
+    fail_shape(fmt::format(
+        "{} breaks bound {} pieces, which need a row of coefficients each, but their shape is {}",
+        breaks.size(), breaks.size() - 1, sample_of(table.shape())));
   }
   require(is_rising(breaks.table()), "\"breaks\" must be in rising order, with no NaN");
   const Expr passed = count_leading(breaks, [&](const Expr& start) { return start <= x; });

@@ -35,7 +35,7 @@ class Reducer {
   }
 
   void require_elements(std::string_view op) const {
-    require(number(x_.pool(), length()) > 0, cat(op, " of an empty array has no value"));
+    require(number(x_.pool(), length()) > 0, fmt::format("{} of an empty array has no value", op));
   }
 
  private:
@@ -71,7 +71,7 @@ bool is_spread(Statistic statistic) { return info_of(statistic).combiner == Comb
 void check_second_operand(const Call& call, const std::string& op) {
   const Argument& axis = call.argument("axis");
   if (axis.kind != Argument::Kind::expr) return;
-  const std::string help = cat("to compare two values, write ", op, "imum(a, b).");
+  const std::string help = fmt::format("to compare two values, write {}imum(a, b).", op);
   if (axis.expr.rank() > 0 || is_float(axis.expr.type()))
     call.refuse("axis", "must be an integer", help);
   if (!call.is_positional("axis")) return;
@@ -85,9 +85,9 @@ void check_second_operand(const Call& call, const std::string& op) {
                help);
   }
   if (rank != 1) return;
-  call.warn("axis",
-            cat(op, "(x, ", number, ") reduces axis ", number, " to one number; write ", op,
-                "imum(x, ", number, ") to compare each element, or axis=", number, " to reduce"));
+  call.warn("axis", fmt::format("{}(x, {}) reduces axis {} to one number; write {}imum(x, {}) to "
+                                "compare each element, or axis={} to reduce",
+                                op, number, number, op, number, number));
 }
 
 // The IR's divisor is whole, so this scales the variance whose divisor is the count.
@@ -126,8 +126,8 @@ Expr dot_product(const Call& call) {
   if (x.rank() == 0 || y.rank() == 0) return x * y;
   const std::size_t shared_in_y = y.rank() == 1 ? 0 : y.rank() - 2;
   if (!same(x.shape().back(), y.shape()[shared_in_y])) {
-    fail_shape(
-        cat("dot cannot multiply shapes ", sample_of(x.shape()), " and ", sample_of(y.shape())));
+    fail_shape(fmt::format("dot cannot multiply shapes {} and {}", sample_of(x.shape()),
+                           sample_of(y.shape())));
   }
   // The products have the axes of x, then the other axes of y.
   const std::size_t shared = x.rank() - 1;
@@ -180,12 +180,12 @@ constexpr Declared statistics[] = {
 void add_reductions(Registry& registry) {
   for (const Declared& declared : statistics) {
     for (const bool skips_nan : {false, true}) {
-      const std::string name = cat(skips_nan ? "nan" : "", declared.name);
+      const std::string name = fmt::format("{}{}", skips_nan ? "nan" : "", declared.name);
       const Statistic statistic = declared.statistic;
       define(registry,
              {name, group::reductions,
-              skips_nan ? cat("`", declared.name, "`, skipping NaN. It is ", declared.with_only_nan,
-                              " if all are NaN.")
+              skips_nan ? fmt::format("`{}`, skipping NaN. It is {} if all are NaN.", declared.name,
+                                      declared.with_only_nan)
                         : declared.doc,
               reduction_parameters(is_spread(statistic)),
               [=](const Call& call) { return statistic_of(call, name, statistic, skips_nan); },

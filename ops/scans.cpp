@@ -25,8 +25,8 @@ Expr selected(const Call& call) {
   }
   if (!same(keep.shape(), {x.shape()[axis]})) {
     fail_shape(
-        cat("a condition of shape ", sample_of(keep.shape()), " cannot select from shape ",
-            sample_of(given.shape())),
+        fmt::format("a condition of shape {} cannot select from shape {}", sample_of(keep.shape()),
+                    sample_of(given.shape())),
         "it needs one value for each element, or with axis=, for each position along that axis");
   }
   if (is_empty(x.shape()[axis])) return x;

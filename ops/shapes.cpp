@@ -26,7 +26,7 @@ Expr reshaped(const Call& call) {
     if (less(*extent, 0)) fail("\"shape\" may hold one -1, and no other negative number");
     shape.push_back(*extent);
   }
-  if (shape.size() > max_rank) fail(cat("an array has at most ", max_rank, " axes"));
+  if (shape.size() > max_rank) fail(fmt::format("an array has at most {} axes", max_rank));
   require_countable(shape);
   if (open_axis) shape[*open_axis] = element_count(x.shape()) / element_count(shape);
   return reshape(x, shape);
@@ -36,7 +36,7 @@ Expr transposed(const Call& call) {
   const Expr x = call["x"];
   Axes order = listed_axes(call, "axes", x.rank());
   if (!call.has("axes")) std::reverse(order.begin(), order.end());
-  if (order.size() != x.rank()) fail_shape(cat("\"axes\" must list all ", x.rank(), " axes"));
+  if (order.size() != x.rank()) fail_shape(fmt::format("\"axes\" must list all {} axes", x.rank()));
   return permute(x, order);
 }
 
@@ -56,8 +56,8 @@ Shape joined_shape(const std::vector<Expr>& parts, std::size_t axis) {
   for (const Expr& part : parts) {
     if (part.rank() == shape.size()) shape[axis] = part.shape()[axis];
     if (!same(shape, part.shape())) {
-      fail_shape(cat("cannot join shapes ", sample_of(parts[0].shape()), " and ",
-                     sample_of(part.shape()), " along axis ", axis));
+      fail_shape(fmt::format("cannot join shapes {} and {} along axis {}",
+                             sample_of(parts[0].shape()), sample_of(part.shape()), axis));
     }
     total = total + shape[axis];
     // Seven more parts cannot take a countable sum past the largest i64.

@@ -145,19 +145,19 @@ void add_sorting(Registry& registry) {
     const char* prefix = skips_nan ? "nan" : "";
     const char* ending =
         skips_nan ? ", skipping NaN." : ". It is NaN if any element is, or if there is none.";
-    define(registry, {cat(prefix, "median"),
+    define(registry, {fmt::format("{}median", prefix),
                       group::ordering,
-                      cat("The middle element, or the mean of the middle two", ending),
+                      fmt::format("The middle element, or the mean of the middle two{}", ending),
                       {values, axis, keepdims},
                       [skips_nan](const Call& call) {
                         return quantiles(call, number(call.pool(), 0.5), midway, skips_nan);
                       }});
     for (const int whole : {1, 100}) {
       define(registry,
-             {cat(prefix, whole == 1 ? "quantile" : "percentile"),
+             {fmt::format("{}{}", prefix, whole == 1 ? "quantile" : "percentile"),
               group::ordering,
-              cat("The value below which ", whole == 1 ? "the share `q`" : "`q` percent",
-                  " of the elements lie, interpolated linearly", ending),
+              fmt::format("The value below which {} of the elements lie, interpolated linearly{}",
+                          whole == 1 ? "the share `q`" : "`q` percent", ending),
               {values, param::uniform("q", "One number, or a list.", "", 0, whole), axis, keepdims},
               [skips_nan, whole](const Call& call) {
                 return quantiles(call, call["q"] / whole, on_the_line, skips_nan);

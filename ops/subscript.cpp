@@ -27,8 +27,9 @@ Key spelled_out(const Key& key, const Expr& x) {
   }
   if (ellipses > 1) fail("an index can hold only one \"...\"");
   if (named > x.rank()) {
-    fail_shape(cat("too many indices: ", named, " for an array of shape ", sample_of(x.shape())),
-               "an input of several axes declares a shape, such as shape = [\"h\", \"w\"]");
+    fail_shape(
+        fmt::format("too many indices: {} for an array of shape {}", named, sample_of(x.shape())),
+        "an input of several axes declares a shape, such as shape = [\"h\", \"w\"]");
   }
   const Argument whole{.kind = Argument::Kind::slice, .items = Key(3)};
   Key items;
@@ -82,8 +83,9 @@ Slice resolve_slice(const Call& call, const Argument& slice, const Size& extent)
 Expr from_either_end(ExprPool& pool, const Size& index, const Size& extent, std::size_t axis) {
   const Expr position = number(pool, less(index, 0) ? extent + index : index);
   const Expr is_inside = (position >= 0) & (position < extent);
-  std::string fault = cat("index ", index.sample(), " is out of range for axis ", axis,
-                          extent.is_fixed() ? cat(", whose size is ", extent.sample()) : "");
+  std::string fault =
+      fmt::format("index {} is out of range for axis {}{}", index.sample(), axis,
+                  extent.is_fixed() ? fmt::format(", whose size is {}", extent.sample()) : "");
   if (extent.is_fixed() && index.is_fixed() && is_inside.node().immediate == 0) fail_shape(fault);
   require(is_inside, std::move(fault));
   return is_late(extent) ? maximum(minimum(position, extent - 1), 0) : position;
@@ -153,7 +155,7 @@ class Indexer {
     }
     if (item.kind != Argument::Kind::expr) fail("a list of indices must hold integers");
     if (!is_integer(item.expr.type())) {
-      fail(cat("an index must be an integer, not ", item.expr.type()),
+      fail(fmt::format("an index must be an integer, not {}", item.expr.type()),
            is_float(item.expr.type()) ? "cast it with i32(...), or interpolate with lut1d"
                                       : "compress(condition, x) selects; i32(...) gives 0 or 1");
     }

@@ -57,13 +57,13 @@ Formula Builder::input(const std::string& name, Type type) {
 
 Formula Builder::input(const std::string& name, Type type, const std::vector<Axis>& shape) {
   if (shape.size() > max_rank) {
-    fail(cat("input ", quote(name), " can have at most ", max_rank, " axes"));
+    fail(fmt::format("input {} can have at most {} axes", quote(name), max_rank));
   }
   std::vector<DeclaredAxis> axes;
   for (const Axis& axis : shape) {
     const auto* extent = std::get_if<std::int64_t>(&axis);
     if (extent != nullptr && *extent < -1) {
-      fail(cat("input ", quote(name), " cannot have an extent of ", *extent));
+      fail(fmt::format("input {} cannot have an extent of {}", quote(name), *extent));
     }
     axes.push_back(extent != nullptr ? DeclaredAxis{.extent = *extent}
                                      : DeclaredAxis{.name = std::get<std::string>(axis)});
@@ -92,8 +92,8 @@ Formula Builder::table(const std::string& name, std::int64_t size,
                        const ValueOptions& options) {
   Parameter table = declared_parameter(name, true, options);
   if (size < 1 || size > limits::table_entries) {
-    fail(cat("table ", quote(name), " must have from 1 to ", limits::table_entries,
-             " entries, not ", size));
+    fail(fmt::format("table {} must have from 1 to {} entries, not {}", quote(name),
+                     limits::table_entries, size));
   }
   table.formula = syntax_of(entry(formula_for_name("i")));
   table.formula_size = size;

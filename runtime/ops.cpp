@@ -16,9 +16,9 @@ const detail::PluginEntry& open_plugin(const std::filesystem::path& library) {
   // An absolute path keeps the loader from searching for a library of the same name.
   std::error_code failure;
   const std::filesystem::path path = std::filesystem::canonical(library, failure);
-  if (failure) fail_in(name, cat("cannot open the plug-in: ", failure.message()));
+  if (failure) fail_in(name, fmt::format("cannot open the plug-in: {}", failure.message()));
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) fail_in(name, cat("cannot load the plug-in: ", dlerror()));
+  if (handle == nullptr) fail_in(name, fmt::format("cannot load the plug-in: {}", dlerror()));
   // Formulas and exceptions from the library run its code when freed, so it is never closed.
   const auto* entry = static_cast<const detail::PluginEntry*>(dlsym(handle, "perch_plugin_entry"));
   if (entry == nullptr) {
@@ -26,8 +26,8 @@ const detail::PluginEntry& open_plugin(const std::filesystem::path& library) {
   }
   if (entry->version != detail::plugin_interface) {
     fail_in(name,
-            cat("the plug-in was built for plug-in interface ", entry->version,
-                ", but Perch " PERCH_VERSION " has interface ", detail::plugin_interface),
+            fmt::format("the plug-in was built for plug-in interface {}{}{}", entry->version,
+                        ", but Perch " PERCH_VERSION " has interface ", detail::plugin_interface),
             "build it again with this version's headers.");
   }
   if (entry->layout != detail::PluginEntry{}.layout) {
@@ -48,7 +48,7 @@ void Ops::add_all(const std::vector<OpDefinition>& ops) {
                                          OpParameter::Role::uniform};
   auto extended = std::make_shared<Registry>(*registry_);
   for (const OpDefinition& definition : ops) {
-    if (!definition.body_) fail(cat("op ", quote(definition.name_), " has no body"));
+    if (!definition.body_) fail(fmt::format("op {} has no body", quote(definition.name_)));
     Op op{.name = definition.name_,
           .group = "Plug-ins",
           .doc = definition.doc_,
@@ -74,7 +74,7 @@ void Ops::load_plugin(const std::filesystem::path& library) {
   } catch (const Error& error) {
     fail_in(library.string(), error.message(), error.help());
   } catch (const std::exception& error) {
-    fail_in(library.string(), cat("the plug-in failed: ", error.what()));
+    fail_in(library.string(), fmt::format("the plug-in failed: {}", error.what()));
   }
 }
 

@@ -31,7 +31,8 @@ std::vector<Description> describe_parameters(const ParameterSet& parameters, boo
 
 void require_unbound(Engine& engine, std::size_t slot) {
   if (!engine.ports().is_bound(engine.shared().graph.inputs.size() + slot)) return;
-  fail(cat(quote(engine.parameters()[slot].name), " is bound to an array, so it cannot be set"),
+  fail(fmt::format("{} is bound to an array, so it cannot be set",
+                   quote(engine.parameters()[slot].name)),
        "unbind it first.");
 }
 
@@ -128,7 +129,7 @@ void Pipeline::load_table(std::string_view name, const std::filesystem::path& pa
   Engine& engine = Engine::of(*this);
   const std::size_t slot = engine.slot_named(name);
   const Parameter& table = engine.parameters()[slot];
-  if (!table.is_table) fail(cat(quote(name), " is a uniform, not a table"));
+  if (!table.is_table) fail(fmt::format("{} is a uniform, not a table", quote(name)));
   require_unbound(engine, slot);
   const ReadOptions options{
       .type = stored_type(table),
@@ -144,7 +145,7 @@ Array Pipeline::get(std::string_view name) const {
   Engine& engine = Engine::of(*this);
   const Parameter& parameter = engine.parameters()[engine.slot_named(name)];
   if (parameter.formula) {
-    fail(cat("table ", quote(name), " is computed from a formula, so it holds no values"),
+    fail(fmt::format("table {} is computed from a formula, so it holds no values", quote(name)),
          "make it an output to see them.");
   }
   return Array::copy_of(parameter.value.view());

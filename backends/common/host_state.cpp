@@ -73,8 +73,8 @@ void HostState::set_length(BufferId buffer, std::int64_t length) {
   evaluate_sizes();
   if (!guards_hold()) {
     const Buffer& kept = plan_->buffers[buffer];
-    fail(kept.span, cat(quote(kept.op), " kept ", length,
-                        " elements, which does not fit the nodes that use it"));
+    fail(kept.span, fmt::format("{} kept {} elements, which does not fit the nodes that use it",
+                                quote(kept.op), length));
   }
   run_stale_tasks();
 }

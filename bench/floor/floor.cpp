@@ -44,7 +44,7 @@ Flags parse_flags(std::span<char*> words) {
               {"--off", ""},
               {"--launcher", "nvrtc"}};
   for (std::size_t at = 0; at < words.size(); at += 2) {
-    if (!flags.contains(words[at]) || at + 1 == words.size()) fail(cat("usage: ", usage));
+    if (!flags.contains(words[at]) || at + 1 == words.size()) fail(fmt::format("usage: {}", usage));
     flags[words[at]] = words[at + 1];
   }
   if (flags["--sizes"].empty()) flags["--sizes"] = flags["--device"] == "cpu" ? "25" : "27";
@@ -121,7 +121,8 @@ class Benchmark {
 
   [[nodiscard]] Pipeline load(const std::string& name) {
     return Pipeline::load(
-        name.ends_with(".toml") ? name : cat(flags_["--folder"], "/", name, ".toml"), options_);
+        name.ends_with(".toml") ? name : fmt::format("{}/{}.toml", flags_["--folder"], name),
+        options_);
   }
 
   void measure(const std::string& name, const std::string& arch, std::int64_t n, double rate) {

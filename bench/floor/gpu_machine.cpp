@@ -36,7 +36,8 @@ void check(cudaError_t status) {
 }
 
 void check(CUresult status) {
-  if (status != CUDA_SUCCESS) fail_machine(cat("CUDA driver error ", static_cast<int>(status)));
+  if (status != CUDA_SUCCESS)
+    fail_machine(fmt::format("CUDA driver error {}", static_cast<int>(status)));
 }
 
 template <class Function>

@@ -13,8 +13,8 @@ class HostMachine final : public Machine {
   explicit HostMachine(int threads) : scheduler_(threads) {}
 
   [[nodiscard]] std::string name() const override {
-    return cat("CPU (", cpu::available_loop_sets().back()->name,
-               "), threads: ", scheduler_.threads_for(INT32_MAX, 1e30));
+    return fmt::format("CPU ({}), threads: {}", cpu::available_loop_sets().back()->name,
+                       scheduler_.threads_for(INT32_MAX, 1e30));
   }
   [[nodiscard]] Memory memory() const override { return Memory::host; }
 

@@ -28,9 +28,10 @@ perch_status report(perch_status status, const char* message) noexcept {
 
 NamedView view_of(const perch_array* array) {
   const std::string_view name = given(given(array, "an array")->name, "an array's name");
-  if (array->type < 0 || array->type > PERCH_F64) fail(cat(quote(name), " has no valid type"));
+  if (array->type < 0 || array->type > PERCH_F64)
+    fail(fmt::format("{} has no valid type", quote(name)));
   if (array->rank < 0 || array->rank > PERCH_MAX_RANK) {
-    fail(cat(quote(name), " cannot have ", array->rank, " axes"));
+    fail(fmt::format("{} cannot have {} axes", quote(name), array->rank));
   }
   require_unused(array->reserved, "a perch_array");
   const auto rank = static_cast<std::size_t>(array->rank);

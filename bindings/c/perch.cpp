@@ -82,7 +82,7 @@ perch_status perch_outputs(perch_pipeline* pipeline, const perch_array* inputs, 
     Pipeline& loaded = unwrap(pipeline);
     const auto described = loaded.outputs(views_of(inputs, input_count, pipeline->inputs));
     if (output_count != described.size()) {
-      fail(cat("the pipeline has ", described.size(), " outputs, not ", output_count));
+      fail(fmt::format("the pipeline has {} outputs, not {}", described.size(), output_count));
     }
     given(outputs, "the place for the outputs");
     for (std::size_t at = 0; at < output_count; ++at) {

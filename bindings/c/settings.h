@@ -28,7 +28,7 @@ void apply_settings(const char* const* settings, std::string_view known,
 template <class Word, std::size_t count>
 void require_unused(const Word (&reserved)[count], std::string_view owner) {
   if (std::all_of(reserved, reserved + count, [](Word word) { return word == Word{}; })) return;
-  fail(cat("the reserved members of ", owner, " are not zero"),
+  fail(fmt::format("the reserved members of {} are not zero", owner),
        "set the whole struct to zero before filling it in.");
 }
 

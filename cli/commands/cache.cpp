@@ -10,8 +10,8 @@ namespace perch::cli {
 namespace {
 
 std::string usage_text(installation::CacheSize usage) {
-  return cat(usage.entries, usage.entries == 1 ? " entry, " : " entries, ",
-             bytes_text(usage.bytes));
+  return fmt::format("{}{}{}", usage.entries, usage.entries == 1 ? " entry, " : " entries, ",
+                     bytes_text(usage.bytes));
 }
 
 int manage_cache(const std::string& action) {

@@ -20,10 +20,10 @@ int calibrate_gpu(const CalibrateFlags& flags) {
         print_aside(fmt::format("Measuring {}; nothing else should be using it.\n", card));
       });
   if (profile.is_standard_output) return 0;
-  print(cat("Wrote ", profile.path, ", whose costs predict half of the measured times within ",
-            std::ceil(100 * profile.typical_error), "%.\n",
-            flags.path.empty() ? "Plans for this card now use it; delete it to undo that.\n"
-                               : "Give it to --arch to plan with it.\n"));
+  print(fmt::format("Wrote {}, whose costs predict half of the measured times within {}%.\n{}",
+                    profile.path, std::ceil(100 * profile.typical_error),
+                    flags.path.empty() ? "Plans for this card now use it; delete it to undo that.\n"
+                                       : "Give it to --arch to plan with it.\n"));
   return 0;
 }
 

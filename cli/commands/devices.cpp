@@ -12,15 +12,16 @@ namespace {
 
 int show_devices(bool as_json) {
   const auto threads = static_cast<int>(std::thread::hardware_concurrency());
-  std::string text = cat("cpu     ", threads, threads == 1 ? " thread\n" : " threads\n");
+  std::string text =
+      fmt::format("cpu     {}{}", threads, threads == 1 ? " thread\n" : " threads\n");
   Json list = Json::array();
   list.push(Json::object().set("format", 1).set("device", "cpu").set("threads", threads));
   const std::vector<installation::Gpu> gpus = installation::gpus();
   for (const installation::Gpu& gpu : gpus) {
-    const std::string device = cat("cuda:", gpu.index);
-    const std::string arch = cat("sm_", gpu.capability);
-    text += cat(device, "  ", gpu.name, ", ", arch, ", ", gpu.multiprocessors, " SMs, ",
-                bytes_text(gpu.memory_bytes), "; ", gpu.costs, "\n");
+    const std::string device = fmt::format("cuda:{}", gpu.index);
+    const std::string arch = fmt::format("sm_{}", gpu.capability);
+    text += fmt::format("{}  {}, {}, {} SMs, {}; {}\n", device, gpu.name, arch, gpu.multiprocessors,
+                        bytes_text(gpu.memory_bytes), gpu.costs);
     list.push(Json::object()
                   .set("format", 1)
                   .set("device", device)
@@ -30,7 +31,7 @@ int show_devices(bool as_json) {
                   .set("memory_bytes", gpu.memory_bytes));
   }
   print(as_json ? list.text(2) + "\n" : text);
-  if (gpus.empty()) print_aside(cat("no GPU: ", installation::why_no_gpu(), "\n"));
+  if (gpus.empty()) print_aside(fmt::format("no GPU: {}\n", installation::why_no_gpu()));
   return 0;
 }
 

@@ -62,7 +62,7 @@ int show_plan(const PlanFlags& flags) {
   for (const Plan& plan : plans) {
     const Verification verification = verify(plan);
     passed = passed && verification.passed();
-    report += cat("\n", verification.text());
+    report += fmt::format("\n{}", verification.text());
   }
   print(text_of(pipeline, query, flags));
   if (query.format == "text") {

@@ -19,6 +19,6 @@ void print_aside(std::string_view text) noexcept {
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
-void print_warning(std::string_view message) { print_aside(cat("warning: ", message, "\n")); }
+void print_warning(std::string_view message) { print_aside(fmt::format("warning: {}\n", message)); }
 
 }  // namespace perch::cli

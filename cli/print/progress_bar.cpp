@@ -23,16 +23,16 @@ void ProgressBar::show(const Progress& progress) {
   const double seconds = std::max(std::chrono::duration<double>(now - started_).count(), 1e-6);
   const std::string rate =
       bytes_text(std::llround(static_cast<double>(progress.bytes) / seconds)) + "/s";
-  std::string line = cat(bytes_text(progress.bytes), "  ", rate);
+  std::string line = fmt::format("{}  {}", bytes_text(progress.bytes), rate);
   if (progress.fraction) {
     const double share = std::clamp(*progress.fraction, 1e-9, 1.0);
     const auto filled = static_cast<int>(share * width);
     const std::int64_t left = std::llround(seconds * (1 - share) / share);
-    line = cat('[', std::string(filled, '#'), std::string(width - filled, '-'), "] ",
-               static_cast<int>(share * 100), "%  ", rate, "  ", left / 60, ':',
-               left % 60 < 10 ? "0" : "", left % 60, " left");
+    line = fmt::format("[{}{}] {}%  {}  {}:{}{} left", std::string(filled, '#'),
+                       std::string(width - filled, '-'), static_cast<int>(share * 100), rate,
+                       left / 60, left % 60 < 10 ? "0" : "", left % 60);
   }
-  print_aside(cat('\r', line, "\x1b[K"));
+  print_aside(fmt::format("\r{}\x1b[K", line));
   drawn_ = true;
   last_drawn_ = now;
 }

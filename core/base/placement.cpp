@@ -17,7 +17,7 @@ std::ptrdiff_t position_of(std::string_view name, std::span<const std::string_vi
                            std::string_view what) {
   const auto found = std::find(names.begin(), names.end(), lower_case(name));
   if (found == names.end()) {
-    fail(cat(quote(name), " is not ", what),
+    fail(fmt::format("{} is not {}", quote(name), what),
          suggest(name, std::vector<std::string>(names.begin(), names.end())));
   }
   return found - names.begin();

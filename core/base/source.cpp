@@ -29,22 +29,22 @@ std::string excerpt(const Error::Place& place) {
     }
     if (column >= first) shown += static_cast<unsigned char>(byte) < 0x20 ? ' ' : byte;
   }
-  const std::string label = cat("   ", place.line);
-  std::string text = cat("\n", label, " | ", shown);
+  const std::string label = fmt::format("   {}", place.line);
+  std::string text = fmt::format("\n{} | {}", label, shown);
   if (place.column > 0) {
-    text += cat("\n", std::string(label.size(), ' '), " | ", std::string(indent, ' '), "^",
-                std::string(std::clamp(place.length - 1, 0, reach), '~'));
+    text += fmt::format("\n{} | {}^{}", std::string(label.size(), ' '), std::string(indent, ' '),
+                        std::string(std::clamp(place.length - 1, 0, reach), '~'));
   }
   return text;
 }
 
 std::string render(const Error::Place& place, const std::string& message, const std::string& help) {
   std::string text = place.file;
-  if (place.line > 0) text += cat(":", place.line);
-  if (place.line > 0 && place.column > 0) text += cat(":", place.column);
-  text += cat(text.empty() ? "" : ": ", "error: ", message);
+  if (place.line > 0) text += fmt::format(":{}", place.line);
+  if (place.line > 0 && place.column > 0) text += fmt::format(":{}", place.column);
+  text += fmt::format("{}error: {}", text.empty() ? "" : ": ", message);
   if (!place.text.empty()) text += excerpt(place);
-  if (!help.empty()) text += cat("\nhelp: ", help);
+  if (!help.empty()) text += fmt::format("\nhelp: {}", help);
   return text;
 }
 

@@ -50,7 +50,7 @@ std::string bytes_text(std::int64_t bytes) {
   auto amount = static_cast<double>(bytes);
   std::size_t unit = 0;
   for (; amount >= 1024 && unit + 1 < std::size(units); ++unit) amount /= 1024;
-  return cat(std::round(amount * 10) / 10, units[unit]);
+  return fmt::format("{}{}", std::round(amount * 10) / 10, units[unit]);
 }
 
 std::string suggest(std::string_view name, std::span<const std::string> valid) {

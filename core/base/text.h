@@ -21,14 +21,6 @@ struct fmt::formatter<perch::Dims> : formatter<string_view> {
 
 namespace perch {
 
-// Joins strings, numbers, types and shapes. Unlike a stream, it ignores the program's locale.
-template <class... Parts>
-[[nodiscard]] std::string cat(const Parts&... parts) {
-  std::string text;
-  ((text += fmt::format("{}", parts)), ...);
-  return text;
-}
-
 [[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator);
 
 // A user's name in double quotes, with control characters escaped.

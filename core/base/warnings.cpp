@@ -8,8 +8,9 @@ namespace perch {
 
 std::string warning_at(const Span& span, std::string_view message) {
   const Error::Place place = place_of(span);
-  return cat(place.line > 0 ? cat(place.file, ":", place.line, ":", place.column, ": ") : "",
-             message);
+  return fmt::format(
+      "{}{}", place.line > 0 ? fmt::format("{}:{}:{}: ", place.file, place.line, place.column) : "",
+      message);
 }
 
 void Warnings::add(const Span& span, std::string message) {
@@ -19,9 +20,10 @@ void Warnings::add(const Span& span, std::string message) {
   if (texts_.size() > most_warnings) return;
   const auto [warning, is_new] = seen_.emplace(span.file.get(), span.offset, std::move(message));
   if (!is_new) return;
-  texts_.push_back(texts_.size() < most_warnings
-                       ? warning_at(span, std::get<std::string>(*warning))
-                       : cat("more than ", most_warnings, " warnings; the rest are not shown"));
+  texts_.push_back(
+      texts_.size() < most_warnings
+          ? warning_at(span, std::get<std::string>(*warning))
+          : fmt::format("more than {} warnings; the rest are not shown", most_warnings));
 }
 
 }  // namespace perch

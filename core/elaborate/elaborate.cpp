@@ -122,16 +122,18 @@ class Elaborator {
     if (entries.rank() == 0) entries = broadcast_to(entries, shape);
     const Shape& found = entries.shape();
     if (!found.front().is(table.formula_size) && !found.back().is(table.formula_size)) {
-      fail(table.formula->span, cat("table ", quote(table.name), " has size ", table.formula_size,
-                                    ", but its expression has the shape ", sample_of(found)));
+      fail(table.formula->span,
+           fmt::format("table {} has size {}, but its expression has the shape {}",
+                       quote(table.name), table.formula_size, sample_of(found)));
     }
     const Type computed = entries.type();
     entries = cast(entries, table.formula_type);
     evaluator_.rounded_tables().add_formula(entries, table, computed);
     if (table.lowest > -HUGE_VAL || table.highest < HUGE_VAL) {
       const Expr above = entries >= table.lowest;
-      require(above & (entries <= table.highest), cat("table ", quote(table.name), " must be ",
-                                                      range_text(table.lowest, table.highest)));
+      require(above & (entries <= table.highest),
+              fmt::format("table {} must be {}", quote(table.name),
+                          range_text(table.lowest, table.highest)));
     }
     return entries;
   }
@@ -153,18 +155,19 @@ class Elaborator {
     const Definition& definition = index_.definitions()[at];
     const Error::Place place =
         error.place().file.empty() ? place_of(*definition.span) : error.place();
-    const std::string message = place.file.empty()
-                                    ? cat("in ", quote(definition.name), ": ", error.message())
-                                    : error.message();
+    const std::string message =
+        place.file.empty() ? fmt::format("in {}: {}", quote(definition.name), error.message())
+                           : error.message();
     std::string help = error.help();
     if (const std::optional<std::size_t> assumed = assumed_input_of(at);
         assumed && dynamic_cast<const ShapeError*>(&error) != nullptr) {
       blames_guess_ = shapes_.uses_guess() && !graph_.inputs[*assumed].shape;
       const std::string& name = graph_.inputs[*assumed].name;
       if (!help.empty() && !help.ends_with('.') && !help.ends_with('?')) help += '.';
-      help += cat(help.empty() ? "the" : " The", " shape of ", quote(name), " is not known, so ",
-                  shapes_.dims(*assumed),
-                  " was assumed. Declare its `shape` in [inputs], or pass --shape ", name, "=...");
+      help += fmt::format(
+          "{} shape of {} is not known, so {} was assumed. Declare its `shape` in [inputs], or "
+          "pass --shape {}=...",
+          help.empty() ? "the" : " The", quote(name), shapes_.dims(*assumed), name);
     }
     throw Error(error.kind(), place, message, help);
   }
@@ -195,8 +198,8 @@ class Elaborator {
         typed.inputs.push_back(
             {input.name, input.span, array_at(at), definition.live, input.smooth});
         if (definition.live && shapes_.is_assumed(at)) {
-          typed.notes.push_back(
-              cat("assumed the shape ", shapes_.dims(at), " for input ", quote(definition.name)));
+          typed.notes.push_back(fmt::format("assumed the shape {} for input {}", shapes_.dims(at),
+                                            quote(definition.name)));
         }
       }
     }

@@ -40,12 +40,14 @@ Argument named_result(const Syntax& field, const Argument& results,
   if (found != results.names.end()) return results.items[found - results.names.begin()];
   const bool has_names = results.kind == Argument::Kind::results;
   std::string help = has_names ? suggest(field.text, results.names) : std::string(no_methods_help);
-  if (const std::string dotted = cat(field.items[0]->text, ".", field.text); scope(dotted)) {
+  if (const std::string dotted = fmt::format("{}.{}", field.items[0]->text, field.text);
+      scope(dotted)) {
     help =
         fmt::format("to read the uniform {}, put it in backquotes: `{}`.", quote(dotted), dotted);
   }
   fail(field.span,
-       cat(has_names ? "the op" : "this is one value, so it", " has no result ", quote(field.text)),
+       fmt::format("{} has no result {}", has_names ? "the op" : "this is one value, so it",
+                   quote(field.text)),
        help);
 }
 
@@ -53,7 +55,7 @@ Argument named_result(const Syntax& field, const Argument& results,
 
 void require_array(const Argument& value, const Span& span) {
   if (const Argument* wrong = first_non_array(value)) {
-    fail(span, cat("expected a number or an array, not ", describe(*wrong)));
+    fail(span, fmt::format("expected a number or an array, not {}", describe(*wrong)));
   }
 }
 
@@ -97,7 +99,7 @@ Argument FormulaEvaluator::evaluate_leaf(const Syntax& leaf, const Scope& scope)
   }
   if (std::optional<Argument> named = scope(leaf.text)) return std::move(*named);
   const Syntax* constant = builtin_constant(leaf.text);
-  if (constant == nullptr) fail(leaf.span, cat("unknown name ", quote(leaf.text)));
+  if (constant == nullptr) fail(leaf.span, fmt::format("unknown name {}", quote(leaf.text)));
   return evaluate_leaf(*constant, scope);
 }
 
@@ -159,9 +161,9 @@ Argument FormulaEvaluator::evaluate_body(const Op& op, const Call& call, const S
     const Error::Place& within = error.place();
     const std::string line =
         within.file.empty() ? ""
-                            : cat(" (", within.file, ":", within.line, ":", within.column, ")");
+                            : fmt::format(" ({}:{}:{})", within.file, within.line, within.column);
     rethrow_as(error, place_of(call_span),
-               cat("in op ", quote(op.name), line, ": ", error.message()));
+               fmt::format("in op {}{}: {}", quote(op.name), line, error.message()));
   }
 }
 

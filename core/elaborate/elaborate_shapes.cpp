@@ -17,9 +17,9 @@ std::string declared_shape_text(const std::vector<DeclaredAxis>& shape) {
   std::vector<std::string> axes;
   axes.reserve(shape.size());
   for (const DeclaredAxis& axis : shape) {
-    axes.push_back(axis.name.empty() ? cat(axis.extent) : axis.name);
+    axes.push_back(axis.name.empty() ? fmt::to_string(axis.extent) : axis.name);
   }
-  return cat("(", join(axes, ", "), shape.size() == 1 ? ",)" : ")");
+  return fmt::format("({}{}", join(axes, ", "), shape.size() == 1 ? ",)" : ")");
 }
 
 }  // namespace
@@ -77,13 +77,15 @@ void InputShapes::take_given(std::size_t input, const Dims& dims) {
   std::int64_t bytes = sizeof(double);
   for (const std::int64_t extent : dims) {
     if (extent < 0 || __builtin_mul_overflow(bytes, std::max<std::int64_t>(extent, 1), &bytes)) {
-      fail(declared.span, cat("input ", quote(declared.name), " cannot have the shape ", dims));
+      fail(declared.span,
+           fmt::format("input {} cannot have the shape {}", quote(declared.name), dims));
     }
   }
   if (!declared.shape) return;
   const auto refuse = [&](const std::string& reason) {
-    fail(declared.span, cat("input ", quote(declared.name), " has the shape ", dims,
-                            ", but is declared as ", declared_shape_text(*declared.shape), reason));
+    fail(declared.span,
+         fmt::format("input {} has the shape {}, but is declared as {}{}", quote(declared.name),
+                     dims, declared_shape_text(*declared.shape), reason));
   };
   if (dims.size() != declared.shape->size()) refuse("");
   for (std::size_t at = 0; at < dims.size(); ++at) {
@@ -92,8 +94,8 @@ void InputShapes::take_given(std::size_t input, const Dims& dims) {
     if (axis.name.empty()) continue;
     const NamedAxis& named = axes_.emplace(axis.name, NamedAxis{dims[at], input}).first->second;
     if (named.extent != dims[at]) {
-      refuse(cat(", and ", axis.name, " is ", named.extent, " in ",
-                 quote(graph_.inputs[named.input].name)));
+      refuse(fmt::format(", and {} is {} in {}", axis.name, named.extent,
+                         quote(graph_.inputs[named.input].name)));
     }
   }
 }

@@ -16,7 +16,7 @@ namespace {
 
 void check_call_count(std::int64_t calls, const Span& span) {
   if (calls > limits::op_calls) {
-    fail(span, cat("the pipeline comes to more than ", limits::op_calls, " calls of ops"));
+    fail(span, fmt::format("the pipeline comes to more than {} calls of ops", limits::op_calls));
   }
 }
 
@@ -37,7 +37,7 @@ class CallChecker {
         body.calls += std::ssize(body.op->nodes);
       } catch (const Error& error) {
         if (!error.place().file.empty()) throw;
-        fail(cat("in op ", quote(body.op->name), ": ", error.message()), error.help());
+        fail(fmt::format("in op {}: {}", quote(body.op->name), error.message()), error.help());
       }
     }
     expand_in_order();
@@ -81,7 +81,7 @@ class CallChecker {
           cycle.begin(), cycle.end(), names.begin(),
           [&](std::size_t member) -> std::string_view { return bodies_[member].op->name; });
       fail(bodies_[cycle[0]].op->formula->span,
-           cat("op ", quote(names[0]), " calls itself, in the cycle ", cycle_text(names)));
+           fmt::format("op {} calls itself, in the cycle {}", quote(names[0]), cycle_text(names)));
     }
     for (const std::size_t at : sorted.order()) expand(bodies_[at], bodies_[at].op->formula->span);
   }
@@ -93,7 +93,7 @@ class CallChecker {
     }
     check_call_count(body.calls, span);
     if (body.depth > limits::op_depth) {
-      fail(span, cat("ops call each other more than ", limits::op_depth, " deep"));
+      fail(span, fmt::format("ops call each other more than {} deep", limits::op_depth));
     }
   }
 
@@ -110,7 +110,7 @@ void check_table_uses(const GraphIndex& index) {
       const Definition& used = index.definitions()[at];
       if (used.kind == Definition::Kind::parameter) continue;
       fail(table.formula->span,
-           cat("the table ", quote(table.name), " cannot use ", quote(used.name)),
+           fmt::format("the table {} cannot use {}", quote(table.name), quote(used.name)),
            "a table's expression sees i, uniforms and other tables. Make it a node: a node's "
            "result can be looked up like any table.");
     }
@@ -122,7 +122,8 @@ void check_table_uses(const GraphIndex& index) {
 void check_graph(const Graph& graph) {
   if (graph.inputs.size() + graph.parameters.size() + graph.nodes.size() > limits::names) {
     fail(graph.nodes.empty() ? Span{} : graph.nodes.back().span,
-         cat("the pipeline has more than ", limits::names, " inputs, uniforms, tables and nodes"));
+         fmt::format("the pipeline has more than {} inputs, uniforms, tables and nodes",
+                     limits::names));
   }
   CallChecker calls(*graph.ops);
   for (const Parameter& parameter : graph.parameters) {
@@ -134,7 +135,7 @@ void check_graph(const Graph& graph) {
   std::set<std::string_view> outputs;
   for (const Output& output : graph.outputs) {
     if (!outputs.insert(output.name).second) {
-      fail(output.span, cat(quote(output.name), " is an output twice"));
+      fail(output.span, fmt::format("{} is an output twice", quote(output.name)));
     }
   }
 }
@@ -144,32 +145,32 @@ void check_ops(const Registry& ops) { const CallChecker checked(ops); }
 void check_name(std::string_view name, const Span& span) {
   if (name.empty()) fail(span, "a name cannot be empty");
   if (name.size() > limits::name_bytes) {
-    fail(span, cat("a name cannot be longer than ", limits::name_bytes, " bytes"));
+    fail(span, fmt::format("a name cannot be longer than {} bytes", limits::name_bytes));
   }
   if (name == "out") {
     fail(span, "the name \"out\" is reserved",
          "Python passes output arrays under it. Choose another, such as \"result\".");
   }
   if (name.find('.') != std::string_view::npos) {
-    fail(span, cat("the name ", quote(name), " has a dot, and such names are reserved"),
+    fail(span, fmt::format("the name {} has a dot, and such names are reserved", quote(name)),
          "node.uniform stands for a number that a node gives to its op.");
   }
   if (std::any_of(name.begin(), name.end(), [](unsigned char letter) {
         return letter < 0x20 || letter == 0x7F || letter == '`';
       })) {
-    fail(span, cat("the name ", quote(name), " holds a control character or a backquote"));
+    fail(span, fmt::format("the name {} holds a control character or a backquote", quote(name)));
   }
 }
 
 void check_declaration(const Op& op, const Span& span) {
   const auto check_word = [&](std::string_view name, std::string_view what) {
     if (is_identifier(name) && name.size() <= limits::name_bytes) return;
-    fail(span, cat(quote(name), " cannot be the name of ", what),
+    fail(span, fmt::format("{} cannot be the name of {}", quote(name), what),
          "use letters, digits and \"_\", do not start with a digit, and avoid Python's keywords.");
   };
   check_word(op.name, "an op");
   if (op.parameters.size() > limits::op_parameters) {
-    fail(span, cat("an op cannot have more than ", limits::op_parameters, " parameters"));
+    fail(span, fmt::format("an op cannot have more than {} parameters", limits::op_parameters));
   }
   std::set<std::string_view> names;
   for (const OpParameter& parameter : op.parameters) {
@@ -178,7 +179,8 @@ void check_declaration(const Op& op, const Span& span) {
       fail(span, "a parameter cannot be named \"op\"", "in a node's table, that key names the op.");
     }
     if (!names.insert(parameter.name).second) {
-      fail(span, cat("op ", quote(op.name), " has two parameters named ", quote(parameter.name)));
+      fail(span,
+           fmt::format("op {} has two parameters named {}", quote(op.name), quote(parameter.name)));
     }
   }
 }

@@ -40,14 +40,15 @@ std::string cycle_text(const std::vector<std::string_view>& members) {
   constexpr std::size_t most_shown = 10;
   std::string text;
   for (std::size_t at = 0; at < std::min(members.size(), most_shown); ++at) {
-    text += cat(quote(members[at]), " -> ");
+    text += fmt::format("{} -> ", quote(members[at]));
   }
-  if (members.size() > most_shown) text += cat(members.size() - most_shown, " more -> ");
+  if (members.size() > most_shown) text += fmt::format("{} more -> ", members.size() - most_shown);
   return text + quote(members[0]);
 }
 
 void refuse_cycle(const Span& span, const std::vector<std::string_view>& members) {
-  fail(span, cat(quote(members[0]), " depends on itself, in the cycle ", cycle_text(members)));
+  fail(span, fmt::format("{} depends on itself, in the cycle {}", quote(members[0]),
+                         cycle_text(members)));
 }
 
 GraphIndex::GraphIndex(const Graph& graph) : graph_(graph) {
@@ -89,8 +90,8 @@ void GraphIndex::define(Definition definition) {
     const Span* second = definition.span;
     if (first->offset > second->offset) std::swap(first, second);
     fail(*second,
-         cat("the name ", quote(definition.name), " is already taken",
-             first->file ? cat(" on line ", place_of(*first).line) : ""),
+         fmt::format("the name {} is already taken{}", quote(definition.name),
+                     first->file ? fmt::format(" on line {}", place_of(*first).line) : ""),
          "inputs, uniforms, tables and nodes share one namespace.");
   }
   definitions_.push_back(std::move(definition));
@@ -117,9 +118,10 @@ void GraphIndex::refuse_unknown(std::string_view name, const Span& span) const {
     names.emplace_back(definition.name);
     const std::string_view rest =
         definition.name.substr(std::min(name.size(), definition.name.size()));
-    if (definition.name.starts_with(name) && !is_identifier(cat("_", rest.substr(0, 1)))) {
-      help = cat("to use ", quote(definition.name), " in an expression, put it in backquotes: `",
-                 definition.name, "`.");
+    if (definition.name.starts_with(name) &&
+        !is_identifier(fmt::format("_{}", rest.substr(0, 1)))) {
+      help = fmt::format("to use {} in an expression, put it in backquotes: `{}`.",
+                         quote(definition.name), definition.name);
     }
   }
   if (name == "np" || name == "numpy" || name == "math") help = no_methods_help;
@@ -131,9 +133,9 @@ void GraphIndex::refuse_unknown(std::string_view name, const Span& span) const {
   }
   if (help.empty()) help = suggest(name, names);
   if (graph_.ops && graph_.ops->find(name) != nullptr) {
-    help += cat(help.empty() ? "" : " ", "To use the op, call it: ", name, "(...).");
+    help += fmt::format("{}To use the op, call it: {}(...).", help.empty() ? "" : " ", name);
   }
-  fail(span, cat("unknown name ", quote(name)), help);
+  fail(span, fmt::format("unknown name {}", quote(name)), help);
 }
 
 void GraphIndex::sort() {

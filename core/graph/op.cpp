@@ -26,8 +26,8 @@ Shape shape_of_parts(const std::vector<Expr>& arrays) {
   for (const Expr& array : arrays) {
     if (shape.empty()) shape = array.shape();
     if (array.rank() > 0 && !same(shape, array.shape())) {
-      fail_shape(cat("arrays of shapes ", sample_of(shape), " and ", sample_of(array.shape()),
-                     " cannot be stacked"));
+      fail_shape(fmt::format("arrays of shapes {} and {} cannot be stacked", sample_of(shape),
+                             sample_of(array.shape())));
     }
   }
   return shape;
@@ -35,7 +35,7 @@ Shape shape_of_parts(const std::vector<Expr>& arrays) {
 
 Expr array_argument(const Call& call, std::string_view name, const Argument& argument) {
   if (const Argument* wrong = first_non_array(argument)) {
-    call.refuse(name, cat("must be a number or an array, not ", describe(*wrong)));
+    call.refuse(name, fmt::format("must be a number or an array, not {}", describe(*wrong)));
   }
   return array_of(argument);
 }
@@ -43,7 +43,7 @@ Expr array_argument(const Call& call, std::string_view name, const Argument& arg
 std::int64_t integer_argument(const Call& call, std::string_view name, const Argument& argument) {
   if (argument.kind != Argument::Kind::expr || argument.expr.rank() > 0 ||
       is_float(argument.expr.type())) {
-    call.refuse(name, cat("must be an integer, not ", describe(argument)));
+    call.refuse(name, fmt::format("must be an integer, not {}", describe(argument)));
   }
   const std::optional<std::int64_t> known = call.known_integer(argument.expr);
   if (!known) {
@@ -79,14 +79,15 @@ std::string describe(const Argument& argument) {
   switch (argument.kind) {
     case Argument::Kind::none: return "None";
     case Argument::Kind::ellipsis: return "\"...\"";
-    case Argument::Kind::text: return cat("the text ", quote(argument.text));
+    case Argument::Kind::text: return fmt::format("the text {}", quote(argument.text));
     case Argument::Kind::list: return argument.items.empty() ? "an empty list" : "a list";
     case Argument::Kind::slice: return "a slice";
     case Argument::Kind::results:
-      return cat("an op's named results; add .", join(argument.names, " or ."));
+      return fmt::format("an op's named results; add .{}", join(argument.names, " or ."));
     case Argument::Kind::expr: break;
   }
-  if (argument.expr.rank() > 0) return cat("an array of shape ", sample_of(argument.expr.shape()));
+  if (argument.expr.rank() > 0)
+    return fmt::format("an array of shape {}", sample_of(argument.expr.shape()));
   return is_float(argument.expr.type()) ? "a float" : "an integer";
 }
 
@@ -112,7 +113,8 @@ void Call::refuse(std::string_view name, std::string_view complaint, std::string
 }
 
 Error Call::refusal(std::string_view name, std::string_view complaint, std::string help) const {
-  return {Error::Kind::input, cat("parameter ", quote(name), " ", complaint), std::move(help)};
+  return {Error::Kind::input, fmt::format("parameter {} {}", quote(name), complaint),
+          std::move(help)};
 }
 
 bool Call::has(std::string_view name) const { return argument(name).kind != Argument::Kind::none; }
@@ -124,7 +126,7 @@ Expr Call::operator[](std::string_view name) const {
 std::vector<Expr> Call::arrays(std::string_view name) const {
   const Argument& list = argument(name);
   if (list.kind != Argument::Kind::list || list.items.empty()) {
-    refuse(name, cat("must be a list of arrays such as [a, b], not ", describe(list)));
+    refuse(name, fmt::format("must be a list of arrays such as [a, b], not {}", describe(list)));
   }
   std::vector<Expr> result;
   result.reserve(list.items.size());
@@ -148,7 +150,7 @@ std::vector<std::int64_t> Call::integers(std::string_view name) const {
 bool Call::flag(std::string_view name) const {
   const Argument& given = argument(name);
   if (given.kind != Argument::Kind::expr || is_float(given.expr.type())) {
-    refuse(name, cat("must be True or False, not ", describe(given)));
+    refuse(name, fmt::format("must be True or False, not {}", describe(given)));
   }
   return integer(name) != 0;
 }
@@ -156,16 +158,18 @@ bool Call::flag(std::string_view name) const {
 std::string Call::choice(std::string_view name, const std::vector<std::string>& choices) const {
   const Argument& given = argument(name);
   if (given.kind != Argument::Kind::text) {
-    refuse(name, cat("must be text in quotes, not ", describe(given)), suggest("", choices));
+    refuse(name, fmt::format("must be text in quotes, not {}", describe(given)),
+           suggest("", choices));
   }
   for (const std::string& choice : choices) {
     if (lower_case(choice) == lower_case(given.text)) return choice;
   }
-  refuse(name, cat("cannot be ", quote(given.text)), suggest(given.text, choices));
+  refuse(name, fmt::format("cannot be {}", quote(given.text)), suggest(given.text, choices));
 }
 
 void Registry::add(Op op) {
-  if (find(op.name) != nullptr) fail(cat("there is already an op named ", quote(op.name)));
+  if (find(op.name) != nullptr)
+    fail(fmt::format("there is already an op named {}", quote(op.name)));
   std::string name = op.name;
   ops_.emplace(std::move(name), std::move(op));
 }
@@ -179,8 +183,10 @@ Expr stack(const std::vector<Expr>& arrays, std::size_t axis) {
   if (arrays.empty()) fail("there is nothing to stack");
   ExprPool& pool = arrays[0].pool();
   Shape shape = shape_of_parts(arrays);
-  if (axis > shape.size()) fail_shape(cat("axis ", axis, " is out of range for the stacked array"));
-  if (shape.size() == max_rank) fail(cat("an array cannot have more than ", max_rank, " axes"));
+  if (axis > shape.size())
+    fail_shape(fmt::format("axis {} is out of range for the stacked array", axis));
+  if (shape.size() == max_rank)
+    fail(fmt::format("an array cannot have more than {} axes", max_rank));
   shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(axis),
                Size(static_cast<std::int64_t>(arrays.size())));
 

@@ -45,9 +45,9 @@ std::string usage_of(const Op& op) {
   std::vector<std::string> parts = parameter_names_of(op);
   for (std::size_t at = 0; at < parts.size(); ++at) {
     const std::string& fallback = op.parameters[at].default_value;
-    if (!fallback.empty()) parts[at] += cat("=", fallback);
+    if (!fallback.empty()) parts[at] += fmt::format("={}", fallback);
   }
-  return cat("it is called as ", op.name, "(", join(parts, ", "), ").");
+  return fmt::format("it is called as {}({}).", op.name, join(parts, ", "));
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ const Op& op_named(const Registry& ops, std::string_view name, const Span& span)
   if (const std::optional<Type> type = parse_type(name)) {
     if (const Op* cast = ops.find(name_of(*type))) return *cast;  // as in float32(x)
   }
-  fail(span, cat("there is no op named ", quote(name)), missing_op_help(ops, name));
+  fail(span, fmt::format("there is no op named {}", quote(name)), missing_op_help(ops, name));
 }
 
 std::size_t parameter_named(const Op& op, std::string_view name, const Span& span) {
@@ -68,7 +68,7 @@ std::size_t parameter_named(const Op& op, std::string_view name, const Span& spa
     if (const auto at = find_parameter(op, ours))
       return name == "a" && op.name == "searchsorted" ? 0 : *at;
   }
-  fail(span, cat("op ", quote(op.name), " has no parameter ", quote(name)),
+  fail(span, fmt::format("op {} has no parameter {}", quote(op.name), quote(name)),
        suggest(name, parameter_names_of(op)));
 }
 
@@ -87,29 +87,31 @@ BoundCall bind_call(const Registry& ops, const Syntax& call) {
   const std::size_t positional = call.items.size() - call.keywords.size();
   if (positional > op.parameters.size()) {
     fail(call.items[op.parameters.size()]->span,
-         cat("too many arguments for ", quote(op.name), ": it takes ", op.parameters.size(),
-             ", and was given ", positional),
+         fmt::format("too many arguments for {}: it takes {}, and was given {}", quote(op.name),
+                     op.parameters.size(), positional),
          usage_of(op));
   }
   if (positional > op.positional) {
     fail(call.items[op.positional]->span,
-         cat("this argument of ", quote(op.name), " must be given by name"),
-         cat("write ", op.parameters[op.positional].name,
-             "=..., for example. The keys of a TOML table have no order."));
+         fmt::format("this argument of {} must be given by name", quote(op.name)),
+         fmt::format("write {}=..., for example. The keys of a TOML table have no order.",
+                     op.parameters[op.positional].name));
   }
   for (std::size_t item = 0; item < positional; ++item) bound.items[item] = item;
   for (std::size_t at = 0; at < call.keywords.size(); ++at) {
     const Span& span = at < call.keyword_spans.size() ? call.keyword_spans[at] : call.span;
     std::size_t& item = bound.items[parameter_named(op, call.keywords[at], span)];
     if (item != BoundCall::by_default) {
-      fail(span, cat("parameter ", quote(call.keywords[at]), " is given twice"), usage_of(op));
+      fail(span, fmt::format("parameter {} is given twice", quote(call.keywords[at])),
+           usage_of(op));
     }
     item = positional + at;
   }
   for (std::size_t at = 0; at < op.parameters.size(); ++at) {
     if (bound.items[at] == BoundCall::by_default && op.parameters[at].default_value.empty()) {
       fail(call.span,
-           cat("op ", quote(op.name), " needs its parameter ", quote(op.parameters[at].name)),
+           fmt::format("op {} needs its parameter {}", quote(op.name),
+                       quote(op.parameters[at].name)),
            usage_of(op));
     }
   }

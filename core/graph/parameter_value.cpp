@@ -16,13 +16,14 @@ double real_of_word(Word word, Type type) {
 }
 
 std::string parameter_title(const Parameter& parameter) {
-  return cat(parameter.is_table ? "table " : "uniform ", quote(parameter.name));
+  return fmt::format("{}{}", parameter.is_table ? "table " : "uniform ", quote(parameter.name));
 }
 
 std::string word_text(Word word, Type type) {
-  if (is_float(type)) return cat(real_of_word(word, type));
-  return type == Type::u64 ? cat(word)
-                           : cat(from_word<std::int64_t>(convert(word, type, Type::i64)));
+  if (is_float(type)) return fmt::to_string(real_of_word(word, type));
+  return type == Type::u64
+             ? fmt::to_string(word)
+             : fmt::to_string(from_word<std::int64_t>(convert(word, type, Type::i64)));
 }
 
 // Whether `word` keeps its value in `to`, but for a float's rounding.
@@ -40,15 +41,16 @@ void check_entry(const Parameter& parameter, Word word, Type from, Type to) {
   if (!word_fits(word, from, to)) {
     if (is_integer(to) && real != std::trunc(real)) {
       fail(parameter.span,
-           cat(parameter_title(parameter), " is an integer, and cannot be ", word_text(word, from)),
+           fmt::format("{} is an integer, and cannot be {}", parameter_title(parameter),
+                       word_text(word, from)),
            parameter.untyped ? "declare it with a decimal point, as in 2.0, to make it a float."
                              : "");
     }
     const bool suits_u64 = parameter.untyped && is_integer(to) && word_fits(word, from, Type::u64);
-    fail(
-        parameter.span,
-        cat(word_text(word, from), " does not fit ", parameter_title(parameter), ", which is ", to),
-        suits_u64 ? "give it the type u64." : "");
+    fail(parameter.span,
+         fmt::format("{} does not fit {}, which is {}", word_text(word, from),
+                     parameter_title(parameter), to),
+         suits_u64 ? "give it the type u64." : "");
   }
   if (parameter.lowest == -HUGE_VAL && parameter.highest == HUGE_VAL) return;
   // A bound of 0.1 admits the f32 nearest to 0.1.
@@ -57,8 +59,8 @@ void check_entry(const Parameter& parameter, Word word, Type from, Type to) {
   };
   if (stored(real) >= stored(parameter.lowest) && stored(real) <= stored(parameter.highest)) return;
   fail(parameter.span,
-       cat(parameter_title(parameter), " must be ", range_text(parameter.lowest, parameter.highest),
-           ", not ", word_text(word, from)));
+       fmt::format("{} must be {}, not {}", parameter_title(parameter),
+                   range_text(parameter.lowest, parameter.highest), word_text(word, from)));
 }
 
 // Element `at` in C order.
@@ -73,7 +75,7 @@ Word entry_of(const View& view, std::int64_t at) {
 
 void convert_entries(const Parameter& parameter, const View& given, void* destination) {
   if (given.memory != Memory::host) {
-    fail(cat("a value for ", parameter_title(parameter), " must be in host memory"));
+    fail(fmt::format("a value for {} must be in host memory", parameter_title(parameter)));
   }
   const Type type = stored_type(parameter);
   const std::int64_t count = given.size();
@@ -96,11 +98,11 @@ void check_same_shape(const Parameter& parameter, const Dims& given) {
   if (given == shape || (is_single(given) && is_single(shape))) return;
   const auto text = [](const Dims& dims) {
     return dims.empty()       ? std::string("one number")
-           : dims.size() == 1 ? cat(dims[0], dims[0] == 1 ? " number" : " numbers")
-                              : cat("an array of shape ", dims);
+           : dims.size() == 1 ? fmt::format("{}{}", dims[0], dims[0] == 1 ? " number" : " numbers")
+                              : fmt::format("an array of shape {}", dims);
   };
   fail(parameter.span,
-       cat(parameter_title(parameter), " takes ", text(shape), ", not ", text(given)));
+       fmt::format("{} takes {}, not {}", parameter_title(parameter), text(shape), text(given)));
 }
 
 // Collects the numbers of nested lists in C order. False if it is ragged, or holds anything else.
@@ -161,8 +163,9 @@ Array array_of_numbers(const Syntax& root) {
 }  // namespace
 
 std::string range_text(double lowest, double highest) {
-  if (lowest == -HUGE_VAL) return cat("at most ", highest);
-  return highest == HUGE_VAL ? cat("at least ", lowest) : cat("from ", lowest, " to ", highest);
+  if (lowest == -HUGE_VAL) return fmt::format("at most {}", highest);
+  return highest == HUGE_VAL ? fmt::format("at least {}", lowest)
+                             : fmt::format("from {} to {}", lowest, highest);
 }
 
 Type stored_type(const Parameter& parameter) {
@@ -184,8 +187,8 @@ Array converted_value(const Parameter& parameter, const View& given) {
   }
   const std::int64_t most = parameter.is_table ? limits::table_entries : limits::vector_entries;
   if (given.size() == 0 || given.size() > most) {
-    fail(parameter.span, cat(parameter_title(parameter), " must have from 1 to ", most,
-                             " entries, not ", given.size()));
+    fail(parameter.span, fmt::format("{} must have from 1 to {} entries, not {}",
+                                     parameter_title(parameter), most, given.size()));
   }
   Array result(stored_type(parameter), shape);
   convert_entries(parameter, given, result.view().data);
@@ -195,13 +198,14 @@ Array converted_value(const Parameter& parameter, const View& given) {
 Array parse_value(std::string_view name, std::string_view text) {
   std::string cause;
   try {
-    if (Array numbers = array_of_numbers(*parse_expression(cat("(", text, "\n)")))) return numbers;
+    if (Array numbers = array_of_numbers(*parse_expression(fmt::format("({}\n)", text))))
+      return numbers;
   } catch (const NumberTooLarge& fault) {
-    cause = cat(": ", fault.message());
+    cause = fmt::format(": {}", fault.message());
   } catch (const Error&) {
     cause.clear();  // the parser's words are about expressions, and would mislead here
   }
-  fail(cat(quote(text), " is not a value for ", quote(name), cause),
+  fail(fmt::format("{} is not a value for {}{}", quote(text), quote(name), cause),
        "give a number, true or false, or numbers with commas between them, as in 2,1,1.6.");
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 Expr array_node(Prim prim, Type type, const std::vector<Expr>& operands, Shape shape,
                 Word immediate = 0) {
-  if (shape.size() > max_rank) fail(cat("an array can have at most ", max_rank, " axes"));
+  if (shape.size() > max_rank) fail(fmt::format("an array can have at most {} axes", max_rank));
   ExprNode node{prim, type, {}, immediate, std::move(shape)};
   for (const Expr& operand : operands) node.args.push_back(operand.id());
   return {operands[0].pool(), operands[0].pool().add(std::move(node))};
@@ -20,8 +20,8 @@ Expr array_node(Prim prim, Type type, const std::vector<Expr>& operands, Shape s
 // The result is as untyped as `x` is, so that an entry of an untyped vector stays a plain number.
 Expr selection(Prim prim, const Expr& x, const std::vector<Expr>& indices, const Shape& shape) {
   if (indices.size() != x.rank()) {
-    fail_shape(cat("an array of shape ", sample_of(x.shape()), " takes ", x.rank(),
-                   " indices, not ", indices.size()));
+    fail_shape(fmt::format("an array of shape {} takes {} indices, not {}", sample_of(x.shape()),
+                           x.rank(), indices.size()));
   }
   std::vector<Expr> operands{x};
   for (std::size_t axis = 0; axis < x.rank(); ++axis) {
@@ -53,7 +53,7 @@ Expr gather(const Expr& x, const std::vector<Expr>& indices) {
 Expr clamp_index(const Expr& index, const Size& extent) {
   const Type type = index.type();
   if (!is_integer(type)) {
-    fail(cat("an index must be an integer, but this is ", type),
+    fail(fmt::format("an index must be an integer, but this is {}", type),
          "cast it, as in t[i32(x)], or interpolate with lut1d.");
   }
   const bool narrow = extent.is_fixed() && extent.sample() <= highest_of(Type::i32);
@@ -70,8 +70,8 @@ Expr clamp_index(const Expr& index, const Size& extent) {
 Expr broadcast_to(const Expr& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   if (x.rank() > shape.size() || !same(broadcast_shapes(shape, x.shape()), shape)) {
-    fail_shape(
-        cat("the shape ", sample_of(x.shape()), " does not broadcast to ", sample_of(shape)));
+    fail_shape(fmt::format("the shape {} does not broadcast to {}", sample_of(x.shape()),
+                           sample_of(shape)));
   }
   std::vector<Expr> indices;
   for (std::size_t axis = 0; axis < x.rank(); ++axis) {
@@ -85,8 +85,8 @@ Expr broadcast_to(const Expr& x, const Shape& shape) {
 Expr reshape(const Expr& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   if (!same(element_count(x.shape()), element_count(shape))) {
-    fail_shape(cat("an array of shape ", sample_of(x.shape()), " cannot be reshaped to ",
-                   sample_of(shape)));
+    fail_shape(fmt::format("an array of shape {} cannot be reshaped to {}", sample_of(x.shape()),
+                           sample_of(shape)));
   }
   return {x.pool(), array_node(Prim::reshape, x.type(), {x}, shape).id(), x.untyped()};
 }

@@ -45,7 +45,8 @@ bool always_fits(const Expr& untyped_integer, Type type) {
 std::string describe_integer(const Expr& x) {
   if (x.node().prim != Prim::constant) return "an integer made of uniforms";
   const Word bits = x.node().immediate;
-  return "the integer " + (x.type() == Type::u64 ? cat(bits) : cat(from_word<std::int64_t>(bits)));
+  return "the integer " + (x.type() == Type::u64 ? fmt::to_string(bits)
+                                                 : fmt::to_string(from_word<std::int64_t>(bits)));
 }
 
 // Integers compare by value, even where no type holds both.
@@ -111,8 +112,9 @@ Expr truncated_remainder(const Expr& a, const Expr& b) {
 Expr bitwise(Prim prim, const std::vector<Expr>& operands) {
   const Type type = common_type(operands);
   if (is_float(type)) {
-    fail(cat("bit operators need integers or bools, but here the operands come to ", type),
-         "comparisons bind less tightly than & and |: write (a < b) & (c < d).");
+    fail(
+        fmt::format("bit operators need integers or bools, but here the operands come to {}", type),
+        "comparisons bind less tightly than & and |: write (a < b) & (c < d).");
   }
   const bool shift = prim == Prim::shl || prim == Prim::shr;
   return shift ? arithmetic(prim, operands) : primitive_in(prim, type, operands);
@@ -163,16 +165,16 @@ Expr cast(const Expr& x, Type type) { return broadcast_primitive(Prim::cast, typ
 
 Expr bitcast(const Expr& x, Type type) {
   if (size_of(x.type()) != size_of(type) || type == Type::boolean) {
-    fail(cat("the bits of ", x.type(), " cannot be read as ", type));
+    fail(fmt::format("the bits of {} cannot be read as {}", x.type(), type));
   }
   return broadcast_primitive(Prim::bitcast, type, {x});
 }
 
 Expr coerce(const Expr& x, Type type) {
   if (x.untyped() && is_integer(x.type()) && is_integer(type) && !always_fits(x, type)) {
-    require(
-        (x >= lowest_of(type)) & (x <= highest_of(type)),
-        cat(describe_integer(x), " does not fit ", type, ", the type of the value that it meets"));
+    require((x >= lowest_of(type)) & (x <= highest_of(type)),
+            fmt::format("{} does not fit {}, the type of the value that it meets",
+                        describe_integer(x), type));
   }
   return cast(x, type);
 }
@@ -206,7 +208,8 @@ Type common_float(const std::vector<Expr>& values) {
 Expr apply(Prim prim, const std::vector<Arg>& operands) {
   const auto in_pool = std::find_if(operands.begin(), operands.end(),
                                     [](const Arg& operand) { return operand.pool() != nullptr; });
-  if (in_pool == operands.end()) fail_machine(cat(name_of(prim), " was given no expression"));
+  if (in_pool == operands.end())
+    fail_machine(fmt::format("{} was given no expression", name_of(prim)));
   std::vector<Expr> values;
   values.reserve(operands.size());
   for (const Arg& operand : operands) values.push_back(operand.in(*in_pool->pool()));

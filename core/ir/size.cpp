@@ -105,8 +105,8 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
     } else if (same(extent, 1)) {
       extent = other;
     } else if (!same(other, 1)) {
-      fail_shape(
-          cat("the shapes ", sample_of(a), " and ", sample_of(b), " do not broadcast together"));
+      fail_shape(fmt::format("the shapes {} and {} do not broadcast together", sample_of(a),
+                             sample_of(b)));
     }
   }
   if (result != a && result != b) require_countable(result);

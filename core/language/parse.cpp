@@ -57,7 +57,7 @@ class ExpressionParser {
     explicit Nesting(ExpressionParser& parser) : depth_(parser.depth_) {
       if (++depth_ <= limits::expression_depth) return;
       fail(parser.here(),
-           cat("the expression is nested more than ", limits::expression_depth, " deep"),
+           fmt::format("the expression is nested more than {} deep", limits::expression_depth),
            "split it into several nodes.");
     }
     Nesting(const Nesting&) = delete;
@@ -72,9 +72,9 @@ class ExpressionParser {
 
   [[noreturn]] void refuse(std::string_view wanted) const {
     if (token_.kind == Token::Kind::end) {
-      fail(here(), cat("expected ", wanted, ", but the expression ends"));
+      fail(here(), fmt::format("expected {}, but the expression ends", wanted));
     }
-    fail(here(), cat("expected ", wanted, ", not ", quote(token_.text)),
+    fail(here(), fmt::format("expected {}, not {}", wanted, quote(token_.text)),
          token_.is("=") ? "to compare, write \"==\"." : "");
   }
 
@@ -164,7 +164,7 @@ class ExpressionParser {
       return finish(begin, {.kind = Kind::large_integer, .integer = bits});
     }
     if (token_.integer > largest + 1) {
-      throw NumberTooLarge(here(), cat("-", token_.text, " does not fit in i64"));
+      throw NumberTooLarge(here(), fmt::format("-{} does not fit in i64", token_.text));
     }
     const std::uint64_t bits = negative ? 0 - take().integer : take().integer;
     return finish(begin, {.kind = Kind::integer, .integer = static_cast<std::int64_t>(bits)});
@@ -177,7 +177,7 @@ class ExpressionParser {
     while (!accept(close)) {
       item();
       if (token_.is(close)) continue;
-      if (!accept(",")) refuse(cat("\",\" or ", quote(close)));
+      if (!accept(",")) refuse(fmt::format("\",\" or {}", quote(close)));
       comma = true;
     }
     return comma;
@@ -289,7 +289,8 @@ Span PlacedText::span_of(std::size_t begin, std::size_t end) const {
 
 SyntaxPtr parse_expression(const PlacedText& source) {
   if (source.text.size() > limits::expression_bytes) {
-    fail(source.span, cat("the expression is longer than ", bytes_text(limits::expression_bytes)),
+    fail(source.span,
+         fmt::format("the expression is longer than {}", bytes_text(limits::expression_bytes)),
          "split it into several nodes.");
   }
   return ExpressionParser(source).whole();

@@ -81,10 +81,11 @@ void read_number_token(Token& token, const Span& span) {
   const auto [end, error] = is_real ? std::from_chars(digits.data(), last, token.real)
                                     : std::from_chars(digits.data(), last, token.integer, base);
   if (end != last || error == std::errc::invalid_argument || token.text.ends_with('_')) {
-    fail(span, cat(quote(token.text), " is not a number"),
+    fail(span, fmt::format("{} is not a number", quote(token.text)),
          "a product needs its \"*\", and a number has no suffix: write 2 * x, or f32(1.5).");
   }
-  if (error != std::errc{}) throw NumberTooLarge(span, cat(token.text, " does not fit in 64 bits"));
+  if (error != std::errc{})
+    throw NumberTooLarge(span, fmt::format("{} does not fit in 64 bits", token.text));
   if (!is_real && base == 10 && digits[0] == '0' && token.integer != 0) {
     fail(span, "an integer cannot start with 0", "leave the zero out, or write 0o17 for octal.");
   }
@@ -99,8 +100,8 @@ void read_number_token(Token& token, const Span& span) {
   } else if (found == "!") {
     help = "write \"not\".";
   }
-  fail(source.span_of(at, at + found.size()), cat("unexpected ", quote(found), " in an expression"),
-       std::string(help));
+  fail(source.span_of(at, at + found.size()),
+       fmt::format("unexpected {} in an expression", quote(found)), std::string(help));
 }
 
 std::size_t skip_blanks_and_comments(std::string_view text, std::size_t at) {

@@ -30,7 +30,7 @@ SyntaxPtr syntax_of_term(const detail::Term& term, std::span<SyntaxPtr> items) {
     try {
       return parse_expression(term.text);
     } catch (const Error& error) {
-      fail(cat("in ", quote(term.text), ": ", error.message()), error.help());
+      fail(fmt::format("in {}: {}", quote(term.text), error.message()), error.help());
     }
   }
   Syntax syntax{
@@ -38,12 +38,12 @@ SyntaxPtr syntax_of_term(const detail::Term& term, std::span<SyntaxPtr> items) {
   for (const auto& item : term.items) {
     if (item->kind == TermKind::keyword) {
       if (term.kind != TermKind::call) {
-        fail(cat("named(", quote(item->text), ", ...) is only for a call"));
+        fail(fmt::format("named({}, ...) is only for a call", quote(item->text)));
       }
       syntax.keywords.push_back(item->text);
     } else if (!syntax.keywords.empty()) {
-      fail(cat("in a call of ", quote(term.text),
-               ", an argument without a name follows one with a name"));
+      fail(fmt::format("in a call of {}, an argument without a name follows one with a name",
+                       quote(term.text)));
     }
   }
   return make_syntax(std::move(syntax));
@@ -57,9 +57,9 @@ SyntaxPtr syntax_of(const Formula& formula) {
 
 std::string literal_text(const Syntax& syntax) {
   if (syntax.kind == Syntax::Kind::boolean) return syntax.integer != 0 ? "True" : "False";
-  if (syntax.kind == Syntax::Kind::integer) return cat(syntax.integer);
+  if (syntax.kind == Syntax::Kind::integer) return fmt::to_string(syntax.integer);
   if (syntax.kind == Syntax::Kind::large_integer) {
-    return cat(static_cast<std::uint64_t>(syntax.integer));
+    return fmt::to_string(static_cast<std::uint64_t>(syntax.integer));
   }
   if (syntax.kind == Syntax::Kind::real) {
     const std::string text = fmt::format("{}", syntax.real);
@@ -71,7 +71,7 @@ std::string literal_text(const Syntax& syntax) {
   std::vector<std::string> items;
   items.reserve(syntax.items.size());
   for (const SyntaxPtr& item : syntax.items) items.push_back(literal_text(*item));
-  return cat("[", join(items, ", "), "]");
+  return fmt::format("[{}]", join(items, ", "));
 }
 
 }  // namespace perch

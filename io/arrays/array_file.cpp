@@ -26,10 +26,10 @@ Array read_image(InputFile& file, const ReadOptions& options) {
   Array image = read_png(file, options);
   if (!options.normalize && options.type.value_or(image.type()) != image.type()) {
     fail_in(file.path(),
-            cat("the image has ", 8 * size_of(image.type()),
-                " bits a sample, but the declared type is ", *options.type),
-            cat("declare it as ", image.type(),
-                ", or as f32 with normalize = true for values from 0 to 1."));
+            fmt::format("the image has {} bits a sample, but the declared type is {}",
+                        8 * size_of(image.type()), *options.type),
+            fmt::format("declare it as {}, or as f32 with normalize = true for values from 0 to 1.",
+                        image.type()));
   }
   return image;
 }

@@ -67,8 +67,9 @@ std::int64_t ArrayReader::read_stored(std::int64_t first, std::int64_t count, vo
   if (bytes < count * element) {
     const std::int64_t row_bytes = -View{.shape = shape()}.size() * element;
     if (!is_open_ended() || (first * element + bytes) % row_bytes != 0) {
-      fail_in(spec_.path, cat("the file is cut short: it ends within its ", header_.type,
-                              " array of shape ", header_.shape));
+      fail_in(spec_.path,
+              fmt::format("the file is cut short: it ends within its {} array of shape {}",
+                          header_.type, header_.shape));
     }
   }
   decode_npy_elements(header_, {into, header_.type, {bytes / element}});

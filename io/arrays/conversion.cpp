@@ -63,10 +63,11 @@ void narrow(std::span<Wide> block, const View& target, std::int64_t first) {
     index[axis] = axis == 0 ? at : at % extent;
     at /= extent;
   }
-  fail_in(path,
-          cat("the file holds ", stored.type(), ", and its value ", value, " at ", index,
-              " does not fit the declared type, ", type),
-          cat("declare the type as ", stored.type(), ", and cast it in the pipeline."));
+  fail_in(
+      path,
+      fmt::format("the file holds {}, and its value {} at {} does not fit the declared type, {}",
+                  stored.type(), value, index, type),
+      fmt::format("declare the type as {}, and cast it in the pipeline.", stored.type()));
 }
 
 template <class Wide>
@@ -93,7 +94,8 @@ Array convert_all(const Array& stored, Type type, bool normalize, const ReadOpti
     }
   }
   if (overflows > 0) {
-    warn_about(options, path, cat("values too large for ", type, " became infinite: ", overflows));
+    warn_about(options, path,
+               fmt::format("values too large for {} became infinite: {}", type, overflows));
   }
   return result;
 }
@@ -105,7 +107,7 @@ Array to_declared_type(const Array& stored, const ReadOptions& options, const st
   const bool normalize = options.normalize && !is_float(stored.type());
   const Type type = options.type.value_or(normalize ? Type::f32 : stored.type());
   if (options.normalize && !is_float(type)) {
-    fail_in(path, cat("normalize gives values from 0 to 1, which ", type, " cannot hold"),
+    fail_in(path, fmt::format("normalize gives values from 0 to 1, which {} cannot hold", type),
             "declare the type as f32.");
   }
   if (type == stored.type()) return stored;

@@ -27,7 +27,7 @@ Value chosen(const std::string& path, const std::string& key, const std::string&
     if (name == value) return choice;
     if (name.size() > 1) names.emplace_back(name);
   }
-  fail_in(path, cat(key, " cannot be ", quote(value)), suggest(value, names));
+  fail_in(path, fmt::format("{} cannot be {}", key, quote(value)), suggest(value, names));
 }
 
 int row_count(const std::string& path, const std::string& key, const std::string& value) {
@@ -36,7 +36,7 @@ int row_count(const std::string& path, const std::string& key, const std::string
   int count = -1;
   const char* const end = value.data() + value.size();
   if (std::from_chars(value.data(), end, count).ptr != end || count < 0) {
-    fail_in(path, cat(key, " must be a number of rows, not ", quote(value)));
+    fail_in(path, fmt::format("{} must be a number of rows, not {}", key, quote(value)));
   }
   return count;
 }
@@ -49,7 +49,7 @@ Dims raw_shape(const std::string& path, const std::string& value) {
     const char* const end = value.data() + stop;
     if (std::from_chars(value.data() + start, end, extent).ptr != end ||
         extent < (shape.empty() ? -1 : 1)) {
-      fail_in(path, cat(quote(value), " is not a shape"),
+      fail_in(path, fmt::format("{} is not a shape", quote(value)),
               "write it as in 1080x1920x3. The first extent may be -1, for as many as there are.");
     }
     shape.push_back(extent);
@@ -73,7 +73,8 @@ bool apply_setting(std::string_view setting, const std::string& path, FileSpec& 
     spec.encoding = value;
   } else if (key == "type") {
     spec.type = parse_type(value);
-    if (!spec.type) fail_in(path, cat("there is no type ", quote(value)), type_help(value));
+    if (!spec.type)
+      fail_in(path, fmt::format("there is no type {}", quote(value)), type_help(value));
   } else if (key == "shape") {
     spec.shape = raw_shape(path, value);
   } else if (key == "delimiter") {
@@ -151,7 +152,7 @@ void warn_of_unused_settings(const FileSpec& spec, FileFormat format, const Read
                                       {"encoding", has_encoding}}) {
     if (is_given)
       warn_about(options, spec.path,
-                 cat("the setting ", key, " has no effect on ", name_of(format)));
+                 fmt::format("the setting {} has no effect on {}", key, name_of(format)));
   }
 }
 
@@ -191,26 +192,27 @@ FileSpec parse_file_spec(std::string_view spec) {
 
 void check_settings_to_read(const FileSpec& spec, FileFormat format, const ReadOptions& options) {
   if (spec.is_format_given && spec.format != format) {
-    warn_about(
-        options, spec.path,
-        cat("this is ", name_of(format), ", and is read as one in spite of the setting format"));
+    warn_about(options, spec.path,
+               fmt::format("this is {}, and is read as one in spite of the setting format",
+                           name_of(format)));
   }
   if (format == FileFormat::csv) return;
   if (spec.columns.find('=') != std::string::npos) {
-    fail_in(spec.path, cat(name_of(format), " has no setting ", quote(spec.columns)));
+    fail_in(spec.path, fmt::format("{} has no setting {}", name_of(format), quote(spec.columns)));
   }
   if (!spec.columns.empty()) {
     fail_in(spec.path,
-            cat("cannot pick ", quote(spec.columns), ": only a CSV file has named columns"),
+            fmt::format("cannot pick {}: only a CSV file has named columns", quote(spec.columns)),
             "slice the array in the pipeline instead, as in x[..., 0].");
   }
   const CsvSettings& csv = spec.csv;
   for (const auto& [key, rows] :
        {std::pair("skip", csv.skip), {"header", csv.header}, {"footer", csv.footer}}) {
     if (rows.value_or(0) == 0) continue;
-    fail_in(spec.path,
-            cat(name_of(format), " has no setting ", key, ", which counts rows of a CSV file"),
-            "remove it, and slice the array in the pipeline instead, as in x[1:].");
+    fail_in(
+        spec.path,
+        fmt::format("{} has no setting {}, which counts rows of a CSV file", name_of(format), key),
+        "remove it, and slice the array in the pipeline instead, as in x[1:].");
   }
   warn_of_unused_settings(spec, format, options);
 }
@@ -225,13 +227,14 @@ void check_settings_to_write(const FileSpec& spec,
   const FileFormat format = spec.format.value_or(FileFormat::csv);
   const bool is_text = format == FileFormat::csv || format == FileFormat::cube;
   if (is_text && !spec.encoding.empty() && spec.encoding != "utf-8" && spec.encoding != "utf8") {
-    fail_in(spec.path, cat("text is written as UTF-8, not as ", quote(spec.encoding)));
+    fail_in(spec.path, fmt::format("text is written as UTF-8, not as {}", quote(spec.encoding)));
   }
   const int header = format == FileFormat::raw ? 0 : 1;
   if (format != FileFormat::csv && csv.header.value_or(header) != header) {
-    fail_in(spec.path,
-            cat(name_of(format), header == 0 ? " never has" : " always has", " a header"),
-            "remove the setting header.");
+    fail_in(
+        spec.path,
+        fmt::format("{}{} a header", name_of(format), header == 0 ? " never has" : " always has"),
+        "remove the setting header.");
   }
   if (format == FileFormat::cube && csv.delimiter != 0 && csv.delimiter != ' ') {
     fail_in(spec.path, "a .cube file always has spaces between its numbers",

@@ -26,7 +26,7 @@ Iconv open_iconv(const std::string& encoding) {
 std::optional<std::string> run_iconv(std::string_view bytes, const std::string& encoding,
                                      std::size_t unit_bytes) {
   const Iconv converter = open_iconv(encoding);
-  if (!converter) fail_machine(cat("this system's iconv cannot read ", encoding));
+  if (!converter) fail_machine(fmt::format("this system's iconv cannot read {}", encoding));
   std::string text;
   char* from = const_cast<char*>(bytes.data());
   for (std::size_t left = bytes.size(), before = 1; before > 0;) {
@@ -52,7 +52,7 @@ std::optional<std::string> run_iconv(std::string_view bytes, const std::string& 
 void check_encoding(const std::string& encoding, const std::string& path) {
   // To iconv, "" is the locale's encoding, and "//IGNORE" drops bytes.
   if (encoding.empty() || encoding.find('/') != std::string::npos || !open_iconv(encoding)) {
-    fail_in(path, cat("there is no encoding ", quote(encoding)),
+    fail_in(path, fmt::format("there is no encoding {}", quote(encoding)),
             "write a name that `iconv -l` lists, such as utf-8, latin1, cp1251 or shift_jis.");
   }
 }

@@ -19,7 +19,7 @@ void fail_errno(const std::string& path, const std::string& action) {
   constexpr int wrong_path[] = {ENOENT, ENOTDIR, EISDIR, EACCES, EPERM, ENAMETOOLONG, ELOOP, EROFS};
   const bool input = std::count(std::begin(wrong_path), std::end(wrong_path), code) > 0;
   throw Error(input ? Error::Kind::input : Error::Kind::machine, Error::Place{.file = path},
-              cat("cannot ", action, ": ", std::generic_category().message(code)));
+              fmt::format("cannot {}: {}", action, std::generic_category().message(code)));
 }
 
 }  // namespace perch

@@ -23,11 +23,11 @@ std::string folder_of(const std::string& target) { return target.substr(0, targe
 
 std::string fresh_name_beside(const std::string& target) {
   static std::atomic<int> made;
-  return cat(folder_of(target), ".perch-", ::getpid(), "-",
-             std::chrono::system_clock::now().time_since_epoch().count(), "-", made++, ".tmp");
+  return fmt::format("{}.perch-{}-{}-{}.tmp", folder_of(target), ::getpid(),
+                     std::chrono::system_clock::now().time_since_epoch().count(), made++);
 }
 
-std::string link_to(int descriptor) { return cat("/proc/self/fd/", descriptor); }
+std::string link_to(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
 
 }  // namespace
 

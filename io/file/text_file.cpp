@@ -42,7 +42,8 @@ std::string from_windows_1252(std::string_view bytes) {
 std::string from_named(std::string_view bytes, const std::string& encoding,
                        const std::string& path) {
   std::optional<std::string> text = to_utf8(bytes, encoding);
-  if (!text) fail_in(path, cat("the file holds bytes that are not ", quote(encoding), " text"));
+  if (!text)
+    fail_in(path, fmt::format("the file holds bytes that are not {} text", quote(encoding)));
   drop_byte_order_marks(*text);
   return std::move(*text);
 }
@@ -85,7 +86,8 @@ void refuse_binary(InputFile& file, const std::string& encoding) {
       {{"MM\0*", 4}, "a TIFF image"},
       {"\x89HDF", "an HDF5 file"}};
   for (const auto& [magic, kind] : kinds) {
-    if (start.starts_with(magic)) fail_in(path, cat("this is ", kind), std::string(readable));
+    if (start.starts_with(magic))
+      fail_in(path, fmt::format("this is {}", kind), std::string(readable));
   }
   // Its header has so many zeros that it can pass for UTF-16.
   if (start.starts_with("BM") && start.find(std::string(4, '\0')) <= 6) {
@@ -176,7 +178,7 @@ std::string quote_briefly(std::string_view text) {
   std::size_t length = 40;
   if (text.size() <= length) return quote(text);
   while (length > 0 && std::countl_one(static_cast<unsigned char>(text[length])) == 1) --length;
-  return quote(cat(text.substr(0, length), "..."));
+  return quote(fmt::format("{}...", text.substr(0, length)));
 }
 
 }  // namespace perch

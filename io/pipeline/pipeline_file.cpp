@@ -70,8 +70,9 @@ class PipelineReader {
     for (const TomlValue& entry : found->as_table()) {
       check_name(entry.key, entry.key_span);
       if (++names_ > limits::names) {
-        fail(entry.key_span, cat("the pipeline has more than ", limits::names,
-                                 " inputs, uniforms, tables and nodes"));
+        fail(entry.key_span,
+             fmt::format("the pipeline has more than {} inputs, uniforms, tables and nodes",
+                         limits::names));
       }
     }
     return found->items;
@@ -86,7 +87,8 @@ class PipelineReader {
   SyntaxPtr read_call(const TomlValue& node) {
     const TomlValue* name = node.find("op");
     if (name == nullptr) {
-      fail(node.key_span, cat("node ", quote(node.key), " is a table, so it needs the key \"op\""),
+      fail(node.key_span,
+           fmt::format("node {} is a table, so it needs the key \"op\"", quote(node.key)),
            "write y = { op = \"sqrt\", x = \"a\" }, or an expression. Names with a dot are "
            "reserved.");
     }
@@ -114,7 +116,7 @@ class PipelineReader {
         !(has_keys || holds_only_numbers(entry))) {
       return read_formula(entry);
     }
-    parameter.name = cat(node.key, ".", entry.key);
+    parameter.name = fmt::format("{}.{}", node.key, entry.key);
     if (has_keys && parameter.role == Role::table) {
       read_table_entry(entry, parameter, sources_, graph_.parameters);
     } else {
@@ -145,7 +147,7 @@ class PipelineReader {
     }
     for (const auto& [name, file] : sources_.overrides) {
       if (std::find(tables.begin(), tables.end(), name) != tables.end()) continue;
-      fail(cat("the pipeline has no table named ", quote(name)), suggest(name, tables));
+      fail(fmt::format("the pipeline has no table named {}", quote(name)), suggest(name, tables));
     }
   }
 

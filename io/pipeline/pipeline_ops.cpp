@@ -51,7 +51,8 @@ class OpSectionReader {
     const TomlValue* outputs = section_.find("outputs");
     if (outputs == nullptr) return parse_expression(section_.at("body").as_placed_text());
     if (section_.find("body") != nullptr) {
-      fail(outputs->key_span, cat("op ", quote(op_.name), R"( has both "body" and "outputs")"),
+      fail(outputs->key_span,
+           fmt::format("op {}{}", quote(op_.name), R"( has both "body" and "outputs")"),
            "a body gives one result, and outputs give several with names.");
     }
     Syntax results{.kind = Syntax::Kind::results, .span = outputs->key_span};
@@ -60,7 +61,7 @@ class OpSectionReader {
       results.items.push_back(output.formula);
     }
     if (results.items.empty())
-      fail(outputs->key_span, cat("op ", quote(op_.name), " has no outputs"));
+      fail(outputs->key_span, fmt::format("op {} has no outputs", quote(op_.name)));
     return make_syntax(std::move(results));
   }
 
@@ -111,9 +112,9 @@ class OpSectionReader {
         !entry.find("expr")) {
       return entry.allow_keys({"file", "values", "expr", "type", "min", "max", "doc"});
     }
-    const OpParameter own{.name = cat("ops.", op_.name, ".", parameter.name)};
+    const OpParameter own{.name = fmt::format("ops.{}.{}", op_.name, parameter.name)};
     read_table_entry(entry, own, sources_, graph_.parameters);
-    parameter.default_value = cat("`", own.name, "`");
+    parameter.default_value = fmt::format("`{}`", own.name);
     const SyntaxPtr& formula = graph_.parameters.back().formula;
     if (!formula) return;
     walk_tree(*formula, [&](const Syntax& syntax) {
@@ -121,7 +122,7 @@ class OpSectionReader {
           builtin_constant(syntax.text)) {
         return;
       }
-      fail(syntax.span, cat("unknown name ", quote(syntax.text)),
+      fail(syntax.span, fmt::format("unknown name {}", quote(syntax.text)),
            "an op's own table sees only i. Use its uniforms in the body.");
     });
   }
@@ -155,8 +156,8 @@ class OpFileReader {
     if (const Op* taken = graph_.ops->find(op.name)) {
       const Error::Place place = place_of(taken->formula ? taken->formula->span : Span{});
       fail(span,
-           cat("there is already an op named ", quote(op.name),
-               place.file.empty() ? "" : cat(", at ", place.file, ":", place.line)),
+           fmt::format("there is already an op named {}{}", quote(op.name),
+                       place.file.empty() ? "" : fmt::format(", at {}:{}", place.file, place.line)),
            "give this one another name.");
     }
     // The caller's registry is shared, so the file's ops go into a copy.
@@ -169,14 +170,14 @@ class OpFileReader {
     std::error_code missing;
     const std::string identity = std::filesystem::canonical(path, missing).string();
     if (!missing && !std::filesystem::is_regular_file(path, missing)) {
-      fail(name.span, cat(quote(path.string()), " is not a file"));
+      fail(name.span, fmt::format("{} is not a file", quote(path.string())));
     }
     if (open_.contains(identity)) {
-      fail(name.span, cat(quote(name.text), " includes itself, in a cycle"));
+      fail(name.span, fmt::format("{} includes itself, in a cycle", quote(name.text)));
     }
     if (!seen_.insert(identity).second) return;
     if (seen_.size() > limits::includes) {
-      fail(name.span, cat("a pipeline can include at most ", limits::includes, " files"));
+      fail(name.span, fmt::format("a pipeline can include at most {} files", limits::includes));
     }
     TomlValue root;
     try {
@@ -195,7 +196,7 @@ class OpFileReader {
   static void check_included_keys(const TomlValue& root) {
     for (const std::string_view key : {"inputs", "uniforms", "tables", "nodes"}) {
       if (const TomlValue* section = root.find(key)) {
-        fail(section->key_span, cat("an included file cannot have [", key, "]"),
+        fail(section->key_span, fmt::format("an included file cannot have [{}]", key),
              "it shares only ops. An op can have uniforms and tables of its own.");
       }
     }
@@ -219,8 +220,8 @@ void check_pipeline_format(const TomlValue& root) {
   const TomlValue* format = header != nullptr ? header->find("format") : nullptr;
   if (format == nullptr || format->as_integer() == pipeline_format) return;
   fail(format->span,
-       cat("this file has format ", format->integer, ", but Perch " PERCH_VERSION " reads format ",
-           pipeline_format),
+       fmt::format("this file has format {}{}{}", format->integer,
+                   ", but Perch " PERCH_VERSION " reads format ", pipeline_format),
        format->integer > pipeline_format
            ? "it was written for a later version of Perch; upgrade to run it."
            : "");

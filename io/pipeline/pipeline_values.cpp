@@ -31,14 +31,14 @@ const TomlValue* key_of(const TomlValue& entry, std::string_view key) {
 
 Type read_type_name(const TomlValue& value) {
   if (const std::optional<Type> type = parse_type(value.as_text())) return *type;
-  fail(value.span, cat(quote(value.text), " is not a type"), type_help(value.text));
+  fail(value.span, fmt::format("{} is not a type", quote(value.text)), type_help(value.text));
 }
 
 std::vector<DeclaredAxis> read_declared_shape(const TomlValue& value) {
   std::vector<DeclaredAxis> shape;
   for (const TomlValue& axis : one_or_many(value)) {
     if (shape.size() == max_rank) {
-      fail(axis.span, cat("an array can have at most ", max_rank, " axes"));
+      fail(axis.span, fmt::format("an array can have at most {} axes", max_rank));
     }
     if (axis.kind == TomlKind::integer && axis.integer >= -1) {
       shape.push_back({.extent = axis.integer});
@@ -60,7 +60,8 @@ void collect_toml_numbers(const TomlValue& value, const Dims& shape, std::size_t
     return;
   }
   if (value.kind != TomlKind::array || std::ssize(value.items) != shape[axis]) {
-    fail(value.span, cat("this must be a list of ", shape[axis], ", like the first of its rows"));
+    fail(value.span,
+         fmt::format("this must be a list of {}, like the first of its rows", shape[axis]));
   }
   for (const TomlValue& item : value.items) collect_toml_numbers(item, shape, axis + 1, numbers);
 }
@@ -69,7 +70,8 @@ void collect_toml_numbers(const TomlValue& value, const Dims& shape, std::size_t
 void read_numbers(const TomlValue& value, std::optional<Type> type, Parameter& parameter) {
   Dims shape;
   for (const TomlValue* list = &value; list->kind == TomlKind::array; list = list->items.data()) {
-    if (list->items.empty()) fail(list->span, cat(quote(parameter.name), " has no entries"));
+    if (list->items.empty())
+      fail(list->span, fmt::format("{} has no entries", quote(parameter.name)));
     placed_at(list->span, [&] { shape.push_back(std::ssize(list->items)); });
   }
   std::vector<const TomlValue*> numbers;
@@ -88,7 +90,7 @@ void read_numbers(const TomlValue& value, std::optional<Type> type, Parameter& p
   }
   parameter.untyped = !type && !parameter.is_table;
   if (!parameter.is_table && std::ssize(numbers) > limits::vector_entries) {
-    fail(value.span, cat("a uniform can have at most ", limits::vector_entries, " entries"),
+    fail(value.span, fmt::format("a uniform can have at most {} entries", limits::vector_entries),
          "make it a table.");
   }
   const Type stored =
@@ -118,7 +120,8 @@ void read_numbers(const TomlValue& value, std::optional<Type> type, Parameter& p
         convert(load_word(entries, stored, static_cast<std::int64_t>(at)), stored, Type::i64) !=
             word) {
       fail(number.span,
-           cat(number.integer, " would be rounded, as a table is f32 unless it has a type"),
+           fmt::format("{} would be rounded, as a table is f32 unless it has a type",
+                       number.integer),
            R"(add type = "i64", or type = "f32" to accept that.)");
     }
   }
@@ -152,13 +155,14 @@ const TomlValue& source_of_table(const TomlValue& entry) {
   for (const TomlValue& key : entry.items) {
     if (key.key != "file" && key.key != "values" && key.key != "expr") continue;
     if (source != nullptr) {
-      fail(key.key_span, cat("table ", quote(entry.key), " has both ", quote(source->key), " and ",
-                             quote(key.key)));
+      fail(key.key_span, fmt::format("table {} has both {} and {}", quote(entry.key),
+                                     quote(source->key), quote(key.key)));
     }
     source = &key;
   }
   if (source == nullptr) {
-    fail(entry.key_span, cat("table ", quote(entry.key), R"( needs "file", "values" or "expr")"));
+    fail(entry.key_span,
+         fmt::format("table {}{}", quote(entry.key), R"( needs "file", "values" or "expr")"));
   }
   if (source->key == "values") {
     static_cast<void>(source->as_array());
@@ -170,8 +174,8 @@ const TomlValue& source_of_table(const TomlValue& entry) {
 
 std::int64_t read_table_size(const TomlValue& size) {
   if (size.as_integer() < 1 || size.integer > limits::table_entries) {
-    fail(size.span, cat("a table must have from 1 to ", limits::table_entries, " entries, not ",
-                        size.integer));
+    fail(size.span, fmt::format("a table must have from 1 to {} entries, not {}",
+                                limits::table_entries, size.integer));
   }
   return size.integer;
 }
@@ -187,7 +191,8 @@ void rethrow_named_file(const Span& span, const Error& error) {
   const Error::Place& place = error.place();
   if (place.line > 0) throw error;
   throw Error(error.kind(), place_of(span),
-              cat(place.file, place.file.empty() ? "" : ": ", error.message()), error.help());
+              fmt::format("{}{}{}", place.file, place.file.empty() ? "" : ": ", error.message()),
+              error.help());
 }
 
 SyntaxPtr read_formula(const TomlValue& value) {
@@ -223,7 +228,8 @@ OpParameter with_declared_keys(const TomlValue& entry, OpParameter declared) {
     if (key == "min") declared.lowest = std::max(bound->as_number(), declared.lowest);
     if (key == "max") declared.highest = std::min(bound->as_number(), declared.highest);
     if (!(declared.lowest <= declared.highest)) {
-      fail(bound->span, cat("no number is from ", declared.lowest, " to ", declared.highest));
+      fail(bound->span,
+           fmt::format("no number is from {} to {}", declared.lowest, declared.highest));
     }
   }
   return declared;
@@ -243,7 +249,8 @@ Input read_input(const TomlValue& entry, const std::filesystem::path& folder) {
     input.type = read_type_name(entry.at("type"));
   }
   if (input.normalize && !is_float(input.type)) {
-    fail(entry.at("type").span, cat("a normalized input must be a float, not ", input.type));
+    fail(entry.at("type").span,
+         fmt::format("a normalized input must be a float, not {}", input.type));
   }
   if (const TomlValue* shape = entry.find("shape")) input.shape = read_declared_shape(*shape);
   if (const TomlValue* file = entry.find("file")) input.file = (folder / file->as_text()).string();
@@ -296,12 +303,12 @@ void read_table_entry(const TomlValue& entry, const OpParameter& declared,
   const TomlValue* size = key_of(entry, "size");
   if (size != nullptr && table.value && !is_replaced &&
       read_table_size(*size) != table.value.shape()[0]) {
-    fail(size->span, cat("table ", quote(table.name), " has ", table.value.shape()[0],
-                         " entries, not ", size->integer));
+    fail(size->span, fmt::format("table {} has {} entries, not {}", quote(table.name),
+                                 table.value.shape()[0], size->integer));
   }
   parameters.push_back(table);
   for (const auto& [name, values] : data.companions) {
-    parameters.push_back({.name = cat(table.name, ".", name),
+    parameters.push_back({.name = fmt::format("{}.{}", table.name, name),
                           .is_table = true,
                           .value = values,
                           .changes = table.changes,

@@ -39,7 +39,7 @@ const BuiltinProfile* builtin_named(std::string_view name) {
 }
 
 TomlValue document_of(const BuiltinProfile& profile) {
-  return parse_toml(std::string(profile.text()), cat("configs/arch/", profile.name, ".toml"));
+  return parse_toml(std::string(profile.text()), fmt::format("configs/arch/{}.toml", profile.name));
 }
 
 Target target_of(const TomlValue& document) {
@@ -47,8 +47,8 @@ Target target_of(const TomlValue& document) {
   if (base_name == nullptr) return read_profile(document, nullptr);
   const BuiltinProfile* profile = builtin_named(base_name->as_text());
   if (profile == nullptr) {
-    fail(base_name->span, cat("there is no built-in profile ", quote(base_name->text)),
-         cat("the profiles are ", join(profile_names(), ", "), "."));
+    fail(base_name->span, fmt::format("there is no built-in profile {}", quote(base_name->text)),
+         fmt::format("the profiles are {}.", join(profile_names(), ", ")));
   }
   const Target base = target_of(document_of(*profile));
   return read_profile(document, &base);
@@ -57,7 +57,7 @@ Target target_of(const TomlValue& document) {
 // 90 for "sm_90", "sm90", "compute_90", "sm_90a" and "9.0".
 std::optional<int> capability_named(std::string_view name) {
   if (name.size() >= 3 && name[name.size() - 2] == '.')
-    return capability_named(cat("sm_", name.substr(0, name.size() - 2), name.back()));
+    return capability_named(fmt::format("sm_{}{}", name.substr(0, name.size() - 2), name.back()));
   if (!name.starts_with("sm") && !name.starts_with("compute")) return std::nullopt;
   name.remove_prefix(name.starts_with("sm") ? 2 : 7);
   if (name.starts_with('_')) name.remove_prefix(1);
@@ -82,9 +82,11 @@ const BuiltinProfile& nearest_profile(int capability) {
 Target target_with_capability(int capability) {
   Target target = target_of(document_of(nearest_profile(capability)));
   if (target.capability == capability) return target;
-  const std::string name = cat("sm_", capability);
-  target.note = cat("there is no profile for ", name, ", so this plan uses the nearest, ",
-                    target.name, "; `perch calibrate` measures an installed GPU");
+  const std::string name = fmt::format("sm_{}", capability);
+  target.note = fmt::format(
+      "there is no profile for {}, so this plan uses the nearest, {}; `perch calibrate` measures "
+      "an installed GPU",
+      name, target.name);
   target.buildable = target.buildable && capability > 74;
   target.name = name;
   target.capability = capability;
@@ -141,18 +143,17 @@ Target target_with_card(std::string_view name) {
   }
   if (found != nullptr && is_one_card) return target_of(document_of(*found));
   // A name that is one letter from another is another card, so none is suggested.
-  fail(cat(quote(name), " is not an architecture, a card or a profile file"),
-       capability_named(cat("sm_", name)) && name.size() <= 3
-           ? cat("write sm_", name)
-           : cat("name its architecture, as in sm_90. `nvidia-smi --query-gpu=compute_cap "
-                 "--format=csv` "
-                 "prints it. The profiles are ",
-                 join(profile_names(), ", "), "."));
+  fail(fmt::format("{} is not an architecture, a card or a profile file", quote(name)),
+       capability_named(fmt::format("sm_{}", name)) && name.size() <= 3
+           ? fmt::format("write sm_{}", name)
+           : fmt::format("name its architecture, as in sm_90. `nvidia-smi --query-gpu=compute_cap "
+                         "--format=csv` prints it. The profiles are {}.",
+                         join(profile_names(), ", ")));
 }
 
 std::string environment_path(const char* name, std::string_view below) {
   const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? cat(value, below) : std::string();
+  return value != nullptr && *value != '\0' ? fmt::format("{}{}", value, below) : std::string();
 }
 
 }  // namespace
@@ -177,7 +178,7 @@ std::string calibrated_profile_path(std::string_view card) {
   std::string folder = environment_path("PERCH_CACHE_DIR", "");
   if (folder.empty()) folder = environment_path("XDG_CONFIG_HOME", "/perch");
   if (folder.empty()) folder = environment_path("HOME", "/.config/perch");
-  return folder.empty() ? folder : cat(folder, "/profiles/", card_key(card), ".toml");
+  return folder.empty() ? folder : fmt::format("{}/profiles/{}.toml", folder, card_key(card));
 }
 
 Target target_for_gpu(int capability, std::string_view card, std::int64_t shared_bytes) {
@@ -188,14 +189,15 @@ Target target_for_gpu(int capability, std::string_view card, std::int64_t shared
     try {
       target = target_of(load_toml(path));
       if (target->capability != capability) fail("it is for another architecture");
-      target->note = cat("this plan uses the calibrated profile ", path);
+      target->note = fmt::format("this plan uses the calibrated profile {}", path);
     } catch (const Error& error) {
       target.reset();
       fault = error.message();
     }
   }
   if (!target) target = target_with_capability(capability);
-  if (!fault.empty()) target->note = cat("the calibrated profile ", path, " is not used: ", fault);
+  if (!fault.empty())
+    target->note = fmt::format("the calibrated profile {} is not used: {}", path, fault);
 
   Limits& limits = target->limits;
   if (shared_bytes > 0 && shared_bytes < limits.shared_bytes) {

@@ -152,7 +152,7 @@ void refuse_unknown_settings(const TomlValue& section) {
   if (valid.empty()) return;
   for (const TomlValue& entry : section.as_table()) {
     if (std::find(valid.begin(), valid.end(), entry.key) != valid.end()) continue;
-    fail(entry.key_span, cat("[", section.key, "] has no key ", quote(entry.key)),
+    fail(entry.key_span, fmt::format("[{}] has no key {}", section.key, quote(entry.key)),
          suggest(entry.key, valid));
   }
 }
@@ -167,7 +167,7 @@ void check_range(const TomlValue& entry, std::int64_t least, std::int64_t most =
   const double value = entry.as_number();
   if (std::isnan(value) || value < static_cast<double>(least) ||
       value > static_cast<double>(most)) {
-    fail(entry.span, cat(quote(entry.key), " must be from ", least, " to ", most));
+    fail(entry.span, fmt::format("{} must be from {} to {}", quote(entry.key), least, most));
   }
 }
 
@@ -251,8 +251,8 @@ std::string_view toml_boolean(bool value) { return value ? "true" : "false"; }
 Target read_profile(const TomlValue& root, const Target* base) {
   const TomlValue& format = root.at("format");
   if (format.as_integer() != profile_format) {
-    fail(format.span, cat("this profile has format ", format.integer, ", and Perch ", PERCH_VERSION,
-                          " reads format ", profile_format));
+    fail(format.span, fmt::format("this profile has format {}, and Perch {} reads format {}",
+                                  format.integer, PERCH_VERSION, profile_format));
   }
   root.allow_keys({"format", "base", "name", "capability", "buildable", "card", "cards", "costs",
                    "limits", "device", "arithmetic", "cycles", "microseconds", "fractions",
@@ -272,20 +272,21 @@ Target read_profile(const TomlValue& root, const Target* base) {
 std::string profile_text(const Target& target) {
   std::vector<std::string> cards(target.cards.size());
   std::transform(target.cards.begin(), target.cards.end(), cards.begin(), toml_string);
-  std::string text =
-      cat("format = ", profile_format, "\nname = ", toml_string(target.name),
-          "\ncapability = ", target.capability, "\nbuildable = ", toml_boolean(target.buildable),
-          "\ncard = ", toml_string(target.card), "\ncards = [", join(cards, ", "),
-          "]\ncosts = ", toml_string(target.measured ? "measured" : "estimated"), "\n\n[limits]\n");
+  std::string text = fmt::format(
+      "format = {}\nname = {}\ncapability = {}\nbuildable = {}\ncard = {}\ncards = [{}]\ncosts = "
+      "{}\n\n[limits]\n",
+      profile_format, toml_string(target.name), target.capability, toml_boolean(target.buildable),
+      toml_string(target.card), join(cards, ", "),
+      toml_string(target.measured ? "measured" : "estimated"));
   for (const LimitKey& key : limit_keys)
-    text += cat(key.name, " = ", target.limits.*key.member, "\n");
-  text += cat("args_in_shared = ", toml_boolean(target.limits.args_in_shared), "\n");
+    text += fmt::format("{} = {}\n", key.name, target.limits.*key.member);
+  text += fmt::format("args_in_shared = {}\n", toml_boolean(target.limits.args_in_shared));
 
   std::string_view section;
   for (const CostKey& key : cost_keys) {
-    if (key.section != section) text += cat("\n[", key.section, "]\n");
+    if (key.section != section) text += fmt::format("\n[{}]\n", key.section);
     section = key.section;
-    text += cat(key.name, " = ", (*target.costs).*key.member, "\n");
+    text += fmt::format("{} = {}\n", key.name, (*target.costs).*key.member);
   }
   return text;
 }

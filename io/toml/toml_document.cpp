@@ -39,8 +39,8 @@ StringPiece escape_at(std::string_view written, char first_decoded) {
 void TomlValue::refuse(std::string_view wanted) const {
   const bool is_quoted_number = kind == Kind::text && parse_number(text, Type::f64);
   fail(kind == Kind::table ? key_span : span,
-       cat(quote(key), " must be ", wanted, ", not ",
-           toml_kind_names[static_cast<std::size_t>(kind)]),
+       fmt::format("{} must be {}, not {}", quote(key), wanted,
+                   toml_kind_names[static_cast<std::size_t>(kind)]),
        is_quoted_number ? "write a number without quotes." : "");
 }
 
@@ -108,7 +108,8 @@ const TomlValue* TomlValue::find(std::string_view name) const {
 const TomlValue& TomlValue::at(std::string_view name) const {
   const TomlValue* entry = find(name);
   if (entry == nullptr) {
-    fail(key_span, cat(key.empty() ? "the file" : quote(key), " needs the key ", quote(name)));
+    fail(key_span,
+         fmt::format("{} needs the key {}", key.empty() ? "the file" : quote(key), quote(name)));
   }
   return *entry;
 }
@@ -117,7 +118,8 @@ void TomlValue::allow_keys(std::initializer_list<std::string_view> valid) const 
   for (const TomlValue& entry : as_table()) {
     if (std::find(valid.begin(), valid.end(), entry.key) != valid.end()) continue;
     fail(entry.key_span,
-         cat("unknown key ", quote(entry.key), key.empty() ? "" : cat(" in ", quote(key))),
+         fmt::format("unknown key {}{}", quote(entry.key),
+                     key.empty() ? "" : fmt::format(" in {}", quote(key))),
          suggest(entry.key, std::vector<std::string>(valid.begin(), valid.end())));
   }
 }

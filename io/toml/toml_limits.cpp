@@ -43,19 +43,20 @@ void add_toml_entries(const std::shared_ptr<const SourceFile>& file, TomlSize& s
       ++size.entries;
     if (size.entries > limits::toml_entries) {
       fail({file, at, 1},
-           cat("the pipeline has more than ", limits::toml_entries, " keys and items of lists"),
+           fmt::format("the pipeline has more than {} keys and items of lists",
+                       limits::toml_entries),
            "put large tables in files of their own.");
     }
     if (brackets.size() + dots > limits::toml_depth) {
       fail({file, at, 1},
-           cat("keys or brackets are nested more than ", limits::toml_depth, " deep"));
+           fmt::format("keys or brackets are nested more than {} deep", limits::toml_depth));
     }
   }
 }
 
 void add_toml_string(std::string_view text, const Span& span, TomlSize& size) {
   if (text.size() > limits::expression_bytes) {
-    fail(span, cat("the string is longer than ", bytes_text(limits::expression_bytes)),
+    fail(span, fmt::format("the string is longer than {}", bytes_text(limits::expression_bytes)),
          "split an expression into several nodes.");
   }
   bool in_word = false;
@@ -67,8 +68,9 @@ void add_toml_string(std::string_view text, const Span& span, TomlSize& size) {
     in_word = of_word;
   }
   if (size.terms > limits::toml_terms) {
-    fail(span, cat("the pipeline's expressions and other strings have more than ",
-                   limits::toml_terms, " words, numbers and symbols"));
+    fail(span, fmt::format("the pipeline's expressions and other strings have more than {} words, "
+                           "numbers and symbols",
+                           limits::toml_terms));
   }
 }
 

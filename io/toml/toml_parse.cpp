@@ -117,7 +117,8 @@ class TomlConverter {
       entry.key_span = span_of(key.source());
       // Each item of an array holds a copy.
       if (entry.key.size() > limits::name_bytes) {
-        fail(entry.key_span, cat("a name cannot be longer than ", limits::name_bytes, " bytes"));
+        fail(entry.key_span,
+             fmt::format("a name cannot be longer than {} bytes", limits::name_bytes));
       }
       convert(node, entry);
     }
@@ -171,8 +172,9 @@ TomlValue parse_toml(std::string text, std::string name, TomlSize& size) {
   size.bytes += text.size();
   if (size.bytes > limits::pipeline_bytes) {
     throw Error(Error::Kind::input, {.file = std::move(name)},
-                cat(size.bytes == text.size() ? "the file" : "with this file, the pipeline",
-                    " is larger than ", bytes_text(limits::pipeline_bytes)),
+                fmt::format("{} is larger than {}",
+                            size.bytes == text.size() ? "the file" : "with this file, the pipeline",
+                            bytes_text(limits::pipeline_bytes)),
                 "put large tables in files of their own.");
   }
   InputFile bytes(std::move(name), std::move(text));
@@ -186,7 +188,7 @@ TomlValue parse_toml(std::string text, std::string name, TomlSize& size) {
     std::string description = with_letters_unmasked(error.description());
     if (description.starts_with("Error while parsing ")) description.replace(0, 19, "in this");
     const Span span = converter.span_of(error.source());
-    fail(span, cat("invalid TOML: ", description),
+    fail(span, fmt::format("invalid TOML: {}", description),
          toml_help(description, std::string_view(file->text).substr(span.offset)));
   }
   root.span = root.key_span;

@@ -16,8 +16,8 @@ bool lists(const Axes& axes, std::size_t axis) {
 std::size_t checked_axis(std::int64_t axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(rank);
   if (axis < -count || axis >= count) {
-    fail_shape(cat("axis ", axis, " is out of range for an array of ", rank,
-                   rank == 1 ? " axis" : " axes"),
+    fail_shape(fmt::format("axis {} is out of range for an array of {}{}", axis, rank,
+                           rank == 1 ? " axis" : " axes"),
                rank == 1
                    ? "an input of several axes declares a shape, such as shape = [\"h\", \"w\"]"
                    : "");
@@ -30,7 +30,7 @@ Axes listed_axes(const Call& call, std::string_view name, std::size_t rank) {
   Axes axes;
   for (const std::int64_t given : call.integers(name)) {
     const std::size_t axis = checked_axis(given, rank);
-    if (lists(axes, axis)) fail_shape(cat("axis ", given, " is listed twice"));
+    if (lists(axes, axis)) fail_shape(fmt::format("axis {} is listed twice", given));
     axes.push_back(axis);
   }
   return axes;
@@ -64,7 +64,7 @@ bool is_empty(const Size& size) { return !is_late(size) && !less(0, size); }
 
 std::vector<Expr> coordinates(ExprPool& pool, const Shape& shape) {
   if (shape.size() > max_rank) {
-    fail(cat("this needs ", shape.size(), " axes, and an array has at most ", max_rank));
+    fail(fmt::format("this needs {} axes, and an array has at most {}", shape.size(), max_rank));
   }
   std::vector<Expr> positions;
   positions.reserve(shape.size());

@@ -25,21 +25,22 @@ Curve::Curve(const Call& call, std::string_view name, Type type, const Expr& row
     : name_(name), table_(call[name]), type_(type) {
   if (table_.rank() != 1 && !(row && table_.rank() == 2)) {
     fail_shape(
-        cat(quote(name), " must have one axis, but its shape is ", sample_of(table_.shape())),
+        fmt::format("{} must have one axis, but its shape is {}", quote(name),
+                    sample_of(table_.shape())),
         table_.rank() == 2 ? "where the op has row=, that picks one row for each element" : "");
   }
   length_ = table_.shape().back();
   if (!is_late(length_)) length_ = fix(length_);
-  if (is_empty(element_count(table_.shape()))) fail(cat(quote(name), " is empty"));
+  if (is_empty(element_count(table_.shape()))) fail(fmt::format("{} is empty", quote(name)));
   if (length_.sample() > most_entries)
-    fail(cat(quote(name), " has more than ", most_entries, " entries"));
+    fail(fmt::format("{} has more than {} entries", quote(name), most_entries));
   if (table_.rank() == 2) row_ = clamp_index(row, table_.shape()[0]);
 }
 
 Expr Curve::last() const { return typed(table_, maximum(length_ - 1, Size(0)), Type::i32); }
 
 void Curve::require_entries() const {
-  require(number(table_.pool(), length_) > 0, cat(quote(name_), " is empty"));
+  require(number(table_.pool(), length_) > 0, fmt::format("{} is empty", quote(name_)));
 }
 
 Expr Curve::operator[](const Arg& index) const {
@@ -75,10 +76,11 @@ OpParameter row_parameter() {
 Expr row_of(const Call& call, const std::vector<Expr>& tables) {
   if (!call.has("row")) return {};
   const Expr row = call["row"];
-  if (is_float(row.type())) fail(cat("\"row\" must be an integer, not ", row.type()));
+  if (is_float(row.type())) fail(fmt::format("\"row\" must be an integer, not {}", row.type()));
   if (std::none_of(tables.begin(), tables.end(), [](const Expr& t) { return t.rank() == 2; })) {
-    fail_shape(cat("\"row\" needs a table of two axes, one curve a row, but its shape is ",
-                   sample_of(tables.back().shape())));
+    fail_shape(
+        fmt::format("\"row\" needs a table of two axes, one curve a row, but its shape is {}",
+                    sample_of(tables.back().shape())));
   }
   return row.type() == Type::boolean ? cast(row, Type::i32) : row;
 }

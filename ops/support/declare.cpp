@@ -84,15 +84,15 @@ void Elementwise::binary(const std::string& name, std::string doc, Prim prim,
 void alias(Registry& registry, const char* name, const char* known) {
   Op op = *registry.find(known);
   op.name = name;
-  op.doc = cat(alias_opening, known, "`.");
+  op.doc = fmt::format("{}{}`.", alias_opening, known);
   registry.add(std::move(op));
 }
 
 bool is_alias(const Op& op) { return op.doc.starts_with(alias_opening); }
 
 std::string ulp(int in_f32, int in_f64) {
-  if (in_f32 == in_f64) return cat(in_f32, " ULP");
-  return cat(in_f32, " ULP in f32, ", in_f64, " ULP in f64");
+  if (in_f32 == in_f64) return fmt::format("{} ULP", in_f32);
+  return fmt::format("{} ULP in f32, {} ULP in f64", in_f32, in_f64);
 }
 
 }  // namespace perch::ops

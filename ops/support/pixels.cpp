@@ -10,7 +10,8 @@ Expr map_colours(const Expr& x, Type type, const std::function<Rgb(const Rgb&)>&
   const std::int64_t count = x.rank() == 0 ? 0 : fix(x.shape().back());
   if (count != 3 && count != 4) {
     fail_shape(
-        cat("\"x\" needs a last axis of 3 or 4 channels, but its shape is ", sample_of(x.shape())),
+        fmt::format("\"x\" needs a last axis of 3 or 4 channels, but its shape is {}",
+                    sample_of(x.shape())),
         "an image input declares shape = [\"h\", \"w\", 3]; stack((r, g, b), axis=-1) makes one");
   }
   const std::size_t last = x.rank() - 1;
@@ -24,8 +25,8 @@ Expr map_colours(const Expr& x, Type type, const std::function<Rgb(const Rgb&)>&
 Rgb for_each_channel(const Expr& value, std::string_view name) {
   if (value.rank() == 0) return {value, value, value};
   if (!same(value.shape(), {3})) {
-    fail_shape(cat(quote(name), " must be one number or three, but its shape is ",
-                   sample_of(value.shape())));
+    fail_shape(fmt::format("{} must be one number or three, but its shape is {}", quote(name),
+                           sample_of(value.shape())));
   }
   return {pick(value, 0, 0), pick(value, 0, 1), pick(value, 0, 2)};
 }

@@ -39,10 +39,10 @@ std::string meaning_of(const OpParameter& parameter) {
   const bool has_lowest = std::isfinite(parameter.lowest);
   const bool has_highest = std::isfinite(parameter.highest);
   if (has_lowest && has_highest) {
-    return cat(parameter.doc, " From ", parameter.lowest, " to ", parameter.highest, ".");
+    return fmt::format("{} From {} to {}.", parameter.doc, parameter.lowest, parameter.highest);
   }
-  if (has_lowest) return cat(parameter.doc, " At least ", parameter.lowest, ".");
-  if (has_highest) return cat(parameter.doc, " At most ", parameter.highest, ".");
+  if (has_lowest) return fmt::format("{} At least {}.", parameter.doc, parameter.lowest);
+  if (has_highest) return fmt::format("{} At most {}.", parameter.doc, parameter.highest);
   return parameter.doc;
 }
 
@@ -77,22 +77,23 @@ std::string markdown_of(const Section& section) {
   std::string rows;
   std::string entries;
   for (const Op* op : section.members) {
-    const std::string signature = cat("`", op_signature(*op), "`");
+    const std::string signature = fmt::format("`{}`", op_signature(*op));
     const std::string doc =
-        op->accuracy.empty() ? op->doc : cat(op->doc, " Error: ", op->accuracy, ".");
+        op->accuracy.empty() ? op->doc : fmt::format("{} Error: {}.", op->doc, op->accuracy);
     if (fits_a_row(*op) || ops::is_alias(*op)) {
       rows += table_row({signature, doc});
       continue;
     }
-    entries += cat("\n### ", op->name, "\n\n", signature, "\n\n", doc,
-                   "\n\n| parameter | kind | meaning |\n|---|---|---|\n");
+    entries +=
+        fmt::format("\n### {}\n\n{}\n\n{}\n\n| parameter | kind | meaning |\n|---|---|---|\n",
+                    op->name, signature, doc);
     for (const OpParameter& parameter : op->parameters) {
-      entries += table_row({cat("`", parameter.name, "`"), std::string(role_name(parameter.role)),
-                            meaning_of(parameter)});
+      entries += table_row({fmt::format("`{}`", parameter.name),
+                            std::string(role_name(parameter.role)), meaning_of(parameter)});
     }
   }
-  return cat("\n## ", section.heading, "\n", rows.empty() ? "" : "\n| op | result |\n|---|---|\n",
-             rows, entries);
+  return fmt::format("\n## {}\n{}{}{}", section.heading,
+                     rows.empty() ? "" : "\n| op | result |\n|---|---|\n", rows, entries);
 }
 
 constexpr std::string_view markdown_preface = R"(# Ops
@@ -115,31 +116,32 @@ std::string op_signature(const Op& op) {
   std::vector<std::string> parameters;
   parameters.reserve(op.parameters.size());
   for (const OpParameter& parameter : op.parameters) {
-    parameters.push_back(
-        cat(parameter.name, parameter.default_value.empty() ? "" : "=", parameter.default_value));
+    parameters.push_back(fmt::format("{}{}{}", parameter.name,
+                                     parameter.default_value.empty() ? "" : "=",
+                                     parameter.default_value));
   }
-  return cat(op.name, "(", join(parameters, ", "), ")");
+  return fmt::format("{}({})", op.name, join(parameters, ", "));
 }
 
 std::string op_text(const Op& op) {
-  std::string text = cat(op_signature(op), "\n\n", op.doc, "\n\n");
+  std::string text = fmt::format("{}\n\n{}\n\n", op_signature(op), op.doc);
   for (const OpParameter& parameter : op.parameters) {
-    text += cat("  ", padded(parameter.name, 14), padded(std::string(role_name(parameter.role)), 9),
-                meaning_of(parameter), "\n");
+    text += fmt::format("  {}{}{}\n", padded(parameter.name, 14),
+                        padded(std::string(role_name(parameter.role)), 9), meaning_of(parameter));
   }
   if (op.formula && op.formula->kind == Syntax::Kind::results) {
-    text += cat("\nResults: ", join(op.formula->keywords, ", "), ".\n");
+    text += fmt::format("\nResults: {}.\n", join(op.formula->keywords, ", "));
   }
-  if (!op.accuracy.empty()) text += cat("\nError: ", op.accuracy, ".\n");
+  if (!op.accuracy.empty()) text += fmt::format("\nError: {}.\n", op.accuracy);
   return text;
 }
 
 std::string ops_text(const Registry& registry) {
   std::string text;
   for (const Section& section : sections_of(registry)) {
-    text += cat(text.empty() ? "" : "\n", section.heading, "\n");
+    text += fmt::format("{}{}\n", text.empty() ? "" : "\n", section.heading);
     for (const Op* op : section.members) {
-      text += cat("  ", padded(op->name, 21), first_sentence(op->doc), "\n");
+      text += fmt::format("  {}{}\n", padded(op->name, 21), first_sentence(op->doc));
     }
   }
   return text;

@@ -38,7 +38,7 @@ std::string function_name(const ExprNode& node) {
     case Prim::max: return "maximum";
     case Prim::scan: return fmt::format("cum{}", info_of(combiner_of(node)).name);
     case Prim::reduce: return std::string(info_of(reduction_of(node).statistic).name);
-    default: return cat(name_of(node.prim));
+    default: return std::string(name_of(node.prim));
   }
 }
 
@@ -57,8 +57,8 @@ std::string phrase(const Problem& problem, const Storage& storage, ExprId id, in
     case Prim::parameter: return problem.typed.parameters[node.immediate].name;
     case Prim::input: return problem.typed.inputs[node.immediate].name;
     case Prim::extent:
-      return cat(storage.ports()[port_of(node.immediate)].name, ".shape[", axis_of(node.immediate),
-                 "]");
+      return fmt::format("{}.shape[{}]", storage.ports()[port_of(node.immediate)].name,
+                         axis_of(node.immediate));
     case Prim::iota:
     case Prim::coordinate: return "i";
     case Prim::loop_round: return "k";
@@ -78,25 +78,25 @@ std::string phrase(const Problem& problem, const Storage& storage, ExprId id, in
     }
     return phrase(problem, storage, node.args[position], precedence, depth - 1);
   };
-  if (loaded != nullptr) return cat(*loaded, "[", operand(0, 0), "]");
+  if (loaded != nullptr) return fmt::format("{}[{}]", *loaded, operand(0, 0));
   if (node.prim == Prim::cast || node.prim == Prim::view || node.prim == Prim::reshape) {
     return operand(0, context);
   }
-  if (node.prim == Prim::window) return cat("i + ", operand(1, tightest));
+  if (node.prim == Prim::window) return fmt::format("i + {}", operand(1, tightest));
   const std::string_view symbol = info_of(node.prim).symbol;
   if (const int own = precedence_of(node.prim); own > 0) {
-    const std::string text = cat(operand(0, own), " ", symbol, " ", operand(1, own + 1));
-    return own < context ? cat("(", text, ")") : text;
+    const std::string text = fmt::format("{} {} {}", operand(0, own), symbol, operand(1, own + 1));
+    return own < context ? fmt::format("({})", text) : text;
   }
-  if (!symbol.empty()) return cat(symbol, operand(0, tightest));
+  if (!symbol.empty()) return fmt::format("{}{}", symbol, operand(0, tightest));
   std::vector<std::string> operands;
   for (std::size_t position = 0; position < node.args.size(); ++position) {
     operands.push_back(operand(position, 0));
   }
   if (node.prim == Prim::gather) {
-    return cat(operands[0], "[", join(std::span(operands).subspan(1), ", "), "]");
+    return fmt::format("{}[{}]", operands[0], join(std::span(operands).subspan(1), ", "));
   }
-  return cat(function_name(node), "(", join(operands, ", "), ")");
+  return fmt::format("{}({})", function_name(node), join(operands, ", "));
 }
 
 // For work that is too long to print, or that is an op's inner workings: what goes into it.
@@ -120,8 +120,8 @@ std::string outline(const Problem& problem, const Storage& storage, ExprId id) {
     names.push_back(name);
   }
   const std::string owner = problem.owner_name(pool[id].owner);
-  return cat(owner.empty() ? "a formula" : cat("the work of ", owner), " on ",
-             names.empty() ? "constants" : join(names, ", "));
+  return fmt::format("{} on {}", owner.empty() ? "a formula" : fmt::format("the work of {}", owner),
+                     names.empty() ? "constants" : join(names, ", "));
 }
 
 }  // namespace

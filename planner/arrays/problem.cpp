@@ -36,8 +36,8 @@ Problem::Problem(const TypedGraph& graph, const Target& machine, const PlanReque
       if (!pin_of(named) && pin_of(table)) named = table;
       if (pin_of(table) && pin_of(table) != pin_of(named)) {
         fail(typed.parameters[table].span,
-             cat(quote(typed.parameters[table].name), " has the same entries as ",
-                 quote(typed.parameters[named].name), ", so they cannot be placed apart"));
+             fmt::format("{} has the same entries as {}, so they cannot be placed apart",
+                         quote(typed.parameters[table].name), quote(typed.parameters[named].name)));
       }
     }
   }

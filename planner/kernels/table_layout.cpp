@@ -154,7 +154,7 @@ class TableLayout {
     buffer = {.name = buffer.name + (row_axis == 0 ? ".rows" : ".planes"),
               .type = buffer.type,
               .changes = buffer.changes,
-              .from = cat(buffer.name, how),
+              .from = fmt::format("{}{}", buffer.name, how),
               .span = buffer.span};
     const BufferId copy = storage_.add(std::move(buffer), shape);
     const auto within = [&](Word axis, std::int64_t count) {

@@ -21,7 +21,7 @@ int gpu_index_in(const std::string& name) {
       return index;
     }
   }
-  fail(cat("there is no device ", quote(name)), "a device is auto, cpu, cuda or cuda:N.");
+  fail(fmt::format("there is no device {}", quote(name)), "a device is auto, cpu, cuda or cuda:N.");
 }
 
 }  // namespace
@@ -42,13 +42,15 @@ Device::Device(const Options& options)
     return;
   }
   index_ = gpu_index_in(name);
-  if (planned_for_cpu) fail(cat("a plan for ", chosen_target_->name, " cannot run on ", name));
+  if (planned_for_cpu)
+    fail(fmt::format("a plan for {} cannot run on {}", chosen_target_->name, name));
   const auto count = static_cast<int>(cuda::devices().size());
   if (count == 0) {
-    fail_machine(cat("cannot run on ", name, ": ", cuda::why_no_device()),
+    fail_machine(fmt::format("cannot run on {}: {}", name, cuda::why_no_device()),
                  "the device auto falls back to the CPU.");
   }
-  if (index_ >= count) fail(cat("there is no ", name, ": the last GPU here is cuda:", count - 1));
+  if (index_ >= count)
+    fail(fmt::format("there is no {}: the last GPU here is cuda:{}", name, count - 1));
 }
 
 std::string Device::why_no_gpu() const {

@@ -26,7 +26,8 @@ Engine& Engine::of(const Pipeline& pipeline) {
 std::size_t Engine::slot_named(std::string_view name) const {
   if (const auto slot = parameters_.find(name)) return *slot;
   for (const Input& input : shared_->graph.inputs) {
-    if (input.name == name) fail(cat(quote(name), " is an input, not a uniform or table"));
+    if (input.name == name)
+      fail(fmt::format("{} is an input, not a uniform or table", quote(name)));
   }
   std::vector<std::string> names;
   for (std::size_t slot = 0; slot < parameters_.size(); ++slot) {

@@ -50,7 +50,7 @@ void ParameterSet::set(std::size_t slot, const View& value) {
   Slot& held = slots_[slot];
   const Parameter& parameter = held.parameter;
   if (value.memory != Memory::host) {
-    fail(cat(quote(parameter.name), " cannot be set from device memory"),
+    fail(fmt::format("{} cannot be set from device memory", quote(parameter.name)),
          "bind it, and each run reads it where it is.");
   }
   if (!held.owned || value.shape != parameter.value.shape()) {

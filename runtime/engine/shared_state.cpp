@@ -32,7 +32,8 @@ PlanRequest request_from(const Options& options, bool uses_thrust) {
 std::size_t choose(std::string_view what, std::string_view name,
                    const std::vector<std::string>& valid) {
   const auto found = std::find(valid.begin(), valid.end(), name);
-  if (found == valid.end()) fail(cat("there is no ", what, ' ', quote(name)), suggest(name, valid));
+  if (found == valid.end())
+    fail(fmt::format("there is no {} {}", what, quote(name)), suggest(name, valid));
   return found - valid.begin();
 }
 
@@ -44,10 +45,11 @@ SharedState::SharedState(Graph described, Options chosen)
       uses_thrust(choose("launcher", lower_case(options.launcher), {"nvrtc", "thrust"}) == 1),
       request(request_from(options, uses_thrust)),
       device(options) {
-  if (options.threads < 0) fail(cat("cannot run on ", options.threads, " threads"));
+  if (options.threads < 0) fail(fmt::format("cannot run on {} threads", options.threads));
   const Ranks& ranks = options.ranks;
   if (ranks.rank < 0 || ranks.rank >= ranks.count || (ranks.count > 1 && !ranks.all_gather)) {
-    fail(cat("rank ", ranks.rank, " of ", ranks.count, " is out of range, or has no all_gather"));
+    fail(fmt::format("rank {} of {} is out of range, or has no all_gather", ranks.rank,
+                     ranks.count));
   }
 }
 

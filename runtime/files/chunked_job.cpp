@@ -83,13 +83,13 @@ std::string ChunkedJob::unsupported_reason(const ChunkPlan& chunks, bool whole_f
     const ArrayReader& reader = *job_.readers[source];
     const std::string name = quote(job_.sources[source].input.name);
     if (job_.passes_through(job_.sources[source]) && !reader.held().values) {
-      return cat("the input ", name, " is itself written to a file");
+      return fmt::format("the input {} is itself written to a file", name);
     }
     if (job_.input_index(source) == job_.graph.inputs.size() || !reader.in_order()) continue;
     const int axis = chunks.inputs[job_.input_index(source)].cut.axis;
     if (axis > 0 || (axis == 0 && (chunks.passes.size() > 1 || chunks.rows.sliced)) ||
         (reader.is_open_ended() && ++open_ends > 1)) {
-      return cat(name, " comes from a pipe, which can be read only once and in order");
+      return fmt::format("{} comes from a pipe, which can be read only once and in order", name);
     }
   }
   kept_.assign(job_.graph.outputs.size(), false);
@@ -109,9 +109,8 @@ std::string ChunkedJob::unsupported_reason(const ChunkPlan& chunks, bool whole_f
         return quote(name) + " must wait, whole, for another output to the same pipe or device";
       } else if (for_file || !job_.settings.skip_large_results ||
                  (whole_fits && job_.settings.ranks.count == 1)) {
-        return cat(quote(name), " must be whole to be ",
-                   for_file ? "written so" : "printed or returned",
-                   ", which it need not be for a .npy file");
+        return fmt::format("{} must be whole to be {}, which it need not be for a .npy file",
+                           quote(name), for_file ? "written so" : "printed or returned");
       }
     }
   }
@@ -141,11 +140,10 @@ void ChunkedJob::prepare(Pipeline& pipeline) {
     const Array& held = job_.readers[source]->held().values;
     if (!held || job_.sources[source].bound || bytes_of(held.view()) <= job_.settings.memory)
       continue;
-    warn(pipeline,
-         cat(job_.sources[source].spec,
-             " was read whole, beyond the memory limit: only raw files, .npy files in C order, "
-             "and the rows of CSV files (not UTF-16, piped or copied to an output) are "
-             "read in chunks"));
+    warn(pipeline, fmt::format("{} was read whole, beyond the memory limit: only raw files, .npy "
+                               "files in C order, and the rows of CSV files (not UTF-16, piped or "
+                               "copied to an output) are read in chunks",
+                               job_.sources[source].spec));
   }
 }
 

@@ -19,10 +19,11 @@ void check_input_name(const Graph& graph, const std::string& name) {
   if (std::count(names.begin(), names.end(), name) > 0) return;
   for (const Parameter& parameter : graph.parameters) {
     if (parameter.name != name) continue;
-    fail(cat(quote(name), " is a ", parameter.is_table ? "table" : "uniform", ", not an input"),
+    fail(fmt::format("{} is a {}, not an input", quote(name),
+                     parameter.is_table ? "table" : "uniform"),
          parameter.is_table ? "load it into the pipeline." : "set it on the pipeline.");
   }
-  fail(cat("the pipeline has no input ", quote(name)), suggest(name, names));
+  fail(fmt::format("the pipeline has no input {}", quote(name)), suggest(name, names));
 }
 
 // That of a raw file, where the declaration settles all but the first extent.
@@ -31,7 +32,7 @@ Dims shape_from_declaration(const Input& input, const std::string& path) {
   Dims shape;
   for (const DeclaredAxis& axis : *input.shape) {
     if (axis.extent < 0 && !shape.empty()) {
-      fail_in(path, cat("a raw file does not say what shape ", quote(input.name), " has"),
+      fail_in(path, fmt::format("a raw file does not say what shape {} has", quote(input.name)),
               "add a setting such as :shape=-1x1920x3, where -1 is as many as there are.");
     }
     shape.push_back(axis.extent);
@@ -106,8 +107,8 @@ std::unique_ptr<ArrayReader> open_input(const InputSource& source, std::int64_t 
   } catch (const Error& error) {
     if (source.is_given || error.place().line > 0) throw;
     // The pipeline names the file, so its line is the one to change.
-    throw Error(error.kind(), place_of(input.span), cat(error.place().file, ": ", error.message()),
-                error.help());
+    throw Error(error.kind(), place_of(input.span),
+                fmt::format("{}: {}", error.place().file, error.message()), error.help());
   }
 }
 

@@ -28,15 +28,15 @@ NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSourc
   // Writing a column in place of the node with its name would be a silent wrong answer.
   for (const Node& node : graph_of(pipeline).nodes) {
     if (node.name != name) continue;
-    fail(node.span, cat(quote(name), " is a node, but not an output"),
+    fail(node.span, fmt::format("{} is a node, but not an output", quote(name)),
          "add it to the pipeline's outputs.");
   }
   for (const InputSource& source : sources) {
     auto cells = takes_text && !source.bound ? read_text_column(source.spec, name) : std::nullopt;
     if (cells) return {.name = name, .text = std::move(*cells)};
   }
-  fail(cat("the pipeline has no output ", quote(name),
-           takes_text ? ", and no input's CSV file has such a column" : ""),
+  fail(fmt::format("the pipeline has no output {}{}", quote(name),
+                   takes_text ? ", and no input's CSV file has such a column" : ""),
        suggest(name, outputs));
 }
 

@@ -29,7 +29,7 @@ std::vector<Target> targets_for(const SharedState& shared, const PlanQuery& quer
   for (const std::string& arch : query.archs) {
     targets.push_back(find_target(arch));
     if (is_code && !targets.back().is_gpu) {
-      fail(cat("there is no CUDA code for ", quote(arch)), "name a GPU, such as sm_90.");
+      fail(fmt::format("there is no CUDA code for {}", quote(arch)), "name a GPU, such as sm_90.");
     }
   }
   if (targets.empty()) {
@@ -113,7 +113,7 @@ std::vector<std::string> code_of(const SharedState& shared, const Graph& graph, 
   }
   if (format == Format::thrust) return {cuda::thrust_source(plan, graph)};
   if (!plan.target.buildable) {
-    fail(cat("the CUDA toolkit no longer compiles for ", plan.target.name),
+    fail(fmt::format("the CUDA toolkit no longer compiles for {}", plan.target.name),
          "its plan and its CUDA source can still be shown.");
   }
   const auto warn = [&](const std::string& message) { shared.warn(message); };

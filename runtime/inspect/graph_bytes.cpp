@@ -181,7 +181,8 @@ Graph graph_from_bytes(std::string_view bytes, const Registry& given) {
   std::string release;
   archive(release);
   if (release != PERCH_VERSION) {
-    fail(cat("the pipeline was pickled by Perch ", quote(release), ", and this is " PERCH_VERSION),
+    fail(fmt::format("the pipeline was pickled by Perch {}{}", quote(release),
+                     ", and this is " PERCH_VERSION),
          "load it from its file again.");
   }
   Graph graph;

@@ -34,7 +34,7 @@ std::int64_t parse_bytes(std::string_view option, const std::string& text) {
   const double bytes =
       from_word<double>(value.value_or(0)) * static_cast<double>(Word{1} << 10 * (unit + 1));
   if (!(bytes >= 1 && bytes < 0x1p62)) {
-    fail(cat(option, " takes a size, not ", quote(text)), "write it as in 256M or 4G.");
+    fail(fmt::format("{} takes a size, not {}", option, quote(text)), "write it as in 256M or 4G.");
   }
   return static_cast<std::int64_t>(bytes);
 }
@@ -45,7 +45,8 @@ Dims parse_shape(std::string_view text) {
   for (const std::string_view part : split_at_any(text, "xX,")) {
     const std::optional<Word> extent = parse_number(part, Type::i64);
     if (!extent || from_word<std::int64_t>(*extent) < 0) {
-      fail(cat(quote(text), " is not a shape"), "write its extents as in 1000 or 1080x1920x3.");
+      fail(fmt::format("{} is not a shape", quote(text)),
+           "write its extents as in 1000 or 1080x1920x3.");
     }
     shape.push_back(from_word<std::int64_t>(*extent));
   }

@@ -42,8 +42,9 @@ class KernelCheck {
     constexpr std::int64_t widest_alignment = 16;  // a struct is padded to a multiple of its own
     if (planned == 0 && built == 0) return;
     const bool holds = built >= planned && built < planned + widest_alignment;
-    report(holds, cat(name, " has ", holds ? "its " : cat(built, " bytes, not the "), planned,
-                      holds ? " bytes" : " planned"));
+    report(holds, fmt::format("{} has {}{}{}", name,
+                              holds ? "its " : fmt::format("{} bytes, not the ", built), planned,
+                              holds ? " bytes" : " planned"));
   }
 
   // Staging also reads a table from global memory, so only this tells the two places apart.
@@ -75,8 +76,8 @@ class KernelCheck {
 
   void check_value(const explain::Value& value) {
     const bool holds = is_read(value);
-    report(holds, cat(value.name, holds ? " is" : " is not", " read ",
-                      value.from.empty() ? "" : "ready-made ", "from ", value.place_text()));
+    report(holds, fmt::format("{}{} read {}from {}", value.name, holds ? " is" : " is not",
+                              value.from.empty() ? "" : "ready-made ", value.place_text()));
   }
 
   template <class Test>
@@ -111,12 +112,12 @@ class KernelCheck {
       if (work.planned) continue;
       if (std::any_of(work.operations.begin(), work.operations.end(),
                       [&](std::string_view name) { return facts_.operations.contains(name); })) {
-        report(false, cat("the PTX holds a ", work.name, " that the plan does not"));
+        report(false, fmt::format("the PTX holds a {} that the plan does not", work.name));
       } else {
-        absent.push_back(cat("no ", work.name));
+        absent.push_back(fmt::format("no {}", work.name));
       }
     }
-    if (!absent.empty()) report(true, cat("the PTX holds ", join(absent, ", ")));
+    if (!absent.empty()) report(true, fmt::format("the PTX holds {}", join(absent, ", ")));
   }
 
   void check_local_memory() {
@@ -129,10 +130,10 @@ class KernelCheck {
         });
     if (facts_.copies_to_local) return report(false, "each thread copies values to local memory");
     if (frame > 0 && !frame_expected) {
-      return report(false, cat("each thread keeps ", bytes_text(frame), " in local memory"));
+      return report(false, fmt::format("each thread keeps {} in local memory", bytes_text(frame)));
     }
-    report(true, cat("no value is copied to local memory (", ptx::reported(report_, " registers"),
-                     " registers, ", bytes_text(spilled), " spilled)"));
+    report(true, fmt::format("no value is copied to local memory ({} registers, {} spilled)",
+                             ptx::reported(report_, " registers"), bytes_text(spilled)));
   }
 
   const explain::KernelSummary& summary_;
@@ -156,11 +157,11 @@ bool Verification::passed() const {
 std::string Verification::text() const {
   std::string lines;
   for (const Finding& finding : findings) {
-    lines += cat(finding.holds ? "  ok     " : "  WRONG  ", finding.kernel, ": ",
-                 explain::printable(finding.text), '\n');
+    lines += fmt::format("{}{}: {}\n", finding.holds ? "  ok     " : "  WRONG  ", finding.kernel,
+                         explain::printable(finding.text));
   }
-  return cat(lines, "The code for ", arch, passed() ? " matches" : " does not match",
-             " its plan.\n");
+  return fmt::format("{}The code for {}{} its plan.\n", lines, arch,
+                     passed() ? " matches" : " does not match");
 }
 
 Verification verify(const Plan& plan) { return verify(plan, plan); }
@@ -168,7 +169,7 @@ Verification verify(const Plan& plan) { return verify(plan, plan); }
 Verification verify(const Plan& plan, const Plan& built) {
   const Target& target = plan.target;
   if (!target.is_gpu || !target.buildable) {
-    fail(cat("cannot verify a plan for ", target.name, ": CUDA does not compile for it"),
+    fail(fmt::format("cannot verify a plan for {}: CUDA does not compile for it", target.name),
          "choose a GPU from sm_75 on, for example with --arch sm_90.");
   }
   const auto binaries = compile_for_target(built);

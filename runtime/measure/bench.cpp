@@ -67,7 +67,7 @@ void add_alternatives(Experiment& experiment, const Options& options, const Benc
   for (const std::string& profile : request.profiles) {
     Options other = options;
     other.arch = profile;
-    experiment.add(cat("planned for ", profile), other);
+    experiment.add(fmt::format("planned for {}", profile), other);
   }
   if (!request.profiles.empty()) return;
   constexpr std::size_t most_values = 12;
@@ -80,12 +80,13 @@ std::string trials_text(const Experiment& experiment, const std::string& card) {
   const Trial& planned = experiment.trials[0];
   std::vector<explain::Row> rows{{"trial", "places", "time", "against the plan"}};
   for (const Trial& trial : experiment.trials) {
-    rows.push_back({trial.label, places_text(*trial.plan), explain::time_text(trial.microseconds),
-                    cat(std::round(100 * trial.microseconds / planned.microseconds) / 100, "x")});
+    rows.push_back(
+        {trial.label, places_text(*trial.plan), explain::time_text(trial.microseconds),
+         fmt::format("{}x", std::round(100 * trial.microseconds / planned.microseconds) / 100)});
   }
-  return cat("One run on ", card, ", launch and uploads included:\n\n",
-             join(explain::aligned(rows), ""),
-             "\nFastest: ", explain::printable(experiment.fastest().label), "\n");
+  return fmt::format("One run on {}, launch and uploads included:\n\n{}\nFastest: {}\n", card,
+                     join(explain::aligned(rows), ""),
+                     explain::printable(experiment.fastest().label));
 }
 
 }  // namespace
@@ -93,7 +94,7 @@ std::string trials_text(const Experiment& experiment, const std::string& card) {
 BenchReport bench(const Pipeline& pipeline, const BenchRequest& request) {
   const Options& options = options_of(pipeline);
   if (pipeline.device() == "cpu" && lower_case(options.device) != "cpu") {
-    fail_machine(cat("there is no GPU to time: ", Device(options).why_no_gpu()),
+    fail_machine(fmt::format("there is no GPU to time: {}", Device(options).why_no_gpu()),
                  "`perch plan` predicts each place's time, and --device cpu times the CPU.");
   }
   const Workbench workbench(pipeline.device());

@@ -28,7 +28,7 @@ CalibratedProfile write_calibrated_profile(
     const std::string& device_name, const std::string& path,
     const std::function<void(const std::string& card)>& on_start) {
   if (cuda::devices().empty())
-    fail_machine(cat("there is no GPU to measure: ", cuda::why_no_device()));
+    fail_machine(fmt::format("there is no GPU to measure: {}", cuda::why_no_device()));
   const Device device({.device = device_name == "auto" ? "cuda" : device_name});
   if (!device.is_gpu()) fail("only a GPU can be calibrated", "a device is cuda or cuda:N.");
   const cuda::DeviceInfo& gpu = cuda::device_of(*device.context());
@@ -36,8 +36,8 @@ CalibratedProfile write_calibrated_profile(
 
   on_start(gpu.name);
   const Fit fit = calibrate(gpu);
-  file.write(cat("# Written by `perch calibrate` of Perch ", PERCH_VERSION, ".\n",
-                 profile_text(fit.target)));
+  file.write(fmt::format("# Written by `perch calibrate` of Perch {}.\n{}", PERCH_VERSION,
+                         profile_text(fit.target)));
   file.commit();
   return {file.path(), is_standard_output(file.path()), std::expm1(fit.typical_error)};
 }

@@ -71,8 +71,8 @@ TimedProbes::TimedProbes(std::span<const Probe> probes, const Options& options) 
 }
 
 Fit calibrate(const cuda::DeviceInfo& device) {
-  const TimedProbes timed(calibration_probes(), {.device = cat("cuda:", device.index),
-                                                 .arch = cat("sm_", device.capability)});
+  const TimedProbes timed(calibration_probes(), {.device = fmt::format("cuda:{}", device.index),
+                                                 .arch = fmt::format("sm_{}", device.capability)});
   std::vector<std::vector<Observation>> groups;
   for (const Experiment& experiment : timed.experiments) {
     groups.emplace_back();

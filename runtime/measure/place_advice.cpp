@@ -16,20 +16,20 @@ std::vector<std::string> shared_declaration(const PlaceQuestion& question) {
   const std::string_view type = info_of(question.type).cuda_name;
   const bool dynamic = question.bytes() > most_static_bytes;
   std::vector<std::string> lines{
-      cat("__global__ void kernel(const ", type, "* __restrict__ source) {"),
-      dynamic ? cat("  extern __shared__ ", type, " table[];")
-              : cat("  __shared__ ", type, " table[", question.entries(), "];"),
-      cat("  for (int i = threadIdx.x; i < ", question.entries(),
-          "; i += blockDim.x) table[i] = source[i];"),
+      fmt::format("__global__ void kernel(const {}* __restrict__ source) {{", type),
+      dynamic ? fmt::format("  extern __shared__ {} table[];", type)
+              : fmt::format("  __shared__ {} table[{}];", type, question.entries()),
+      fmt::format("  for (int i = threadIdx.x; i < {}; i += blockDim.x) table[i] = source[i];",
+                  question.entries()),
       "  __syncthreads();",
       "  // Loop over many elements here, to repay the copy.",
       "}"};
   if (dynamic) {
     lines.push_back(
-        cat("// Launch with ", question.bytes(), " bytes of dynamic shared memory, after:"));
-    lines.push_back(
-        cat("// cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, ",
-            question.bytes(), ");"));
+        fmt::format("// Launch with {} bytes of dynamic shared memory, after:", question.bytes()));
+    lines.push_back(fmt::format(
+        "// cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, {});",
+        question.bytes()));
   }
   return lines;
 }
@@ -38,22 +38,22 @@ std::vector<std::string> declaration_of(const PlaceQuestion& question, Placement
                                         const Target& target) {
   const std::string_view type = info_of(question.type).cuda_name;
   const std::string name = question.shape.empty() ? "value" : "table";
-  const std::string variable =
-      cat(type, " ", name, question.shape.empty() ? "" : cat("[", question.entries(), "]"));
+  const std::string variable = fmt::format(
+      "{} {}{}", type, name, question.shape.empty() ? "" : fmt::format("[{}]", question.entries()));
   switch (placement) {
-    case Placement::literal: return {cat("constexpr ", variable, " = {/* its value */};")};
+    case Placement::literal: return {fmt::format("constexpr {} = {{/* its value */}};", variable)};
     case Placement::args:
-      if (question.shape.empty()) return {cat("__global__ void kernel(", variable, ");")};
+      if (question.shape.empty()) return {fmt::format("__global__ void kernel({});", variable)};
       // Where the toolkit has it, __grid_constant__ saves each thread a copy in local memory.
-      return {cat("struct Arguments { ", variable, "; };"),
-              cat("__global__ void kernel(const ", target.buildable ? "__grid_constant__ " : "",
-                  "Arguments arguments);")};
+      return {fmt::format("struct Arguments {{ {}; }};", variable),
+              fmt::format("__global__ void kernel(const {}Arguments arguments);",
+                          target.buildable ? "__grid_constant__ " : "")};
     case Placement::constant:
-      return {cat("__constant__ ", variable, ";"),
-              cat("// After each change: cudaMemcpyToSymbolAsync(", name, ", source, sizeof ", name,
-                  ");")};
+      return {fmt::format("__constant__ {};", variable),
+              fmt::format("// After each change: cudaMemcpyToSymbolAsync({}, source, sizeof {});",
+                          name, name)};
     case Placement::shared: return shared_declaration(question);
-    default: return {cat("__global__ void kernel(const ", type, "* __restrict__ ", name, ");")};
+    default: return {fmt::format("__global__ void kernel(const {}* __restrict__ {});", type, name)};
   }
 }
 

@@ -23,7 +23,7 @@ void check_asked_shape(const Dims& shape, std::string_view text) {
   double elements = 1;
   for (const std::int64_t extent : shape) elements *= static_cast<double>(extent);
   if (elements < 1 || elements > most_asked_elements) {
-    fail(cat(quote(text), " must have from 1 to 2^40 elements"));
+    fail(fmt::format("{} must have from 1 to 2^40 elements", quote(text)));
   }
 }
 
@@ -36,7 +36,7 @@ Pattern parse_pattern(std::string_view text) {
     names.emplace_back(name_of(pattern));
     if (names.back() == wanted) return pattern;
   }
-  fail(cat(quote(text), " is not a way to read a value"), suggest(text, names));
+  fail(fmt::format("{} is not a way to read a value", quote(text)), suggest(text, names));
 }
 
 PlaceQuestion question_of(const PlaceRequest& request) {
@@ -44,7 +44,7 @@ PlaceQuestion question_of(const PlaceRequest& request) {
   const std::size_t bracket = value.find('[');
   const std::optional<Type> type = parse_type(value.substr(0, bracket));
   if (!type || (bracket != std::string_view::npos && !value.ends_with(']'))) {
-    fail(cat(quote(value), " is not a type, or a type with a shape"),
+    fail(fmt::format("{} is not a type, or a type with a shape", quote(value)),
          "write f32 for a scalar, or 'u8[256]' or 'f32[33,33,33,3]' for a table.");
   }
   PlaceQuestion question{.type = *type,
@@ -69,21 +69,22 @@ PlaceQuestion question_of(const PlaceRequest& request) {
 }
 
 std::string advice_text(const PlaceAdvice& advice, const Target& target) {
-  std::string text = cat("\n", explain::printable(target.name), ": ", name_of(advice.placement),
-                         "  (", explain::time_text(advice.microseconds), "; ",
-                         explain::printable(explain::costs_text(target)), ")\n",
-                         explain::paragraph("  ", advice.reason));
+  std::string text = fmt::format("\n{}: {}  ({}; {})\n{}", explain::printable(target.name),
+                                 name_of(advice.placement), explain::time_text(advice.microseconds),
+                                 explain::printable(explain::costs_text(target)),
+                                 explain::paragraph("  ", advice.reason));
   for (const Rejection& rejection : advice.rejected) {
     const std::string time = rejection.microseconds < 0
                                  ? ""
-                                 : cat(" (", explain::time_text(rejection.microseconds), ")");
-    text += explain::paragraph(cat("  not ", name_of(rejection.placement), time, ": "),
+                                 : fmt::format(" ({})", explain::time_text(rejection.microseconds));
+    text += explain::paragraph(fmt::format("  not {}{}: ", name_of(rejection.placement), time),
                                rejection.reason);
   }
   if (!target.note.empty()) text += explain::paragraph("  note: ", target.note);
   if (!target.buildable)
     text += "  note: the CUDA toolkit no longer builds for this architecture\n";
-  if (!advice.declaration.empty()) text += cat("\n    ", join(advice.declaration, "\n    "), "\n");
+  if (!advice.declaration.empty())
+    text += fmt::format("\n    {}\n", join(advice.declaration, "\n    "));
   return text;
 }
 
@@ -113,9 +114,9 @@ PlaceReport place_report(const PlaceRequest& request) {
   }
 
   std::string text =
-      cat(request.value, " (", bytes_text(question.bytes()), "), read ", name_of(question.pattern),
-          ", changes ", name_of(question.changes), ", for a size class of about ",
-          explain::count_text(question.length), " elements\n");
+      fmt::format("{} ({}), read {}, changes {}, for a size class of about {} elements\n",
+                  request.value, bytes_text(question.bytes()), name_of(question.pattern),
+                  name_of(question.changes), explain::count_text(question.length));
   std::vector<Json> answers;
   for (const Target& target : targets) {
     const PlaceAdvice advice = advise(question, target);

@@ -13,13 +13,13 @@ namespace {
 
 std::string probe_read(Pattern pattern, const std::string& x, const std::string& value) {
   switch (pattern) {
-    case Pattern::uniform: return cat(x, " * ", value);
-    case Pattern::swept: return cat("poly(", x, ", ", value, ")");
-    case Pattern::warp_uniform: return cat("maximum(", value, "[:, None], ", x, ")");
-    case Pattern::sequential: return cat("maximum(", value, ", ", x, ")");
+    case Pattern::uniform: return fmt::format("{} * {}", x, value);
+    case Pattern::swept: return fmt::format("poly({}, {})", x, value);
+    case Pattern::warp_uniform: return fmt::format("maximum({}[:, None], {})", value, x);
+    case Pattern::sequential: return fmt::format("maximum({}, {})", value, x);
     case Pattern::divergent: break;
   }
-  return cat("lut1d(", x, ", ", value, ")");
+  return fmt::format("lut1d({}, {})", x, value);
 }
 
 }  // namespace
@@ -31,18 +31,20 @@ Graph probe_graph(const Probe& probe) {
   std::string nodes;
   std::string last = probe.source;
   for (std::size_t index = 0; index < count; ++index) {
-    const std::string name = cat("t", index);
-    values += cat(name, scalars ? " = { value = 0.999" : " = { values = [0.0, 1.0]",
-                  ", type = \"f32\", changes = \"", name_of(probe.changes), "\" }\n");
+    const std::string name = fmt::format("t{}", index);
+    values += fmt::format("{}{}, type = \"f32\", changes = \"{}\" }}\n", name,
+                          scalars ? " = { value = 0.999" : " = { values = [0.0, 1.0]",
+                          name_of(probe.changes));
     for (int repeat = 0; repeat < probe.repeats; ++repeat)
       last = probe_read(probe.pattern, last, name);
-    nodes += cat("n", index, " = \"", last, "\"\n");
-    last = cat("n", index);
+    nodes += fmt::format("n{} = \"{}\"\n", index, last);
+    last = fmt::format("n{}", index);
   }
-  Graph graph = parse_graph(cat("[pipeline]\noutputs = [\"y\"]\n[inputs]\nx = \"f32\"\n",
-                                scalars ? "[uniforms]\n" : "[tables]\n", values, "[nodes]\n", nodes,
-                                "y = \"f32(", last, ")\"\n"),
-                            "probe", {}, builtin_ops());
+  Graph graph = parse_graph(
+      fmt::format(
+          "[pipeline]\noutputs = [\"y\"]\n[inputs]\nx = \"f32\"\n{}{}[nodes]\n{}y = \"f32({})\"\n",
+          scalars ? "[uniforms]\n" : "[tables]\n", values, nodes, last),
+      "probe", {}, builtin_ops());
   for (std::size_t index = 0; !scalars && index < count; ++index) {
     graph.parameters[index].value = random_array(Type::f32, {probe.entries[index]}, 0, index + 1);
   }
@@ -63,11 +65,11 @@ Dims probe_shape(const Probe& probe) {
 std::string probe_label(const Probe& probe) {
   std::vector<std::string> entries;
   entries.reserve(probe.entries.size());
-  for (const std::int64_t count : probe.entries) entries.push_back(cat(count));
-  return cat(name_of(probe.pattern), " ", join(entries, "+"),
-             probe.repeats > 1 ? cat(" x", probe.repeats) : "",
-             probe.source == "x" ? "" : cat(" of ", probe.source), ", n=", probe.length, ", ",
-             name_of(probe.changes));
+  for (const std::int64_t count : probe.entries) entries.push_back(fmt::to_string(count));
+  return fmt::format("{} {}{}{}, n={}, {}", name_of(probe.pattern), join(entries, "+"),
+                     probe.repeats > 1 ? fmt::format(" x{}", probe.repeats) : "",
+                     probe.source == "x" ? "" : fmt::format(" of {}", probe.source), probe.length,
+                     name_of(probe.changes));
 }
 
 }  // namespace perch::measure

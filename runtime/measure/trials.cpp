@@ -64,7 +64,7 @@ std::size_t Experiment::add_placements(std::size_t most_values) {
       Options options = planned;
       for (const std::string& name : pinned) options.place[name] = name_of(space);
       try {
-        add(cat(what, " in ", name_of(space)), std::move(options));
+        add(fmt::format("{} in {}", what, name_of(space)), std::move(options));
       } catch (const Error& error) {
         if (error.kind() == Error::Kind::input) continue;  // not a legal place for it
         throw;

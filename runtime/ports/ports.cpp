@@ -108,7 +108,7 @@ void Ports::gather(NamedViews inputs) {
   for (std::size_t at = 0; at < inputs.size(); ++at) {
     const InputId id = input_named(inputs[at].name, at);
     if (!add(id, inputs[at].view, true)) {
-      fail(cat(label_of_input(id).text(), " is given twice"));
+      fail(fmt::format("{} is given twice", label_of_input(id).text()));
     }
   }
   for (const Binding& binding : bindings_) add(binding.id, binding.view, !binding.copy);
@@ -119,7 +119,8 @@ void Ports::require_needed_inputs() const {
   for (InputId id = 0; id < shared_.live.inputs.size(); ++id) {
     if (!shared_.live.inputs[id]) continue;
     if (next == given_.end() || (next++)->id != id) {
-      fail(shared_.graph.inputs[id].span, cat(label_of_input(id).text(), " is not given"));
+      fail(shared_.graph.inputs[id].span,
+           fmt::format("{} is not given", label_of_input(id).text()));
     }
   }
 }
@@ -167,23 +168,23 @@ void Ports::take_outputs(NamedViews outputs, std::span<const View> expected) {
   for (std::size_t at = 0; at < outputs.size(); ++at) {
     const std::size_t output = output_named(outputs[at].name, at);
     if (given_outputs_[output] != nullptr) {
-      fail(cat(label_of_port(first + output).text(), " is given twice"));
+      fail(fmt::format("{} is given twice", label_of_port(first + output).text()));
     }
     given_outputs_[output] = &outputs[at].view;
   }
   for (std::size_t output = 0; output < given_outputs_.size(); ++output) {
     const std::size_t port = first + output;
     const Label label = label_of_port(port);
-    if (given_outputs_[output] == nullptr) fail(cat(label.text(), " is not given"));
+    if (given_outputs_[output] == nullptr) fail(fmt::format("{} is not given", label.text()));
     const View& array = *given_outputs_[output];
     const bool is_new = !outputs_valid_ || !only_moved(port, array);
     if (is_new) check_layout(label, array);
     check_matches(label, array, expected[output]);
     if (!is_new) continue;
-    if (!array.writable) fail(cat(label.text(), " is read-only"));
+    if (!array.writable) fail(fmt::format("{} is read-only", label.text()));
     if (may_overlap_itself(array)) {
-      fail(cat(label.text(), " overlaps itself, with the shape ", array.shape, " and the strides ",
-               array.strides));
+      fail(fmt::format("{} overlaps itself, with the shape {} and the strides {}", label.text(),
+                       array.shape, array.strides));
     }
     arrays_[port] = array;
     layouts_[port] = kernel_layout(array);
@@ -197,7 +198,8 @@ void Ports::take_outputs(NamedViews outputs, std::span<const View> expected) {
 void Ports::check_overlap(const Plan& plan, std::size_t output, std::size_t other) const {
   if (!overlap(arrays_[output], arrays_[other])) return;
   const auto refuse = [&](std::string_view how, std::string_view why) {
-    fail(cat(label_of_port(output).text(), how, label_of_port(other).text(), why),
+    fail(fmt::format("{}{}{}{}", label_of_port(output).text(), how, label_of_port(other).text(),
+                     why),
          "give the output memory of its own.");
   };
   if (other >= inputs_.size()) refuse(" overlaps ", "");

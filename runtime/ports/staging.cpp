@@ -66,7 +66,8 @@ void run_staged(const Device& device, PlanRunner& runner, std::span<const View> 
     addresses[port] = array.data;
     if (!needs_staging(device, array) || !plan.ports[port].used) continue;
     if (capturing) {
-      fail(cat(quote(plan.ports[port].name), " is host memory, which a CUDA graph cannot capture"));
+      fail(fmt::format("{} is host memory, which a CUDA graph cannot capture",
+                       quote(plan.ports[port].name)));
     }
     copies[port] = port < plan.input_count ? upload(device, array, stream)
                                            : device.allocate(bytes_in(array), stream);

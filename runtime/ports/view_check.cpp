@@ -8,12 +8,13 @@
 
 namespace perch {
 
-std::string Label::text() const { return cat(role, ' ', quote(name)); }
+std::string Label::text() const { return fmt::format("{} {}", role, quote(name)); }
 
 void check_layout(const Label& label, const View& array) {
-  if (!is_valid(array.type)) fail(cat(label.text(), " has no valid type"));
+  if (!is_valid(array.type)) fail(fmt::format("{} has no valid type", label.text()));
   if (!array.strides.empty() && array.strides.size() != array.shape.size()) {
-    fail(cat(label.text(), " has the shape ", array.shape, " but the strides ", array.strides));
+    fail(fmt::format("{} has the shape {} but the strides {}", label.text(), array.shape,
+                     array.strides));
   }
   // Far beyond any memory, and small enough that sums of offsets cannot overflow.
   constexpr double most_elements = 0x1p54;
@@ -27,24 +28,26 @@ void check_layout(const Label& label, const View& array) {
       reach += (extent - 1) * std::max(stride, -stride);
     }
     if (extent < 0 || count > most_elements) {
-      fail(cat(label.text(), " cannot have the shape ", array.shape));
+      fail(fmt::format("{} cannot have the shape {}", label.text(), array.shape));
     }
   }
-  if (reach > most_elements) fail(cat(label.text(), " cannot have the strides ", array.strides));
+  if (reach > most_elements)
+    fail(fmt::format("{} cannot have the strides {}", label.text(), array.strides));
 }
 
 void check_value(std::string_view name, const View& value) {
   const Label label{"the value for", name};
   check_layout(label, value);
-  if (value.data == nullptr && value.size() > 0) fail(cat(label.text(), " is a null pointer"));
+  if (value.data == nullptr && value.size() > 0)
+    fail(fmt::format("{} is a null pointer", label.text()));
 }
 
 void check_address(const Label& label, const View& array, const Device& device) {
   if (array.size() == 0) return;
-  if (array.data == nullptr) fail(cat(label.text(), " is a null pointer"));
+  if (array.data == nullptr) fail(fmt::format("{} is a null pointer", label.text()));
   if (reinterpret_cast<std::uintptr_t>(array.data) % size_of(array.type) != 0) {
-    fail(cat(label.text(), " is not aligned to the ", size_of(array.type), " bytes of ",
-             array.type));
+    fail(fmt::format("{} is not aligned to the {} bytes of {}", label.text(), size_of(array.type),
+                     array.type));
   }
   const bool claims_device = array.memory == Memory::device;
   if (!device.is_gpu()) {
@@ -58,23 +61,25 @@ void check_address(const Label& label, const View& array, const Device& device) 
   const int index = device.gpu_index();
   const cuda::PointerInfo found = cuda::locate(array.data);
   if (claims_device && found.kind == Kind::host) {
-    fail(cat(label.text(), " is given as device memory, but is host memory"));
+    fail(fmt::format("{} is given as device memory, but is host memory", label.text()));
   }
   if (found.kind != Kind::device) return;
-  if (!claims_device) fail(cat(label.text(), " is given as host memory, but is device memory"));
+  if (!claims_device)
+    fail(fmt::format("{} is given as host memory, but is device memory", label.text()));
   if (found.device != index) {
-    fail(
-        cat(label.text(), " is on cuda:", found.device, ", but the pipeline runs on cuda:", index));
+    fail(fmt::format("{} is on cuda:{}, but the pipeline runs on cuda:{}", label.text(),
+                     found.device, index));
   }
 }
 
 void check_matches(const Label& label, const View& array, const View& expected) {
   if (array.type != expected.type) {
-    fail(cat(label.text(), " must be ", expected.type, ", but the array given is ", array.type));
+    fail(fmt::format("{} must be {}, but the array given is {}", label.text(), expected.type,
+                     array.type));
   }
   if (array.shape != expected.shape && (array.size() != 1 || expected.size() != 1)) {
-    fail(cat(label.text(), " must have the shape ", expected.shape, ", but the array given has ",
-             array.shape));
+    fail(fmt::format("{} must have the shape {}, but the array given has {}", label.text(),
+                     expected.shape, array.shape));
   }
 }
 

@@ -89,7 +89,7 @@ ElementReader with_history(const Ranks& ranks, const View& array, RowRange own,
 std::string why_ranks_cannot(const ChunkPlan& chunks, std::int64_t first_row) {
   if (chunks.rows.sliced) return "a slice or a lookup reaches into the rows of other ranks";
   if (first_row % chunks.rows.granule != 0) {
-    return cat("a reshape needs each rank's rows in multiples of ", chunks.rows.granule);
+    return fmt::format("a reshape needs each rank's rows in multiples of {}", chunks.rows.granule);
   }
   const auto has_moved = [](const CutPort& port) { return port.cut.axis > 0; };
   if (std::ranges::any_of(chunks.inputs, has_moved) ||
@@ -231,8 +231,8 @@ void HostRuns::store_merged(const std::vector<Array>& merged, std::span<const Vi
     View kept = outputs[at];
     if (merged[at]) {
       if (merged[at].size() > kept.size()) {
-        fail(cat("output ", quote(shared_.graph.outputs[at].name), " needs the shape ",
-                 merged[at].shape()));
+        fail(fmt::format("output {} needs the shape {}", quote(shared_.graph.outputs[at].name),
+                         merged[at].shape()));
       }
       if (kept.is_dense()) kept.strides = {};
       kept.shape = merged[at].shape();

@@ -56,18 +56,18 @@ void all_or_none(const Ranks& ranks, const std::function<void()>& work) {
   } catch (const Error& error) {
     failure = std::current_exception();
     const std::string& file = error.place().file;
-    report = cat(error.kind() == Error::Kind::input ? 'i' : 'm', file, file.empty() ? "" : ": ",
-                 error.message());
+    report = fmt::format("{}{}{}{}", error.kind() == Error::Kind::input ? 'i' : 'm', file,
+                         file.empty() ? "" : ": ", error.message());
   } catch (const std::exception& error) {
     failure = std::current_exception();
-    report = cat('m', error.what());
+    report = fmt::format("m{}", error.what());
   }
   const std::vector<std::string> reports = gather(ranks, report);
   if (failure) std::rethrow_exception(failure);
   for (std::size_t rank = 0; rank < reports.size(); ++rank) {
     if (reports[rank].empty()) continue;
     throw Error(reports[rank][0] == 'i' ? Error::Kind::input : Error::Kind::machine,
-                cat("on rank ", rank, ": ", reports[rank].substr(1)));
+                fmt::format("on rank {}: {}", rank, reports[rank].substr(1)));
   }
 }
 

@@ -22,7 +22,7 @@ void apply_split(const Graph& graph, std::span<const Dims> shapes, const std::st
   if (split.size() == 1 && split[0] >= '0' && split[0] <= '7') {
     const std::size_t axis = split[0] - '0';
     if (std::ranges::none_of(shapes, [&](const Dims& shape) { return axis < shape.size(); })) {
-      fail(cat("no input has an axis ", split), "axes count from 0.");
+      fail(fmt::format("no input has an axis {}", split), "axes count from 0.");
     }
     request.axis = axis;
     return;
@@ -38,7 +38,8 @@ void apply_split(const Graph& graph, std::span<const Dims> shapes, const std::st
       request.inputs.push_back(input);
     }
   }
-  if (!request.axis) fail(cat("no input has an axis ", quote(split)), suggest(split, names));
+  if (!request.axis)
+    fail(fmt::format("no input has an axis {}", quote(split)), suggest(split, names));
 }
 
 void add_chunks(Plan& plan, const SharedState& shared, const Graph& graph,

@@ -24,17 +24,18 @@ std::string spelled(const Syntax& syntax) {
     items[items.size() - syntax.keywords.size() + at].insert(0, syntax.keywords[at] + "=");
   }
   switch (syntax.kind) {
-    case Syntax::Kind::integer: return cat(syntax.integer);
-    case Syntax::Kind::real: return cat(syntax.real, "f");
+    case Syntax::Kind::integer: return fmt::to_string(syntax.integer);
+    case Syntax::Kind::real: return fmt::format("{}f", syntax.real);
     case Syntax::Kind::boolean: return syntax.integer != 0 ? "True" : "False";
     case Syntax::Kind::text: return quote(syntax.text);
     case Syntax::Kind::none: return "None";
     case Syntax::Kind::ellipsis: return "...";
     case Syntax::Kind::name: return syntax.text;
-    case Syntax::Kind::call: return cat(syntax.text, "(", join(items, " "), ")");
-    case Syntax::Kind::list: return cat("[", join(items, " "), "]");
-    case Syntax::Kind::large_integer: return cat(static_cast<std::uint64_t>(syntax.integer), "u");
-    case Syntax::Kind::field: return cat(items[0], ".", syntax.text);
+    case Syntax::Kind::call: return fmt::format("{}({})", syntax.text, join(items, " "));
+    case Syntax::Kind::list: return fmt::format("[{}]", join(items, " "));
+    case Syntax::Kind::large_integer:
+      return fmt::format("{}u", static_cast<std::uint64_t>(syntax.integer));
+    case Syntax::Kind::field: return fmt::format("{}.{}", items[0], syntax.text);
     default: return join(items, ":");
   }
 }
@@ -108,21 +109,22 @@ std::string fault(const std::string& sections, const GivenShapes& shapes = {}) {
 TEST(Elaborate, TakesLongChainsOfNodesAndOfTerms) {
   constexpr int length = 10'000;
   std::string nodes = "[inputs]\nn0 = 'f32'\n[nodes]\n";
-  std::string sum = cat("n", length);
+  std::string sum = fmt::format("n{}", length);
   for (int at = length; at > 0; --at) {
-    nodes += cat("n", at, " = 'sqrt(n", at - 1, ")'\n");
+    nodes += fmt::format("n{} = 'sqrt(n{})'\n", at, at - 1);
     sum += "+n0";
   }
-  const TypedGraph graph = typed(cat(nodes, "y = '", sum, "'"));
+  const TypedGraph graph = typed(fmt::format("{}y = '{}'", nodes, sum));
   EXPECT_EQ(graph.outputs[0].expr.type(), Type::f32);
   EXPECT_EQ(graph.nodes[17].expr.node().owner, 17);
 }
 
 TEST(Elaborate, WorksOutTheMiddleOfAChainedComparisonOnce) {
   std::string formula = "x";
-  for (int depth = 0; depth < 60; ++depth) formula = cat("(0 < ", formula, " < 2)");
-  EXPECT_EQ(typed(cat("[inputs]\nx = 'f32'\n[nodes]\ny = '", formula, "'")).outputs[0].expr.type(),
-            Type::boolean);
+  for (int depth = 0; depth < 60; ++depth) formula = fmt::format("(0 < {} < 2)", formula);
+  EXPECT_EQ(
+      typed(fmt::format("[inputs]\nx = 'f32'\n[nodes]\ny = '{}'", formula)).outputs[0].expr.type(),
+      Type::boolean);
 }
 
 TEST(Elaborate, PrefersTheUsersNames) {

@@ -46,9 +46,10 @@ class Gpu : public testing::Test {
 inline Pipeline on_gpu(std::string_view type, std::string_view formula, std::string_view more = "",
                        Options options = {}) {
   options.device = "cuda";
-  return Pipeline::parse(cat("[pipeline]\noutputs = ['y']\n[inputs]\nx = '", type,
-                             "'\n[nodes]\ny = '", formula, "'\n", more),
-                         std::move(options));
+  return Pipeline::parse(
+      fmt::format("[pipeline]\noutputs = ['y']\n[inputs]\nx = '{}'\n[nodes]\ny = '{}'\n{}", type,
+                  formula, more),
+      std::move(options));
 }
 
 template <class Result, class T>

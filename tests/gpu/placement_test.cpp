@@ -10,8 +10,8 @@ using Placements = Gpu;
 constexpr const char* device_places[] = {"args", "constant", "shared", "global"};
 
 std::string table_of(std::int64_t size) {
-  return cat("[tables]\nt = { type = 'f32', values = [",
-             join(std::vector<std::string>(size, "0.0"), ","), "] }\n");
+  return fmt::format("[tables]\nt = {{ type = 'f32', values = [{}] }}\n",
+                     join(std::vector<std::string>(size, "0.0"), ","));
 }
 
 TEST_F(Placements, OfAScalarGiveTheSameBits) {
@@ -87,8 +87,8 @@ TEST_F(Placements, HoldMoreUniformsThanOldArgumentBlocks) {
   std::string nodes = "n0 = 'x'\n";
   std::string uniforms = "[uniforms]\n";
   for (int step = 1; step <= 1100; ++step) {
-    nodes += cat('n', step, " = 'n", step - 1, " + p", step, "'\n");
-    uniforms += cat('p', step, " = ", step, ".0\n");
+    nodes += fmt::format("n{} = 'n{} + p{}'\n", step, step - 1, step);
+    uniforms += fmt::format("p{} = {}.0\n", step, step);
   }
   Pipeline pipeline = on_gpu("f32", "n1100", nodes + uniforms);
   EXPECT_THAT(run_on<float>(pipeline, std::vector{0.0F, 1.0F}), ElementsAre(605550, 605551));

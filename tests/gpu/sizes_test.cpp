@@ -39,10 +39,10 @@ void expect_scans_and_sorts() {
     };
     EXPECT_TRUE(result_of(sums) ==
                 by_rows(x, shape[1], [](auto from, auto to) { std::partial_sum(from, to, from); }))
-        << cat(type_of<T>(), shape);
+        << fmt::format("{}{}", type_of<T>(), shape);
     EXPECT_TRUE(result_of(sorted) ==
                 by_rows(x, shape[1], [](auto from, auto to) { std::sort(from, to); }))
-        << cat(type_of<T>(), shape);
+        << fmt::format("{}{}", type_of<T>(), shape);
   }
 }
 
@@ -117,7 +117,7 @@ TEST_F(Algorithms, ScanFloatsInDoublePrecision) {
 
 TEST_F(Algorithms, CompressElementsOfEverySizeForLaterNodes) {
   for (const char* type : {"u8", "i16", "f32", "f64"}) {
-    Pipeline kept = on_gpu("i32", cat("compress(x % 3 == 0, ", type, "(x)) + 1"));
+    Pipeline kept = on_gpu("i32", fmt::format("compress(x % 3 == 0, {}(x)) + 1", type));
     for (const std::int64_t count : {100'003, 10}) {
       const auto x = generate(count, [](std::int64_t at) { return int(scrambled(at) % 200); });
       std::vector<int> expected;

@@ -67,13 +67,14 @@ class ArrayFile : public testing::Test {
     return path;
   }
 
-  const std::filesystem::path folder = testing::TempDir() + cat("perch-files-", getpid());
+  const std::filesystem::path folder = testing::TempDir() + fmt::format("perch-files-{}", getpid());
   std::string warnings;
 };
 
 std::string utf16_of(const std::string& ascii, bool big_endian) {
   std::string bytes;
-  for (const char letter : ascii) bytes += big_endian ? cat('\0', letter) : cat(letter, '\0');
+  for (const char letter : ascii)
+    bytes += big_endian ? fmt::format("\0{}", letter) : fmt::format("{}\0", letter);
   return bytes;
 }
 
@@ -308,7 +309,8 @@ TEST_F(ArrayFile, CsvIntegersAreExact) {
 
 TEST_F(ArrayFile, TheLocaleChangesNothing) {
   const std::string before = std::setlocale(LC_ALL, nullptr);
-  const std::string compile = cat("localedef -i de_DE -f ISO-8859-1 '", folder.string(), "/comma'");
+  const std::string compile =
+      fmt::format("localedef -i de_DE -f ISO-8859-1 '{}/comma'", folder.string());
   if (std::system(compile.c_str()) != 0) GTEST_SKIP() << "localedef cannot make a German locale";
   setenv("LOCPATH", folder.c_str(), 1);
   ASSERT_NE(std::setlocale(LC_ALL, "comma"), nullptr);

@@ -98,8 +98,8 @@ TEST_F(PipelineFile, PointsIntoExpressions) {
       {"y = \"\"\"x + \\\n\n   z\"\"\"", "4:4"},
       {"y = { op = 'add', x = 'x', y = '1 + z' }", "2:37"}};
   for (const auto& [line, place] : cases) {
-    EXPECT_THAT(fault(cat("[nodes]\n", line)),
-                HasSubstr(cat("p.toml:", place, ": error: unknown name \"z\"")))
+    EXPECT_THAT(fault(fmt::format("[nodes]\n{}", line)),
+                HasSubstr(fmt::format("p.toml:{}: error: unknown name \"z\"", place)))
         << line;
   }
 }
@@ -151,7 +151,7 @@ TEST_F(PipelineFile, RefusesWithPlaceAndHelp) {
       {"[ops.f]\nuniforms.a.min = 0\nbody = 'a'\n[nodes]\ny = 'f(-1)'", "5:8", "at least 0"}};
   for (const auto& [text, place, words] : cases) {
     EXPECT_THAT(fault(text),
-                testing::AllOf(HasSubstr(cat("p.toml:", place, ":")), HasSubstr(words)))
+                testing::AllOf(HasSubstr(fmt::format("p.toml:{}:", place)), HasSubstr(words)))
         << text;
   }
 }
@@ -162,7 +162,7 @@ TEST_F(PipelineFile, TakesTheUnambiguousTypeNamesOfNumPyAndC) {
                                                 {"ubyte", Type::u8},     {"intc", Type::i32},
                                                 {"uint64_t", Type::u64}, {"bool_", Type::boolean}};
   for (const auto& [name, type] : names) {
-    const Graph graph = read(cat("uniforms.k = { value = 1, type = '", name, "' }"));
+    const Graph graph = read(fmt::format("uniforms.k = {{ value = 1, type = '{}' }}", name));
     EXPECT_EQ(graph.parameters[0].value.type(), type) << name;
   }
   EXPECT_THAT(fault("uniforms.k = { value = 1, type = '' }"), HasSubstr("is not a type"));
@@ -190,21 +190,23 @@ TEST_F(PipelineFile, StopsAtItsLimits) {
 
   EXPECT_THAT(whole_fault("a = [" + std::string(limits::toml_entries + 1, ',')),
               HasSubstr("items"));
-  EXPECT_THAT(fault(cat("nodes.y = '", std::string(limits::expression_bytes + 1, ' '), "'")),
+  EXPECT_THAT(fault(fmt::format("nodes.y = '{}'", std::string(limits::expression_bytes + 1, ' '))),
               HasSubstr("longer than"));
 
   EXPECT_THAT(whole_fault(std::string(limits::toml_entries + 1, '=')), HasSubstr("keys and items"));
 
   // The files of a pipeline share its limits.
-  const std::string symbols = cat("'", std::string(limits::toml_terms / 3 + 1, '+'), "'");
-  write("more.toml", cat("pipeline.name = ", symbols, "\npipeline.description = ", symbols));
+  const std::string symbols = fmt::format("'{}'", std::string(limits::toml_terms / 3 + 1, '+'));
+  write("more.toml",
+        fmt::format("pipeline.name = {}\npipeline.description = {}", symbols, symbols));
   EXPECT_EQ(read("include = 'more.toml'").inputs.size(), 1);
-  EXPECT_THAT(fault(cat("include = 'more.toml'\nnodes.y = ", symbols)), HasSubstr("and symbols"));
+  EXPECT_THAT(fault(fmt::format("include = 'more.toml'\nnodes.y = {}", symbols)),
+              HasSubstr("and symbols"));
 
   std::string ops = "[ops.f0]\nbody = '1'\n";
   for (int level = 1; level < 16; ++level) {
-    const std::string call = cat("f", level - 1, "()");
-    ops += cat("[ops.f", level, "]\nbody = '", call, "+", call, "+", call, "'\n");
+    const std::string call = fmt::format("f{}()", level - 1);
+    ops += fmt::format("[ops.f{}]\nbody = '{}+{}+{}'\n", level, call, call, call);
   }
   EXPECT_THAT(fault(ops), HasSubstr("calls of ops"));
 }

@@ -44,7 +44,7 @@ class ProfileFiles : public testing::Test {
   }
 
  private:
-  std::filesystem::path folder_ = cat(testing::TempDir(), "perch-profiles-", getpid());
+  std::filesystem::path folder_ = fmt::format("{}perch-profiles-{}", testing::TempDir(), getpid());
   std::string old_cache_;
 };
 
@@ -61,7 +61,7 @@ TEST(Profile, LimitsAreNvidias) {
       {100, 32764, 227, 2048, 32}, {120, 32764, 99, 1536, 24}};
   std::vector<std::string> names{"cpu"};
   for (const Row& row : rows) {
-    names.push_back(cat("sm_", row.capability));
+    names.push_back(fmt::format("sm_{}", row.capability));
     const Target target = find_target(names.back());
     SCOPED_TRACE(names.back());
     EXPECT_EQ(target.name, names.back());

@@ -20,13 +20,13 @@ class RandomPipeline {
   }
 
   [[nodiscard]] Graph graph() const {
-    const std::string last = cat("n", count_ - 1);
-    const std::string middle = cat("n", count_ / 2);
-    Graph graph = test::graph_from_text(
-        cat("[pipeline]\noutputs = ['y', 'top', 'counts']\n[inputs]\nx = 'f32'\nb = 'u8'\n",
-            "[uniforms]\n", uniforms_, "[tables]\n", tables_, "[nodes]\n", nodes_, "y = '", last,
-            " + ", middle, " + n0'\ntop = 'max(", middle, ")'\ncounts = 'histogram(", last,
-            ", bins=", count_ % 2 == 0 ? 16 : 9000, ", lo=0, hi=2)'\n"));
+    const std::string last = fmt::format("n{}", count_ - 1);
+    const std::string middle = fmt::format("n{}", count_ / 2);
+    Graph graph = test::graph_from_text(fmt::format(
+        "[pipeline]\noutputs = ['y', 'top', 'counts']\n[inputs]\nx = 'f32'\nb = "
+        "'u8'\n[uniforms]\n{}[tables]\n{}[nodes]\n{}y = '{} + {} + n0'\ntop = 'max({})'\ncounts = "
+        "'histogram({}, bins={}, lo=0, hi=2)'\n",
+        uniforms_, tables_, nodes_, last, middle, middle, last, count_ % 2 == 0 ? 16 : 9000));
     for (Parameter& parameter : graph.parameters) {
       if (!parameter.is_table) continue;
       const std::int64_t entries = entries_.at(parameter.name);
@@ -43,19 +43,19 @@ class RandomPipeline {
   }
 
   std::string declaration(std::string_view value, std::string_view type) {
-    return cat(" = { ", value, ", type = '", type, "', changes = '",
-               any_of({"often", "often", "rarely", "never"}), "' }\n");
+    return fmt::format(" = {{ {}, type = '{}', changes = '{}' }}\n", value, type,
+                       any_of({"often", "often", "rarely", "never"}));
   }
 
   std::string uniform() {
-    const std::string name = cat("u", names_++);
-    const std::string value = cat("value = ", 1 + below(3));
+    const std::string name = fmt::format("u{}", names_++);
+    const std::string value = fmt::format("value = {}", 1 + below(3));
     uniforms_ += name + declaration(value, any_of({"f32", "f32", "f64", "u8", "i16"}));
     return name;
   }
 
   std::string table(std::int64_t entries, std::string_view type) {
-    const std::string name = cat("t", names_++);
+    const std::string name = fmt::format("t{}", names_++);
     tables_ += name + declaration("values = [0, 1]", type);
     entries_[name] = entries;
     return name;
@@ -64,7 +64,7 @@ class RandomPipeline {
   std::string operand() {
     return count_ == 0 || below(5) == 0
                ? "x"
-               : cat("n", count_ - 1 - below(std::min<std::size_t>(count_, 3)));
+               : fmt::format("n{}", count_ - 1 - below(std::min<std::size_t>(count_, 3)));
   }
 
   std::string formula() {
@@ -72,21 +72,24 @@ class RandomPipeline {
     const std::string u = uniform();
     const std::int64_t entries = any_of({3, 17, 255, 1000, 4099, 16384, 30000});
     switch (below(10)) {
-      case 0: return cat(a, " * ", u, " - ", operand());
-      case 1: return cat(a, " / sqrt(", u, " + ", uniform(), " * 0.5)");
-      case 2: return cat("lut1d(", a, ", ", table(entries, any_of({"f32", "f64"})), ")");
-      case 3: return cat(table(entries, any_of({"u8", "i16"})), "[i32(", a, " * 99)] / 256");
-      case 4: return cat("poly(clip(", a, ", 0, 1), ", table(any_of({2, 7, 70}), "f32"), ")");
-      case 5: return cat("maximum(", table(rows, "f32"), "[:, None], ", a, ")");
-      case 6: return cat(a, " + sqrt(sqrt(b / 255 * ", u, ") / (b / 7 + 1)) / (b / 3 + 2) % 0.37");
-      case 7: return cat(a, " - min(", a, ")");
-      case 8: return cat(a, " - min(", a, ", axis=1, keepdims=true) * ", u);
-      default: return cat("where(", a, " > 0.5, ", a, " * ", u, ", ", a, " * ", u, " + 1)");
+      case 0: return fmt::format("{} * {} - {}", a, u, operand());
+      case 1: return fmt::format("{} / sqrt({} + {} * 0.5)", a, u, uniform());
+      case 2: return fmt::format("lut1d({}, {})", a, table(entries, any_of({"f32", "f64"})));
+      case 3:
+        return fmt::format("{}[i32({} * 99)] / 256", table(entries, any_of({"u8", "i16"})), a);
+      case 4: return fmt::format("poly(clip({}, 0, 1), {})", a, table(any_of({2, 7, 70}), "f32"));
+      case 5: return fmt::format("maximum({}[:, None], {})", table(rows, "f32"), a);
+      case 6:
+        return fmt::format("{} + sqrt(sqrt(b / 255 * {}) / (b / 7 + 1)) / (b / 3 + 2) % 0.37", a,
+                           u);
+      case 7: return fmt::format("{} - min({})", a, a);
+      case 8: return fmt::format("{} - min({}, axis=1, keepdims=true) * {}", a, a, u);
+      default: return fmt::format("where({} > 0.5, {} * {}, {} * {} + 1)", a, a, u, a, u);
     }
   }
 
   void add_node() {
-    nodes_ += cat("n", count_, " = '", formula(), "'\n");
+    nodes_ += fmt::format("n{} = '{}'\n", count_, formula());
     ++count_;
   }
 
@@ -115,7 +118,7 @@ TEST(RandomPipelines, PlanWithinBudgetsAndTheSameEachTime) {
     const Dims shape{RandomPipeline::rows, std::int64_t{1000} << (8 * (seed % 3))};
     const PlanRequest request{.allow_shared = seed % 5 != 4, .capturable = seed % 7 == 6};
     for (const Target& target : targets) {
-      SCOPED_TRACE(cat("seed ", seed, " on ", target.name));
+      SCOPED_TRACE(fmt::format("seed {} on {}", seed, target.name));
       const Plan plan = test::plan_of(graph, target, request, {shape, shape});
       test::expect_within_budgets(plan);
       const Plan again = test::plan_of(graph, target, request, {shape, shape});
@@ -156,11 +159,11 @@ TEST(RandomPipelines, GiveTheSameResultsOnEveryProfileAndWithEachPassOff) {
     };
     const Results plain = run("cpu", passes);
     for (const std::string& arch : profile_names()) {
-      SCOPED_TRACE(cat("seed ", seed, " on ", arch));
+      SCOPED_TRACE(fmt::format("seed {} on {}", seed, arch));
       expect_same_results(run(arch, {}), plain);
     }
     for (const std::string& pass : passes) {
-      SCOPED_TRACE(cat("seed ", seed, " without ", pass));
+      SCOPED_TRACE(fmt::format("seed {} without {}", seed, pass));
       expect_same_results(run(seed % 2 == 0 ? "sm_13" : "sm_90", {pass}), plain);
     }
   }

@@ -31,7 +31,7 @@ const Operand& operand_named(const Plan& plan, std::string_view name) {
       if (plan.buffers[operand.buffer].name == name) return operand;
     }
   }
-  fail(cat("no kernel reads ", name));
+  fail(fmt::format("no kernel reads {}", name));
 }
 
 Placement place_of_table(const Probe& probe, const char* arch, PlanRequest request = {}) {
@@ -90,12 +90,12 @@ TEST(Placing, ElevenHundredUniformsSpillOnEveryArchitecture) {
   std::string uniforms;
   std::string nodes;
   for (int step = 1; step <= 1100; ++step) {
-    uniforms += cat("p", step, " = ", step, ".0\n");
-    nodes += cat("n", step, " = 'n", step - 1, " + p", step, "'\n");
+    uniforms += fmt::format("p{} = {}.0\n", step, step);
+    nodes += fmt::format("n{} = 'n{} + p{}'\n", step, step - 1, step);
   }
-  const Graph graph =
-      test::graph_from_text(cat("pipeline.outputs = ['n1100']\ninputs.n0 = 'f32'\n[uniforms]\n",
-                                uniforms, "[nodes]\n", nodes));
+  const Graph graph = test::graph_from_text(
+      fmt::format("pipeline.outputs = ['n1100']\ninputs.n0 = 'f32'\n[uniforms]\n{}[nodes]\n{}",
+                  uniforms, nodes));
   const std::vector<float> x{0, 1};
   for (const char* arch : {"sm_13", "sm_60", "sm_90"}) {
     Pipeline pipeline = make_pipeline(graph, {.device = "cpu", .arch = arch});
@@ -112,13 +112,13 @@ TEST(Placing, PointersSpillToTheConstantBlock) {
 }
 
 TEST(Placing, AFullConstantBlockLeavesScalarsElsewhere) {
-  const Graph graph = test::graph_from_text(cat(R"toml(
+  const Graph graph = test::graph_from_text(R"toml(
     pipeline.outputs = ["y"]
     inputs.k = "i32"
     uniforms.a = { value = 2.0, changes = "rarely" }
     uniforms.b = { value = 1.0, changes = "rarely" }
     tables.t = { values = [0.0], type = "f32", place = "constant" }
-    nodes.y = "t[k] * a + k * b")toml"));
+    nodes.y = "t[k] * a + k * b")toml");
   Graph full = graph;
   full.parameters[2].value = Array(Type::f32, {16384});
   const Plan plan = test::plan_of(full, find_target("sm_13"), {.passes = {.hoist = false}});

@@ -20,7 +20,7 @@ INSTANTIATE_TEST_SUITE_P(Plans, OnArch, testing::Values("cpu", "sm_13", "sm_90")
 Pipeline lookup(const std::string& table, const std::string& index_type, Options options) {
   return cpu_pipeline(
       "'y'",
-      cat("[inputs]\nk = '", index_type, "'\n[tables]\nt = ", table, "\n[nodes]\ny = 't[k]'"),
+      fmt::format("[inputs]\nk = '{}'\n[tables]\nt = {}\n[nodes]\ny = 't[k]'", index_type, table),
       std::move(options));
 }
 
@@ -122,8 +122,8 @@ TEST_P(OnArch, MoreUniformsThanTheArgumentsHold) {
   std::string uniforms = "[inputs]\ny0 = 'f32'\n[uniforms]\n";
   std::string nodes = "[nodes]\n";
   for (int step = 1; step <= 1100; ++step) {
-    uniforms += cat("p", step, " = ", step, ".0\n");
-    nodes += cat("y", step, " = 'y", step - 1, " + p", step, "'\n");
+    uniforms += fmt::format("p{} = {}.0\n", step, step);
+    nodes += fmt::format("y{} = 'y{} + p{}'\n", step, step - 1, step);
   }
   Pipeline pipeline = cpu_pipeline("'y1100'", uniforms + nodes, options());
   EXPECT_EQ(pipeline.run({{"y0", view(Floats{0, 1})}})["y1100"].to_vector<float>(),

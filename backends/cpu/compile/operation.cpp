@@ -25,9 +25,9 @@ void* find_in_sleef(const LoopSet& loops, Prim prim, Type type) {
   void* library = made_once([] { return dlopen("libsleef.so.3", RTLD_LAZY | RTLD_LOCAL); });
   if (library == nullptr) return nullptr;
   const char* accuracy = prim == Prim::erfc ? "_u15" : prim == Prim::hypot ? "_u05" : "_u10";
-  const std::string name =
-      cat("Sleef_", loops.sleef_prefix, "_", name_of(prim), type == Type::f32 ? "f" : "d",
-          loops.vector_bytes / size_of(type), accuracy, loops.sleef_suffix);
+  const std::string name = fmt::format(
+      "Sleef_{}_{}{}{}{}{}", loops.sleef_prefix, name_of(prim), type == Type::f32 ? "f" : "d",
+      loops.vector_bytes / size_of(type), accuracy, loops.sleef_suffix);
   return dlsym(library, name.c_str());
 }
 

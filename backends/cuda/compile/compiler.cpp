@@ -53,7 +53,7 @@ std::shared_ptr<const Binary> Compiler::remember(const std::string& key,
     disk_.write(key, encode_binary(*entry->binary));
   } catch (const Error& error) {
     if (warn && !warned_.exchange(true)) {
-      warn(cat(error.message(), "; every process will compile its kernels anew"));
+      warn(fmt::format("{}; every process will compile its kernels anew", error.message()));
     }
   }
   return entry->binary;

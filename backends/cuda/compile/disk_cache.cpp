@@ -67,7 +67,7 @@ std::vector<CacheFile> list_files(const std::string& directory) {
     struct stat status {};
     if ((draft || suffix == entry_suffix) &&
         fstatat(dirfd(folder.get()), item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-      files.push_back({cat(directory, '/', name),
+      files.push_back({fmt::format("{}/{}", directory, name),
                        draft,
                        status.st_size,
                        {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}});
@@ -118,7 +118,7 @@ std::string DiskCache::default_directory() {
                                         {"XDG_CACHE_HOME", "/perch"},
                                         {"HOME", "/.cache/perch"}}) {
     const char* value = std::getenv(variable);
-    if (value != nullptr && *value != '\0') return cat(value, below);
+    if (value != nullptr && *value != '\0') return fmt::format("{}{}", value, below);
   }
   return {};
 }
@@ -127,7 +127,7 @@ DiskCache::DiskCache(std::string directory, Usage limit)
     : directory_(std::move(directory)), limit_(limit) {}
 
 std::string DiskCache::path_of(std::string_view key) const {
-  return cat(directory_, '/', digest(key), entry_suffix);
+  return fmt::format("{}/{}{}", directory_, digest(key), entry_suffix);
 }
 
 std::optional<std::string> DiskCache::read(std::string_view key) const {
@@ -161,13 +161,13 @@ void DiskCache::write(std::string_view key, std::string_view value) const {
 
   reserve_standard_descriptors();
   make_private_directories(directory_);
-  std::string draft = cat(directory_, '/', digest(key), draft_suffix);
+  std::string draft = fmt::format("{}/{}{}", directory_, digest(key), draft_suffix);
   const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
   if (file < 0 || !write_all(file, head) || !write_all(file, body) ||
       rename(draft.c_str(), path_of(key).c_str()) != 0) {
     const std::string cause = std::generic_category().message(errno);
     if (file >= 0) unlink(draft.c_str());
-    fail_machine(cat("cannot write to the kernel cache ", quote(directory_), ": ", cause));
+    fail_machine(fmt::format("cannot write to the kernel cache {}: {}", quote(directory_), cause));
   }
   evict();
 }
@@ -198,7 +198,7 @@ DiskCache::Usage DiskCache::clear() const {
       add_to(removed, file);
     } else if (errno != ENOENT) {
       const std::string cause = std::generic_category().message(errno);
-      fail_machine(cat("cannot remove ", quote(file.path), ": ", cause));
+      fail_machine(fmt::format("cannot remove {}: {}", quote(file.path), cause));
     }
   }
   return removed;

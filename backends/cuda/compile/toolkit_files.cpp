@@ -16,7 +16,7 @@ std::string find_in_folders(std::string_view name, std::string_view prefix,
   while (!folders.empty()) {
     const std::string_view folder = folders.substr(0, folders.find(':'));
     folders.remove_prefix(std::min(folder.size() + 1, folders.size()));
-    std::string path = cat(prefix, folder, '/', name);
+    std::string path = fmt::format("{}{}/{}", prefix, folder, name);
     if (!folder.empty() && access(path.c_str(), R_OK) == 0) return path;
   }
   return {};
@@ -32,7 +32,7 @@ std::string find_in_toolkit(std::string_view name, std::string_view folders, con
                                   "/usr/local/cuda"};
   for (const char* toolkit : toolkits) {
     if (toolkit == nullptr || *toolkit == '\0') continue;
-    std::string path = find_in_folders(name, cat(toolkit, '/'), folders);
+    std::string path = find_in_folders(name, fmt::format("{}/", toolkit), folders);
     if (!path.empty()) return path;
   }
   const char* listed = std::getenv(variable);
@@ -42,7 +42,7 @@ std::string find_in_toolkit(std::string_view name, std::string_view folders, con
 std::string file_identity(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return path;
-  return cat(path, ' ', status.st_size, ' ', status.st_mtime);
+  return fmt::format("{} {} {}", path, status.st_size, status.st_mtime);
 }
 
 }  // namespace perch::cuda

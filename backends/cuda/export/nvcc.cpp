@@ -22,14 +22,14 @@ namespace perch::cuda {
 namespace {
 
 [[noreturn]] void fail_system(std::string_view action, int code = errno) {
-  fail_machine(cat("cannot ", action, ": ", std::generic_category().message(code)));
+  fail_machine(fmt::format("cannot {}: {}", action, std::generic_category().message(code)));
 }
 
 class BuildFolder {
  public:
   BuildFolder() {
     const char* parent = std::getenv("TMPDIR");
-    path_ = cat(parent != nullptr && *parent != '\0' ? parent : "/tmp", "/perch-XXXXXX");
+    path_ = fmt::format("{}/perch-XXXXXX", parent != nullptr && *parent != '\0' ? parent : "/tmp");
     if (mkdtemp(path_.data()) == nullptr) fail_system("make a temporary folder for nvcc");
   }
   BuildFolder(const BuildFolder&) = delete;
@@ -39,7 +39,9 @@ class BuildFolder {
     std::filesystem::remove_all(path_, ignored);
   }
 
-  [[nodiscard]] std::string file(std::string_view name) const { return cat(path_, '/', name); }
+  [[nodiscard]] std::string file(std::string_view name) const {
+    return fmt::format("{}/{}", path_, name);
+  }
   [[nodiscard]] std::string contents(std::string_view name) const {
     std::ifstream stream(file(name), std::ios::binary);
     return {std::istreambuf_iterator<char>(stream), {}};
@@ -61,7 +63,7 @@ bool run_program(std::vector<std::string> command, const std::string& log) {
   pid_t child = 0;
   const int refusal = posix_spawn(&child, words[0], &actions, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (refusal != 0) fail_system(cat("start ", command[0]), refusal);
+  if (refusal != 0) fail_system(fmt::format("start {}", command[0]), refusal);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
   return status == 0;
@@ -77,7 +79,7 @@ Binary run_nvcc(std::vector<std::string> command, const std::string& source) {
   const bool built = run_program(std::move(command), folder.file("log"));
   Binary binary{.cubin = folder.contents("pipeline.so"), .report = folder.contents("log")};
   if (!built || binary.cubin.empty()) {
-    fail_machine(cat("nvcc cannot build the pipeline\n", binary.report));
+    fail_machine(fmt::format("nvcc cannot build the pipeline\n{}", binary.report));
   }
   return binary;
 }
@@ -98,11 +100,11 @@ std::shared_ptr<const Binary> build_shared_object(const CompileRequest& request,
       "-std=c++17",
       "-O1",
       "-shared",
-      cat("-gencode=arch=compute_", request.capability, ",code=sm_", request.capability),
+      fmt::format("-gencode=arch=compute_{},code=sm_{}", request.capability, request.capability),
       request.fast_math ? "--fmad=true" : "--fmad=false",
       "-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off"};
-  const std::string key = cat("perch " PERCH_VERSION "\n", file_identity(nvcc), '\n',
-                              join(command, " "), '\n', request.source);
+  const std::string key = fmt::format("{}{}\n{}\n{}", "perch " PERCH_VERSION "\n",
+                                      file_identity(nvcc), join(command, " "), request.source);
   return compiler.remember(
       key, [&] { return run_nvcc(command, request.source); }, warn);
 }
@@ -120,12 +122,13 @@ void* load_shared_object(const Binary& binary) {
   const int file = memfd_create("perch-pipeline", MFD_CLOEXEC);
   if (file < 0) fail_system("load the pipeline that nvcc built");
   if (write(file, bytes.data(), bytes.size()) == std::ssize(bytes)) {
-    handle = dlopen(cat("/proc/self/fd/", file).c_str(), RTLD_NOW);
+    handle = dlopen(fmt::format("/proc/self/fd/{}", file).c_str(), RTLD_NOW);
   }
   if (handle != nullptr) return handle;
   close(file);
   const char* cause = dlerror();
-  fail_machine(cat("cannot load the pipeline that nvcc built: ", cause ? cause : "out of memory"));
+  fail_machine(
+      fmt::format("cannot load the pipeline that nvcc built: {}", cause ? cause : "out of memory"));
 }
 
 }  // namespace perch::cuda

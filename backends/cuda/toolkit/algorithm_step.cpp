@@ -65,7 +65,7 @@ class AlgorithmStep final : public DeviceStep {
 
   void call(CUstream stream) {
     if (const char* failure = call_algorithm(call_, stream)) {
-      fail_machine(cat("cannot run ", quote(algorithm_.op), " on the GPU: ", failure));
+      fail_machine(fmt::format("cannot run {} on the GPU: {}", quote(algorithm_.op), failure));
     }
   }
 

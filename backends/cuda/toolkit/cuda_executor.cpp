@@ -164,7 +164,8 @@ class CudaExecutor final : public Executor {
     for (const Algorithm& algorithm : plan_->algorithms) {
       if (algorithm.kind != Algorithm::Kind::compress) continue;
       fail(plan_->buffers[algorithm.result].span,
-           cat(quote(algorithm.op), " waits for its length, so no CUDA graph can capture it"));
+           fmt::format("{} waits for its length, so no CUDA graph can capture it",
+                       quote(algorithm.op)));
     }
     prepare_outside_capture(host);
     workspace_.keep_outgrown();

@@ -54,10 +54,11 @@ std::string why_no_device() {
 bool has_faulty_driver() { return driver().is_faulty; }
 
 std::shared_ptr<Context> open_context(int device) {
-  if (devices().empty()) fail_machine(cat("cannot use a GPU: ", why_no_device()));
+  if (devices().empty()) fail_machine(fmt::format("cannot use a GPU: {}", why_no_device()));
   const int count = static_cast<int>(devices().size());
   if (device >= count) {
-    fail(cat("there is no device cuda:", device), cat("the last one is cuda:", count - 1));
+    fail(fmt::format("there is no device cuda:{}", device),
+         fmt::format("the last one is cuda:{}", count - 1));
   }
   CUcontext handle = nullptr;
   CUdevice current = -1;
@@ -68,7 +69,8 @@ std::shared_ptr<Context> open_context(int device) {
     device = is_current_fit ? current : default_device().index;
   }
   if (!devices()[device].is_supported()) {
-    fail_machine(cat("cannot run on cuda:", device, ": ", why_unsupported(devices()[device])));
+    fail_machine(
+        fmt::format("cannot run on cuda:{}: {}", device, why_unsupported(devices()[device])));
   }
   if (device != current) {
     // Never released, as with the CUDA runtime: the last release would destroy it, with any memory

@@ -53,7 +53,7 @@ const Driver& driver() {
 }
 
 void fail_driver(CUresult status, std::string_view action) {
-  fail_machine(cat("cannot ", action, ": ", describe_status(driver(), status)));
+  fail_machine(fmt::format("cannot {}: {}", action, describe_status(driver(), status)));
 }
 
 }  // namespace perch::cuda

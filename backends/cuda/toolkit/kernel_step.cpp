@@ -143,7 +143,7 @@ class KernelStep final : public DeviceStep {
 
   void require_launched(CUresult status) const {
     if (status != CUDA_SUCCESS) {
-      fail_driver(status, cat("launch the kernel for ", join(kernel_.ops, ", ")));
+      fail_driver(status, fmt::format("launch the kernel for {}", join(kernel_.ops, ", ")));
     }
   }
 

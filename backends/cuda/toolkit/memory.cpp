@@ -91,9 +91,10 @@ class Allocation final : public DeviceMemory {
     const auto text = [](std::size_t bytes) {
       return bytes_text(static_cast<std::int64_t>(bytes));
     };
-    fail_machine(cat("out of memory on cuda:", context_->device().index, " for ", text(bytes_),
-                     allocator_.allocate ? cat(" from the program's allocator")
-                                         : cat("; ", text(free), " of ", text(total), " is free")));
+    fail_machine(fmt::format(
+        "out of memory on cuda:{} for {}{}", context_->device().index, text(bytes_),
+        allocator_.allocate ? fmt::format(" from the program's allocator")
+                            : fmt::format("; {} of {} is free", text(free), text(total))));
   }
 
   std::shared_ptr<Context> context_;

@@ -24,7 +24,7 @@ constexpr int toolkit_major = CUDA_VERSION / 1000;
 class CompilerLibrary {
  public:
   explicit CompilerLibrary(std::string_view stem)
-      : name_(cat(stem, ".so.", toolkit_major)),
+      : name_(fmt::format("{}.so.{}", stem, toolkit_major)),
         path_(find_in_toolkit(name_, "lib64:lib", "LD_LIBRARY_PATH")) {
     if (!path_.empty()) return;
     void* handle = dlopen(name_.c_str(), RTLD_LAZY);
@@ -36,12 +36,13 @@ class CompilerLibrary {
   [[nodiscard]] std::string why_missing() const { return exists() ? "" : name_ + " was not found"; }
   [[nodiscard]] const std::string& path() const {
     if (exists()) return path_;
-    fail_machine(cat("cannot compile kernels: ", why_missing()),
-                 cat("install the CUDA Toolkit ", toolkit_major, ", or point CUDA_HOME at it"));
+    fail_machine(
+        fmt::format("cannot compile kernels: {}", why_missing()),
+        fmt::format("install the CUDA Toolkit {}, or point CUDA_HOME at it", toolkit_major));
   }
   [[nodiscard]] void* load() const {
     void* handle = dlopen(path().c_str(), RTLD_LAZY);
-    if (handle == nullptr) fail_machine(cat("cannot compile kernels: ", dlerror()));
+    if (handle == nullptr) fail_machine(fmt::format("cannot compile kernels: {}", dlerror()));
     return handle;
   }
 
@@ -60,7 +61,8 @@ const CompilerLibrary& linker_library() {
 
 void* compiler_symbol(void* library, const char* name) {
   void* symbol = dlsym(library, name);
-  if (symbol == nullptr) fail_machine(cat("the CUDA compiler's library has no function ", name));
+  if (symbol == nullptr)
+    fail_machine(fmt::format("the CUDA compiler's library has no function {}", name));
   return symbol;
 }
 
@@ -88,7 +90,7 @@ struct Nvrtc {
     nvrtcVersion(&major, &minor);
     const std::string& path = nvrtc_library().path();
     const std::string folder = path.substr(0, path.rfind('/') + 1);
-    dlopen(cat(folder, "libnvrtc-builtins.so.", major, '.', minor).c_str(), RTLD_LAZY);
+    dlopen(fmt::format("{}libnvrtc-builtins.so.{}.{}", folder, major, minor).c_str(), RTLD_LAZY);
   }
 };
 
@@ -130,7 +132,7 @@ std::string fetch_text(Handle handle, GetSize get_size, Get get) {
 std::vector<std::string> nvrtc_options(const CompileRequest& request) {
   // NVRTC's own cache would drop the report.
   return {
-      cat("--gpu-architecture=sm_", request.capability),
+      fmt::format("--gpu-architecture=sm_{}", request.capability),
       "--std=c++17",
       "--minimal",
       request.fast_math ? "--fmad=true" : "--fmad=false",
@@ -156,8 +158,8 @@ Binary run_nvrtc(const CompileRequest& request) {
   }
   std::string log = fetch_text(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
   if (status != NVRTC_SUCCESS) {
-    fail_machine(cat("NVRTC cannot compile a kernel for sm_", request.capability, " (",
-                     api.nvrtcGetErrorString(status), ")\n", log));
+    fail_machine(fmt::format("NVRTC cannot compile a kernel for sm_{} ({})\n{}", request.capability,
+                             api.nvrtcGetErrorString(status), log));
   }
   return {.ptx = fetch_text(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX),
           .cubin = fetch_bytes(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN),
@@ -166,7 +168,7 @@ Binary run_nvrtc(const CompileRequest& request) {
 
 void link_collectives(Binary& binary, int capability) {
   const Linker& api = loaded<Linker>();
-  const std::string architecture = cat("-arch=sm_", capability);
+  const std::string architecture = fmt::format("-arch=sm_{}", capability);
   // The limit is for a GPU that takes the collectives as PTX: see their build rule.
   const char* options[] = {architecture.c_str(), "-maxrregcount=64", "-verbose", "-no-cache"};
   const std::string_view collectives = embedded::collectives();
@@ -181,8 +183,9 @@ void link_collectives(Binary& binary, int capability) {
   if (!created || !add(NVJITLINK_INPUT_CUBIN, binary.cubin, "kernel") ||
       !add(NVJITLINK_INPUT_FATBIN, collectives, "collectives") ||
       api.nvJitLinkComplete(link) != NVJITLINK_SUCCESS) {
-    fail_machine(cat("cannot link a kernel for sm_", capability, "\n",
-                     fetch_text(link, api.nvJitLinkGetErrorLogSize, api.nvJitLinkGetErrorLog)));
+    fail_machine(
+        fmt::format("cannot link a kernel for sm_{}\n{}", capability,
+                    fetch_text(link, api.nvJitLinkGetErrorLogSize, api.nvJitLinkGetErrorLog)));
   }
   binary.cubin = fetch_bytes(link, api.nvJitLinkGetLinkedCubinSize, api.nvJitLinkGetLinkedCubin);
   binary.report += fetch_text(link, api.nvJitLinkGetInfoLogSize, api.nvJitLinkGetInfoLog);
@@ -202,12 +205,13 @@ void load_compiler() {
 }
 
 std::string cache_key(const CompileRequest& request) {
-  std::string key = cat("perch " PERCH_VERSION "\n", file_identity(nvrtc_library().path()), '\n',
-                        join(nvrtc_options(request), " "), '\n');
+  std::string key =
+      fmt::format("{}{}\n{}\n", "perch " PERCH_VERSION "\n", file_identity(nvrtc_library().path()),
+                  join(nvrtc_options(request), " "));
   if (request.collectives) {
     const std::size_t collectives =
         made_once([] { return std::hash<std::string_view>()(embedded::collectives()); });
-    key += cat(file_identity(linker_library().path()), ' ', collectives, '\n');
+    key += fmt::format("{} {}\n", file_identity(linker_library().path()), collectives);
   }
   return key + request.source;
 }

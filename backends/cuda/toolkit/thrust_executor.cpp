@@ -55,7 +55,8 @@ class ThrustExecutor final : public Executor {
     run_(&pipeline_, &call);
     if (allocation_failure_) std::rethrow_exception(std::exchange(allocation_failure_, nullptr));
     if (call.callers_fault) fail(call.failure);
-    if (call.failure[0] != '\0') fail_machine(cat("cannot run on the GPU: ", call.failure));
+    if (call.failure[0] != '\0')
+      fail_machine(fmt::format("cannot run on the GPU: {}", call.failure));
     for (const Step& step : plan_->steps) {
       const BufferId result = step.is_kernel ? no_buffer : plan_->algorithms[step.index].result;
       if (result >= 0 && lengths_[result] >= 0) host.set_length(result, lengths_[result]);

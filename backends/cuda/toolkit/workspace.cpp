@@ -72,7 +72,7 @@ void Workspace::reserve(const HostState& host, BufferId id, CUstream stream) {
   if (buffer.origin != Buffer::Origin::device) return;
   std::size_t bytes = 0;
   if (__builtin_mul_overflow(host.size(buffer.count), size_of(buffer.type), &bytes)) {
-    fail_machine(cat("out of memory: ", quote(buffer.name), " is larger than any GPU"));
+    fail_machine(fmt::format("out of memory: {} is larger than any GPU", quote(buffer.name)));
   }
   // A search reads the first entry of an empty result of compress, and then ignores it.
   grow(blocks_[id], std::max(bytes, sizeof(Word)), stream);

@@ -81,7 +81,8 @@ void borrow_by_capsule(Borrowed& borrowed, CallStream& call) {
   const auto* managed =
       static_cast<dlpack::VersionedTensor*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
   if (managed == nullptr) nb::raise_python_error();
-  if (managed->version.major != 1) fail(cat("DLPack ", managed->version.major, " is too new"));
+  if (managed->version.major != 1)
+    fail(fmt::format("DLPack {} is too new", managed->version.major));
   borrowed.view =
       dlpack_view(managed->tensor, (managed->flags & dlpack::VersionedTensor::read_only) == 0);
 }
@@ -139,7 +140,7 @@ Borrowed borrow_named(std::string_view name, nb::handle value, Action action) {
     action(borrowed);
     return borrowed;
   } catch (const Error& error) {
-    throw Error(error.kind(), cat(quote(name), ": ", error.message()), error.help());
+    throw Error(error.kind(), fmt::format("{}: {}", quote(name), error.message()), error.help());
   }
 }
 

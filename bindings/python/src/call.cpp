@@ -100,7 +100,7 @@ class Invocation {
     if (engine_.parameters().find(name)) return;
     std::vector<std::string> names = names_of(graph_.inputs);
     for (const Parameter& parameter : graph_.parameters) names.push_back(parameter.name);
-    fail(cat("there is no input, uniform or table ", quote(name)), suggest(name, names));
+    fail(fmt::format("there is no input, uniform or table {}", quote(name)), suggest(name, names));
   }
 
   void take_out(nb::handle out) {
@@ -112,7 +112,8 @@ class Invocation {
     } else if (outputs_.size() == 1) {
       outputs_[0].borrowed = borrow_to_write(graph_.outputs[0].name, out, call_);
     } else {
-      fail(cat("the pipeline has ", outputs_.size(), " outputs, so out must be a dict of arrays"));
+      fail(fmt::format("the pipeline has {} outputs, so out must be a dict of arrays",
+                       outputs_.size()));
     }
   }
 

@@ -98,7 +98,8 @@ void PythonPipeline::unbind(const std::string& name) {
 nb::dict PythonPipeline::bound_copies() const {
   const Turn pipeline = turn();
   if (!bound_.empty()) {
-    fail(cat(quote(bound_.begin()->first), " is bound to a GPU array, which cannot be pickled"),
+    fail(fmt::format("{} is bound to a GPU array, which cannot be pickled",
+                     quote(bound_.begin()->first)),
          "unbind it, or bind a host array.");
   }
   detail::Engine& engine = detail::Engine::of(*pipeline);

@@ -57,7 +57,7 @@ bool ValueChanges::set_number(std::string_view name, nb::handle value) {
   if (std::int64_t number = 0; nb::try_cast(value, number)) return set_to(number);
   if (std::uint64_t number = 0; nb::try_cast(value, number)) return set_to(number);
   if (double number = 0; nb::try_cast(value, number)) return set_to(number);
-  fail(cat("the value for ", quote(name), " is too large for any type"));
+  fail(fmt::format("the value for {} is too large for any type", quote(name)));
 }
 
 }  // namespace perch::python

@@ -17,8 +17,8 @@ class HostStorage final : public detail::Storage {
  public:
   explicit HostStorage(std::size_t bytes) : data_(::operator new(bytes, alignment, std::nothrow)) {
     if (data_ == nullptr) {
-      fail_machine(
-          cat("out of memory for an array of ", bytes_text(static_cast<std::int64_t>(bytes))));
+      fail_machine(fmt::format("out of memory for an array of {}",
+                               bytes_text(static_cast<std::int64_t>(bytes))));
     }
     prefer_huge_pages(data_, bytes);
   }
@@ -42,7 +42,7 @@ Array::Array(Type type, const Dims& shape) {
   auto bytes = static_cast<std::int64_t>(size_of(type));
   for (const std::int64_t extent : shape) {
     if (extent < 0 || __builtin_mul_overflow(bytes, extent, &bytes)) {
-      fail(cat("no array can have the shape ", shape));
+      fail(fmt::format("no array can have the shape {}", shape));
     }
   }
   auto storage = std::make_shared<HostStorage>(bytes);
@@ -60,8 +60,8 @@ Array Array::copy_of(const View& source) {
   if (count == 0) return copy;
   if (source.data == nullptr) fail("the array to copy is a null pointer");
   if (!source.strides.empty() && source.strides.size() != source.shape.size()) {
-    fail(
-        cat("the array to copy has the shape ", source.shape, " but the strides ", source.strides));
+    fail(fmt::format("the array to copy has the shape {} but the strides {}", source.shape,
+                     source.strides));
   }
   if (source.is_dense()) {
     std::memcpy(copy.view_.data, source.data, count * size_of(source.type));
@@ -89,7 +89,7 @@ Array Array::to_host() const {
 
 void Array::convert_into(void* destination, Type to, std::int64_t count) const {
   if (!*this) fail("the array holds nothing");
-  if (count != size()) fail(cat("an array of shape ", shape(), " is not a single number"));
+  if (count != size()) fail(fmt::format("an array of shape {} is not a single number", shape()));
   if (count == 0) return;
   if (to == type()) return storage_->download(destination, view_.data, count * size_of(to));
   const Array host = to_host();

@@ -53,10 +53,11 @@ std::optional<Type> parse_type(std::string_view name) {
 bool is_ambiguous_type(std::string_view name) { return !ambiguity_of(name).empty(); }
 
 std::string type_help(std::string_view name) {
-  if (is_ambiguous_type(name)) return cat(quote(name), " is ambiguous: ", ambiguity_of(name));
+  if (is_ambiguous_type(name))
+    return fmt::format("{} is ambiguous: {}", quote(name), ambiguity_of(name));
   if (counts_bytes(name)) {
-    return cat("Perch counts bits, not bytes. Write ", name[name.size() - 2],
-               8 * (name.back() - '0'), ".");
+    return fmt::format("Perch counts bits, not bytes. Write {}{}.", name[name.size() - 2],
+                       8 * (name.back() - '0'));
   }
   std::vector<std::string> names;
   for (const TypeInfo& row : type_table) names.emplace_back(row.name);

@@ -6,7 +6,7 @@
 namespace perch {
 
 void Dims::push_back(std::int64_t dim) {
-  if (size_ == max_rank) fail(cat("an array can have at most ", max_rank, " axes"));
+  if (size_ == max_rank) fail(fmt::format("an array can have at most {} axes", max_rank));
   dims_[size_++] = dim;
 }
 

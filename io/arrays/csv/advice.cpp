@@ -17,8 +17,8 @@ std::vector<Advice> working_advice(const Refusal& refusal, const FileSpec& spec,
     } catch (const Refusal& next) {
       if (depth == 1) continue;
       for (const Advice& more : working_advice(next, advised, read, depth - 1)) {
-        working.push_back(
-            {cat(advice.condition, ", and ", more.condition), advice.settings + more.settings});
+        working.push_back({fmt::format("{}, and {}", advice.condition, more.condition),
+                           advice.settings + more.settings});
       }
     } catch (const Error&) {
       continue;
@@ -39,8 +39,8 @@ void fail_with_advice(const Refusal& refusal, const FileSpec& spec,
   std::vector<Advice> working = working_advice(refusal, spec, read, 1);
   if (working.empty()) working = working_advice(refusal, spec, read, 2);
   for (const Advice& advice : working) {
-    help.push_back(cat(advice.condition, ", add ", advice.settings,
-                       help.empty() ? " to the file's name" : ""));
+    help.push_back(fmt::format("{}, add {}{}", advice.condition, advice.settings,
+                               help.empty() ? " to the file's name" : ""));
   }
   if (!refusal.help().empty()) help.push_back(refusal.help());
   throw Error(refusal.kind(), refusal.place(), refusal.message(),

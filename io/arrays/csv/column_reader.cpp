@@ -69,7 +69,7 @@ void ColumnReader::read_again(const Extent& extent, std::int64_t first, std::int
 }
 
 std::string ColumnReader::label(std::size_t column) const {
-  return schema_.names[column].empty() ? cat("#", column + 1)
+  return schema_.names[column].empty() ? fmt::format("#{}", column + 1)
                                        : quote_briefly(schema_.names[column]);
 }
 
@@ -86,7 +86,8 @@ Selection ColumnReader::columns_of_numbers() const {
   // With no numbers at all, reading the first column gives the error that helps most.
   if (selection.columns.empty()) return {{0}};
   if (!left_out.empty()) {
-    warn_about(options_, path_, cat("columns of text are left out: ", join(left_out, ", ")));
+    warn_about(options_, path_,
+               fmt::format("columns of text are left out: {}", join(left_out, ", ")));
   }
   selection.is_matrix = selection.columns.size() > 1 || spec_.columns == "*";
   return selection;
@@ -116,17 +117,17 @@ char ColumnReader::find_decimal_mark(std::string_view cell, std::size_t own_colu
   });
   if (shown != 0) return shown;
   if (kind_of(cell) != CellKind::number) return '.';
-  const std::string question = cat("the ", mark == ',' ? "comma" : "point", " in ",
-                                   quote_briefly(cell), " may mark decimals or thousands");
+  const std::string question = fmt::format("the {} in {} may mark decimals or thousands",
+                                           mark == ',' ? "comma" : "point", quote_briefly(cell));
   const bool may_be_thousands = schema_.delimiter == ';' || (has_bare && has_padded);
   if (mark == ',' || (may_be_thousands && !is_float(type_))) {
     throw Refusal(rows_.place(cell), question, decimal_advice());
   }
   if (may_be_thousands) {
     warn_about(options_, path_,
-               cat(question,
-                   "; it is read as a decimal. To choose, add :decimal=point or "
-                   ":decimal=comma to the file's name"));
+               fmt::format("{}; it is read as a decimal. To choose, add :decimal=point or "
+                           ":decimal=comma to the file's name",
+                           question));
   }
   return '.';
 }
@@ -149,8 +150,8 @@ Word ColumnReader::value_of(const Row& row, std::size_t column) {
   }
   if (!value) {
     throw Refusal(rows_.place(cell),
-                  cat(quote_briefly(cell), " in column ", label(column),
-                      " does not fit the declared type, ", type_),
+                  fmt::format("{} in column {} does not fit the declared type, {}",
+                              quote_briefly(cell), label(column), type_),
                   {}, "declare a type that holds it, such as f64");
   }
   const Rounding rounding =
@@ -159,9 +160,9 @@ Word ColumnReader::value_of(const Row& row, std::size_t column) {
           : Rounding::none;
   rounding_ = std::max(rounding_, rounding);
   if (is_digit(number.back()) && is_infinite(*value, type_)) {
-    rows_.note(cell, cat("a value too large for ", type_, " is read as infinite"));
+    rows_.note(cell, fmt::format("a value too large for {} is read as infinite", type_));
   } else if (is_rounded_integer(number, *value, type_)) {
-    rows_.note(cell, cat("a whole number is rounded, as ", type_, " cannot hold it"));
+    rows_.note(cell, fmt::format("a whole number is rounded, as {} cannot hold it", type_));
   } else if (rounding == Rounding::written && !options_.is_table) {
     rows_.note(cell, "a large number is rounded, as text is read as f32 unless a type is given");
   }
@@ -172,8 +173,8 @@ Word ColumnReader::value_of_text(const Row& row, std::string_view cell, std::siz
   const CellKind kind = kind_of(cell);
   if (kind == CellKind::number) {
     throw Refusal(rows_.place(cell),
-                  cat(quote_briefly(cell), " is not a number where the decimal mark is a ",
-                      decimals_[column] == ',' ? "comma" : "point"),
+                  fmt::format("{} is not a number where the decimal mark is a {}",
+                              quote_briefly(cell), decimals_[column] == ',' ? "comma" : "point"),
                   decimal_advice(), "write all numbers alike");
   }
   if (is_text(kind)) {
@@ -184,20 +185,21 @@ Word ColumnReader::value_of_text(const Row& row, std::string_view cell, std::siz
                                      {'|', "bar"},
                                      {' ', "space"}}) {
       if (schema_.kinds.size() > 1 || cell.find(mark) > cell.size()) continue;
-      advice.push_back({cat("if a ", name, " separates the cells"), cat(":delimiter=", name)});
+      advice.push_back(
+          {fmt::format("if a {} separates the cells", name), fmt::format(":delimiter={}", name)});
     }
-    throw Refusal(rows_.place(cell),
-                  cat(quote_briefly(cell), " in column ", label(column), " is not a number"),
-                  advice,
-                  kind == CellKind::number_like && cell[0] != '#'
-                      ? "write plain numbers such as -1.5, with no unit, currency, per cent sign "
-                        "or brackets"
-                      : "");
+    throw Refusal(
+        rows_.place(cell),
+        fmt::format("{} in column {} is not a number", quote_briefly(cell), label(column)), advice,
+        kind == CellKind::number_like && cell[0] != '#'
+            ? "write plain numbers such as -1.5, with no unit, currency, per cent sign "
+              "or brackets"
+            : "");
   }
   if (!is_float(type_)) {
     throw Refusal(rows_.place(cell),
-                  cat("column ", label(column), " has an empty cell, and ", type_,
-                      " has no NaN to stand for it"),
+                  fmt::format("column {} has an empty cell, and {} has no NaN to stand for it",
+                              label(column), type_),
                   {}, "fill the cell, or declare the type as f32 or f64");
   }
   rows_.note(cell, "an empty cell is read as NaN");

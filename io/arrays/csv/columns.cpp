@@ -74,15 +74,16 @@ std::vector<std::string_view> list_parts(std::string_view wanted,
   for (const std::string& name : names) {
     if (!name.empty()) named.push_back(name.substr(0, 100));
   }
-  const std::string by_position = cat("pick a column by position, from #1 to #", names.size());
+  const std::string by_position =
+      fmt::format("pick a column by position, from #1 to #{}", names.size());
   if (part.find('=') < part.size()) {
-    fail_in(path, cat("there is no column or setting ", quote(part)),
+    fail_in(path, fmt::format("there is no column or setting {}", quote(part)),
             "the settings are delimiter, decimal, skip, header, footer, encoding and format.");
   }
-  const std::string message =
-      cat(is_pattern(part) ? "no column matches " : "there is no column ", quote(part));
+  const std::string message = fmt::format(
+      "{}{}", is_pattern(part) ? "no column matches " : "there is no column ", quote(part));
   if (named.empty()) {
-    throw Refusal({.file = path}, cat(message, ", and no header was found"),
+    throw Refusal({.file = path}, fmt::format("{}, and no header was found", message),
                   {{"if the first row is one", header_settings}}, by_position);
   }
   fail_in(path, message,
@@ -114,8 +115,8 @@ Selection select_columns(const std::string& wanted, std::span<const std::string>
     }
     if (found.empty()) fail_to_find(part, names, path, header_settings);
     if (found.size() > 1 && !is_pattern(part)) {
-      fail_in(path, cat("more than one column is named ", quote(part)),
-              cat("pick one by position: #", found[0] + 1, " or #", found[1] + 1, "."));
+      fail_in(path, fmt::format("more than one column is named {}", quote(part)),
+              fmt::format("pick one by position: #{} or #{}.", found[0] + 1, found[1] + 1));
     }
     selection.is_matrix = selection.is_matrix || (is_pattern(part) && names[found[0]] != part);
     selection.columns.insert(selection.columns.end(), found.begin(), found.end());

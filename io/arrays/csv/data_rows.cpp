@@ -80,8 +80,9 @@ std::int64_t DataRows::for_each(const Visitor& visit) {
     if (more || piece_.is_last) break;
   }
   for (const Note& note : notes_) {
-    warn_about(options_, cat(piece_.source->name, ":", note.first_line),
-               note.count == 1 ? note.what : cat(note.what, " (and ", note.count - 1, " more)"));
+    warn_about(
+        options_, fmt::format("{}:{}", piece_.source->name, note.first_line),
+        note.count == 1 ? note.what : fmt::format("{} (and {} more)", note.what, note.count - 1));
   }
   return visited;
 }
@@ -106,7 +107,8 @@ Error::Place DataRows::place(std::string_view text) const {
   Error::Place result = place_of(span_in(piece_.source, text));
   const std::int64_t line = line_of(text);
   result.line = static_cast<int>(line);
-  return result.line == line ? result : Error::Place{.file = cat(result.file, ":", line)};
+  return result.line == line ? result
+                             : Error::Place{.file = fmt::format("{}:{}", result.file, line)};
 }
 
 void DataRows::note(std::string_view text, std::string_view what) {
@@ -131,10 +133,10 @@ std::vector<Advice> DataRows::advice_to_leave_out(const Row& row) const {
         [&](const Row& each) { return (rows == 0 || !has_number(each)) && ++rows < few_rows; });
     advice.push_back({"if this row is part of the header", schema_.settings(schema_.rows + rows)});
   } else if (position_ == 0) {
-    advice.push_back({"if this row is a title", cat(":skip=", line_of(row.text))});
+    advice.push_back({"if this row is a title", fmt::format(":skip={}", line_of(row.text))});
   } else if (may_be_header) {
     advice.push_back(
-        {"if this row is the header", cat(":skip=", line_of(row.text) - 1, ":header=yes")});
+        {"if this row is the header", fmt::format(":skip={}:header=yes", line_of(row.text) - 1)});
   }
   if (position_ == 0) return advice;
   // Where the data go on below, the row is a bad one among them, and no footer.
@@ -146,7 +148,7 @@ std::vector<Advice> DataRows::advice_to_leave_out(const Row& row) const {
     return !data_go_on;
   });
   if (!data_go_on && rest <= INT32_MAX) {
-    advice.push_back({"if the data end above this row", cat(":footer=", rest)});
+    advice.push_back({"if the data end above this row", fmt::format(":footer={}", rest)});
   }
   return advice;
 }
@@ -162,18 +164,20 @@ bool DataRows::is_closing_total(const Row& row) {
         row.cells.size() >= schema_.kinds.size() && row.filled_width() <= schema_.names.size();
     for (std::size_t column = 0; is_readable && column < schema_.kinds.size(); ++column)
       is_readable = is_text(schema_.kinds[column]) || !is_text(kind_of(row.cells[column]));
-    note(row.text, cat("a row of totals is left out; add :footer=", is_readable ? 0 : 1,
-                       " to the file's name to ", is_readable ? "read it" : "say so"));
+    note(row.text,
+         fmt::format("a row of totals is left out; add :footer={} to the file's name to {}",
+                     is_readable ? 0 : 1, is_readable ? "read it" : "say so"));
     return true;
   }
   const CellKind usual = schema_.kinds[0];
   if (usual == CellKind::word || usual == CellKind::empty || schema_.kinds.size() == 1 ||
       row.cells.size() < schema_.kinds.size() || kind_of(row.cells[0]) != CellKind::word)
     return false;
-  throw Refusal(place(row.cells[0]),
-                cat(quote_briefly(row.cells[0]),
-                    " is unlike the rest of its column, so this last row may be a summary"),
-                {{"to leave it out", ":footer=1"}, {"to read it", ":footer=0"}});
+  throw Refusal(
+      place(row.cells[0]),
+      fmt::format("{} is unlike the rest of its column, so this last row may be a summary",
+                  quote_briefly(row.cells[0])),
+      {{"to leave it out", ":footer=1"}, {"to read it", ":footer=0"}});
 }
 
 void DataRows::check_cells(const Row& row) const {
@@ -183,8 +187,8 @@ void DataRows::check_cells(const Row& row) const {
   std::vector<Advice> advice = advice_to_leave_out(row);
   if (schema_.delimiter == ',') advice.push_back(decimal_advice()[1]);
   throw Refusal(place(row.text),
-                cat("the table has ", width, width == 1 ? " column" : " columns",
-                    ", but this row has ", row.cells.size()),
+                fmt::format("the table has {}{}, but this row has {}", width,
+                            width == 1 ? " column" : " columns", row.cells.size()),
                 advice);
 }
 
@@ -227,10 +231,11 @@ void DataRows::note_summary(const Row& row, bool is_last) {
   if (!is_summary) return;
   if (summary_warning_.empty()) {
     const std::int64_t rest = rows_in_file() - position_;
-    summary_warning_ = cat("a row that looks like a summary is read as data",
-                           rest <= few_rows ? cat("; if the data end above it, add :footer=", rest,
-                                                  " to the file's name")
-                                            : "");
+    summary_warning_ = fmt::format(
+        "a row that looks like a summary is read as data{}",
+        rest <= few_rows
+            ? fmt::format("; if the data end above it, add :footer={} to the file's name", rest)
+            : "");
   }
   note(row.text, summary_warning_);
 }

@@ -48,7 +48,7 @@ class HeaderFinder {
 
   void warn(std::size_t at, std::string_view what) const {
     warn_about(options_, sample_.source->name,
-               cat("line ", line_of(at), ", ", quote_briefly(rows_[at].text), ", ", what));
+               fmt::format("line {}, {}, {}", line_of(at), quote_briefly(rows_[at].text), what));
   }
 
   [[nodiscard]] std::vector<std::size_t> named_in(std::size_t at) const {
@@ -123,8 +123,8 @@ class HeaderFinder {
     data_ = named + 1;
     take_names(named);
     if (role(named) == RowRole::data && !counts_from_zero(rows_[named])) {
-      warn(named,
-           cat("is taken as the header, not as data; add ", settings(named, 1), " to say so"));
+      warn(named, fmt::format("is taken as the header, not as data; add {} to say so",
+                              settings(named, 1)));
     }
     skip_units(named, named + 1);
     align_names(named);
@@ -159,14 +159,15 @@ class HeaderFinder {
     if (data_ > 0) check_title(data_ - 1);
     first_ = data_;
     if (data_ < rows_.size() && may_be_numbered_header(rows_.subspan(data_))) {
-      warn(data_, cat("may name the columns; it is read as data. To choose, add ",
-                      settings(data_, 1), " or ", settings(data_, 0), " to the file's name"));
+      warn(data_, fmt::format("may name the columns; it is read as data. To choose, add {} or {} "
+                              "to the file's name",
+                              settings(data_, 1), settings(data_, 0)));
     }
   }
 
   void check_title(std::size_t at) const {
     const SampleRow& row = rows_[at];
-    const std::string skip = cat(":skip=", line_of(at));
+    const std::string skip = fmt::format(":skip={}", line_of(at));
     if (role(at) == RowRole::mixed) {
       throw Refusal(sample_.place(row),
                     "this row mixes numbers and text, so it may be names or data",
@@ -181,18 +182,18 @@ class HeaderFinder {
       refuse_width(at);
     }
     warn_about(options_, sample_.source->name,
-               cat("the text down to line ", line_of(at), " is taken as a title; add ", skip,
-                   " to say so"));
+               fmt::format("the text down to line {} is taken as a title; add {} to say so",
+                           line_of(at), skip));
   }
 
   [[noreturn]] void refuse_width(std::size_t at) const {
-    std::vector<Advice> advice{{"if it is a title", cat(":skip=", line_of(at))}};
+    std::vector<Advice> advice{{"if it is a title", fmt::format(":skip={}", line_of(at))}};
     if (rows_[at].count(CellKind::word) > 0) {
       advice.insert(advice.begin(), {"if it names the columns from the left", settings(at, 1)});
     }
     throw Refusal(sample_.place(rows_[at]),
-                  cat("the rows below have ", kinds_.size(), " cells, but this one has ",
-                      rows_[at].cells.size()),
+                  fmt::format("the rows below have {} cells, but this one has {}", kinds_.size(),
+                              rows_[at].cells.size()),
                   advice, sample_.delimiter == ',' ? "numbers with commas need quotes" : "");
   }
 
@@ -214,14 +215,15 @@ class HeaderFinder {
       if (rows_[at].count(CellKind::number) == 0 &&
           is_of_units(cells_over_numbers(rows_[at], kinds_)))
         continue;
-      warn(at, cat("is taken as a header, not as data; add ", settings(first, end - first),
-                   " to say so"));
+      warn(at, fmt::format("is taken as a header, not as data; add {} to say so",
+                           settings(first, end - first)));
       break;
     }
     if (data_ == rows_.size() || !is_of_dashes(rows_[data_])) return;
     if (rows_[data_].count(CellKind::missing) > 0) {
-      warn(data_, cat("is taken as units; if these are missing values, add ",
-                      settings(first, data_ - first), " to the file's name"));
+      warn(data_,
+           fmt::format("is taken as units; if these are missing values, add {} to the file's name",
+                       settings(first, data_ - first)));
     }
     ++data_;
   }
@@ -241,7 +243,8 @@ class HeaderFinder {
     }
     names_ = rows_[best].texts();
     if (spec_.csv.header && names_.size() < kinds_.size()) {
-      warn(best, cat("names only the first ", names_.size(), " of ", kinds_.size(), " columns"));
+      warn(best,
+           fmt::format("names only the first {} of {} columns", names_.size(), kinds_.size()));
     }
     names_.resize(rows_[best].filled_width());
   }
@@ -271,8 +274,9 @@ class HeaderFinder {
     if (names_.size() > kinds_.size()) {  // a name may hold a space or a comma
       if (delimiter == ' ') refuse_width(named);
       if (delimiter != ',' || (data_ > named + 1 && rows_[named + 1].cells.size() == cells)) return;
-      warn(named, cat("has more cells than the rows below, so it names them from the left; add ",
-                      settings(named, data_ - named), " to say so"));
+      warn(named, fmt::format("has more cells than the rows below, so it names them from the left; "
+                              "add {} to say so",
+                              settings(named, data_ - named)));
     } else if (cells < kinds_.size() && data_ < rows_.size()) {  // R names each row
       const bool is_quoted = without_blanks(rows_[data_].text).starts_with('"');
       const bool has_labels = kinds_[0] == CellKind::word || rows_[data_].cells[0] == "1";
@@ -280,9 +284,9 @@ class HeaderFinder {
         refuse_width(named);
       names_.insert(names_.begin(), "");
       if (is_quoted_as_by_r(rows_[named], rows_[data_])) return;
-      warn(named, cat("is one name short, so the first column is taken as names of rows; if it is "
-                      "the last that has no name, add ",
-                      settings(named, data_ - named), " to the file's name"));
+      warn(named, fmt::format("is one name short, so the first column is taken as names of rows; "
+                              "if it is the last that has no name, add {} to the file's name",
+                              settings(named, data_ - named)));
     }
   }
 
@@ -301,8 +305,11 @@ class HeaderFinder {
         continue;
       }
       if (row.kind(0) == CellKind::word && role(at) != RowRole::data && !is_headed) continue;
-      return warn(at, cat("is left out, like all that is above the header on line ",
-                          line_of(header), "; add :skip=", line_of(header) - 1, " to say so"));
+      return warn(
+          at,
+          fmt::format(
+              "is left out, like all that is above the header on line {}; add :skip={} to say so",
+              line_of(header), line_of(header) - 1));
     }
   }
 
@@ -320,10 +327,10 @@ class HeaderFinder {
 }  // namespace
 
 std::string Header::settings(std::size_t count) const {
-  return cat(lines_above > 0 ? cat(":skip=", lines_above) : "", ":header=",
-             count == 0   ? "no"
-             : count == 1 ? "yes"
-                          : cat(count));
+  return fmt::format("{}:header={}", lines_above > 0 ? fmt::format(":skip={}", lines_above) : "",
+                     count == 0   ? "no"
+                     : count == 1 ? "yes"
+                                  : fmt::to_string(count));
 }
 
 Header find_header(const Sample& sample, const FileSpec& spec, const ReadOptions& options) {

@@ -99,7 +99,7 @@ std::size_t end_of_key_values(std::span<const SampleRow> rows, std::span<const C
 
 bool counts_from_zero(const SampleRow& row) {
   for (std::size_t column = 0; column < row.cells.size(); ++column) {
-    if (row.cells[column] != (column == 0 ? "" : cat(column - 1))) return false;
+    if (row.cells[column] != (column == 0 ? "" : fmt::to_string(column - 1))) return false;
   }
   return true;
 }

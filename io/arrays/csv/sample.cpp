@@ -126,7 +126,7 @@ void refuse_spaced_thousands(const std::vector<SampleRow>& rows,
   if (padded == nullptr) return;
   throw Refusal(
       place_of(span_in(source, padded->text)),
-      cat("the space in ", quote_briefly(padded->text), " may separate columns or thousands"),
+      fmt::format("the space in {} may separate columns or thousands", quote_briefly(padded->text)),
       {{"for columns", ":delimiter=space"}, {"for thousands", ":delimiter=semicolon"}});
 }
 
@@ -149,8 +149,8 @@ bool commas_are_decimal(const std::vector<SampleRow>& rows,
     padded = padded || has_leading_zero(row->cells[1]) || row->cells[0] == "-0";
   }
   if (example == nullptr || (first != rows.begin() && first[-1].cells.size() > 1)) return false;
-  const std::string question =
-      cat(quote_briefly(example->text), " may be two columns, or one with a decimal comma");
+  const std::string question = fmt::format("{} may be two columns, or one with a decimal comma",
+                                           quote_briefly(example->text));
   if (first == rows.begin() || first->after_gap) {
     if (!padded) return false;
     throw Refusal(place_of(span_in(source, example->text)), question,
@@ -158,9 +158,9 @@ bool commas_are_decimal(const std::vector<SampleRow>& rows,
   }
   if (!holds_name(first[-1], spec)) {
     warn_about(options, source->name,
-               cat(question,
-                   "; it is read as one, like the header. Add :decimal=comma to the "
-                   "file's name to say so"));
+               fmt::format("{}; it is read as one, like the header. Add :decimal=comma to the "
+                           "file's name to say so",
+                           question));
   }
   return true;
 }

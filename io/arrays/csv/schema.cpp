@@ -57,12 +57,13 @@ void find_decimals(Schema& schema, const Sample& sample, const FileSpec& spec,
     if (example.empty() || other == schema.delimiter ||
         (!wanted.empty() && std::ranges::count(wanted, column) == 0))
       continue;
-    warn_about(options, sample.source->name,
-               cat(quote_briefly(example),
-                   " is read as thousands, since another column has the other decimal mark; ",
-                   wanted.size() == 1
-                       ? "to choose, add :decimal=point or :decimal=comma to the file's name"
-                       : "read its column by itself to choose"));
+    warn_about(
+        options, sample.source->name,
+        fmt::format("{} is read as thousands, since another column has the other decimal mark; {}",
+                    quote_briefly(example),
+                    wanted.size() == 1
+                        ? "to choose, add :decimal=point or :decimal=comma to the file's name"
+                        : "read its column by itself to choose"));
   }
 }
 
@@ -86,9 +87,9 @@ Schema infer_schema(const std::shared_ptr<const SourceFile>& source, const FileS
   if (schema.names.size() == 1 && spec.csv.decimal == 0 && schema.decimals[0] == ',' &&
       name.find(',') < name.size() && name.find(", ") > name.size()) {
     warn_about(options, source->name,
-               cat(quote_briefly(name),
-                   " is read as one column with decimal commas; add :decimal=comma to the file's "
-                   "name to say so, or save its parts as separate columns"));
+               fmt::format("{} is read as one column with decimal commas; add :decimal=comma to "
+                           "the file's name to say so, or save its parts as separate columns",
+                           quote_briefly(name)));
   }
   return schema;
 }

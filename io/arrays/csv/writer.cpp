@@ -47,15 +47,16 @@ void check_arrays(const std::string& path, const std::vector<NamedArray>& arrays
     if (array.values.shape().size() > 2 || columns_in(array) == 0 ||
         columns_in(array) > limits::csv_columns_written) {
       fail_in(path,
-              cat(quote(array.name), " has the shape ", array.values.shape(),
-                  ", which a CSV file cannot hold"),
+              fmt::format("{} has the shape {}, which a CSV file cannot hold", quote(array.name),
+                          array.values.shape()),
               "reshape it to rows and columns, or save a .npy file.");
     }
     if (rows_in(array) != rows_in(arrays[0])) {
-      fail_in(path,
-              cat(quote(arrays[0].name), " and ", quote(array.name),
-                  " differ in their number of rows: ", rows_in(arrays[0]), " and ", rows_in(array)),
-              "write them to separate files.");
+      fail_in(
+          path,
+          fmt::format("{} and {} differ in their number of rows: {} and {}", quote(arrays[0].name),
+                      quote(array.name), rows_in(arrays[0]), rows_in(array)),
+          "write them to separate files.");
     }
   }
 }
@@ -67,8 +68,8 @@ void write_header(OutputFile& file, const std::vector<NamedArray>& arrays, char 
       const bool labelled =
           std::ssize(array.labels) == columns_in(array) && !array.labels[column].empty();
       append_text_cell(line, !has_two_axes(array) ? array.name
-                             : labelled           ? cat(array.name, "_", array.labels[column])
-                                                  : cat(array.name, "_", column));
+                             : labelled ? fmt::format("{}_{}", array.name, array.labels[column])
+                                        : fmt::format("{}_{}", array.name, column));
       line += delimiter;
     }
   }

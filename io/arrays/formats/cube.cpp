@@ -52,8 +52,9 @@ class CubeParser {
               "the file has no LUT_1D_SIZE or LUT_3D_SIZE, so it is not a colour table");
     }
     if (rows() != announced_rows()) {
-      fail_in(source_->name, cat("the file is cut short: its size calls for ", announced_rows(),
-                                 " rows, but it has ", rows()));
+      fail_in(source_->name,
+              fmt::format("the file is cut short: its size calls for {} rows, but it has {}",
+                          announced_rows(), rows()));
     }
     TableData table = assemble();
     table.rounding = rounding_;
@@ -89,14 +90,14 @@ class CubeParser {
       const std::optional<Word> number = parse_number(word, type);
       result[found] = number ? from_word<double>(convert(*number, type, Type::f64)) : NAN;
       if (!std::isfinite(result[found])) {
-        fail(span_in(source_, word), cat(quote_briefly(word), " is not a finite number"));
+        fail(span_in(source_, word), fmt::format("{} is not a finite number", quote_briefly(word)));
       }
       if (rounding_ == Rounding::none && options_.rounds_unasked())
         rounding_ = rounding_to_f32(from_word<double>(parse_number(word, Type::f64).value_or(0)));
     }
     if (found < count || !unread_.empty()) {
       fail(span_in(source_, line_),
-           cat("this line must hold ", count, count == 1 ? " number" : " numbers"));
+           fmt::format("this line must hold {}{}", count, count == 1 ? " number" : " numbers"));
     }
     return result;
   }
@@ -105,7 +106,8 @@ class CubeParser {
     const double given = numbers(1)[0];
     if (size != 0) fail(span_in(source_, line_), "the table's size is given twice");
     if (given < 2 || given > static_cast<double>(limit) || given != std::floor(given)) {
-      fail(span_in(source_, line_), cat("the size must be a whole number from 2 to ", limit));
+      fail(span_in(source_, line_),
+           fmt::format("the size must be a whole number from 2 to {}", limit));
     }
     size = static_cast<std::int64_t>(given);
   }
@@ -119,8 +121,9 @@ class CubeParser {
     if (is_letter(line_[0]) && !parse_number(line_.substr(0, 3), Type::f32)) return parse_keyword();
     if (rows() == announced_rows()) {
       fail(span_in(source_, line_),
-           rows() == 0 ? "LUT_1D_SIZE or LUT_3D_SIZE must come before the first row"
-                       : cat("this row is past the ", rows(), " that the table's size calls for"));
+           rows() == 0
+               ? "LUT_1D_SIZE or LUT_3D_SIZE must come before the first row"
+               : fmt::format("this row is past the {} that the table's size calls for", rows()));
     }
     for (const double value : numbers(3, type_)) values_.push_back(value);
   }
@@ -144,12 +147,13 @@ class CubeParser {
       cube_range_ = parse_range();
     } else if (keyword == "lut_in_video_range" || keyword == "lut_out_video_range") {
       warn_about(options_, source_->name,
-                 cat(word, " is ignored: values are looked up as they are"));
+                 fmt::format("{} is ignored: values are looked up as they are", word));
     } else if (keyword != "title" && keyword != "bmd_title") {
       const std::string known[] = {
           "TITLE",      "LUT_1D_SIZE",        "LUT_3D_SIZE",       "DOMAIN_MIN",
           "DOMAIN_MAX", "LUT_1D_INPUT_RANGE", "LUT_3D_INPUT_RANGE"};
-      fail(span_in(source_, word), cat(quote_briefly(word), " is not a keyword of .cube files"),
+      fail(span_in(source_, word),
+           fmt::format("{} is not a keyword of .cube files", quote_briefly(word)),
            suggest(word, known));
     }
   }
@@ -157,8 +161,8 @@ class CubeParser {
   [[nodiscard]] Array checked_domain(const CubeDomain& domain) const {
     for (int channel = 0; channel < 3; ++channel) {
       if (domain[channel] >= domain[channel + 3]) {
-        fail_in(source_->name,
-                cat("the domain from ", domain[channel], " to ", domain[channel + 3], " is empty"));
+        fail_in(source_->name, fmt::format("the domain from {} to {} is empty", domain[channel],
+                                           domain[channel + 3]));
       }
     }
     return rows_of(domain.data(), 2);
@@ -223,13 +227,14 @@ void check_cube_array(const std::string& path, const std::string& name, const Ar
   const std::int64_t size = shape.empty() ? 0 : shape[0];
   if (size < 2 || !((shape == Dims{size, 3} && size <= limits::cube_curve_entries) ||
                     (shape == Dims{size, size, size, 3} && size <= limits::cube_side))) {
-    fail_in(
-        path, cat(quote(name), " has the shape ", shape, ", which a .cube file cannot hold"),
-        cat("a colour table is (n, 3), or (n, n, n, 3) with n from 2 to ", limits::cube_side, "."));
+    fail_in(path,
+            fmt::format("{} has the shape {}, which a .cube file cannot hold", quote(name), shape),
+            fmt::format("a colour table is (n, 3), or (n, n, n, 3) with n from 2 to {}.",
+                        limits::cube_side));
   }
   for (const float value : array.to_vector<float>()) {
     if (!std::isfinite(value)) {
-      fail_in(path, cat(quote(name), " holds ", value, ", which a .cube file cannot"));
+      fail_in(path, fmt::format("{} holds {}, which a .cube file cannot", quote(name), value));
     }
   }
 }
@@ -237,7 +242,7 @@ void check_cube_array(const std::string& path, const std::string& name, const Ar
 void write_cube(OutputFile& file, const Array& array) {
   const bool is_curve = array.shape().size() == 2;
   const std::int64_t size = array.shape()[0];
-  std::string text = cat(is_curve ? "LUT_1D_SIZE " : "LUT_3D_SIZE ", size, "\n");
+  std::string text = fmt::format("{}{}\n", is_curve ? "LUT_1D_SIZE " : "LUT_3D_SIZE ", size);
   for (std::int64_t row = 0; row < array.size() / 3; ++row) {
     for (int channel = 0; channel < 3; ++channel) {
       append_element(text, array.view(), 3 * (is_curve ? row : mirrored_node(row, size)) + channel);

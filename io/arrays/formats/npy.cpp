@@ -65,12 +65,14 @@ Array read_npy(InputFile& file, const NpyHeader& header, const ReadOptions& opti
   Array stored(header.type, header.shape);
   const std::size_t bytes = stored.size() * size_of(header.type);
   if (file.read(stored.view().data, bytes) < bytes) {
-    fail_in(file.path(), cat("the file is cut short: it ends within its ", header.type,
-                             " array of shape ", header.shape));
+    fail_in(file.path(),
+            fmt::format("the file is cut short: it ends within its {} array of shape {}",
+                        header.type, header.shape));
   }
   decode_npy_elements(header, stored.view());
   if (const std::int64_t extra = file.remaining().value_or(0); extra > 0) {
-    warn_about(options, file.path(), cat("the ", extra, " bytes after the array are ignored"));
+    warn_about(options, file.path(),
+               fmt::format("the {} bytes after the array are ignored", extra));
   }
   if (!header.fortran_order || header.shape.size() < 2 || stored.size() == 0) return stored;
   Array result(header.type, header.shape);

@@ -45,7 +45,7 @@ class NpyDictionary {
 
  private:
   [[noreturn]] void damaged(std::string_view cause) const {
-    fail_in(path_, cat("the .npy header is damaged: ", cause));
+    fail_in(path_, fmt::format("the .npy header is damaged: {}", cause));
   }
 
   bool take(std::string_view token) {
@@ -56,7 +56,7 @@ class NpyDictionary {
   }
 
   void expect(std::string_view token) {
-    if (!take(token)) damaged(cat("expected ", quote(token)));
+    if (!take(token)) damaged(fmt::format("expected {}", quote(token)));
   }
 
   std::string_view string() {
@@ -91,7 +91,7 @@ class NpyDictionary {
                                   : kind == 'U' || kind == 'S'     ? "text"
                                   : kind == 'M' || kind == 'm'     ? "dates or durations"
                                                                    : "elements of an unknown type";
-    fail_in(path_, cat("the file holds ", what, " (", quote(code.substr(0, 16)), ")"),
+    fail_in(path_, fmt::format("the file holds {} ({})", what, quote(code.substr(0, 16))),
             "Perch reads bools, integers, and floats of 16, 32 or 64 bits.");
   }
 
@@ -103,7 +103,8 @@ class NpyDictionary {
       const char* end = std::from_chars(rest_.data(), rest_.data() + rest_.size(), extent).ptr;
       if (extent < 0) damaged("its shape is not a list of sizes");
       if (header_.shape.size() == max_rank) {
-        fail_in(path_, cat("the array has more than ", max_rank, " axes, which is the limit"));
+        fail_in(path_,
+                fmt::format("the array has more than {} axes, which is the limit", max_rank));
       }
       header_.shape.push_back(extent);
       rest_.remove_prefix(end - rest_.data());
@@ -132,12 +133,15 @@ void check_promised_size(const NpyHeader& header, const InputFile& file) {
     empty = empty || extent == 0;
     if (extent != 0 && __builtin_mul_overflow(bytes, extent, &bytes)) {
       fail_in(file.path(),
-              cat("the header gives the shape ", header.shape, ", which is too large"));
+              fmt::format("the header gives the shape {}, which is too large", header.shape));
     }
   }
   if (const auto held = file.remaining(); held && !empty && *held < bytes) {
-    fail_in(file.path(), cat("the file is cut short: ", header.type, " of shape ", header.shape,
-                             " takes ", bytes, " bytes, but only ", *held, " follow the header"));
+    fail_in(
+        file.path(),
+        fmt::format(
+            "the file is cut short: {} of shape {} takes {} bytes, but only {} follow the header",
+            header.type, header.shape, bytes, *held));
   }
 }
 
@@ -150,14 +154,15 @@ NpyHeader read_npy_header(InputFile& file) {
   }
   const int version = static_cast<unsigned char>(read_header_part(file, 8)[6]);
   if (version < 1 || version > 3) {
-    fail_in(file.path(), cat("the .npy format has version ", version, "; Perch reads 1 to 3"));
+    fail_in(file.path(),
+            fmt::format("the .npy format has version {}; Perch reads 1 to 3", version));
   }
   const Type length_type = version == 1 ? Type::u16 : Type::u32;
   const Word length =
       load_word(read_header_part(file, size_of(length_type)).data(), length_type, 0);
   if (length > limits::npy_header_bytes) {
-    fail_in(file.path(), cat("the .npy header claims ", length, " bytes; the limit is ",
-                             bytes_text(limits::npy_header_bytes)));
+    fail_in(file.path(), fmt::format("the .npy header claims {} bytes; the limit is {}", length,
+                                     bytes_text(limits::npy_header_bytes)));
   }
   const NpyHeader header = NpyDictionary(read_header_part(file, length), file.path()).parse();
   check_promised_size(header, file);
@@ -167,13 +172,13 @@ NpyHeader read_npy_header(InputFile& file) {
 std::string npy_header_bytes(Type type, const Dims& shape, std::size_t least_bytes) {
   constexpr std::size_t preamble = 10;
   constexpr std::size_t alignment = 64;
-  std::string text = cat("{'descr': '", size_of(type) == 1 ? '|' : '<', info_of(type).npy_code,
-                         "', 'fortran_order': False, 'shape': ", shape, ", }");
+  std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
+                                 size_of(type) == 1 ? '|' : '<', info_of(type).npy_code, shape);
   if (preamble + text.size() < least_bytes) text.resize(least_bytes - preamble - 1, ' ');
   text.append(alignment - 1 - (preamble + text.size()) % alignment, ' ');
   text += '\n';
-  return cat(npy_magic, '\1', '\0', static_cast<char>(text.size() % 256),
-             static_cast<char>(text.size() / 256), text);
+  return fmt::format("{}\1\0{}{}{}", npy_magic, static_cast<char>(text.size() % 256),
+                     static_cast<char>(text.size() / 256), text);
 }
 
 }  // namespace perch

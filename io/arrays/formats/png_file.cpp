@@ -45,9 +45,9 @@ class PngSession {
   void run(const Calls& calls) {
     if (setjmp(png_jmpbuf(png)) == 0) return calls();
     if (failure) std::rethrow_exception(failure);
-    if (mode_ == Mode::read) fail_in(path_, cat("the PNG file is damaged: ", message_));
+    if (mode_ == Mode::read) fail_in(path_, fmt::format("the PNG file is damaged: {}", message_));
     throw Error(Error::Kind::machine, Error::Place{.file = path_},
-                cat("cannot write the PNG file: ", message_));
+                fmt::format("cannot write the PNG file: {}", message_));
   }
 
   png_structp png = nullptr;
@@ -85,8 +85,9 @@ void put_png_bytes(png_structp png, png_bytep source, std::size_t bytes) {
 void check_image_size(const std::string& path, std::int64_t height, std::int64_t width) {
   if (height > limits::image_side || width > limits::image_side ||
       height * width > limits::image_pixels) {
-    fail_in(path, cat("an image of ", width, " by ", height, " pixels is past the limit of ",
-                      limits::image_side, " a side and ", limits::image_pixels, " in all"));
+    fail_in(path,
+            fmt::format("an image of {} by {} pixels is past the limit of {} a side and {} in all",
+                        width, height, limits::image_side, limits::image_pixels));
   }
 }
 
@@ -97,9 +98,9 @@ void warn_of_losses(const PngDisplay& display, const std::string& path,
   }
   if (display.orientation >= 2 && display.orientation <= 8) {
     warn_about(options, path,
-               cat("the Exif orientation ", display.orientation,
-                   " is not applied or kept: the pixels are read as they are stored, without the "
-                   "rotation or mirroring that a viewer shows"));
+               fmt::format("the Exif orientation {} is not applied or kept: the pixels are read as "
+                           "they are stored, without the rotation or mirroring that a viewer shows",
+                           display.orientation));
   }
   if (display.has_colour_profile && options.is_for_image) {
     warn_about(options, path,
@@ -136,8 +137,9 @@ Array read_png(InputFile& file, const ReadOptions& options) {
   const std::int64_t width = png_get_image_width(png, info);
   check_image_size(file.path(), height, width);
   if (height * png_get_rowbytes(png, info) > best_deflate_ratio * bytes.size()) {
-    fail_in(file.path(), cat("the PNG file is damaged: ", bytes.size(), " bytes cannot hold ",
-                             width, " by ", height, " pixels"));
+    fail_in(file.path(),
+            fmt::format("the PNG file is damaged: {} bytes cannot hold {} by {} pixels",
+                        bytes.size(), width, height));
   }
   int passes = 1;
   session.run([&] {
@@ -163,11 +165,14 @@ Array read_png(InputFile& file, const ReadOptions& options) {
 void check_png_array(const std::string& path, const std::string& name, const Array& array) {
   const Dims& shape = array.shape();
   if (array.type() != Type::u8 && array.type() != Type::u16 && array.type() != Type::boolean) {
-    fail_in(path, cat("a PNG file holds u8 or u16, but ", quote(name), " is ", array.type()),
-            cat("for values from 0 to 1, write u8(rint(", name, " * 255)); or save a .npy file."));
+    fail_in(path,
+            fmt::format("a PNG file holds u8 or u16, but {} is {}", quote(name), array.type()),
+            fmt::format("for values from 0 to 1, write u8(rint({} * 255)); or save a .npy file.",
+                        name));
   }
   if (array.size() == 0 || (shape.size() != 2 && (shape.size() != 3 || shape[2] > 4))) {
-    fail_in(path, cat(quote(name), " has the shape ", shape, ", which is not that of an image"),
+    fail_in(path,
+            fmt::format("{} has the shape {}, which is not that of an image", quote(name), shape),
             "an image is (height, width) or (height, width, 1 to 4 channels), and not empty.");
   }
   check_image_size(path, shape[0], shape[1]);

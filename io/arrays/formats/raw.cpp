@@ -18,15 +18,16 @@ NpyHeader raw_header(const InputFile& file, const FileSpec& spec, const ReadOpti
   auto bytes = static_cast<std::int64_t>(size_of(header.type));
   for (const std::int64_t extent : header.shape) {
     if (extent != -1 && __builtin_mul_overflow(bytes, extent, &bytes)) {
-      fail_in(spec.path, cat("the shape ", header.shape, " is too large"));
+      fail_in(spec.path, fmt::format("the shape {} is too large", header.shape));
     }
   }
   const std::optional<std::int64_t> held = file.remaining();
   if (!held) return header;
   const bool is_open = !header.shape.empty() && header.shape[0] < 0;
   if (is_open && bytes > 0 ? *held % bytes != 0 : *held != bytes) {
-    fail_in(spec.path, cat("the file has ", *held, " bytes, but ", header.type, " of shape ",
-                           header.shape, " takes ", is_open ? "a multiple of " : "", bytes));
+    fail_in(spec.path,
+            fmt::format("the file has {} bytes, but {} of shape {} takes {}{}", *held, header.type,
+                        header.shape, is_open ? "a multiple of " : "", bytes));
   }
   if (is_open) header.shape[0] = bytes > 0 ? *held / bytes : 0;
   return header;

@@ -38,7 +38,7 @@ class KernelAssembler {
 
  private:
   void describe_range() {
-    kernel_.name = cat("k", plan_.kernels.size());
+    kernel_.name = fmt::format("k{}", plan_.kernels.size());
     kernel_.form = draft_.form;
     kernel_.kept_axes = draft_.kept_axes;
     kernel_.parts = draft_.parts;

@@ -23,8 +23,8 @@ void note_literal(const Problem& problem, Plan& plan, const std::vector<Traits>&
   FoldedValue value = folded_value(problem, traits, parameter);
   value.kernel = kernel;
   value.placement = Placement::literal;
-  value.reason = cat(problem.pin_of(parameter) ? "pinned" : "it never changes",
-                     ", so its value is built into the code; a new value compiles again");
+  value.reason = fmt::format("{}, so its value is built into the code; a new value compiles again",
+                             problem.pin_of(parameter) ? "pinned" : "it never changes");
   plan.folded.push_back(std::move(value));
 }
 
@@ -39,7 +39,7 @@ void pin_generated_values(const Problem& problem, Plan& plan, const std::vector<
   }
   for (const auto& [name, placement] : problem.request.pins) {
     if (std::find(names.begin(), names.end(), name) == names.end()) {
-      fail(cat("there is no uniform, table or planned value ", quote(name), " to place"),
+      fail(fmt::format("there is no uniform, table or planned value {} to place", quote(name)),
            suggest(name, names));
     }
   }
@@ -48,15 +48,16 @@ void pin_generated_values(const Problem& problem, Plan& plan, const std::vector<
 void refuse_if_it_must_travel(const Buffer& buffer) {
   if (buffer.pin == Placement::host) {
     fail(buffer.span,
-         cat(quote(buffer.name), " cannot be placed on the host, because a kernel reads it"),
+         fmt::format("{} cannot be placed on the host, because a kernel reads it",
+                     quote(buffer.name)),
          "only a value that feeds nothing but uniform work can stay there.");
   }
   if (buffer.pin == Placement::literal) {
     fail(buffer.span,
-         cat(quote(buffer.name), " cannot be a literal, because ",
-             buffer.origin == Buffer::Origin::parameter || buffer.from.empty()
-                 ? "a kernel reads it at an index that varies"
-                 : "it is computed from values that can change"),
+         fmt::format("{} cannot be a literal, because {}", quote(buffer.name),
+                     buffer.origin == Buffer::Origin::parameter || buffer.from.empty()
+                         ? "a kernel reads it at an index that varies"
+                         : "it is computed from values that can change"),
          "the other places are args, constant, shared and global.");
   }
 }
@@ -79,8 +80,8 @@ void note_host_value(const Problem& problem, Plan& plan, FoldedValue value, std:
                     [&](BufferId id) { return plan.buffers[id].pin == pin; })) {
       value.reason += ", to the pinned place";
     } else {
-      plan.warnings.push_back(
-          cat("the pin on ", quote(declared.name), " has no effect, because no kernel reads it"));
+      plan.warnings.push_back(fmt::format("the pin on {} has no effect, because no kernel reads it",
+                                          quote(declared.name)));
     }
   }
   plan.folded.push_back(std::move(value));
@@ -94,8 +95,9 @@ void explain_unplaced(const Problem& problem, const Drafts& drafts, Plan& plan,
   FoldedValue value = folded_value(problem, traits, parameter);
   const std::optional<std::size_t> table = problem.table_defined_by(entries.id());
   if (table && *table != parameter) {
-    plan.notes.push_back(cat(quote(value.name), " has the same entries as ",
-                             quote(problem.typed.parameters[*table].name), ", and is that table"));
+    plan.notes.push_back(fmt::format("{} has the same entries as {}, and is that table",
+                                     quote(value.name),
+                                     quote(problem.typed.parameters[*table].name)));
     return;
   }
   for (const Kernel& kernel : plan.kernels) {
@@ -105,8 +107,9 @@ void explain_unplaced(const Problem& problem, const Drafts& drafts, Plan& plan,
       filled.pin = problem.pin_of(parameter);
       refuse_if_it_must_travel(filled);
       if (filled.pin && filled.pin != Placement::global) {
-        fail(filled.span, cat(quote(value.name), " cannot be placed in ", name_of(*filled.pin),
-                              ", because only device-wide steps read it"));
+        fail(filled.span,
+             fmt::format("{} cannot be placed in {}, because only device-wide steps read it",
+                         quote(value.name), name_of(*filled.pin)));
       }
       value.kernel = kernel.name;
       value.placement = Placement::global;

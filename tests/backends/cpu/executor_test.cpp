@@ -17,8 +17,9 @@ namespace {
 Pipeline on_cpu(std::string_view type, std::string_view formula, int threads = 3,
                 std::string arch = {}) {
   return Pipeline::parse(
-      cat("pipeline.outputs = ['y']\ninputs.x = '", type, "'\nuniforms.p = 2.0\n",
-          "tables.t = { values = [1, 2, 4], type = 'f32' }\nnodes.y = '", formula, "'"),
+      fmt::format("pipeline.outputs = ['y']\ninputs.x = '{}'\nuniforms.p = 2.0\ntables.t = {{ "
+                  "values = [1, 2, 4], type = 'f32' }}\nnodes.y = '{}'",
+                  type, formula),
       {.device = "cpu", .threads = threads, .arch = std::move(arch)});
 }
 
@@ -91,7 +92,7 @@ TEST(CpuExecutor, ReducesAlongEitherAxis) {
        }}};
   for (const auto& [opening, reference] : statistics) {
     for (const int axis : {0, 1}) {
-      const Pipeline pipeline = on_cpu("i16", cat(opening, ", axis=", axis, ")"));
+      const Pipeline pipeline = on_cpu("i16", fmt::format("{}, axis={})", opening, axis));
       for (const Dims& shape : {Dims{30'001, 3}, Dims{3, 9001}, Dims{150, 700}, Dims{99, 37}}) {
         const auto x = random_numbers<std::int16_t>(shape[0] * shape[1], -99, 99);
         std::vector<Line> lines(shape[1 - axis]);
@@ -101,7 +102,8 @@ TEST(CpuExecutor, ReducesAlongEitherAxis) {
         const Line got = result_of(pipeline, view(x.data(), shape));
         ASSERT_EQ(got.size(), lines.size());
         for (std::size_t k = 0; k < got.size(); ++k) {
-          ASSERT_NEAR(got[k], reference(lines[k]), 1e-9) << cat(opening, " ", axis, " ", shape);
+          ASSERT_NEAR(got[k], reference(lines[k]), 1e-9)
+              << fmt::format("{} {} {}", opening, axis, shape);
         }
       }
     }
@@ -140,11 +142,11 @@ TEST(CpuExecutor, FiltersRoundAsOneFusedSumInOrder) {
   constexpr std::int64_t taps = 21;
   const auto x = random_numbers<std::int16_t>(6000, -3e4, 3e4);
   for (const int axis : {0, 1}) {
-    const Pipeline pipeline =
-        Pipeline::parse(cat("pipeline.outputs = ['y']\ninputs.x = 'i16'\n",
-                            "tables.t = { expr = '1 / (i + 3)', type = 'f32', size = ", taps,
-                            " }\n", "nodes.y = 'fir(x, t, axis=", axis, ")'"),
-                        {.device = "cpu"});
+    const Pipeline pipeline = Pipeline::parse(
+        fmt::format("pipeline.outputs = ['y']\ninputs.x = 'i16'\ntables.t = {{ expr = '1 / (i + "
+                    "3)', type = 'f32', size = {} }}\nnodes.y = 'fir(x, t, axis={})'",
+                    taps, axis),
+        {.device = "cpu"});
     for (const Dims& shape : {Dims{2, 1500}, Dims{300, 10}, Dims{30, 100}}) {
       for (const std::int64_t step : {1, 2}) {
         const Dims strides{step * shape[1], step};
@@ -156,7 +158,7 @@ TEST(CpuExecutor, FiltersRoundAsOneFusedSumInOrder) {
             sum =
                 std::fmaf(static_cast<float>(1.0 / (k + 3)), x[i * step - k * strides[axis]], sum);
           }
-          ASSERT_EQ(y[i], sum) << cat(shape, " axis ", axis, " step ", step, " at ", i);
+          ASSERT_EQ(y[i], sum) << fmt::format("{} axis {} step {} at {}", shape, axis, step, i);
         }
       }
     }
@@ -167,10 +169,10 @@ TEST(CpuExecutor, LooksUpWholeRows) {
   const auto x = random_numbers<std::int32_t>(40'001, 0, 50);
   for (const int width : {2, 3, 4}) {
     const Pipeline pipeline = Pipeline::parse(
-        cat("pipeline.outputs = ['y']\ninputs.x = 'i32'\n",
-            "tables.t = { expr = 'i', type = 'i32', size = ", 50 * width, " }\n",
-            "nodes.r = 'reshape(t, [50, ", width, "])'\n",
-            "nodes.y = 'r[x, 0] + 1000 * r[x, 1] + 1000000 * r[x, ", width - 1, "]'"),
+        fmt::format("pipeline.outputs = ['y']\ninputs.x = 'i32'\ntables.t = {{ expr = 'i', type = "
+                    "'i32', size = {} }}\nnodes.r = 'reshape(t, [50, {}])'\nnodes.y = 'r[x, 0] + "
+                    "1000 * r[x, 1] + 1000000 * r[x, {}]'",
+                    50 * width, width, width - 1),
         {.device = "cpu"});
     const std::vector<double> y = result_of(pipeline, view(x));
     for (std::size_t i = 0; i < x.size(); ++i) {

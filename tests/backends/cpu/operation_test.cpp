@@ -89,9 +89,10 @@ void expect_reference(Prim prim, Type result, Type operand) {
       const auto shown = [](Word word, Type type) {
         return from_word<double>(convert(word, type, Type::f64));
       };
-      ADD_FAILURE() << cat(loops->name, ": ", name_of(prim), " on ", operand, " ",
-                           shown(words[0][i], first), ", ", shown(words[1][i], operand), " gave ",
-                           result, " ", shown(got, result), ", not ", shown(wanted[i], result));
+      ADD_FAILURE() << fmt::format("{}: {} on {} {}, {} gave {} {}, not {}", loops->name,
+                                   name_of(prim), operand, shown(words[0][i], first),
+                                   shown(words[1][i], operand), result, shown(got, result),
+                                   shown(wanted[i], result));
       break;
     }
   }
