@@ -74,7 +74,7 @@ class ArrayFile : public testing::Test {
 std::string utf16_of(const std::string& ascii, bool big_endian) {
   std::string bytes;
   for (const char letter : ascii)
-    bytes += big_endian ? fmt::format("\0{}", letter) : fmt::format("{}\0", letter);
+    bytes += big_endian ? std::string{'\0', letter} : std::string{letter, '\0'};
   return bytes;
 }
 

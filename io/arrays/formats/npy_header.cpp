@@ -177,7 +177,7 @@ std::string npy_header_bytes(Type type, const Dims& shape, std::size_t least_byt
   if (preamble + text.size() < least_bytes) text.resize(least_bytes - preamble - 1, ' ');
   text.append(alignment - 1 - (preamble + text.size()) % alignment, ' ');
   text += '\n';
-  return fmt::format("{}\1\0{}{}{}", npy_magic, static_cast<char>(text.size() % 256),
+  return fmt::format("{}{}{}{}{}{}", npy_magic, '\1', '\0', static_cast<char>(text.size() % 256),
                      static_cast<char>(text.size() / 256), text);
 }
 
