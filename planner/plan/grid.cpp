@@ -1,61 +1,68 @@
 #include "planner/plan/grid.h"
 
-#include <algorithm>
-
 #include "planner/plan/costs.h"
 
 namespace perch {
 namespace {
 
-constexpr std::int64_t groups_of(std::int64_t size, std::int64_t items) {
-  return (items + size - 1) / size;
-}
-
-Grid flat_grid(const Kernel& kernel, std::int64_t count, std::int64_t multiprocessors) {
+Launches flat_launches(const Kernel& kernel) {
   const Launch& launch = kernel.launch;
+  const GridFormula count = GridFormula::size(kernel.count);
   const std::int64_t tile = launch.tile_length();
-  std::int64_t blocks = launch.is_tiled()
-                            ? std::max(count / tile, groups_of(launch.threads, count % tile))
-                            : groups_of(launch.threads, count);
+  GridFormula blocks = launch.is_tiled()
+                           ? max(count / tile, groups_of(launch.threads, count % tile))
+                           : groups_of(launch.threads, count);
   if (launch.is_persistent()) {
-    const std::int64_t resident = launch.blocks_per_sm * multiprocessors;
-    blocks = std::min(blocks, std::max<std::int64_t>(resident / kernel.parts, 1));
+    const GridFormula resident = launch.blocks_per_sm * GridFormula::multiprocessors();
+    blocks = min(blocks, kernel.parts > 1 ? max(resident / kernel.parts, 1) : resident);
   }
-  blocks *= kernel.parts;
-  if (kernel.reduces()) blocks = std::max<std::int64_t>(blocks, 1);
+  if (kernel.parts > 1) blocks = blocks * kernel.parts;
+  if (kernel.reduces()) blocks = max(blocks, 1);
   // In the final merge, each thread takes the partials of one block.
-  if (!kernel.accumulators.empty()) blocks = std::min<std::int64_t>(blocks, launch.threads);
-  return {.blocks = blocks};
+  if (!kernel.accumulators.empty()) blocks = min(blocks, launch.threads);
+  return {.entries = {{.blocks = blocks}}};
 }
 
 // The generated kernel works out `splits` by the same formula.
-Grid rows_grid(const Kernel& kernel, std::int64_t count, std::int64_t results) {
-  if (results == 0) return {};
+Launches rows_launches(const Kernel& kernel) {
   const RowSplit& split = kernel.split;
   const std::int64_t threads = kernel.launch.threads;
-  const std::int64_t most = count / results / (split.team_threads * split.least_thread_elements);
-  Grid grid{.splits = std::max<std::int64_t>(std::min(split.wanted_teams / results, most), 1)};
-  grid.blocks =
-      std::min(groups_of(threads, results * grid.splits * split.team_threads), split.most_blocks);
-  if (grid.splits > 1) {
-    grid.merge_blocks =
-        grid.splits > split.most_thread_merges ? results : groups_of(threads, results);
-  }
-  return grid;
+  const GridFormula results = GridFormula::size(kernel.result_count);
+  const GridFormula length = GridFormula::size(kernel.count) / results;
+  const GridFormula most = length / (split.team_threads * split.least_thread_elements);
+  const GridFormula splits = max(min(split.wanted_teams / results, most), 1);
+  const GridFormula blocks =
+      min(groups_of(threads, results * splits * split.team_threads), split.most_blocks);
+  const GridFormula merge_blocks =
+      where(splits > 1,
+            where(splits > split.most_thread_merges, results, groups_of(threads, results)), 0);
+  return {.entries = {{.blocks = blocks},
+                      {.suffix = "_finish", .blocks = merge_blocks, .takes_shared_memory = false}},
+          .splits = splits};
 }
 
 }  // namespace
 
-Grid grid_of(const Kernel& kernel, std::int64_t count, std::int64_t results,
-             std::int64_t multiprocessors) {
-  return kernel.schedule() == Schedule::flat ? flat_grid(kernel, count, multiprocessors)
-                                             : rows_grid(kernel, count, results);
+Launches launches_of(const Kernel& kernel) {
+  switch (kernel.schedule()) {
+    case Schedule::flat: break;
+    case Schedule::rows: return rows_launches(kernel);
+  }
+  return flat_launches(kernel);
+}
+
+std::int64_t planned_value(const Plan& plan, const GridFormula& formula) {
+  return formula.value([&](SizeId id) { return plan.sample_size(id); },
+                       static_cast<std::int64_t>(plan.target.costs->multiprocessors));
 }
 
 Grid planned_grid(const Plan& plan, const Kernel& kernel) {
-  return grid_of(kernel, plan.sample_size(kernel.count),
-                 kernel.schedule() == Schedule::flat ? 1 : plan.sample_size(kernel.result_count),
-                 static_cast<std::int64_t>(plan.target.costs->multiprocessors));
+  const Launches launches = launches_of(kernel);
+  Grid grid{.splits = planned_value(plan, launches.splits)};
+  for (const EntryLaunch& entry : launches.entries) {
+    (entry.suffix.empty() ? grid.blocks : grid.merge_blocks) = planned_value(plan, entry.blocks);
+  }
+  return grid;
 }
 
 }  // namespace perch

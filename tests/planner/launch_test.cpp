@@ -42,8 +42,9 @@ TEST(Launching, ElementwiseWorkMovesSixteenBytesAtATime) {
   EXPECT_EQ(kernel.schedule(), Schedule::flat);
   EXPECT_EQ(kernel.wide_arrays.size(), 2U);
   EXPECT_EQ(last_grid(plan).blocks, (1 << 26) / (256 * 4));
-  EXPECT_EQ(grid_of(kernel, 0, 1, 132).blocks, 0);
-  EXPECT_EQ(grid_of(kernel, 257, 1, 132).blocks, 2);
+  const GridFormula blocks = launches_of(kernel).entries[0].blocks;
+  EXPECT_EQ(blocks.value([](SizeId) { return 0; }, 132), 0);
+  EXPECT_EQ(blocks.value([](SizeId) { return 257; }, 132), 2);
   EXPECT_THAT(plan_text({&plan, 1}), HasSubstr("flat, in 65,536 blocks; vectors of 4 for x, y"));
 }
 

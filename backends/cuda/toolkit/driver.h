@@ -21,7 +21,7 @@ namespace perch::cuda {
   X(cuPointerGetAttributes)                                                                      \
   X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)              \
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal)              \
-  X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuLaunchKernelEx)
+  X(cuFuncSetAttribute) X(cuLaunchKernelEx)
 // clang-format on
 
 struct Driver {

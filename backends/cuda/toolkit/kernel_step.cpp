@@ -48,16 +48,11 @@ class KernelStep final : public DeviceStep {
         multiprocessors_(context.device().multiprocessors),
         may_start_early_(context.device().capability >= 90 && kernel.launch.starts_early),
         module_(context, binary),
-        entry_(module_.function(kernel.name)),
+        scratch_bytes_(scratch_bytes(kernel)),
         args_(kernel.args_bytes + most_padding),
         constants_(kernel.constant_bytes) {
-    if (kernel.schedule() == Schedule::rows) finish_ = module_.function(kernel.name + "_finish");
+    for (const EntryLaunch& entry : launches_of(kernel).entries) add_entry(entry);
     if (!constants_.empty()) device_constants_ = module_.variable(kernel.name + "_constants");
-    if (kernel.shared_bytes > 0) {
-      require(driver().cuFuncSetAttribute(entry_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                          static_cast<int>(kernel.shared_bytes)),
-              "give a kernel the shared memory that was planned");
-    }
     for (const Operand& operand : kernel.operands) {
       if (is_mirrored(plan, operand)) mirrored_.push_back(operand.buffer);
       if (operand.placement == Placement::constant) in_constants_.push_back(operand.buffer);
@@ -68,8 +63,11 @@ class KernelStep final : public DeviceStep {
   }
 
   void resize(const HostState& host, CUstream stream) override {
-    geometry_ = geometry(kernel_, host, multiprocessors_);
-    if (workspace_.grow(scratch_, geometry_.scratch_bytes, stream)) {
+    const auto value_of = [&](const GridFormula& formula) {
+      return formula.value([&](SizeId id) { return host.size(id); }, multiprocessors_);
+    };
+    for (Entry& entry : entries_) entry.blocks = static_cast<unsigned>(value_of(entry.formula));
+    if (workspace_.grow(scratch_, value_of(scratch_bytes_), stream)) {
       require(driver().cuMemsetD8Async(address_of(scratch_.data()), 0, scratch_.bytes(), stream),
               "clear memory on the GPU");
     }
@@ -80,35 +78,33 @@ class KernelStep final : public DeviceStep {
     if (device_constants_ != nullptr) send_constants(host, stream);
   }
 
-  void launch(HostState& host, CUstream stream) override {
-    host.pack(kernel_, Placement::args, workspace_.addresses(), scratch_.data(), args_.data());
-    launch_entry(entry_, geometry_.blocks, kernel_.shared_bytes, stream);
-    launch_entry(finish_, geometry_.finish_blocks, 0, stream);
-  }
+  void launch(HostState& host, CUstream stream) override { launch_entries(host, stream, false); }
 
   void launch_after_setup(HostState& host, CUstream stream) override {
-    if (!may_start_early_ || geometry_.blocks == 0) return launch(host, stream);
-    host.pack(kernel_, Placement::args, workspace_.addresses(), scratch_.data(), args_.data());
-    CUlaunchAttribute overlap{};
-    overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    overlap.value.programmaticStreamSerializationAllowed = 1;
-    const CUlaunchConfig config{geometry_.blocks,
-                                1,
-                                1,
-                                static_cast<unsigned>(kernel_.launch.threads),
-                                1,
-                                1,
-                                static_cast<unsigned>(kernel_.shared_bytes),
-                                stream,
-                                &overlap,
-                                1};
-    void* parameters[] = {args_.data()};
-    require_launched(driver().cuLaunchKernelEx(&config, entry_, parameters, nullptr));
+    launch_entries(host, stream, may_start_early_);
   }
 
  private:
   // The driver reads the whole argument struct, which may end in padding.
   static constexpr std::int64_t most_padding = 16;
+
+  struct Entry {
+    CUfunction function;
+    unsigned shared_bytes;
+    GridFormula formula;  // of `blocks`
+    unsigned blocks = 0;
+  };
+
+  void add_entry(const EntryLaunch& entry) {
+    CUfunction function = module_.function(kernel_.name + entry.suffix);
+    const int shared_bytes = entry.takes_shared_memory ? static_cast<int>(kernel_.shared_bytes) : 0;
+    if (shared_bytes > 0) {
+      require(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                          shared_bytes),
+              "give a kernel the shared memory that was planned");
+    }
+    entries_.push_back({function, static_cast<unsigned>(shared_bytes), entry.blocks});
+  }
 
   // Uploads the stretch of the block that differs from what the device has.
   void send_constants(const HostState& host, CUstream stream) {
@@ -134,11 +130,23 @@ class KernelStep final : public DeviceStep {
     constants_stamp_ = stamp;
   }
 
-  void launch_entry(CUfunction entry, unsigned blocks, unsigned shared_bytes, CUstream stream) {
-    if (blocks == 0) return;
+  void launch_entries(HostState& host, CUstream stream, bool early) {
+    host.pack(kernel_, Placement::args, workspace_.addresses(), scratch_.data(), args_.data());
+    for (const Entry& entry : entries_) {
+      if (entry.blocks > 0) launch_entry(entry, stream, early);
+      early = false;
+    }
+  }
+
+  void launch_entry(const Entry& entry, CUstream stream, bool early) {
+    CUlaunchAttribute overlap{};
+    overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    overlap.value.programmaticStreamSerializationAllowed = 1;
+    const auto threads = static_cast<unsigned>(kernel_.launch.threads);
+    const CUlaunchConfig config{entry.blocks,       1,      1,        threads,        1, 1,
+                                entry.shared_bytes, stream, &overlap, early ? 1U : 0U};
     void* parameters[] = {args_.data()};
-    require_launched(driver().cuLaunchKernel(entry, blocks, 1, 1, kernel_.launch.threads, 1, 1,
-                                             shared_bytes, stream, parameters, nullptr));
+    require_launched(driver().cuLaunchKernelEx(&config, entry.function, parameters, nullptr));
   }
 
   void require_launched(CUresult status) const {
@@ -152,9 +160,8 @@ class KernelStep final : public DeviceStep {
   int multiprocessors_;
   bool may_start_early_;
   LoadedModule module_;
-  CUfunction entry_;
-  CUfunction finish_ = nullptr;
-  Geometry geometry_;
+  std::vector<Entry> entries_;
+  GridFormula scratch_bytes_;
   Workspace::Block scratch_;
   std::vector<BufferId> mirrored_;
   std::vector<std::byte> args_;

@@ -266,9 +266,10 @@ void write_flat_schedule(Writer& out, const KernelNames& names) {
   out.close();
 }
 
-std::size_t flat_scratch_bytes(const Kernel& kernel, const Grid& grid) {
+GridFormula flat_scratch_bytes(const Kernel& kernel) {
   if (!kernel.reduces()) return 0;
-  return scratch_offset(kernel, kernel.histograms.size()) + grid.blocks * partials_bytes(kernel);
+  return scratch_offset(kernel, kernel.histograms.size()) +
+         launches_of(kernel).entries[0].blocks * static_cast<std::int64_t>(partials_bytes(kernel));
 }
 
 }  // namespace perch::cuda

@@ -10,6 +10,6 @@ void write_flat_schedule(Writer& out, const KernelNames& names);
 
 // Its scratch memory holds a count of finished blocks, each histogram's totals, and each block's
 // partials. The last block to finish merges those in a fixed order.
-[[nodiscard]] std::size_t flat_scratch_bytes(const Kernel& kernel, const Grid& grid);
+[[nodiscard]] GridFormula flat_scratch_bytes(const Kernel& kernel);
 
 }  // namespace perch::cuda

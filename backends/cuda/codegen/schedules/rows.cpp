@@ -6,7 +6,7 @@
 namespace perch::cuda {
 namespace {
 
-// The formula of `grid_of`, as the text may not depend on the shapes of a run.
+// The formula of `launches_of`, as the text may not depend on the shapes of a run.
 void write_splits(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   std::vector<std::string> reduced{"i64(1)"};
@@ -108,8 +108,10 @@ void write_rows_schedule(Writer& out, const KernelNames& names) {
   write_merging_entry(out, names);
 }
 
-std::size_t rows_scratch_bytes(const Kernel& kernel, const Grid& grid, std::int64_t results) {
-  return grid.splits > 1 ? results * grid.splits * partials_bytes(kernel) : 0;
+GridFormula rows_scratch_bytes(const Kernel& kernel) {
+  const GridFormula splits = launches_of(kernel).splits;
+  const GridFormula partials = GridFormula::size(kernel.result_count) * splits;
+  return where(splits > 1, partials * static_cast<std::int64_t>(partials_bytes(kernel)), 0);
 }
 
 }  // namespace perch::cuda

@@ -10,7 +10,6 @@ namespace perch::cuda {
 void write_rows_schedule(Writer& out, const KernelNames& names);
 
 // Its scratch memory holds the partials of each split of each row.
-[[nodiscard]] std::size_t rows_scratch_bytes(const Kernel& kernel, const Grid& grid,
-                                             std::int64_t results);
+[[nodiscard]] GridFormula rows_scratch_bytes(const Kernel& kernel);
 
 }  // namespace perch::cuda
