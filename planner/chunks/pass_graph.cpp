@@ -176,11 +176,14 @@ class PassBuilder {
     window.offset = made_.at(window.offset.id());
     window.low = window.low.sample();
     window.high = window.high.sample();
-    const bool reads_ahead = window.high.sample() >= window.step;
+    // With a step, even an offset within it can pass the array's end, into a chunk's padding.
+    const bool may_pass_end =
+        window.high.sample() >= window.step ||
+        (cut(view).extent - 1) * window.step + window.high.sample() >= cut(source).extent;
     const bool is_fixed = window.offset.node().prim == Prim::constant;
     window.border =
-        is_fixed && !reads_ahead && window.low.sample() >= 0 ? Border::inside : Border::nearest;
-    window.extent = reads_ahead
+        is_fixed && !may_pass_end && window.low.sample() >= 0 ? Border::inside : Border::nearest;
+    window.extent = may_pass_end
                         ? positions_.count_before(positions_.bounds().first + rows_, cut(source))
                         : number(pool_, shape_of(source)[cut(source).axis]);
     return make_window(window);

@@ -28,6 +28,7 @@ EXACT = {
     "lagged": ("x[index(x, 0) - 2]", lambda x, k: x[np.maximum(np.arange(ROWS) - 2, 0)]),
     "steps": ("diff(k, axis=0)", lambda x, k: np.diff(k, axis=0)),
     "thinned": ("x[5::4]", lambda x, k: x[5::4]),
+    "odd": ("x[index(x[::2], 0) * 2 + 1]", lambda x, k: np.append(x[1::2], x[-1])),
     "rises": ("count_nonzero(x[1:] > x[:-1])", lambda x, k: (x[1:] > x[:-1]).sum()),
     "turned": ("transpose(k)", lambda x, k: k.T),
     "sorted": ("sort(k)", lambda x, k: np.sort(k)),
