@@ -43,4 +43,6 @@ std::map<std::string, Dims> parse_shapes(std::span<const std::string> texts) {
   return shapes;
 }
 
+std::string split_axis(const std::string& split) { return split == "none" ? "" : split; }
+
 }  // namespace perch::cli

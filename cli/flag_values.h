@@ -26,4 +26,7 @@ struct Assignment {
 // The values of --shape, by name.
 [[nodiscard]] std::map<std::string, Dims> parse_shapes(std::span<const std::string> texts);
 
+// The axis that --split names; empty if it leaves the choice open, as "none" does.
+[[nodiscard]] std::string split_axis(const std::string& split);
+
 }  // namespace perch::cli

@@ -28,7 +28,7 @@ std::vector<Flag> PipelineFlags::around(std::vector<Flag> own) {
                  {"--place", &places, "NAME=WHERE",
                   "Pin a value: host, literal, args, constant, shared or global"},
                  {"--off", &passes_off, "PASS",
-                  "Turn a pass off: share, hoist, fuse, tabulate or vectorize"},
+                  "Turn a pass off: share, hoist, fuse, tabulate, layout or vectorize"},
                  {"--launcher", &options.launcher, "NAME", "nvrtc (the default) or thrust"},
                  plugin_flag(plugins),
              });

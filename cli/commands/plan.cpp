@@ -38,9 +38,10 @@ PlanQuery query_of(const PlanFlags& flags) {
 
 std::string text_of(const Pipeline& pipeline, const PlanQuery& query, const PlanFlags& flags) {
   const std::int64_t memory = flags.memory.empty() ? 0 : parse_bytes("--memory", flags.memory);
-  if (!flags.dump.empty()) return dump_form(pipeline, query, flags.dump, memory, flags.split);
+  const std::string axis = split_axis(flags.split);
+  if (!flags.dump.empty()) return dump_form(pipeline, query, flags.dump, memory, axis);
   if (flags.memory.empty()) return pipeline.plan(query);
-  return plan_on_files(pipeline, query, memory, flags.split);
+  return plan_on_files(pipeline, query, memory, axis);
 }
 
 int show_plan(const PlanFlags& flags) {

@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/file_flags.h"
 #include "cli/commands/pipeline_flags.h"
+#include "cli/flag_values.h"
 #include "cli/mpi_world.h"
 #include "cli/print/console.h"
 #include "cli/print/progress_bar.h"
@@ -56,7 +57,7 @@ class Run {
 
   void carry_out() {
     const RunFilesOptions options{
-        .split = flags_.split == "none" ? "" : flags_.split,
+        .split = split_axis(flags_.split),
         .skip_large_results = !flags_.json,
         .on_progress = [this](const Progress& progress) { bar_.show(progress); }};
     if (is_batch_) {

@@ -24,6 +24,12 @@ def test_a_run_that_would_be_refused_has_no_plan(command):
     assert '"y" needs the whole array at once' in done.stderr
 
 
+def test_split_none_leaves_the_axis_open_as_it_does_for_a_run(command):
+    command.pipeline('"f32"', "sort(x, axis=0)")
+    done = command("plan", "p.toml", "--json", "--shape=x=100x10000", "--memory=1M", "--split=none")
+    assert json.loads(done.stdout)["streaming"]["axis"] == 1
+
+
 def test_light_work_is_planned_for_the_cpu_beside_a_gpu(command):
     if not has_toolkit(command):
         pytest.skip("Perch was built without CUDA")
