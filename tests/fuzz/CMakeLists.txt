@@ -7,6 +7,7 @@ add_custom_target(fuzzers)
 
 function(perch_instrument target)
   perch_configure(${target})
+  target_include_directories(${target} SYSTEM PRIVATE ${PERCH_EIGEN_INCLUDE})
   target_compile_options(${target} PRIVATE -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
     -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 endfunction()
@@ -36,7 +37,8 @@ endfunction()
 
 perch_fuzzers(fuzzed_readers NAMES npy csv cube
   SOURCES core/base/*.cpp core/base/*/*.cpp io/file/*.cpp io/arrays/*.cpp io/arrays/*/*.cpp)
-target_link_libraries(fuzzed_readers PRIVATE PNG::PNG)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(fuzzed_readers PRIVATE PNG::PNG nlohmann_json::nlohmann_json)
 
 perch_fuzzers(fuzzed_language NAMES expression pipeline BASE fuzzed_readers
   SOURCES core/*/*.cpp core/*/*/*.cpp ops/*.cpp ops/support/*.cpp io/pipeline/*.cpp io/toml/*.cpp)
