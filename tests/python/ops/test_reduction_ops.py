@@ -143,4 +143,4 @@ def test_a_fraction_for_ddof(device, name):
     expressions += ["var(x, axis=0, ddof=p, keepdims=True)", "nanstd(x, axis=1, ddof=2.5)"]
     expressions += ["std(x, axis=1, ddof=3.5)", "nanvar(x, 0, ddof=1.0)"]
     expressions += ["var(x, ddof=1.5, where=x > 0)"]
-    check(device, expressions, {"x": x, "p": 1.25}, ("whole", "strided"), ulp=8)
+    check(device, expressions, {"x": x, "p": 1.25}, SAME_SHAPE, ulp=summed)
