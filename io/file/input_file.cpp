@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/base/system/descriptors.h"
+#include "core/base/system/stop.h"
 #include "io/file/file_error.h"
 
 namespace perch {
@@ -40,6 +41,7 @@ std::optional<std::int64_t> InputFile::remaining() const {
 std::size_t InputFile::read_unbuffered(char* destination, std::size_t bytes) {
   std::size_t done = 0;
   while (descriptor_ >= 0 && done < bytes) {
+    if (!unread_) check_for_stop();  // a pipe may never end
     const ssize_t count = ::read(descriptor_, destination + done, bytes - done);
     if (count == 0) break;
     if (count < 0 && errno != EINTR) fail_errno(path_, "read the file");

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
@@ -13,6 +14,7 @@
 #include <utility>
 
 #include "core/base/system/descriptors.h"
+#include "core/base/system/stop.h"
 #include "core/base/text.h"
 #include "io/file/file_error.h"
 
@@ -103,8 +105,10 @@ void OutputFile::create_temporary() {
 }
 
 void OutputFile::write(std::string_view bytes) {
+  constexpr std::size_t most_at_once = 1 << 26;
   while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    check_for_stop();
+    const ssize_t count = ::write(descriptor_, bytes.data(), std::min(bytes.size(), most_at_once));
     if (count < 0 && errno != EINTR) fail_errno(path_, "write the file");
     if (count > 0) bytes.remove_prefix(count);
   }

@@ -96,9 +96,14 @@ def test_exit_while_a_callback_never_returns():
 
 
 def test_exit_while_a_daemon_thread_is_in_pytorch():
+    """The thread keeps its results: PyTorch aborts by itself if one is freed during the exit."""
     pytest.importorskip("torch")
-    script = "import torch\nx = torch.from_numpy(SHORT)\nforever(lambda: cube(x=x))\n"
-    assert output_of(script + SLOW_EXIT) == ""
+    script = """
+    import torch
+    x, results = torch.from_numpy(SHORT), []
+    forever(lambda: results.append(cube(x=x)))
+    """
+    assert output_of(textwrap.dedent(script) + SLOW_EXIT) == ""
 
 
 @pytest.mark.parametrize("more", ["", "atexit._clear(); atexit.register(finish)"])
@@ -165,6 +170,25 @@ def test_ctrl_c_stops_a_call_and_leaves_the_pipeline_usable(pipeline, endless, e
             print(int(p(x=SHORT)["y"]))
     """
     assert output_of(script) == f"{expected}\n" * 2
+
+
+@pytest.mark.parametrize(
+    "call", ["read_array(f'/dev/fd/{out}')", "write_array(f'/dev/fd/{into}', LONG)"]
+)
+def test_ctrl_c_ends_the_wait_for_a_pipe(call):
+    script = f"""
+    out, into = os.pipe()
+    def interrupt(*_):
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        raise KeyboardInterrupt
+    signal.signal(signal.SIGALRM, interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
+        perch.{call}
+    except KeyboardInterrupt:
+        print("stopped")
+    """
+    assert output_of(script) == "stopped\n"
 
 
 def test_ctrl_c_ends_the_wait_for_a_turn():

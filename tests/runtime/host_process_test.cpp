@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <future>
 #include <numeric>
 #include <thread>
@@ -88,19 +89,35 @@ TEST(Stop, ReachesScansSortsAndCompress) {
   EXPECT_TRUE(notices_a_stop([&] { cpu::compact(out.data(), in.data(), mask.data(), 4, count); }));
 }
 
-// The host computes the shorter table, and a setup step the longer.
+// The host computes the shorter table, and a setup step the longer. Only the calling thread asks
+// whether to stop, so it gets no helpers, which could finish the work before it does.
 TEST(Stop, LeavesNoHalfMadeTable) {
   for (const int size : {4'000, 1'000'000}) {
     Pipeline pipeline = of_x("x + t[i32(x)]",
                              "[uniforms]\nk = {value = 1.0, changes = 'rarely'}\n"
                              "[tables]\nt = {type = 'f32', expr = 'i * k', size = " +
-                                 std::to_string(size) + "}");
+                                 std::to_string(size) + "}",
+                             {.threads = 1});
     const auto last = static_cast<float>(size - 1);
     EXPECT_EQ(y_of(pipeline, {1, last}), (Floats{2, 2 * last}));
     pipeline.set("k", 2.0);
     EXPECT_TRUE(notices_a_stop([&] { y_of(pipeline, {1, last}); }));
     pipeline.set("k", 1.0);
     EXPECT_EQ(y_of(pipeline, {1, last}), (Floats{2, 2 * last}));
+  }
+}
+
+TEST(Stop, ReachesTheReadingAndWritingOfFiles) {
+  const Array image(Type::u8, {1000, 100});
+  std::fill_n(static_cast<std::uint8_t*>(image.view().data), image.size(), 7);
+  for (const char* extension : {".csv", ".png"}) {
+    const std::string path =
+        testing::TempDir() + "perch-stop-" + std::to_string(getpid()) + extension;
+    EXPECT_TRUE(notices_a_stop([&] { write_array(path, image.view()); })) << extension;
+    EXPECT_FALSE(std::filesystem::exists(path));
+    write_array(path, image.view());
+    EXPECT_TRUE(notices_a_stop([&] { static_cast<void>(read_array(path)); })) << extension;
+    std::filesystem::remove(path);
   }
 }
 

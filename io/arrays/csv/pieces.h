@@ -1,8 +1,14 @@
 #pragma once
+#include "core/base/system/stop.h"
 #include "io/arrays/csv/schema.h"
 #include "io/file/text_file.h"
 
 namespace perch::csv {
+
+inline void check_for_stop_after(const Row& row) {
+  constexpr double additions_a_byte = 100;
+  check_for_stop(additions_a_byte * static_cast<double>(row.text.size()));
+}
 
 // Where a piece lies in its file.
 struct Extent {
@@ -38,6 +44,7 @@ class Pieces {
     Row row;
     for (Piece piece = first();; piece = after(piece)) {
       for (RowReader reader(piece.data, schema_.delimiter); reader.next(row);) {
+        check_for_stop_after(row);
         if (!visit(row)) return;
       }
       if (piece.is_last) return;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/limits.h"
+#include "core/base/system/stop.h"
 #include "core/base/text.h"
 #include "io/arrays/formats/png_chunks.h"
 #include "io/file/file_error.h"
@@ -18,6 +19,7 @@ namespace perch {
 namespace {
 
 constexpr std::int64_t best_deflate_ratio = 1032;
+constexpr double additions_a_pixel = 100;  // to unpack it
 
 // One use of libpng, which reports errors by longjmp.
 class PngSession {
@@ -154,6 +156,7 @@ Array read_png(InputFile& file, const ReadOptions& options) {
   Array image(png_get_bit_depth(png, info) == 16 ? Type::u16 : Type::u8, shape);
   session.run([&] {
     for (std::int64_t row = 0; row < passes * height; ++row) {
+      check_for_stop(additions_a_pixel * static_cast<double>(width));
       png_read_row(png, image_row(image, row % height), nullptr);
     }
     png_read_end(png, nullptr);
