@@ -92,13 +92,12 @@ LabelledArray read_labelled(std::string_view spec, const ReadOptions& options) {
   return {contents.table.values, std::move(contents.labels)};
 }
 
-std::optional<std::vector<std::string>> read_text_column(std::string_view spec,
-                                                         const std::string& name) {
+TextColumns read_text_columns(std::string_view spec, std::span<const std::string> names) {
   const FileSpec parsed = parse_file_spec(spec);
-  if (is_device_or_pipe(parsed.path)) return std::nullopt;
+  if (is_device_or_pipe(parsed.path)) return {};
   InputFile file(parsed.path);
-  if (format_to_read(file, parsed) != FileFormat::csv) return std::nullopt;
-  return csv::read_text_column(file, parsed, name);
+  if (format_to_read(file, parsed) != FileFormat::csv) return {};
+  return csv::read_text_columns(file, parsed, names);
 }
 
 FileSpec parse_output_spec(std::string_view spec,

@@ -1,5 +1,6 @@
 #pragma once
-#include <optional>
+#include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,11 +34,13 @@ struct LabelledArray {
 // A binary file's own mark outranks its name, unless it is said to be raw.
 [[nodiscard]] FileFormat format_to_read(InputFile& file, const FileSpec& spec);
 
-// A column of a CSV file as it is written, for the rows that `read_labelled` gives. Nothing if
-// there is no such column, or the file is of another kind or is a pipe, which can be read only
+using TextColumns = std::map<std::string, std::vector<std::string>>;
+
+// Those of these columns that a CSV file has, as they are written, for the rows that
+// `read_labelled` gives. None if the file is of another kind or is a pipe, which can be read only
 // once.
-[[nodiscard]] std::optional<std::vector<std::string>> read_text_column(std::string_view spec,
-                                                                       const std::string& name);
+[[nodiscard]] TextColumns read_text_columns(std::string_view spec,
+                                            std::span<const std::string> names);
 
 // Something to write: numbers on the host or, for a CSV file, one column of `text`.
 struct NamedArray {

@@ -1,6 +1,8 @@
 #include "runtime/files/output_files.h"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 
 #include "core/base/text.h"
 #include "io/file/file_error.h"
@@ -18,26 +20,46 @@ FileSpec spec_of(const NamedFile& output,
   return parse_output_spec(output.file.native(), warn);
 }
 
-NamedArray array_to_write(const Pipeline& pipeline, const std::vector<InputSource>& sources,
-                          const std::string& name, bool takes_text) {
-  const std::vector<std::string> outputs = pipeline.output_names();
-  if (std::count(outputs.begin(), outputs.end(), name) > 0) return {name};
-  for (const InputSource& source : sources) {
-    if (source.input.name == name) return {name};
-  }
+// Those of the names that are neither an output's nor an input's.
+std::vector<std::string> names_of_columns(const Pipeline& pipeline,
+                                          const std::vector<InputSource>& sources,
+                                          const std::vector<std::string>& names) {
+  std::set<std::string_view> others(names.begin(), names.end());
+  for (const std::string& output : pipeline.output_names()) others.erase(output);
+  for (const InputSource& source : sources) others.erase(source.input.name);
   // Writing a column in place of the node with its name would be a silent wrong answer.
   for (const Node& node : graph_of(pipeline).nodes) {
-    if (node.name != name) continue;
-    fail(node.span, fmt::format("{} is a node, but not an output", quote(name)),
+    if (!others.contains(node.name)) continue;
+    fail(node.span, fmt::format("{} is a node, but not an output", quote(node.name)),
          "add it to the pipeline's outputs.");
   }
+  std::vector<std::string> columns;
+  std::ranges::copy_if(names, std::back_inserter(columns),
+                       [&](const std::string& name) { return others.contains(name); });
+  return columns;
+}
+
+// Only beside others may a name be a column's.
+std::vector<NamedArray> arrays_to_write(const Pipeline& pipeline,
+                                        const std::vector<InputSource>& sources,
+                                        const std::vector<std::string>& names) {
+  const bool takes_text = names.size() > 1;
+  std::vector<std::string> missing = names_of_columns(pipeline, sources, names);
+  TextColumns columns;
   for (const InputSource& source : sources) {
-    auto cells = takes_text && !source.bound ? read_text_column(source.spec, name) : std::nullopt;
-    if (cells) return {.name = name, .text = std::move(*cells)};
+    if (!takes_text || source.bound || missing.empty()) continue;
+    columns.merge(read_text_columns(source.spec, missing));
+    std::erase_if(missing, [&](const std::string& name) { return columns.contains(name); });
   }
-  fail(fmt::format("the pipeline has no output {}{}", quote(name),
-                   takes_text ? ", and no input's CSV file has such a column" : ""),
-       suggest(name, outputs));
+  if (!missing.empty()) {
+    fail(fmt::format("the pipeline has no output {}{}", quote(missing[0]),
+                     takes_text ? ", and no input's CSV file has such a column" : ""),
+         suggest(missing[0], pipeline.output_names()));
+  }
+  std::vector<NamedArray> arrays;
+  arrays.reserve(names.size());
+  for (const std::string& name : names) arrays.push_back({.name = name, .text = columns[name]});
+  return arrays;
 }
 
 }  // namespace
@@ -46,7 +68,7 @@ void check_output(const Pipeline& pipeline, const std::vector<InputSource>& sour
                   const NamedFile& output, const std::function<void(const std::string&)>& warn) {
   static_cast<void>(spec_of(output, warn));
   const std::vector<std::string> names = split_list(output.name);
-  if (names.size() == 1) array_to_write(pipeline, sources, names[0], false);
+  if (names.size() == 1) arrays_to_write(pipeline, sources, names);
 }
 
 // A result takes the column names of the inputs that have its shape, if those agree.
@@ -68,11 +90,8 @@ std::vector<std::string> OutputFiles::labels_for(const Array& result,
 OutputFiles::OutputFiles(const Pipeline& pipeline, const std::vector<InputSource>& sources,
                          std::span<const NamedFile> outputs) {
   for (const NamedFile& output : outputs) {
-    Destination destination{spec_of(output)};
-    const std::vector<std::string> names = split_list(output.name);
-    for (const std::string& name : names) {
-      destination.arrays.push_back(array_to_write(pipeline, sources, name, names.size() > 1));
-    }
+    Destination destination{spec_of(output),
+                            arrays_to_write(pipeline, sources, split_list(output.name))};
     destination.file = std::make_unique<OutputFile>(destination.spec.path);
     destination.waits =
         std::any_of(destinations_.begin(), destinations_.end(), [&](const Destination& other) {

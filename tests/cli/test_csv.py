@@ -59,6 +59,9 @@ def settings_in(message):
         ("t,v\n0,1\n" + "\0" * 8 + "1,2\n", "v", [1, 2]),
         ("t,v\r\n0,1" + "\0" * 512 + "\r\n1,2\r\n" + "\0" * 64, "v", [1, 2]),
         ("t,v\n0,1\n,\n,\n", "v", [1]),
+        ("n,v,w\n[-],[1],(1/s)\na,1,2\n", "v", [1]),
+        ("t,v\ns,---\n0,1\n", "v", [1]),
+        ("2024-05-06 12:00\nt,v\n0,1\n", "v", [1]),
     ],
 )
 def test_a_named_column_needs_no_setting(read, text, column, values):
@@ -90,6 +93,10 @@ def test_special_values_as_windows_prints_them(read, mark):
         ("1,2\n3,4\na,b\n5,6\n", ":a", [5], "line 1", None),
         ("n,v\na,1\nn,v,w\nb,2,3\nc,4,5\n", ":v", [2, 4], "line 2", None),
         ("n,v\na,1\nn,v,w\nb,2,3\nc,4,5\n", ":w", [3, 5], "line 2", None),
+        ("t;v\n1;2\nt,v\n5,6\n7,8\n9,9\n", ":v", [6, 8, 9], "line 2", None),
+        ("10:00\t2\nt,v\n5,6\n7,8\n", "", [5, 6, 7, 8], "line 1", None),
+        ("n,v,w\na,(1.5),(2)\nb,2,3\nc,4,5\n", ":v", [2, 4], "line 2", None),
+        ("n,v\na,---\nb,2\nc,4\n", ":v", [2, 4], "line 2", None),
         ("Run 7\n\na,b\nER,ER\n1,2\n", ":a", [1], "line 4", None),
         ("Run 7\n\na,b\n-,-\n1,2\n", ":a", [1], "line 4", [[NAN, 1]]),
         ("land,2020,2021\nDE,1,2\nFR,3,4\n", ":2021", [2, 4], "line 1", None),
@@ -133,6 +140,11 @@ def test_a_warning_names_its_place_and_its_advice_works(read, text, suffix, valu
         ("a;b\n1,234;5\n", ":a", [[1234], [1.234]]),
         ("a;b\n1,234;5\n1,234;6\nEnd\n", ":a", [[1234, 1234], [1.234, 1.234]]),
         ("400,500\n1,2\n3,4\n", ":500", [[2, 4]]),
+        (RIGOL, "", [[0, 0.15, 1, 0.25], [-0.001, 2e-6]]),
+        ("n,v\na,(1.5)\nb,2\nc,4\n", ":v", [[2, 4]]),
+        ("v\n(null)\n2\n4\n", ":v", [[2, 4]]),
+        pytest.param(KEYS * 50 + "t,v,w\n0,1,2\n", ":v", [[1]], id="600 keys"),
+        pytest.param("Some text\n" * 600 + "t;v\n0;1\n", ":v", [[1]], id="600 titles"),
         ("a;b\n1.5;2\n1,5;4\n", ":a", []),
         ("a,b\n1,2\n3,oops\n5,6\n", ":b", []),
         ("a\n1\noops\n3\n", "", []),
@@ -142,6 +154,19 @@ def test_the_advice_of_an_error_works(read, text, suffix, advised):
     said = read(text, suffix, status=2)[1]
     assert said.replace("x.csv", "-") == read(text, suffix, status=2, piped=True)[1]
     assert [read(text, suffix + settings)[0] for settings in settings_in(said)] == advised
+
+
+def test_skipping_every_line_is_not_called_an_empty_file(read):
+    assert "no row is left after skip=9" in read("t,v\n0,1\n", ":skip=9", status=2)[1]
+
+
+def test_ten_thousand_columns_each_by_name(read, command):
+    names = [f"c{column}" for column in range(10_000)]
+    text = f"{','.join(names)}\n{','.join(name[1:] for name in names)}\n"
+    backwards = ",".join(reversed(names))
+    assert read(text, ":" + backwards.upper()) == (list(range(9999, -1, -1)), "")
+    copied = command.run("--in=x=x.csv:c7", f"--out=y,{backwards}=-").stdout
+    assert copied == f"y,{backwards}\n7,{backwards.replace('c', '')}\n"
 
 
 def test_a_long_file_says_the_same_when_it_is_read_in_chunks(read):

@@ -19,6 +19,8 @@ void perch::fuzz::exercise(const std::string& bytes) {
 
   // A column that passes through as text must line up with the numbers.
   InputFile again("fuzz.csv", bytes);
-  const auto cells = csv::read_text_column(again, spec, "a");
-  if (cells && std::ssize(*cells) * std::ssize(read.labels) != read.values.size()) std::abort();
+  const std::string names[] = {"a"};
+  for (const auto& [name, cells] : csv::read_text_columns(again, spec, names)) {
+    if (std::ssize(cells) * std::ssize(read.labels) != read.values.size()) std::abort();
+  }
 }

@@ -43,8 +43,8 @@ void fail_with_advice(const Refusal& refusal, const FileSpec& spec,
                                help.empty() ? " to the file's name" : ""));
   }
   if (!refusal.help().empty()) help.push_back(refusal.help());
-  throw Error(refusal.kind(), refusal.place(), refusal.message(),
-              help.empty() ? "" : join(help, "; ") + ".");
+  if (!help.empty() && !help.back().ends_with('?')) help.back() += '.';
+  throw Error(refusal.kind(), refusal.place(), refusal.message(), join(help, "; "));
 }
 
 }  // namespace perch::csv

@@ -9,6 +9,8 @@
 namespace perch::csv {
 namespace {
 
+constexpr std::size_t longest_preamble = 1 << 16;  // bytes; well within the first piece
+
 // Whether `cell` is an integer, such as a timestamp, that the float `value` misses.
 bool is_rounded_integer(std::string_view cell, Word value, Type type) {
   const std::size_t exact_digits = type == Type::f64 ? 15 : type == Type::f32 ? 7 : 3;
@@ -40,7 +42,7 @@ ColumnReader::ColumnReader(const Pieces& pieces, const FileSpec& spec, const Rea
   if (spec.columns.empty() || spec.columns == "*") {
     selection_ = columns_of_numbers();
   } else {
-    selection_ = select_columns(spec.columns, schema_.names, path_, schema_.settings(1));
+    selection_ = ColumnIndex(schema_.names).select(spec.columns, path_, other_headers());
   }
 }
 
@@ -71,6 +73,31 @@ void ColumnReader::read_again(const Extent& extent, std::int64_t first, std::int
 std::string ColumnReader::label(std::size_t column) const {
   return schema_.names[column].empty() ? fmt::format("#{}", column + 1)
                                        : quote_briefly(schema_.names[column]);
+}
+
+// Where the names may be if the header lacks them: in the first row, or below a preamble that is
+// too long for the sample.
+std::vector<Advice> ColumnReader::other_headers() const {
+  std::vector<Advice> advice;
+  if (!columns_named_by(spec_.columns, schema_.names).empty()) return advice;
+  if (std::ranges::all_of(schema_.names, &std::string::empty))
+    advice.push_back({"if the first row is one", schema_.settings(1)});
+  const std::string_view name = std::string_view(spec_.columns).substr(0, spec_.columns.find(','));
+  if (name.empty() || name[0] == '#') return advice;
+  const Piece piece = pieces_.first();
+  const std::string_view start = piece.data.substr(0, longest_preamble);
+  const auto is_boundary = [&](std::size_t at) {
+    return at >= start.size() || std::string_view("\n\t,;|\" ").find(start[at]) != start.npos;
+  };
+  for (std::size_t at = start.find(name); at < start.size(); at = start.find(name, at + 1)) {
+    if (!is_boundary(at - 1) || !is_boundary(at + name.size())) continue;
+    const int line = place_of(span_in(piece.source, start.substr(at))).line;
+    const std::string settings = fmt::format(":skip={}", line - 1);
+    if (line > schema_.lines_above + 1)
+      advice.push_back({fmt::format("if line {} is the header", line), settings});
+    break;
+  }
+  return advice;
 }
 
 Selection ColumnReader::columns_of_numbers() const {

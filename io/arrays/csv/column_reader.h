@@ -33,6 +33,7 @@ class ColumnReader {
 
  private:
   [[nodiscard]] std::string label(std::size_t column) const;
+  [[nodiscard]] std::vector<Advice> other_headers() const;
   [[nodiscard]] Selection columns_of_numbers() const;
   [[nodiscard]] char find_decimal_mark(std::string_view cell, std::size_t own_column) const;
   [[nodiscard]] Word value_of(const Row& row, std::size_t column);

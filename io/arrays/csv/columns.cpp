@@ -1,9 +1,9 @@
 #include "io/arrays/csv/columns.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "core/base/text.h"
-#include "io/arrays/csv/advice.h"
 #include "io/file/file_error.h"
 #include "io/file/number_syntax.h"
 #include "io/file/text_file.h"
@@ -42,34 +42,8 @@ std::string loosened(std::string_view name) {
   return loose;
 }
 
-std::vector<std::size_t> columns_named(std::string_view part, std::span<const std::string> names) {
-  std::vector<std::size_t> columns;
-  for (std::size_t column = 0; column < names.size(); ++column) {
-    if (names[column] == part) columns.push_back(column);
-  }
-  if (!columns.empty()) return columns;
-  const std::string pattern = loosened(part);
-  for (std::size_t column = 0; column < names.size(); ++column) {
-    if (!names[column].empty() && fits_pattern(pattern, loosened(names[column])))
-      columns.push_back(column);
-  }
-  return columns;
-}
-
-std::vector<std::string_view> list_parts(std::string_view wanted,
-                                         std::span<const std::string> names) {
-  if (!columns_named(wanted, names).empty()) return {wanted};
-  std::vector<std::string_view> parts;
-  for (std::size_t start = 0; start <= wanted.size();) {
-    const std::size_t end = std::min(wanted.find(',', start), wanted.size());
-    parts.push_back(without_blanks(wanted.substr(start, end - start)));
-    start = end + 1;
-  }
-  return parts;
-}
-
 [[noreturn]] void fail_to_find(std::string_view part, std::span<const std::string> names,
-                               const std::string& path, const std::string& header_settings) {
+                               const std::string& path, const std::vector<Advice>& header_advice) {
   std::vector<std::string> named;
   for (const std::string& name : names) {
     if (!name.empty()) named.push_back(name.substr(0, 100));
@@ -84,41 +58,74 @@ std::vector<std::string_view> list_parts(std::string_view wanted,
       "{}{}", is_pattern(part) ? "no column matches " : "there is no column ", quote(part));
   if (named.empty()) {
     throw Refusal({.file = path}, fmt::format("{}, and no header was found", message),
-                  {{"if the first row is one", header_settings}}, by_position);
+                  header_advice, by_position);
   }
-  fail_in(path, message,
-          part.find_first_not_of("#0123456789") > part.size() ? by_position + "."
-                                                              : suggest(part, named));
+  std::string help =
+      part.find_first_not_of("#0123456789") > part.size() ? by_position : suggest(part, named);
+  if (help.ends_with('.')) help.pop_back();
+  throw Refusal({.file = path}, message, header_advice, help);
 }
 
 }  // namespace
 
-std::vector<std::size_t> columns_named_by(const std::string& wanted,
-                                          std::span<const std::string> names) {
+ColumnIndex::ColumnIndex(std::span<const std::string> names) : names_(names) {
+  for (std::size_t column = 0; column < names.size(); ++column)
+    by_loose_name_[loosened(names[column])].push_back(column);
+}
+
+std::vector<std::size_t> ColumnIndex::find(std::string_view part) const {
+  const std::string loose = loosened(part);
   std::vector<std::size_t> columns;
-  for (const std::string_view part : list_parts(wanted, names)) {
+  if (const auto alike = by_loose_name_.find(loose); alike != by_loose_name_.end()) {
+    std::ranges::copy_if(alike->second, std::back_inserter(columns),
+                         [&](std::size_t column) { return names_[column] == part; });
+    if (columns.empty() && !is_pattern(part)) return alike->second;
+  }
+  if (!columns.empty() || !is_pattern(part)) return columns;
+  for (const auto& [name, alike] : by_loose_name_) {
+    if (!name.empty() && fits_pattern(loose, name))
+      columns.insert(columns.end(), alike.begin(), alike.end());
+  }
+  std::ranges::sort(columns);
+  return columns;
+}
+
+std::vector<std::string_view> ColumnIndex::parts_of(std::string_view wanted) const {
+  if (!find(wanted).empty()) return {wanted};
+  std::vector<std::string_view> parts;
+  for (std::size_t start = 0; start <= wanted.size();) {
+    const std::size_t end = std::min(wanted.find(',', start), wanted.size());
+    parts.push_back(without_blanks(wanted.substr(start, end - start)));
+    start = end + 1;
+  }
+  return parts;
+}
+
+std::vector<std::size_t> ColumnIndex::named_by(const std::string& wanted) const {
+  std::vector<std::size_t> columns;
+  for (const std::string_view part : parts_of(wanted)) {
     if (part.find_first_not_of("*?") > part.size()) continue;
-    for (const std::size_t column : columns_named(part, names)) columns.push_back(column);
+    for (const std::size_t column : find(part)) columns.push_back(column);
   }
   return columns;
 }
 
-Selection select_columns(const std::string& wanted, std::span<const std::string> names,
-                         const std::string& path, const std::string& header_settings) {
-  const std::vector<std::string_view> parts = list_parts(wanted, names);
+Selection ColumnIndex::select(const std::string& wanted, const std::string& path,
+                              const std::vector<Advice>& header_advice) const {
+  const std::vector<std::string_view> parts = parts_of(wanted);
   Selection selection{.is_matrix = parts.size() > 1};
   for (const std::string_view part : parts) {
-    std::vector<std::size_t> found = columns_named(part, names);
+    std::vector<std::size_t> found = find(part);
     if (found.empty() && part.starts_with('#')) {
       const Word position = parse_number(part.substr(1), Type::u32).value_or(0);
-      if (position >= 1 && position <= names.size()) found = {position - 1};
+      if (position >= 1 && position <= names_.size()) found = {position - 1};
     }
-    if (found.empty()) fail_to_find(part, names, path, header_settings);
+    if (found.empty()) fail_to_find(part, names_, path, header_advice);
     if (found.size() > 1 && !is_pattern(part)) {
       fail_in(path, fmt::format("more than one column is named {}", quote(part)),
               fmt::format("pick one by position: #{} or #{}.", found[0] + 1, found[1] + 1));
     }
-    selection.is_matrix = selection.is_matrix || (is_pattern(part) && names[found[0]] != part);
+    selection.is_matrix = selection.is_matrix || (is_pattern(part) && names_[found[0]] != part);
     selection.columns.insert(selection.columns.end(), found.begin(), found.end());
   }
   return selection;

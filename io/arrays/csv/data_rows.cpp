@@ -69,6 +69,7 @@ std::int64_t DataRows::for_each(const Visitor& visit) {
     for (; more && position_ < end; std::swap(row, following), ++position_) {
       more = reader.next(following);
       const bool is_last = !more && piece_.is_last;
+      check_for_stop_after(row);
       note_lines_above(row);
       if (is_padding(row) || (is_last && is_closing_total(row))) continue;
       check_cells(row);
@@ -147,6 +148,10 @@ std::vector<Advice> DataRows::advice_to_leave_out(const Row& row) const {
                  kind_of(each.cells[0]) == schema_.kinds[0] && has_number(each);
     return !data_go_on;
   });
+  // An oscilloscope's row of units and settings can pass for the first row of data.
+  if (position_ == 1 && schema_.rows > 0 && rest > 1 && row.cells.size() < schema_.kinds.size()) {
+    advice.push_back({"if the data begin with this row", schema_.settings(schema_.rows + 1)});
+  }
   if (!data_go_on && rest <= INT32_MAX) {
     advice.push_back({"if the data end above this row", fmt::format(":footer={}", rest)});
   }

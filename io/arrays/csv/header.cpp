@@ -212,8 +212,8 @@ class HeaderFinder {
     }
     data_ = end;
     for (std::size_t at = end - 1; at > first; --at) {
-      if (rows_[at].count(CellKind::number) == 0 &&
-          is_of_units(cells_over_numbers(rows_[at], kinds_)))
+      if (is_of_dashes(rows_[at]) || (rows_[at].count(CellKind::number) == 0 &&
+                                      is_of_units(cells_over_numbers(rows_[at], kinds_))))
         continue;
       warn(at, fmt::format("is taken as a header, not as data; add {} to say so",
                            settings(first, end - first)));
@@ -300,7 +300,7 @@ class HeaderFinder {
     bool is_headed = false;
     for (std::size_t at = 0; at < header; ++at) {
       const SampleRow& row = rows_[at];
-      if (row.count(CellKind::number) == 0) {
+      if (row.count(CellKind::number) == 0 && !may_be_data_of_another_table(row)) {
         is_headed = is_headed || std::ranges::any_of(row.cells, is_name);
         continue;
       }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <optional>
 #include <utility>
 
 #include "core/base/text.h"
@@ -54,21 +53,26 @@ LabelledArray read_numbers(InputFile& file, const FileSpec& spec, ReadOptions op
   return result;
 }
 
-std::optional<std::vector<std::string>> read_text_column(InputFile& file, const FileSpec& spec,
-                                                         const std::string& name) {
+TextColumns read_text_columns(InputFile& file, const FileSpec& spec,
+                              std::span<const std::string> names) {
   ReadOptions quiet;
-  std::optional<std::vector<std::string>> column_text;
+  TextColumns result;
   const std::shared_ptr<const SourceFile> text = read_text_file(file, spec.encoding);
   read_with_advice(text, spec, quiet, [&] {
     const Pieces pieces(text, spec, quiet);
-    if (columns_named_by(name, pieces.schema().names).empty()) return;
-    const std::size_t column = select_columns(name, pieces.schema().names, file.path()).columns[0];
-    std::vector<std::string>& cells = column_text.emplace();
+    const ColumnIndex index(pieces.schema().names);
+    std::vector<std::pair<std::size_t, std::vector<std::string>*>> found;
+    for (const std::string& name : names) {
+      if (result.contains(name) || index.named_by(name).empty()) continue;
+      found.emplace_back(index.select(name, file.path()).columns[0], &result[name]);
+    }
+    if (found.empty()) return;
     DataRows(pieces, spec, quiet).for_each([&](const Row& row) {
-      cells.push_back(column < row.cells.size() ? cell_text(row.cells[column]) : "");
+      for (const auto& [column, cells] : found)
+        cells->push_back(column < row.cells.size() ? cell_text(row.cells[column]) : "");
     });
   });
-  return column_text;
+  return result;
 }
 
 struct NumberStream::State {

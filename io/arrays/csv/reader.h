@@ -11,11 +11,10 @@ namespace perch::csv {
 [[nodiscard]] LabelledArray read_numbers(InputFile& file, const FileSpec& spec,
                                          ReadOptions options);
 
-// The cells of the column `name` as they are written, for the same rows that `read_numbers` gives.
-// Nothing if there is no such column.
-[[nodiscard]] std::optional<std::vector<std::string>> read_text_column(InputFile& file,
-                                                                       const FileSpec& spec,
-                                                                       const std::string& name);
+// The cells of each of these columns as they are written, for the same rows that `read_numbers`
+// gives. A name that no column has is left out.
+[[nodiscard]] TextColumns read_text_columns(InputFile& file, const FileSpec& spec,
+                                            std::span<const std::string> names);
 
 // What `read_numbers` gives, a part at a time.
 class NumberStream {

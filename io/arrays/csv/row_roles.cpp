@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "io/file/number_syntax.h"
+#include "io/file/text_file.h"
 
 namespace perch::csv {
 namespace {
@@ -21,6 +22,8 @@ std::size_t commonest_width(std::span<const SampleRow> rows, std::size_t header_
   const auto fewer = [](const auto& a, const auto& b) { return a.second < b.second; };
   return std::max_element(votes.rbegin(), votes.rend(), fewer)->first;
 }
+
+bool is_bracketed(std::string_view cell) { return cell.starts_with('(') || cell.starts_with('['); }
 
 struct Fit {
   int like = 0;    // cells that are like their columns
@@ -134,6 +137,15 @@ bool may_be_numbered_header(std::span<const SampleRow> rows) {
                              (!numbers.empty() && numbers[0] == 0 && has_point_zero));
 }
 
+bool may_be_data_of_another_table(const SampleRow& row) {
+  if (row.kind(0) != CellKind::number_like) return false;
+  return std::ranges::any_of(std::string_view(",;\t| "), [&](char delimiter) {
+    Row split;
+    return RowReader(row.text, delimiter).next(split) &&
+           std::ranges::count(split.cells, CellKind::number, kind_of) > 0;
+  });
+}
+
 bool is_of_dashes(const SampleRow& row) {
   return row.filled_width() > 0 && row.text.find_first_not_of("-=+|:,; \t\"") > row.text.size();
 }
@@ -145,11 +157,16 @@ bool is_known_unit(std::string_view cell) {
                                         "J",   "C",  "F",    "T",    "L",      "l",     "h",   "Hz",
                                         "Pa",  "dB", "°C",   "°F",   "bar",    "°",     "Ohm", "Ω",
                                         "m/s", "%",  "degC", "Volt", "Second", "second"};
-  return cell.starts_with('(') || cell.starts_with('[') || cell.starts_with("---") ||
-         std::ranges::any_of(prefixes, [&](std::string_view prefix) {
-           return cell.starts_with(prefix) &&
-                  std::ranges::count(units, cell.substr(prefix.size())) > 0;
-         });
+  if (is_bracketed(cell)) {
+    // An accountant's "(1.5)" and C's "(null)" stand for values, but "[1]" and "[-]" for no unit.
+    const std::string_view inner = without_blanks(cell.substr(1, cell.find_first_of(")]") - 1));
+    const CellKind kind = kind_of(inner);
+    return inner == "1" || inner == "-" || kind == CellKind::word || kind == CellKind::empty ||
+           (kind == CellKind::number_like && std::ranges::any_of(inner, is_letter));
+  }
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) {
+    return cell.starts_with(prefix) && std::ranges::count(units, cell.substr(prefix.size())) > 0;
+  });
 }
 
 bool is_of_units(std::span<const std::string_view> cells) {
@@ -159,11 +176,13 @@ bool is_of_units(std::span<const std::string_view> cells) {
 bool may_be_unit(std::string_view cell) {
   constexpr std::string_view no_reading[] = {"OL", "ND", "NC", "NR", "NS", "XX",
                                              "X",  "x",  "*",  "**", "."};
+  if (is_bracketed(cell)) return is_known_unit(cell);
   if (cell.size() <= 2) return std::ranges::count(no_reading, cell) == 0;
   const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
   const auto is_upper = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
-  return is_known_unit(cell) || (cell.size() <= 5 && !std::ranges::all_of(cell, is_upper) &&
-                                 !std::ranges::all_of(cell.substr(1), is_lower));
+  return is_known_unit(cell) || cell.starts_with("---") ||
+         (cell.size() <= 5 && !std::ranges::all_of(cell, is_upper) &&
+          !std::ranges::all_of(cell.substr(1), is_lower));
 }
 
 bool may_be_name(std::string_view cell) {

@@ -29,8 +29,10 @@ enum class RowRole : std::uint8_t { title, names, mixed, data };
 [[nodiscard]] bool is_quoted_as_by_r(const SampleRow& header, const SampleRow& row);
 // Whether the first row has whole numbers that count up, such as years, and all others fractions.
 [[nodiscard]] bool may_be_numbered_header(std::span<const SampleRow> rows);
+// Whether it begins with a digit and, split at any delimiter, holds a number.
+[[nodiscard]] bool may_be_data_of_another_table(const SampleRow& row);
 [[nodiscard]] bool is_of_dashes(const SampleRow& row);
-// A common symbol, such as "mV", or anything in brackets.
+// A common symbol, such as "mV", or words in brackets.
 [[nodiscard]] bool is_known_unit(std::string_view cell);
 // Whether all may be units, and one surely is.
 [[nodiscard]] bool is_of_units(std::span<const std::string_view> cells);

@@ -47,7 +47,8 @@ void find_decimals(Schema& schema, const Sample& sample, const FileSpec& spec,
     }
   }
   const char other = of_file == '.' ? ',' : '.';
-  const std::vector<std::size_t> wanted = columns_named_by(spec.columns, schema.names);
+  std::vector<std::size_t> wanted = columns_named_by(spec.columns, schema.names);
+  std::ranges::sort(wanted);
   for (std::size_t column = 0; column < schema.names.size() && of_file != 0; ++column) {
     if (schema.decimals[column] != 0) continue;
     schema.decimals[column] = of_file;
@@ -55,7 +56,7 @@ void find_decimals(Schema& schema, const Sample& sample, const FileSpec& spec,
     // other.
     const std::string_view example = example_if_all_hold(other, rows, column);
     if (example.empty() || other == schema.delimiter ||
-        (!wanted.empty() && std::ranges::count(wanted, column) == 0))
+        (!wanted.empty() && !std::ranges::binary_search(wanted, column)))
       continue;
     warn_about(
         options, sample.source->name,
@@ -72,6 +73,8 @@ void find_decimals(Schema& schema, const Sample& sample, const FileSpec& spec,
 Schema infer_schema(const std::shared_ptr<const SourceFile>& source, const FileSpec& spec,
                     const ReadOptions& options) {
   Sample sample = take_sample(source, spec, options);
+  if (sample.rows.empty() && spec.csv.skip.value_or(0) > 0 && !source->text.empty())
+    fail_in(source->name, fmt::format("no row is left after skip={}", spec.csv.skip.value_or(0)));
   if (sample.rows.empty()) fail_in(source->name, "the file is empty: it has no header and no rows");
   drop_footer(sample, spec.csv.footer.value_or(0));
   Schema schema{find_header(sample, spec, options), sample.delimiter};
