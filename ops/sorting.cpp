@@ -1,45 +1,47 @@
 #include "ops/support/axes.h"
 #include "ops/support/declare.h"
+#include "ops/support/network.h"
+#include "ops/support/radix_select.h"
+#include "ops/support/sort_keys.h"
 #include "ops/support/values.h"
 
 namespace perch::ops {
 namespace {
 
-// Maps values to unsigned keys of the same order, with NaN last, and back.
-class SortKeys {
- public:
-  explicit SortKeys(const Expr& x)
-      : type_(x.type()),
-        bits_(size_of(type_) == 8 ? Type::u64 : Type::u32),
-        float_(size_of(type_) == 8 ? Type::f64 : Type::f32),
-        top_(typed(x, 1, bits_) << (8 * size_of(bits_) - 1)) {}
+// Each element of a result runs a whole network, so that suits only a few results for each row.
+constexpr std::int64_t longest_sorted_by_network = 4;
+constexpr std::int64_t longest_ranked_by_network = 32;
+constexpr std::int64_t most_quantiles_unsorted = 8;
+constexpr std::int64_t shortest_counted = std::int64_t{1} << 18;
 
-  [[nodiscard]] Expr key_of(const Expr& x) const {
-    if (!is_float(type_)) return is_signed_integer(type_) ? cast(x, bits_) ^ top_ : cast(x, bits_);
-    const Expr raw = bitcast(cast(x, float_), bits_);
-    const Expr flipped = ~raw;
-    const Expr key = where(raw < top_, raw | top_, flipped);
-    return where(is_nan(x), ~typed(x, 0, bits_), key);
-  }
+Shape extents_of(const Expr& x, const Axes& axes) {
+  Shape extents;
+  for (const std::size_t axis : axes) extents.push_back(x.shape()[axis]);
+  return extents;
+}
 
-  [[nodiscard]] Expr value_of(const Expr& key) const {
-    if (!is_float(type_)) return cast(is_signed_integer(type_) ? key ^ top_ : key, type_);
-    const Expr flipped = ~key;
-    return cast(bitcast(where(key < top_, flipped, key ^ top_), float_), type_);
-  }
+// Whether `axes` hold from 1 to `most` elements, and a plan may fix how many.
+bool has_few(const Expr& x, const Axes& axes, std::int64_t most) {
+  const Size count = element_count(extents_of(x, axes));
+  return !is_late(count) && !less(most, count) && !is_empty(count);
+}
 
- private:
-  Type type_;
-  Type bits_;
-  Type float_;
-  Expr top_;
-};
+// One row alone does not repay a new plan for each of its lengths.
+bool suits_network(const Expr& x, const Axes& axes, std::int64_t longest) {
+  return (axes.size() < x.rank() || element_count(x.shape()).is_fixed()) &&
+         has_few(x, axes, longest);
+}
 
 Expr sorted(const Call& call) {
   const auto [x, axis] = along_axis(call, call["x"]);
+  const SortKeys keys(x.type());
+  const Expr key = keys.plain_key_of(x);
+  if (suits_network(x, {axis}, longest_sorted_by_network)) {
+    return keys.value_of(stack(sorted_by_network(slices_along(key, {axis})), axis));
+  }
   const std::size_t last = x.rank() - 1;
-  const SortKeys keys(x);
-  return move_axis(keys.value_of(sort_rows(keys.key_of(move_axis(x, axis, last)))), last, axis);
+  const Expr ordered = sort_rows(cast(move_axis(key, axis, last), keys.wide_type()));
+  return move_axis(keys.value_of(ordered), last, axis);
 }
 
 // `x` with `axes` merged into one last axis.
@@ -86,43 +88,131 @@ Expr midway(const Interval& interval) {
   return where(interval.fraction > 0, mean, interval.below);
 }
 
-// The axes of `q`, then those of `rows` but the last.
-Expr row_quantiles(const Expr& rows, const Expr& q, Between between, bool skips_nan) {
-  ExprPool& pool = rows.pool();
-  const Type type = is_float(rows.type()) ? common_float({rows, q}) : Type::f64;
-  const Size length = rows.shape().back();
-  Shape shape = q.shape();
-  shape.insert(shape.end(), rows.shape().begin(), rows.shape().end() - 1);
-  require_countable(shape);
-  if (is_empty(length)) return broadcast_to(typed(rows, not_a_number, type), shape);
+// Where the share `share` of `count` sorted elements ends.
+struct Position {
+  Position(const Expr& share, const Expr& count)
+      : highest(maximum(count - 1, 0)), exact(share * highest) {
+    ranks.below = cast(exact, Type::i64);
+    ranks.above = minimum(ranks.below + 1, highest);
+  }
 
-  const SortKeys keys(rows);
-  const Expr ordered = sort_rows(keys.key_of(rows));
-  const auto ranked = [&](const Expr& rank) {
-    std::vector<Expr> indices = coordinates(pool, shape);
-    indices.erase(indices.begin(), indices.begin() + static_cast<std::ptrdiff_t>(q.rank()));
-    indices.push_back(rank);
-    return cast(keys.value_of(gather(ordered, indices)), type);
-  };
-  const auto last_axis = static_cast<std::uint8_t>(1U << (rows.rank() - 1));
-  const Expr count = skips_nan && is_float(rows.type())
-                         ? reduce(~is_nan(rows), {Statistic::sum, last_axis})
-                         : typed(rows, length, Type::i64);
-  const Expr highest = maximum(count - 1, 0);
-  const Expr share = spread(clamp(cast(q, Type::f64), 0, 1), other_axes({}, q.rank()), shape);
-  const Expr position = share * highest;
-  const Expr rank = cast(position, Type::i64);
-  const Expr below = ranked(rank);
-  const Expr above = ranked(minimum(rank + 1, highest));
-  const Expr result = between({below, above, position - rank, position * 0x1p-51});
-  const Expr has_nan = is_nan(ranked(highest));
-  return where((count > 0) & ~has_nan, result, not_a_number);
-}
+  Expr highest;
+  Expr exact;
+  Neighbours ranks;
+};
+
+// The quantiles of `x` over `axes`, whose shape has the axes of `q` and then the other axes of `x`.
+class Quantiles {
+ public:
+  Quantiles(const Expr& x, const Axes& axes, const Expr& q, Between between, bool skips_nan)
+      : x_(x),
+        axes_(axes),
+        kept_(other_axes(axes, x.rank())),
+        shares_(clamp(cast(q, Type::f64), 0, 1)),
+        between_(between),
+        skips_nan_(skips_nan && is_float(x.type())),
+        type_(is_float(x.type()) ? common_float({x, q}) : Type::f64),
+        length_(element_count(extents_of(x, axes))),
+        shape_(q.shape()),
+        keys_(x.type()) {
+    for (const Size& extent : extents_of(x, kept_)) shape_.push_back(extent);
+    require_countable(shape_);
+  }
+
+  [[nodiscard]] Expr result() const {
+    if (is_empty(length_)) return broadcast_to(typed(x_, not_a_number, type_), shape_);
+    const Size wanted = element_count(shares_.shape());
+    if (!wanted.is_fixed() || wanted.is(0) || wanted.sample() > most_quantiles_unsorted) {
+      return by_sorting();
+    }
+    if (suits_network(x_, axes_, longest_ranked_by_network)) return by_network();
+    const bool suits_counting = may_reach(length_, shortest_counted) &&
+                                has_few(x_, kept_, most_quantiles_unsorted / wanted.sample());
+    return suits_counting ? by_counting() : by_sorting();
+  }
+
+ private:
+  [[nodiscard]] Expr all_shares() const {
+    return spread(shares_, other_axes({}, shares_.rank()), shape_);
+  }
+
+  [[nodiscard]] Expr value_at(const Position& position, const Neighbours& found,
+                              const Expr& is_defined) const {
+    const Expr value = between_({cast(found.below, type_), cast(found.above, type_),
+                                 position.exact - position.ranks.below, position.exact * 0x1p-51});
+    return where(is_defined, value, not_a_number);
+  }
+
+  [[nodiscard]] Expr by_sorting() const {
+    const Expr rows = as_rows(x_, axes_);
+    const Expr ordered = sort_rows(cast(keys_.key_of(rows), keys_.wide_type()));
+    const auto ranked = [&](const Expr& rank) {
+      std::vector<Expr> indices = coordinates(x_.pool(), shape_);
+      indices.erase(indices.begin(), indices.begin() + static_cast<std::ptrdiff_t>(shares_.rank()));
+      indices.push_back(rank);
+      return keys_.value_of(gather(ordered, indices));
+    };
+    const auto last_axis = static_cast<std::uint8_t>(1U << kept_.size());
+    const Expr count = skips_nan_ ? reduce(~is_nan(rows), {Statistic::sum, last_axis})
+                                  : typed(x_, length_, Type::i64);
+    const Position position(all_shares(), count);
+    return value_at(position, {ranked(position.ranks.below), ranked(position.ranks.above)},
+                    (count > 0) & ~is_nan(ranked(position.highest)));
+  }
+
+  [[nodiscard]] Expr by_network() const {
+    // Keys put NaN last, and a GPU compares them much faster than f64.
+    const bool by_keys = skips_nan_ || x_.type() == Type::f64;
+    const std::vector<Expr> slices = slices_along(by_keys ? keys_.key_of(x_) : x_, axes_);
+    Expr count = typed(x_, skips_nan_ ? 0 : slices.size(), Type::i32);
+    if (skips_nan_) {
+      for (const Expr& key : slices) count = count + keys_.is_number(key);
+    }
+    const std::vector<Expr> ordered = sorted_by_network(slices);
+    const auto ranked = [&](const Expr& rank) {
+      const Expr found = one_of(ordered, rank);
+      return by_keys ? keys_.value_of(found) : found;
+    };
+    const Position position(all_shares(), count);
+    const Neighbours found{ranked(position.ranks.below), ranked(position.ranks.above)};
+    return value_at(
+        position, found,
+        by_keys && !skips_nan_ ? keys_.is_number(ordered.back()) : ~is_nan(found.below));
+  }
+
+  [[nodiscard]] Expr by_counting() const {
+    const std::vector<Expr> rows = slices_along(x_, kept_);
+    const std::vector<Expr> shares = slices_along(shares_, other_axes({}, shares_.rank()));
+    std::vector<Expr> values(shares.size() * rows.size());
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const RadixSelect select(rows[row], std::ssize(rows), std::ssize(shares));
+      const Expr count = skips_nan_ ? select.numbers() : typed(x_, length_, Type::i64);
+      const Expr is_defined = (count > 0) & equal(count, select.numbers());
+      for (std::size_t share = 0; share < shares.size(); ++share) {
+        const Position position(shares[share], count);
+        values[share * rows.size() + row] =
+            value_at(position, select.find(position.ranks), is_defined);
+      }
+    }
+    return shape_.empty() ? values[0] : reshape(stack(values, 0), shape_);
+  }
+
+  Expr x_;
+  Axes axes_;
+  Axes kept_;
+  Expr shares_;
+  Between between_;
+  bool skips_nan_;
+  Type type_;
+  Size length_;
+  Shape shape_;
+  SortKeys keys_;
+};
 
 Expr quantiles(const Call& call, const Expr& q, Between between, bool skips_nan) {
   const Expr x = call["x"];
   Axes axes = listed_axes(call, "axis", x.rank());
-  const Expr result = row_quantiles(as_rows(x, axes), q, between, skips_nan);
+  const Expr result = Quantiles(x, axes, q, between, skips_nan).result();
   if (!call.flag("keepdims")) return result;
   for (std::size_t& axis : axes) axis += q.rank();
   return with_unit_axes(result, axes);

@@ -62,6 +62,10 @@ bool is_late(const Size& size) {
 
 bool is_empty(const Size& size) { return !is_late(size) && !less(0, size); }
 
+bool may_reach(const Size& size, std::int64_t least) {
+  return is_late(size) ? size.sample() >= least : !less(size, least);
+}
+
 std::vector<Expr> coordinates(ExprPool& pool, const Shape& shape) {
   if (shape.size() > max_rank) {
     fail(fmt::format("this needs {} axes, and an array has at most {}", shape.size(), max_rank));

@@ -32,6 +32,18 @@ def test_a_sort_that_does_not_fit_is_refused(device):
         perch.loads(text, device=device, memory=10_000)(x=np.ones(100_000, np.float32))
 
 
+def test_quantiles_of_a_long_array_are_counted_in_chunks(device):
+    text = """
+    pipeline.outputs = ["middle", "ends"]
+    inputs.x = "f32"
+    nodes = { middle = "median(x)", ends = "nanquantile(x, [0, 1], axis=0)" }
+    """
+    x = np.random.default_rng(5).normal(size=(300_000, 2)).astype(np.float32)
+    results = perch.loads(text, device=device, memory=1_500_000)(x=x)
+    assert results["middle"] == np.median(x)
+    np.testing.assert_array_equal(results["ends"], [x.min(axis=0), x.max(axis=0)])
+
+
 def test_the_dask_example(capsys):
     pytest.importorskip("dask.array")
     expected = runpy.run_path(str(EXAMPLES / "calibrate.py"))["results"]["celsius"].mean()

@@ -17,11 +17,11 @@ class BinCounts {
  private:
   const Histogram& histogram_;
   // Neighbours count in different copies, so that they do not wait for each other when they fall
-  // in one bin. Each copy ends with a bin for what is out of range.
+  // in one bin. Each copy ends with a few bins for what is out of range, for the same reason.
   std::size_t copies_;
   std::vector<std::int64_t> counts_;
   Operation lesser_;
-  std::array<std::uint32_t, group_length> beyond_;  // that bin
+  std::array<std::uint32_t, group_length> beyond_;  // those bins, in turn
   Memory spare_;
 };
 
