@@ -1,6 +1,8 @@
+#include "core/ir/loop.h"
 #include "ops/support/axes.h"
 #include "ops/support/curve.h"
 #include "ops/support/declare.h"
+#include "ops/support/guide.h"
 #include "ops/support/values.h"
 
 namespace perch::ops {
@@ -11,21 +13,45 @@ struct Point {
   Expr y;
 };
 
-// The line through `left` and `right`, at an `x` strictly between them.
-Expr line_at(const Expr& x, const Point& left, const Point& right) {
-  const Expr run = right.x - left.x;
-  const Expr slope = (right.y - left.y) / run;
-  const Expr usual = slope * (x - left.x) + left.y;
+struct Segment {
+  Point left;
+  Point right;
+};
 
-  // That is NumPy's formula, but its slope may overflow or underflow, and its ends be infinite.
-  const double least_normal = x.type() == Type::f64 ? std::numeric_limits<double>::min()
-                                                    : std::numeric_limits<float>::min();
-  const Expr is_sound = is_finite(usual) & (apply(Prim::abs, {slope}) >= least_normal);
-  const Expr scale = where(is_finite(run), 1, typed(x, 0.5, x.type()));
+Segment segment_from(const Curve& xs, const Curve& ys, const Expr& lower) {
+  const bool has_two = xs.length().is_fixed() && xs.size() > 1;
+  const Expr upper = has_two ? lower + 1 : minimum(lower + 1, xs.last());
+  return {{xs[lower], ys[lower]}, {xs[upper], ys[upper]}};
+}
+
+// The line at an `x` strictly within the segment, whose slope may overflow or underflow, and whose
+// ends may be infinite.
+Expr line_without_slope(const Expr& x, const Segment& segment) {
+  const auto& [left, right] = segment;
+  const Expr scale = where(is_finite(right.x - left.x), 1, typed(x, 0.5, x.type()));
   const Expr start = -(left.x * scale);
   const Expr share = multiply_add(x, scale, start) / multiply_add(right.x, scale, start);
   // The share is NaN after a breakpoint at -inf, from which any finite x is all the way.
-  return where(is_sound | is_nan(x), usual, mix(left.y, right.y, apply(Prim::fmin, {share, 1})));
+  return mix(left.y, right.y, apply(Prim::fmin, {share, 1}));
+}
+
+// The segment that starts at `lower`, at `x`. It is level beyond its ends.
+Expr line_at(const Expr& x, const Curve& xs, const Curve& ys, const Expr& lower) {
+  const auto [left, right] = segment_from(xs, ys, lower);
+  const Expr slope = (right.y - left.y) / (right.x - left.x);
+  const Expr as_numpy = slope * (x - left.x) + left.y;
+  const Expr is_before = x <= left.x;
+  const Expr is_after = x >= right.x;
+  const Expr usual = where(is_after, right.y, where(is_before, left.y, as_numpy));
+
+  const double least_normal = x.type() == Type::f64 ? std::numeric_limits<double>::min()
+                                                    : std::numeric_limits<float>::min();
+  const Expr has_slope = (apply(Prim::abs, {slope}) >= least_normal) | equal(left.y, right.y);
+  const Expr is_sound = (is_finite(as_numpy) & has_slope) | is_before | is_after | is_nan(x);
+  // A loop of one round is a branch, and the round in the index keeps the rare work inside it.
+  return loop(number(x.pool(), 1), {usual}, [&](const auto&, const Expr& round) -> LoopStep {
+    return {{line_without_slope(x, segment_from(xs, ys, lower + round))}, is_sound};
+  })[0];
 }
 
 Expr interpolated(const Call& call) {
@@ -43,15 +69,11 @@ Expr interpolated(const Call& call) {
   xs.require_entries();
   require(is_rising(xs.table()), "the \"xs\" of interp must be in rising order, with no NaN");
 
-  const Expr passed = count_leading(xs, [&](const Expr& knot) { return knot <= x; });
-  const Expr lower = maximum(passed - 1, 0);
-  const Expr upper = minimum(passed, xs.last());
-  const Point left{xs[lower], ys[lower]};
-  const Point right{xs[upper], ys[upper]};
-  const Expr is_on_a_point = (x <= left.x) | (x >= right.x);
-  Expr y = where(is_on_a_point, left.y, line_at(x, left, right));
-  if (call.has("left")) y = where(x < left.x, cast(call["left"], type), y);
-  return call.has("right") ? where(x > right.x, cast(call["right"], type), y) : y;
+  const Expr passed = count_passed(xs, x, [&](const Expr& knot) { return ~(x < knot); });
+  const Expr lower = maximum(minimum(passed, xs.last()) - 1, 0);
+  Expr y = line_at(x, xs, ys, lower);
+  if (call.has("left")) y = where(x < xs[0], cast(call["left"], type), y);
+  return call.has("right") ? where(x > xs[xs.last()], cast(call["right"], type), y) : y;
 }
 
 Expr zeros_like(const Expr& x) { return broadcast_to(typed(x, 0, Type::i64), x.shape()); }
@@ -66,7 +88,9 @@ Expr bin_numbers(const Call& call) {
   require(where(rises, is_rising(bins.table()), is_rising(bins[backwards])),
           "the \"bins\" of digitize must be in rising or in falling order, with no NaN");
   const auto is_passed = [&](const Expr& edge) { return (right ? x <= edge : x < edge) ^ rises; };
-  return cast(count_leading(bins, is_passed), Type::i64);
+  const Expr passed = count_passed(bins, x, is_passed);
+  // NaN is above every edge, and so before all that fall.
+  return cast(is_float(x.type()) ? where(rises | equal(x, x), passed, 0) : passed, Type::i64);
 }
 
 Expr insertion_points(const Call& call) {
@@ -77,7 +101,7 @@ Expr insertion_points(const Call& call) {
   const auto is_passed = [&](const Expr& known) {
     return right ? (known <= x) | is_nan(x) : (known < x) | (is_nan(x) & ~is_nan(known));
   };
-  return cast(count_leading(table, is_passed), Type::i64);
+  return cast(count_passed(table, x, is_passed), Type::i64);
 }
 
 }  // namespace

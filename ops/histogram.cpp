@@ -4,6 +4,7 @@
 #include "ops/support/axes.h"
 #include "ops/support/curve.h"
 #include "ops/support/declare.h"
+#include "ops/support/guide.h"
 #include "ops/support/values.h"
 
 namespace perch::ops {
@@ -142,7 +143,7 @@ Expr count_uneven(const Call& call, const Expr& values) {
   const Curve edges(call, "bins", by_value ? given.type() : in_float);
   require(number(x.pool(), edges.length()) >= 2, "a list of edges needs at least two");
   require(is_rising(edges.table()), "a histogram's edges must be in rising order, with no NaN");
-  const Expr bin = count_leading(edges, [&](const Expr& edge) { return edge <= x; }) - 1;
+  const Expr bin = count_passed(edges, x, [&](const Expr& edge) { return ~(x < edge); }) - 1;
   const Expr on_last_edge = equal(x, edges[edges.last()]);
   const Expr counts = count_bins(where(on_last_edge, edges.last() - 1, bin),
                                  std::max<std::int64_t>(at_most(edges.length()) - 1, 1));

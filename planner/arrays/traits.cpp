@@ -62,6 +62,8 @@ void inherit(const Problem& problem, std::vector<Traits>& traits, ExprId id) {
     }
     if (!from.grown && sample_count(operand.shape) >= count) own.grown = false;
   }
+  // What a search finds in a table may be far larger than the table, and not fit its place.
+  if (node.prim == Prim::loop_result) own.pin.reset();
   own.cost += own_cost(problem, node);
 }
 
