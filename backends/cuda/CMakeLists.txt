@@ -9,7 +9,7 @@ else()
   list(FILTER sources EXCLUDE REGEX "/toolkit/[^/]*$")
 endif()
 
-file(GLOB preludes CONFIGURE_DEPENDS codegen/prelude/*.cuh export/prelude/*.cuh)
+file(GLOB preludes CONFIGURE_DEPENDS codegen/prelude/*.cuh compile/*.cuh export/prelude/*.cuh)
 foreach(prelude ${preludes} ${PROJECT_SOURCE_DIR}/backends/common/stamp.h
                 ${PROJECT_SOURCE_DIR}/core/ir/scalar/algebra.cuh)
   get_filename_component(name ${prelude} NAME_WE)

@@ -23,8 +23,8 @@ struct ExecutorOptions {
 [[nodiscard]] std::unique_ptr<Executor> make_executor(std::shared_ptr<const Plan> plan,
                                                       ExecutorOptions options);
 
-// The Thrust launcher: builds the plan's Thrust file with nvcc, and runs that. The plan must have
-// been made without shared memory. Its runs cannot be captured or profiled.
+// The Thrust launcher: builds the plan's Thrust file with nvcc, and runs that. Its runs cannot be
+// profiled.
 [[nodiscard]] std::unique_ptr<Executor> make_thrust_executor(std::shared_ptr<const Plan> plan,
                                                              ExecutorOptions options);
 

@@ -87,6 +87,8 @@ Command plan_command() {
           {"--shape", &flags->shapes, "NAME=SHAPE", "The shape of an input, such as 1000x3"},
           {"--memory", &flags->memory, "SIZE", "Show the chunks and passes that fit, as in 256M"},
           {"--split", &flags->split, "AXIS", "The axis to cut into chunks"},
+          {"--capturable", &flags->pipeline.options.capturable, "",
+           "Plan for a CUDA graph that is to see new values"},
           {"--json", &flags->json, "", "Print the plan as JSON"},
           {"--emit", &flags->emit, "KIND", "Print cuda, ptx, thrust, dot or html"},
           {"--dump", &flags->dump, "STAGE",

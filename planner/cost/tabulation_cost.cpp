@@ -26,7 +26,7 @@ double tabulation_gain(const TabulationCase& chain, const Target& target) {
     return predict(work, usage_of(table, placement, work, target), target);
   };
   double looked_up = time_in(Placement::global);
-  if (chain.allow_shared && table.bytes <= target.limits.shared_bytes) {
+  if (table.bytes <= target.limits.shared_bytes) {
     looked_up = std::min(looked_up, time_in(Placement::shared));
   }
   return computed - looked_up - change_rate(chain.changes, target) * predict(fill, {}, target);

@@ -11,7 +11,6 @@ struct TabulationCase {
   Changes changes = Changes::often;  // of the uniforms that the table is filled from
   double elements = 0;               // lookups in a run
   double bytes_per_element = 0;      // that the kernel moves through memory in either case
-  bool allow_shared = true;
 };
 
 // The microseconds that the table saves in a run, filling included; negative if it loses.

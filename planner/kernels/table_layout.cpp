@@ -112,8 +112,7 @@ class TableLayout {
   }
 
   void choose(const RowReads& reads) {
-    const std::int64_t room =
-        problem_.request.allow_shared ? problem_.target.limits.shared_bytes - collective_bytes : 0;
+    const std::int64_t room = problem_.target.limits.shared_bytes - collective_bytes;
     const auto fits = [&](std::int64_t width) {
       return (reads.rows * width + padded_width) * entry_bytes <= room;
     };

@@ -89,8 +89,7 @@ class Tabulator {
                          .entry_bytes = static_cast<std::int64_t>(size_of(pool_[end].type)),
                          .changes = changes_behind(end),
                          .elements = draft_.typical_count,
-                         .bytes_per_element = bytes_per_element_,
-                         .allow_shared = problem_.request.allow_shared};
+                         .bytes_per_element = bytes_per_element_};
     const IsLeaf given = [&](ExprId id) {
       return id == key || (id != end && ends_.contains(id)) ||
              (keys_[id] == only_uniforms && !pool_[id].in_loop());

@@ -71,9 +71,7 @@ const char* PlacementSearch::illegal_reason(const Candidate& candidate, Placemen
   if (placement == Placement::global) return nullptr;
   if (value.bytes < 0) return "its size follows the shapes of a run";
   if (value.bytes == 0) return "it is empty";
-  if (placement == Placement::shared) {
-    return request_.allow_shared ? nullptr : "the Thrust launcher has no shared memory";
-  }
+  if (placement == Placement::shared) return nullptr;
   if (!value.on_host) return "it is on the device, and the host fills that block";
   if (placement == Placement::args && request_.capturable && value.changes != Changes::never) {
     return "it can change, and a captured graph freezes its arguments";
@@ -182,8 +180,7 @@ void PlacementSearch::place_histograms(Assignment& assignment) const {
   for (const Histogram& histogram : kernel_.histograms) {
     // One more counter takes the values that are in no bin.
     std::int64_t bytes = round_up((histogram.bins + 1) * counter_bytes, staging_unit);
-    if (!request_.allow_shared || bytes > free_bytes(Placement::shared, assignment.total))
-      bytes = 0;
+    if (bytes > free_bytes(Placement::shared, assignment.total)) bytes = 0;
     assignment.histogram_bytes.push_back(bytes);
     assignment.total.shared_bytes += bytes;
   }

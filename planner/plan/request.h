@@ -24,8 +24,7 @@ struct PlanRequest {
   // By the name of a uniform, a table or a value that the plan made; these override the graph's.
   std::map<std::string, Placement> pins;
   Passes passes;
-  bool allow_shared = true;  // false under the Thrust launcher
-  bool capturable = false;   // keeps every value that can change out of the arguments
+  bool capturable = false;  // keeps every value that can change out of the arguments
 };
 
 }  // namespace perch

@@ -13,8 +13,8 @@ std::uint64_t next_id() {
   return ++last;
 }
 
-PlanRequest request_from(const Options& options, bool uses_thrust) {
-  PlanRequest request{.allow_shared = !uses_thrust, .capturable = options.capturable};
+PlanRequest request_from(const Options& options) {
+  PlanRequest request{.capturable = options.capturable};
   for (const auto& [name, place] : options.place) request.pins[name] = parse_placement(place);
   Passes& passes = request.passes;
   bool* const switches[] = {&passes.share,    &passes.hoist,     &passes.fuse,
@@ -43,7 +43,7 @@ SharedState::SharedState(Graph described, Options chosen)
       options(std::move(chosen)),
       live(liveness_of(graph)),
       uses_thrust(choose("launcher", lower_case(options.launcher), {"nvrtc", "thrust"}) == 1),
-      request(request_from(options, uses_thrust)),
+      request(request_from(options)),
       device(options) {
   if (options.threads < 0) fail(fmt::format("cannot run on {} threads", options.threads));
   const Ranks& ranks = options.ranks;

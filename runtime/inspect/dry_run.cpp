@@ -172,9 +172,8 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
                const std::optional<MemoryQuery>& memory) {
   const SharedState& shared = engine.shared();
   PlanRequest request = shared.request;
-  if (format_of(query) == Format::thrust) {
-    if (query.archs.size() > 1) fail("a Thrust file is for one architecture", "name the oldest.");
-    request.allow_shared = false;
+  if (format_of(query) == Format::thrust && query.archs.size() > 1) {
+    fail("a Thrust file is for one architecture", "name the oldest.");
   }
   const QueriedRun run = run_for(engine, query);
   request.strides = run.strides;

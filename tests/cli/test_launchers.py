@@ -1,6 +1,7 @@
 """Both launchers and the kernel cache, through the command."""
 
 import os
+import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -88,11 +89,25 @@ def test_nvcc_builds_what_is_emitted(command):
 
 
 def test_what_thrust_cannot_express_is_refused_by_its_node(command):
-    zeros = ", ".join(["0"] * 8100)
-    table = f'[tables]\nt = {{ type = "f32", place = "args", values = [{zeros}] }}'
-    command.pipeline('"i32"', "t[x]", table)
+    tables = "".join(
+        f'tables.{name} = {{ expr = "i", size = 9000, type = "i32", place = "constant" }}\n'
+        for name in "tu"
+    )
+    nodes = 'nodes.top = "max(t[x])"\nnodes.y = "u[x + top]"'
+    command.save("p.toml", f'pipeline.outputs = ["y"]\ninputs.x = "i32"\n{tables}{nodes}')
     refusal = command("plan", "p.toml", "--emit=thrust", "--arch=sm_90", status=2).stderr
     assert 'cannot express "y"' in refusal
+
+
+@pytest.mark.parametrize("name", ["tone_curve", "equalise", "colour_grade", "ecg"])
+def test_an_emitted_file_holds_the_kernels_of_the_default_launcher(command, name):
+    cuda, thrust = (
+        command("plan", PIPELINES / f"{name}.toml", f"--emit={kind}", "--arch=sm_90").stdout
+        for kind in ("cuda", "thrust")
+    )
+    entries = re.findall(r'^extern "C" (__global__.*?^})$', cuda, re.MULTILINE | re.DOTALL)
+    assert entries
+    assert [entry for entry in entries if entry not in thrust] == []
 
 
 def test_names_stay_text_in_the_emitted_file(command):
@@ -120,6 +135,47 @@ def test_a_program_uses_an_emitted_file_and_its_body(gpu):
         '"celsius" has the wrong shape',
         '"average" is missing',
         '"average" overlaps "celsius"',
+    ]
+
+
+def test_emitted_files_stage_tables_and_are_captured_in_one_program(command, request):
+    def emit(name, text, *flags):
+        command.save(f"{name}.toml", text)
+        command.save(f"{name}.cu", command("plan", f"{name}.toml", "--emit=thrust", *flags).stdout)
+
+    def lookup(entries):
+        return f"""
+            pipeline.outputs = ["y", "counts", "sums"]
+            inputs.x = {{ type = "i32", shape = ["rows", "columns"] }}
+            uniforms.gain = {{ value = 1, type = "i32" }}
+            tables.t = {{ expr = "i % 251 * 5", size = {entries}, type = "i32", place = "shared" }}
+            nodes.y = "t[x] * gain"
+            nodes.counts = "histogram(y, bins=4, lo=0, hi=4096)"
+            nodes.sums = "sum(y, axis=1)"
+            """
+
+    # No GPU has as much shared memory as this one.
+    limits = "limits = { shared_bytes = 400000, shared_bytes_per_sm = 401024 }"
+    command.save("large.toml", f'format = 1\nbase = "sm_75"\n{limits}')
+    emit("staged", lookup(256), "--arch=sm_75", "--shape=x=3x100003", "--capturable")
+    emit("roomy", lookup(70000), "--arch=large.toml", "--shape=x=3x100003")
+    emit("kept", 'pipeline.outputs = ["y"]\ninputs.x = "i32"\nnodes.y = "compress(x > 0, x)"')
+    nvcc("-arch=sm_75", "-I.", ROOT / "tests/gpu/emitted_files_together.cu", "-o", "user")
+    request.getfixturevalue("gpu")
+
+    def expected(gain):
+        y = np.arange(3 * 100_003).reshape(3, -1) % 251 * 5 * gain
+        return " ".join(map(str, [y[-1, -1], *np.histogram(y, 4, (0, 4096))[0], *y.sum(axis=1)]))
+
+    assert subprocess.run(["./user"], stdout=subprocess.PIPE, text=True).stdout.splitlines() == [
+        "own kernel: 35",
+        f"run: {expected(1)}",
+        f"updated graph: {expected(3)}",
+        f"other graph: {expected(2)}",
+        f"less shared memory: {expected(1)}",
+        '"y" waits for its length, so no CUDA graph can capture it',
+        "a CUDA graph would keep the values that this pipeline passes as arguments: "
+        "export it with --capturable",
     ]
 
 

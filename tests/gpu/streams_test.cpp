@@ -219,14 +219,14 @@ TEST_F(Streams, RefuseHostMemoryThatIsPassedAsDeviceMemory) {
   EXPECT_THAT(run_on<float>(pipeline, x), ElementsAre(2, 3));
 }
 
-TEST_F(Graphs, ReplayWithNewValuesEvenIfTheFirstRunWasCaptured) {
+void expect_replays_with_new_values(const std::string& launcher) {
   const DeviceVector<float> x(std::vector{0.0F, 1.0F, 2.0F});
   const DeviceVector<float> y(3);
   for (const unsigned flags : {cudaStreamNonBlocking, cudaStreamDefault}) {
     Pipeline pipeline =
         on_gpu("f32", "cumsum(cumsum(t)[i32(x)] * sqrt(s) + max(x))",
                "[uniforms]\ns = 4.0\n[tables]\nt = { values = [1, 1, 1], type = 'f32' }",
-               {.capturable = true});
+               {.launcher = launcher, .capturable = true});
     const OwnStream stream(flags);
     const auto run = [&] { pipeline.run_into({{"x", x.all()}}, {{"y", y.all()}}, stream); };
     if (flags == cudaStreamDefault) pipeline.run_into({{"x", x.all()}}, {{"y", y.all()}});
@@ -246,6 +246,14 @@ TEST_F(Graphs, ReplayWithNewValuesEvenIfTheFirstRunWasCaptured) {
     graph.replay();
     EXPECT_THAT(y.read(), ElementsAre(5, 10, 15));
   }
+}
+
+TEST_F(Graphs, ReplayWithNewValuesEvenIfTheFirstRunWasCaptured) {
+  expect_replays_with_new_values("nvrtc");
+}
+
+TEST_F(Graphs, ReplayWithNewValuesUnderTheThrustLauncher) {
+  expect_replays_with_new_values("thrust");
 }
 
 TEST_F(Graphs, RefuseANodeThatWaitsForItsLength) {

@@ -116,7 +116,7 @@ TEST(RandomPipelines, PlanWithinBudgetsAndTheSameEachTime) {
   for (std::uint64_t seed = 0; seed < seed_count(); ++seed) {
     const Graph graph = RandomPipeline(seed).graph();
     const Dims shape{RandomPipeline::rows, std::int64_t{1000} << (8 * (seed % 3))};
-    const PlanRequest request{.allow_shared = seed % 5 != 4, .capturable = seed % 7 == 6};
+    const PlanRequest request{.capturable = seed % 7 == 6};
     for (const Target& target : targets) {
       SCOPED_TRACE(fmt::format("seed {} on {}", seed, target.name));
       const Plan plan = test::plan_of(graph, target, request, {shape, shape});
@@ -124,7 +124,6 @@ TEST(RandomPipelines, PlanWithinBudgetsAndTheSameEachTime) {
       const Plan again = test::plan_of(graph, target, request, {shape, shape});
       EXPECT_EQ(plan_json({&plan, 1}), plan_json({&again, 1}));
       for (const Kernel& kernel : plan.kernels) {
-        EXPECT_TRUE(request.allow_shared || kernel.shared_bytes == 0);
         for (const Operand& operand : kernel.operands) {
           seen[operand.placement] += operand.placed;
           tabulated += plan.buffers[operand.buffer].tabulated;

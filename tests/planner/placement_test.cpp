@@ -131,8 +131,6 @@ TEST(Placing, AnImpossiblePinIsAnErrorAtTheValue) {
   EXPECT_THAT(pin_refusal(table, "sm_90", Placement::constant), HasSubstr("needs 65540 bytes"));
   EXPECT_THAT(pin_refusal(table, "sm_90", Placement::args), HasSubstr("probe:6:"));
   EXPECT_THAT(pin_refusal(table, "sm_75", Placement::shared), HasSubstr("65536 free"));
-  EXPECT_THAT(pin_refusal(table, "sm_90", Placement::shared, {.allow_shared = false}),
-              HasSubstr("Thrust"));
   const Probe scalar{Pattern::uniform, {1}, long_array, Changes::often};
   EXPECT_THAT(pin_refusal(scalar, "sm_90", Placement::args, {.capturable = true}),
               HasSubstr("captured"));

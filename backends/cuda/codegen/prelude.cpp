@@ -25,11 +25,11 @@ std::vector<std::string_view> prelude_names_in(std::string_view text) {
 }
 
 // All but each file's heading.
-std::vector<std::string_view> prelude_paragraphs() {
+std::vector<std::string_view> prelude_paragraphs(std::string_view more) {
   std::vector<std::string_view> paragraphs;
   for (const std::string_view file :
        {embedded::prelude_arithmetic(), embedded::prelude_algebra(), embedded::prelude_blocks(),
-        embedded::prelude_collectives()}) {
+        embedded::prelude_collectives(), more}) {
     for (std::size_t gap = file.find("\n\n"); gap != std::string_view::npos;) {
       const std::size_t start = gap + 2;
       gap = file.find("\n\n", start);
@@ -42,10 +42,10 @@ std::vector<std::string_view> prelude_paragraphs() {
 
 }  // namespace
 
-std::string prelude_for(std::string_view code) {
+std::string prelude_for(std::string_view code, std::string_view more) {
   const std::vector<std::string_view> used = prelude_names_in(code);
   std::set<std::string_view> needed(used.begin(), used.end());
-  const std::vector<std::string_view> paragraphs = prelude_paragraphs();
+  const std::vector<std::string_view> paragraphs = prelude_paragraphs(more);
   std::string text;
   // A paragraph uses only those before it.
   for (auto paragraph = paragraphs.rbegin(); paragraph != paragraphs.rend(); ++paragraph) {

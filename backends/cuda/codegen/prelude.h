@@ -4,7 +4,8 @@
 
 namespace perch::cuda {
 
-// The definitions from prelude/ that `code` needs, and no others.
-[[nodiscard]] std::string prelude_for(std::string_view code);
+// The definitions from prelude/ that `code` needs, and no others. `more` is one further file of
+// the same form.
+[[nodiscard]] std::string prelude_for(std::string_view code, std::string_view more = "");
 
 }  // namespace perch::cuda

@@ -24,6 +24,16 @@ void FileWriter::open_when_stale(std::span<const BufferId> reads, bool reads_siz
   open("when_stale({}, {}, {}, {}, [&]", jobs_++, braced(reads), reads_sizes, braced(writes));
 }
 
+void FileWriter::open_setup(const Step& step) {
+  open("set_up({}, {}, {}, [&]", jobs_++, braced(step.reads), braced(step.writes));
+}
+
+void FileWriter::reserve(BufferId id) {
+  const Buffer& buffer = plan.buffers[id];
+  if (buffer.origin != Buffer::Origin::device) return;
+  line("reserve({}, {} * sizeof({}));", id, size(buffer.count), buffer.type);
+}
+
 std::string string_literal(std::string_view text) {
   std::string quoted = "\"";
   for (const char letter : text) {

@@ -26,6 +26,9 @@ class FileWriter : public Writer {
   // Opens a block that runs only if what it reads has changed. `close(");")` ends it.
   void open_when_stale(std::span<const BufferId> reads, bool reads_sizes,
                        std::span<const BufferId> writes);
+  void open_setup(const Step& step);
+  // Makes room for a buffer that a step fills, unless it is the caller's.
+  void reserve(BufferId id);
 
  private:
   int jobs_ = 0;
@@ -40,7 +43,11 @@ template <class Numbers>
   return fmt::format("{{{}}}", fmt::join(numbers, ", "));
 }
 
-// For each kernel its body, its functor and `..._arguments`; then `queue_steps`.
+// A kernel's device code, and `..._arguments`.
+void write_kernel(FileWriter& out, const Kernel& kernel);
+// The statements that launch it, which may end in a `return`.
+void write_kernel_step(FileWriter& out, const Kernel& kernel);
+// Each kernel, and then `queue_steps`.
 void write_device_steps(FileWriter& out);
 // The constructor, `precompute` and `compute_sizes`, after everything else that uses a size.
 // Without a graph, the uniforms and tables start as zeros.

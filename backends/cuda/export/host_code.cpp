@@ -43,6 +43,25 @@ void write_first_value(FileWriter& out, BufferId id, const Array& value) {
   out.line("set_bytes({0}, first{0});", id);
 }
 
+// What stands in the way of a CUDA graph, or of new values for one.
+void write_capture_limits(FileWriter& out) {
+  const Plan& plan = out.plan;
+  const auto compress =
+      std::ranges::find(plan.algorithms, Algorithm::Kind::compress, &Algorithm::kind);
+  if (compress != plan.algorithms.end()) {
+    out.line("waiting_node_ = {};", string_literal(compress->op));
+  }
+  const auto is_frozen = [&](const Operand& operand) {
+    return operand.placement == Placement::args &&
+           plan.buffers[operand.buffer].changes != Changes::never;
+  };
+  if (std::ranges::any_of(plan.kernels, [&](const Kernel& kernel) {
+        return std::ranges::any_of(kernel.operands, is_frozen);
+      })) {
+    out.line("has_values_in_arguments_ = true;");
+  }
+}
+
 void write_constructor(FileWriter& out, const Graph* graph) {
   const Plan& plan = out.plan;
   const bool has_constants =
@@ -51,6 +70,7 @@ void write_constructor(FileWriter& out, const Graph* graph) {
   out.open("Pipeline::Pipeline() : Runner({}, {}, {})", plan.buffers.size(), plan.sizes.size(),
            has_constants);
   write_ports(out);
+  write_capture_limits(out);
   std::set<std::size_t> settable;
   for (BufferId id{}; id < std::ssize(plan.buffers); ++id) {
     const Buffer& buffer = plan.buffers[id];
@@ -152,8 +172,8 @@ void write_host_code(FileWriter& out, const Graph* graph) {
 
   write_size_program(out);
 
-  out.open("perch_aot::Turns& Pipeline::shared_turns(unsigned long long context)");
-  out.line("return perch_aot::turns_of<Pipeline>(context);");
+  out.open("perch_aot::v2::Turns& Pipeline::shared_turns(unsigned long long context)");
+  out.line("return perch_aot::v2::turns_of<Pipeline>(context);");
   out.close();
 }
 

@@ -6,10 +6,9 @@
 
 namespace perch::cuda {
 
-// A self-contained CUDA file that carries out `plan` with Thrust and CUB, for any shapes that pass
-// its guards. Its uniforms and tables start with their values in `graph`. The plan must have been
-// made without shared memory. Throws, naming the node, if it has a step that the file cannot
-// express.
+// A self-contained CUDA file that carries out `plan` with its generated kernels and CUB, for any
+// shapes that pass its guards. Its uniforms and tables start with their values in `graph`. Throws,
+// naming the node, if it has a step that the file cannot express.
 [[nodiscard]] std::string thrust_source(const Plan& plan, const Graph& graph);
 
 // That file as the launcher builds it: with entry points, and no value that may change.

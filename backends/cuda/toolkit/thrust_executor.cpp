@@ -44,30 +44,33 @@ class ThrustExecutor final : public Executor {
       ports_[port] = {ports[port], layout.shape.begin(), layout.shape.size(),
                       layout.strides.begin(), layout.strides.size()};
     }
-    for (BufferId id{}; id < std::ssize(new_values_); ++id) {
-      const bool changed = std::exchange(sent_versions_[id], host.version(id)) != host.version(id);
-      new_values_[id] = changed ? host.data(id) : nullptr;
-    }
-    lengths_.assign(plan_->buffers.size(), -1);
-    PerchEntryCall call{ports_.data(), new_values_.data(), lengths_.data(), stream,
-                        this,          allocate_block,     release_block};
-    const ContextScope scope(*options_.context);
-    run_(&pipeline_, &call);
-    if (allocation_failure_) std::rethrow_exception(std::exchange(allocation_failure_, nullptr));
-    if (call.callers_fault) fail(call.failure);
-    if (call.failure[0] != '\0')
-      fail_machine(fmt::format("cannot run on the GPU: {}", call.failure));
+    call_file(host, ports_.data(), stream);
     for (const Step& step : plan_->steps) {
       const BufferId result = step.is_kernel ? no_buffer : plan_->algorithms[step.index].result;
       if (result >= 0 && lengths_[result] >= 0) host.set_length(result, lengths_[result]);
     }
   }
 
-  void update(HostState&, CUstream) override {
-    fail("a CUDA graph cannot capture a run of the Thrust launcher", "use the launcher nvrtc.");
-  }
+  void update(HostState& host, CUstream stream) override { call_file(host, nullptr, stream); }
 
  private:
+  void call_file(const HostState& host, const PerchEntryCall::Port* ports, CUstream stream) {
+    for (BufferId id{}; id < std::ssize(new_values_); ++id) {
+      const bool changed = std::exchange(sent_versions_[id], host.version(id)) != host.version(id);
+      new_values_[id] = changed ? host.data(id) : nullptr;
+    }
+    lengths_.assign(plan_->buffers.size(), -1);
+    PerchEntryCall call{ports, new_values_.data(), lengths_.data(), stream,
+                        this,  allocate_block,     release_block};
+    // The file's own CUDA runtime may be starting up while a capture is open.
+    const HousekeepingScope scope(*options_.context);
+    run_(&pipeline_, &call);
+    if (allocation_failure_) std::rethrow_exception(std::exchange(allocation_failure_, nullptr));
+    if (call.callers_fault) fail(call.failure);
+    if (call.failure[0] != '\0')
+      fail_machine(fmt::format("cannot run on the GPU: {}", call.failure));
+  }
+
   static void* allocate_block(void* owner, std::size_t bytes) {
     auto& self = *static_cast<ThrustExecutor*>(owner);
     try {

@@ -11,7 +11,7 @@
 #include <cub/device/device_select.cuh>
 
 namespace perch_aot {
-inline namespace v1 {
+namespace v2 {
 
 template <class To>
 struct Convert {
@@ -109,5 +109,6 @@ cudaError_t compress(void* workspace, std::size_t& bytes, CopyElement copy, cons
                                     stream);
 }
 
-}  // namespace v1
+}  // namespace v2
+using namespace v2;
 }  // namespace perch_aot

@@ -11,11 +11,12 @@
 #include <mutex>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
-namespace perch_aot {
-inline namespace v1 {
+namespace perch_aot::v2 {
 
 using Shape = std::vector<std::int64_t>;
 
@@ -82,21 +83,11 @@ inline bool store_number(long double value, Element element, void* place) {
   return true;
 }
 
-// Runs that share device memory queue behind each other, whatever their streams.
-struct Turns {
-  std::mutex mutex;
-  cudaEvent_t last = nullptr;
-  std::map<const void*, std::string> constants;  // what each constant block holds
-};
+inline std::int64_t quotient(std::int64_t a, std::int64_t b) { return b == 0 ? 0 : a / b; }
 
-// A constant block belongs to the program, so all objects of a class share these in each context.
-template <class Pipeline>
-Turns& turns_of(unsigned long long context) {
-  static std::mutex mutex;
-  static auto& turns = *new std::map<unsigned long long, Turns>;  // outlives static pipelines
-  const std::lock_guard<std::mutex> lock(mutex);
-  return turns[context];
+}  // namespace perch_aot::v2
+
+// Not an inline namespace, whose names would be ambiguous beside those of an older file.
+namespace perch_aot {
+using namespace v2;
 }
-
-}  // namespace v1
-}  // namespace perch_aot

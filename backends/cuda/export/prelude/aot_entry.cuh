@@ -7,6 +7,7 @@ class Hosted final : public generated::Pipeline {
     for (const Parameter& parameter : parameters_) {
       if (const void* bytes = call.new_values[parameter.buffer]) set_bytes(parameter.buffer, bytes);
     }
+    if (call.ports == nullptr) return update(call.stream);
     for (std::size_t at = 0; at < ports_.size(); ++at) {
       const PerchEntryCall::Port& port = call.ports[at];
       bind_port(at, {port.shape, port.shape + port.rank},

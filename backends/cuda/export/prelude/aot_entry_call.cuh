@@ -8,7 +8,7 @@ struct PerchEntryCall {
     std::size_t stride_count;
   };
 
-  const Port* ports;
+  const Port* ports;              // null for no run, but new values for a captured one
   const void* const* new_values;  // for each buffer: its bytes if it is a parameter that changed
   std::int64_t* lengths;          // for each buffer: set if a compress step fills it
   CUstream_st* stream;

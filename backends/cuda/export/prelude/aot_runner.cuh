@@ -1,17 +1,9 @@
-namespace perch_aot {
-inline namespace v1 {
+namespace perch_aot::v2 {
 
 // What every generated pipeline has in common. One thread uses an object at a time, on one device.
 // Wrong arguments throw std::invalid_argument, and a failure of CUDA std::runtime_error.
-class Runner {
+class Runner : public DeviceWork {
  public:
-  Runner(const Runner&) = delete;
-  Runner& operator=(const Runner&) = delete;
-  virtual ~Runner() {
-    if (turns_ != nullptr) cudaEventSynchronize(turns_->last);
-    if (own_turns_.last != nullptr) cudaEventDestroy(own_turns_.last);
-  }
-
   // Gives a uniform or table new values, as many as it had, for the runs that follow.
   template <class Number>
   void set(const std::string& name, const std::vector<Number>& values) {
@@ -53,13 +45,25 @@ class Runner {
     run_bound(stream);
   }
 
+  // Queues new values for a graph that has captured a run.
+  void update(cudaStream_t stream = nullptr) {
+    if (has_values_in_arguments_) {
+      throw std::invalid_argument(
+          "a CUDA graph would keep the values that this pipeline passes as arguments: "
+          "export it with --capturable");
+    }
+    if (!captured_) return;
+    precompute();
+    queue_values(stream);
+  }
+
   // For a program that calls a body from its own kernels: does the host's work for `inputs`, after
   // which a kernel's `..._arguments()` queues its uploads in `stream` and gives its arguments.
   void prepare(const std::vector<Array>& inputs, cudaStream_t stream = nullptr) {
     take_inputs(inputs);
-    stream_ = stream;
     precompute();
-    in_turn([] {});
+    if (is_capturing(stream)) throw std::invalid_argument("a CUDA graph cannot capture prepare");
+    in_turn(stream, [] {});
   }
 
  protected:
@@ -82,13 +86,11 @@ class Runner {
   };
 
   Runner(int buffers, int sizes, bool has_constants)
-      : sizes_(sizes), buffers_(buffers + 2), has_constants_(has_constants) {}
+      : DeviceWork(buffers, has_constants), sizes_(sizes) {}
 
   // The generated parts. `compute_sizes` is false if the plan does not hold for the shapes.
   virtual bool compute_sizes() = 0;
   virtual void precompute() = 0;
-  virtual void queue_steps() = 0;
-  virtual Turns& shared_turns(unsigned long long context) = 0;
 
   void declare_host(int buffer, std::size_t bytes) { buffers_[buffer].host.resize(bytes); }
   void set_bytes(int id, const void* bytes) {
@@ -113,9 +115,8 @@ class Runner {
     sized_ = true;
   }
   void run_bound(cudaStream_t stream) {
-    stream_ = stream;
     precompute();
-    in_turn([&] { queue_steps(); });
+    queue_run(stream);
   }
 
   std::int64_t extent(int port, int axis) const { return ports_[port].shape.at(axis); }
@@ -129,76 +130,9 @@ class Runner {
     precompute();
   }
 
-  // Does `work`, which fills `writes`, unless nothing that it reads has changed since it last did.
-  template <class Work>
-  void when_stale(int job, const std::vector<int>& reads, bool reads_sizes,
-                  const std::vector<int>& writes, Work work) {
-    const perch::Stamp now(reads_sizes ? sizes_version_ : 0, reads,
-                           [&](int read) { return buffers_[read].version; });
-    if (!stamps_[job].remake_if_stale(now, work)) return;
-    for (const int written : writes) ++buffers_[written].version;
-  }
-
   template <class T>
   T* host(int buffer) {
     return reinterpret_cast<T*>(buffers_[buffer].host.data());
-  }
-  // A buffer in device memory. One of the host is uploaded first if it has changed.
-  template <class T>
-  T* device(int id) {
-    Buffer& buffer = buffers_[id];
-    if (!buffer.host.empty() && buffer.uploaded != buffer.version) {
-      reserve(id, buffer.host.size());
-      // A copy from ordinary memory has read it by the time it returns.
-      require(cudaMemcpyAsync(buffer.address, buffer.host.data(), buffer.host.size(),
-                              cudaMemcpyHostToDevice, stream_));
-      buffer.uploaded = buffer.version;
-    }
-    return static_cast<T*>(buffer.address);
-  }
-  void* reserve(int id, std::size_t bytes) {
-    Buffer& buffer = buffers_[id];
-    if (bytes <= buffer.capacity) return buffer.address;
-    if (buffer.memory) require(cudaStreamSynchronize(stream_));
-    buffer.memory.reset();
-    buffer.capacity = 0;
-    buffer.memory = allocate(bytes);
-    buffer.capacity = bytes;
-    return buffer.address = buffer.memory.get();
-  }
-  virtual std::shared_ptr<void> allocate(std::size_t bytes) {
-    void* memory = nullptr;
-    require(cudaMalloc(&memory, bytes));
-    return {memory, cudaFree};
-  }
-
-  // Room for what one algorithm leaves for the next.
-  template <class T>
-  T* interim(std::int64_t count) {
-    return static_cast<T*>(reserve(static_cast<int>(buffers_.size()) - 2, count * sizeof(T)));
-  }
-  std::int64_t fetch(const std::int64_t* number) const {
-    std::int64_t value = 0;
-    require(cudaMemcpyAsync(&value, number, sizeof value, cudaMemcpyDeviceToHost, stream_));
-    require(cudaStreamSynchronize(stream_));
-    return value;
-  }
-  // CUB's algorithms are called twice: for the size of their workspace, and then with it.
-  template <class Algorithm>
-  void with_workspace(Algorithm algorithm) {
-    std::size_t bytes = 0;
-    require(algorithm(nullptr, bytes));
-    bytes = std::max<std::size_t>(bytes, 1);
-    require(algorithm(reserve(static_cast<int>(buffers_.size()) - 1, bytes), bytes));
-  }
-
-  template <class Block>
-  void send_constants(const Block& symbol, const Block& values) {
-    std::string bytes(reinterpret_cast<const char*>(&values), sizeof values);
-    if (turns_->constants[&symbol] == bytes) return;
-    require(cudaMemcpyToSymbolAsync(static_cast<const void*>(&symbol), &values, sizeof values, 0,
-                                    cudaMemcpyHostToDevice, stream_));
-    turns_->constants[&symbol] = std::move(bytes);
   }
 
   std::vector<Port> ports_;
@@ -206,18 +140,9 @@ class Runner {
   std::vector<std::string> built_in_;  // parameters whose values are part of the code
   std::vector<std::int64_t> sizes_;
   std::map<int, std::int64_t> lengths_;
-  cudaStream_t stream_ = nullptr;
+  bool has_values_in_arguments_ = false;  // that can change
 
  private:
-  struct Buffer {
-    std::vector<char> host;
-    std::uint64_t version = 1;
-    std::uint64_t uploaded = 0;
-    void* address = nullptr;
-    std::shared_ptr<void> memory;
-    std::size_t capacity = 0;
-  };
-
   const Parameter& parameter_named(const std::string& name) const {
     if (std::count(built_in_.begin(), built_in_.end(), name) != 0) {
       refuse(name, "is built into the code, or not used by it");
@@ -299,37 +224,7 @@ class Runner {
         "the shape of an input, or the length of a compress, does not fit this pipeline");
   }
 
-  template <class Queue>
-  void in_turn(Queue queue) {
-    cudaStreamCaptureStatus capture{};
-    require(cudaStreamIsCapturing(stream_, &capture));
-    if (capture != cudaStreamCaptureStatusNone) {
-      throw std::invalid_argument("a CUDA graph cannot capture a run of the Thrust launcher");
-    }
-    if (turns_ == nullptr) {
-      unsigned long long context = 0;
-      require(cudaStreamGetId(cudaStreamLegacy, &context));
-      turns_ = has_constants_ ? &shared_turns(context) : &own_turns_;
-    }
-    const std::lock_guard<std::mutex> lock(turns_->mutex);
-    if (turns_->last == nullptr) {
-      require(cudaEventCreateWithFlags(&turns_->last, cudaEventDisableTiming));
-    }
-    require(cudaStreamWaitEvent(stream_, turns_->last));
-    const std::shared_ptr<void> record(nullptr,
-                                       [&](void*) { cudaEventRecord(turns_->last, stream_); });
-    queue();
-    require(cudaGetLastError());
-  }
-
-  std::vector<Buffer> buffers_;  // the plan's, then `interim`, then the workspace
-  std::map<int, perch::Stamp> stamps_;
-  std::uint64_t sizes_version_ = 0;
   bool sized_ = false;
-  bool has_constants_;
-  Turns own_turns_;
-  Turns* turns_ = nullptr;
 };
 
-}  // namespace v1
-}  // namespace perch_aot
+}  // namespace perch_aot::v2
