@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -10,37 +11,73 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from . import report
-from .cases import ROOT, Case
-from .formulas import FORMULAS
-from .measure import Row, measure_all
-from .peers import PEERS
+from . import floor, progress, report, schedule
+from .cases import FULL_POWER, Case, select
+from .cuda_peers import CuPy, Thrust
+from .measure import Row
+from .peers import Jax, Numexpr, Peer, Perch, SciPy, Torch, TorchCompile, Variant
+from .schedule import Job
+from .sweep import SWEEP
+from .worker import Setting
+from .workloads import ROOT, WORKLOADS
 
 FORMAT = 1
+PEERS = [Perch, Torch, TorchCompile, Jax, CuPy, Thrust, Peer, SciPy, Numexpr]
+USUAL_PEERS = {
+    "cuda": [Torch, TorchCompile, Jax, CuPy, Thrust],
+    "cpu": [TorchCompile, Peer, SciPy, Numexpr],
+}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python3 -m bench.compare", description=__doc__)
-    add = parser.add_argument
+    add = parser.add_argument_group("what to measure").add_argument
+    patterns: Row = {"nargs": "*", "metavar": "PATTERN"}
+    add("--workloads", help="by name or kind; all of them unless there is --sweep", **patterns)
+    add("--sweep", help="points of the sweep, by name, form or kind; alone, all", **patterns)
+    add("--list", action="store_true", help="print those, and measure nothing")
     add("--devices", nargs="+", choices=["cuda", "cpu"], help="default: all there are")
-    add("--workloads", nargs="+", choices=FORMULAS, default=list(FORMULAS))
-    add("--peers", nargs="+", choices=[peer.name for peer in PEERS], help="default: all installed")
     sizes: Row = {"nargs": "+", "type": int, "choices": range(12, 31), "metavar": "POWER"}
-    add("--gpu-sizes", default=[27, 12, 20, 30], help="powers of two, the main one first", **sizes)
-    add("--cpu-sizes", default=[25, 12, 20], help="likewise", **sizes)
-    cores = len(os.sched_getaffinity(0))
-    add("--threads", nargs="+", type=int, default=[cores], help="the main count first")
+    add("--gpu-sizes", default=[FULL_POWER], help="27 is full size, 26 half; main first", **sizes)
+    add("--cpu-sizes", default=[24], help="likewise", **sizes)
+    threads = sorted({1, len(os.sched_getaffinity(0))})
+    add("--threads", nargs="+", type=int, default=threads, help="the main count first")
     add("--photo", type=Path, help="an RGB PNG file to tile, for curve, tone and cube")
     add("--ecg", type=Path, help="a .npy file of raw counts to tile, for calibrate")
+
+    add = parser.add_argument_group("how").add_argument
+    add("--quick", action="store_true", help="Perch alone, on one device, by the device's clock")
+    add("--peers", nargs="+", choices=[peer.name for peer in PEERS], help="default: all installed")
+    add("--launcher", nargs="+", choices=["nvrtc", "thrust"], default=["nvrtc"], help="each of")
+    add("--arch", nargs="+", default=[], help="also these profiles, or edits: launch.threads=128")
+    add("--compile", choices=["ahead", "in-turn"], help="all on every core; or timed, one by one")
+    add("--patience", type=float, help="the seconds that a case may take: 30, and 300 on a CPU")
+    add("--torch-arrays", action="store_true", help="make and check data with PyTorch on a CPU too")
     add("--build", type=Path, default=ROOT / "build", help="holds python/perch and perch_floor")
     add("--no-floor", action="store_true", help="do not run perch_floor")
-    add("--out", type=Path, default=ROOT / "build" / "compare", help="a folder for the results")
-    add("--results", type=Path, help="measure nothing, and report this JSON file")
+
+    add = parser.add_argument_group("results").add_argument
+    add("--out", type=Path, default=ROOT / "build" / "compare", help="a folder for them")
+    add("--results", nargs="+", type=Path, help="measure nothing, and report these JSON files")
     add("--docs", action="store_true", help="rewrite docs/performance.md, its JSON and its chart")
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if arguments.workloads is None and arguments.sweep is None:
+        arguments.workloads = []
+    try:
+        arguments.chosen = [
+            workload
+            for listed, wanted in ((WORKLOADS, arguments.workloads), (SWEEP, arguments.sweep))
+            if wanted is not None
+            for workload in select(listed, wanted)
+        ]
+    except ValueError as error:
+        parser.error(str(error))
+    return arguments
 
 
 def find_hardware() -> dict[str, str]:
@@ -54,93 +91,106 @@ def find_hardware() -> dict[str, str]:
     return hardware | {"cpu": model[1] if model else os.uname().machine}
 
 
-def list_cases(arguments: argparse.Namespace, device: str) -> list[Case]:
+def list_cases(arguments: argparse.Namespace, device: str) -> Iterator[Case]:
     powers = arguments.gpu_sizes if device == "cuda" else arguments.cpu_sizes
     main_threads, *other_threads = [0] if device == "cuda" else arguments.threads
     sources = dict.fromkeys(["curve", "tone", "cube"], arguments.photo)
     sources["calibrate"] = arguments.ecg
-    cases = []
-    for name in arguments.workloads:
-        cases += [Case(name, power, "", main_threads) for power in powers]
-        cases += [Case(name, powers[0], "", threads) for threads in other_threads]
+    for name in (workload.name for workload in arguments.chosen):
+        yield from (Case(name, power, "", main_threads) for power in powers)
+        yield from (Case(name, powers[0], "", threads) for threads in other_threads)
         if sources.get(name):
-            cases.append(Case(name, powers[0], os.fspath(sources[name]), main_threads))
-    return cases
+            yield Case(name, powers[0], os.fspath(sources[name]), main_threads)
 
 
-def run_floor(arguments: argparse.Namespace, devices: list[str]) -> dict[str, str]:
-    program = arguments.build.resolve() / "perch_floor"
-    runs: list[list[str]] = []
-    if "cuda" in devices:
-        size = ["--sizes", str(arguments.gpu_sizes[0])]
-        runs.append(size)
-        if arguments.photo:
-            photo = ["--photo", str(arguments.photo.resolve())]
-            runs.append([*size, "--workloads", "cube,cube_smooth", *photo])
-    for threads in sorted({1, 2, arguments.threads[0]}) if "cpu" in devices else []:
-        size = ["--sizes", str(arguments.cpu_sizes[0])]
-        runs.append(["--device", "cpu", *size, "--threads", str(threads), "--calls", "5"])
-    texts = {}
-    for flags in runs if program.exists() and not arguments.no_floor else []:
-        with tempfile.TemporaryDirectory() as cache:
-            environment = os.environ | {"PERCH_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"}
-            answer = subprocess.run(
-                [program, *flags], cwd=ROOT, env=environment, capture_output=True, text=True
-            )
-        shown = " ".join(Path(flag).name for flag in flags)
-        texts[f"build/perch_floor {shown}"] = answer.stdout + answer.stderr
-    return texts
+def list_jobs(arguments: argparse.Namespace, setting: Setting) -> list[Job]:
+    named = [peer for peer in PEERS[1:] if peer.name in (arguments.peers or ())]
+    peers = [] if arguments.quick else named if arguments.peers else USUAL_PEERS[setting.device]
+    peers = [peer for peer in peers if setting.device in peer.devices and peer.is_installed()]
+    launchers = arguments.launcher if setting.device == "cuda" else ["nvrtc"]
+    variants = list(itertools.starmap(Variant, itertools.product(launchers, ["", *arguments.arch])))
+    jobs = []
+    for case in list_cases(arguments, setting.device):
+        jobs += [Job(Perch, case, variant) for variant in variants]
+        for peer in peers:  # on a CPU, at the most threads that it can use
+            threads = (max if peer.has_threads else min)(arguments.threads)
+            if peer.covers(case) and case.threads in (0, threads):
+                jobs.append(Job(peer, case))
+    wish = arguments.compile
+    return [
+        replace(job, is_warmed=wish == "ahead" if wish else job.compiles_slowly(setting))
+        for job in jobs
+    ]
 
 
-def measure(arguments: argparse.Namespace, saved: Path) -> None:
+def measure(arguments: argparse.Namespace, saved: Path) -> Row:
     sys.path.insert(0, os.fspath(arguments.build.resolve() / "python"))
     if not find_spec("perch"):
         sys.exit("the perch package is missing: install it, or build with -DPERCH_PYTHON=ON")
     hardware = find_hardware()
-    devices = arguments.devices or list(hardware)
-    if "cuda" in devices and "cuda" not in hardware:
-        sys.exit("nvidia-smi lists no GPU")
+    devices = arguments.devices or list(hardware)[: 1 if arguments.quick else 2]
+    if "cuda" in devices and not ("cuda" in hardware and Torch.is_installed()):
+        sys.exit("a GPU must be listed by nvidia-smi, and needs PyTorch to make and check its data")
     results: Row = {
         "format": FORMAT,
-        "hardware": hardware,
+        "hardware": {device: hardware[device] for device in devices},
         "power": {"cuda": arguments.gpu_sizes[0], "cpu": arguments.cpu_sizes[0]},
-        "floor": run_floor(arguments, devices),
+        "floor": {} if arguments.quick or arguments.no_floor else floor.run(arguments, devices),
         "rows": [],
     }
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        schedule.prepare(Path(folder), "cuda" in devices or arguments.torch_arrays)
+        for device in devices:
+            patience = arguments.patience or (30 if device == "cuda" else 300)
+            setting = Setting(
+                device, Path(folder), arguments.quick, arguments.torch_arrays, patience
+            )
+            jobs = list_jobs(arguments, setting)
+            rows = schedule.run(jobs, setting)
+            for _, same_case in itertools.groupby(jobs, lambda job: job.case):
+                measured = list(itertools.islice(rows, len(list(same_case))))
+                print(progress.lines(measured), flush=True)
+                results["rows"] += measured
+                saved.write_text(json_text(results))
+            next(rows, None)  # lets it stop its workers
+    return results
 
-    def record(rows: list[Row]) -> None:
-        for row in rows:
-            row |= {key: float(f"{row[key]:.5g}") for key in ("ms", "first_ms") if key in row}
-        results["rows"] += rows
-        saved.write_text(json.dumps(results).replace('{"peer"', '\n{"peer"') + "\n")
 
-    record([])
-    names = {"Perch", *(arguments.peers or (peer.name for peer in PEERS))}
-    peers = [peer for peer in PEERS if peer.name in names]
-    measure_all(peers, {device: list_cases(arguments, device) for device in devices}, record)
+def json_text(results: Row) -> str:
+    return json.dumps(results).replace('{"peer"', '\n{"peer"') + "\n"
 
 
 def main() -> int:
     arguments = parse_arguments()
+    if arguments.list:
+        print("\n".join(f"{w.kind:10}{w.name:32}{w.shape}" for w in arguments.chosen))
+        return 0
     arguments.out.mkdir(parents=True, exist_ok=True)
-    saved = arguments.results or arguments.out / "performance.json"
-    if not arguments.results:
-        measure(arguments, saved)
-    text = saved.read_text()
-    results = json.loads(text)
-    if results.get("format") != FORMAT:
-        sys.exit(f"{saved} is not in format {FORMAT}")
-    print(report.tables(results))
-    (arguments.out / "performance.md").write_text(report.tables(results) + "\n")
-    if find_spec("matplotlib"):
-        report.draw_chart(arguments.out / "performance.svg", results)
+    if arguments.results:
+        runs = [json.loads(path.read_text()) for path in arguments.results]
+        if any(run.get("format") != FORMAT for run in runs):
+            sys.exit(f"the results are not in format {FORMAT}")
+        try:
+            results = report.merge(runs)
+        except ValueError as error:
+            sys.exit(str(error))
     else:
-        print("no chart: matplotlib is not installed", file=sys.stderr)
-    if arguments.docs:
-        (ROOT / "docs" / "performance.json").write_text(text)
-        report.rewrite_page(ROOT / "docs" / "performance.md", results)
-        report.draw_chart(ROOT / "docs" / "performance.svg", results)
-    ours = [row for row in results["rows"] if row["peer"] == "Perch"]
+        results = measure(arguments, arguments.out / "performance.json")
+        print(progress.summary(results["rows"]), flush=True)
+    if not arguments.quick:
+        (arguments.out / "performance.md").write_text(report.tables(results) + "\n")
+        print(report.tables(results) if arguments.results else f"The report is in {arguments.out}")
+        if find_spec("matplotlib"):
+            from .chart import draw_chart
+
+            draw_chart(arguments.out / "performance.svg", results)
+        else:
+            print("no chart: matplotlib is not installed", file=sys.stderr)
+        if arguments.docs:
+            (ROOT / "docs" / "performance.json").write_text(json_text(results))
+            report.rewrite_page(ROOT / "docs" / "performance.md", results)
+            shutil.copy(arguments.out / "performance.svg", ROOT / "docs")
+    ours = [row for row in results["rows"] if row["peer"].startswith("Perch")]
     return 0 if ours and not any("error" in row for row in ours) else 1
 
 

@@ -22,14 +22,6 @@ __device__ inline float calibrated(short raw, const float* t, float p) {
   return curve_of((raw - 100) * p / 32768, t);
 }
 
-__device__ inline unsigned char tone_of(unsigned char x, float p) {
-  const float coded = x / 255.0f;
-  const float light =
-      (coded <= 0.04045f ? coded / 12.92f : powf((coded + 0.055f) / 1.055f, 2.4f)) * p;
-  const float filmic = light * (2.51f * light + 0.03f) / (light * (2.43f * light + 0.59f) + 0.14f);
-  return static_cast<unsigned char>(rintf(powf(__saturatef(filmic), 0.45f) * 255));
-}
-
 // The call's price, then the put's.
 __device__ inline float2 prices_of(float spot, float strike, float years, float p) {
   const float rate = 0.02f * p;

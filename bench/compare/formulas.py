@@ -1,13 +1,12 @@
-"""The workloads as array code, written once for every peer that has arrays.
+"""The workloads as array code, written once for the reference and for every peer that has arrays.
 
-Each takes a library's functions, its inputs, the table and `p`, and returns the outputs in the
-pipeline's order. `xp.keep` marks a value that a library which cannot fuse it should store.
+Each takes a library's functions, then the pipeline's inputs, tables and uniforms by name, and
+returns its outputs in order. `xp.keep` marks a value that numexpr should store.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 Outputs = tuple[Any, ...]
@@ -29,7 +28,15 @@ def _lookup(xp: Any, x: Any, t: Any) -> Any:
     return xp.keep(_lerp(xp.take(t, lower), xp.take(t[1:], lower), fraction))
 
 
-def scale(xp: Any, x: Any, t: Any, p: Any) -> Outputs:
+def _srgb_decode(xp: Any, coded: Any) -> Any:
+    return xp.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
+
+
+def _along(x: Any, axis: int, start: int, stop: int | None) -> Any:
+    return x[(slice(None),) * (axis % x.ndim) + (slice(start, stop),)]
+
+
+def scale(xp: Any, x: Any, p: Any) -> Outputs:
     return (x * (p + math.pi) ** 0.5,)
 
 
@@ -37,11 +44,14 @@ def curve(xp: Any, x: Any, t: Any, p: Any) -> Outputs:
     return (_lookup(xp, x * p, t),)
 
 
-def tone(xp: Any, x: Any, t: Any, p: Any) -> Outputs:
-    coded = xp.real(x) / 255
-    light = xp.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4) * p
+def tone(xp: Any, x: Any, p: Any) -> Outputs:
+    light = _srgb_decode(xp, xp.real(x) / 255) * p
     filmic = light * (2.51 * light + 0.03) / (light * (2.43 * light + 0.59) + 0.14)
     return (xp.round_to_byte(xp.clip(filmic, 0, 1) ** 0.45 * 255),)
+
+
+def look_up(xp: Any, x: Any, t: Any) -> Outputs:
+    return (xp.take(t, xp.index(x)),)
 
 
 def calibrate(xp: Any, raw: Any, t: Any, p: Any) -> Outputs:
@@ -49,11 +59,11 @@ def calibrate(xp: Any, raw: Any, t: Any, p: Any) -> Outputs:
     return (y, *xp.statistics(y), xp.histogram(y))
 
 
-def stats(xp: Any, x: Any, t: Any, p: Any) -> Outputs:
+def stats(xp: Any, x: Any, p: Any) -> Outputs:
     return (*xp.statistics(xp.keep(x * p)),)
 
 
-def options(xp: Any, spot: Any, strike: Any, years: Any, t: Any, p: Any) -> Outputs:
+def options(xp: Any, spot: Any, strike: Any, years: Any, p: Any) -> Outputs:
     rate = 0.02 * p
     spread = VOLATILITY * xp.sqrt(years)
     d1 = xp.keep((xp.log(spot / strike) + (rate + 0.5 * VOLATILITY**2) * years) / spread)
@@ -75,12 +85,140 @@ def cube(xp: Any, x: Any, t: Any, p: Any) -> Outputs:
     return (corners[0],)
 
 
-FORMULAS: dict[str, Callable[..., Outputs]] = {
-    "scale": scale,
-    "curve": curve,
-    "tone": tone,
-    "calibrate": calibrate,
-    "stats": stats,
-    "options": options,
-    "cube": cube,
-}
+def softmax(xp: Any, x: Any, axis: int = 1) -> Outputs:
+    v = xp.real(x)
+    e = xp.exp(v - xp.amax(v, axis, keepdims=True))
+    return (xp.like(e / e.sum(axis, keepdims=True), x),)
+
+
+def layernorm(xp: Any, x: Any, axis: int = 1) -> Outputs:
+    v = xp.real(x)
+    return (xp.like((v - v.mean(axis, keepdims=True)) / xp.sqrt(xp.var(v, axis) + 1e-5), x),)
+
+
+def rmsnorm(xp: Any, x: Any, axis: int) -> Outputs:
+    v = xp.real(x)
+    return (xp.like(v / xp.sqrt((v * v).mean(axis, keepdims=True) + 1e-5), x),)
+
+
+def rowsum(xp: Any, x: Any) -> Outputs:
+    return ((x * x).sum(1),)
+
+
+def colsum(xp: Any, x: Any) -> Outputs:
+    return (x.mean(0),)
+
+
+def sobel(xp: Any, x: Any) -> Outputs:
+    a = (x[:-2, 2:] + 2 * x[1:-1, 2:] + x[2:, 2:]) - (x[:-2, :-2] + 2 * x[1:-1, :-2] + x[2:, :-2])
+    b = (x[2:, :-2] + 2 * x[2:, 1:-1] + x[2:, 2:]) - (x[:-2, :-2] + 2 * x[:-2, 1:-1] + x[:-2, 2:])
+    return (xp.sqrt(a * a + b * b),)
+
+
+def jacobi4(xp: Any, x: Any) -> Outputs:
+    for _ in range(4):
+        x = (x[1:-1, 2:] + x[1:-1, :-2] + x[2:, 1:-1] + x[:-2, 1:-1]) * 0.25
+    return (x,)
+
+
+def fir(xp: Any, x: Any, t: Any, axis: int = -1) -> Outputs:
+    lag, length = len(t) - 1, x.shape[axis]
+    padded = xp.pad_front(xp.real(x), lag, axis)
+    y = t[0] * _along(padded, axis, lag, None)
+    for k in range(1, lag + 1):
+        y += t[k] * _along(padded, axis, lag - k, lag - k + length)
+    return (y,)
+
+
+def gauss17(xp: Any, x: Any, t: Any) -> Outputs:
+    return fir(xp, fir(xp, x, t, 1)[0], t, 0)
+
+
+def box(xp: Any, x: Any) -> Outputs:
+    v = xp.real(x)
+    v = v[:-2] + v[1:-1] + v[2:]
+    return (xp.like((v[:, :-2] + v[:, 1:-1] + v[:, 2:]) / 9, x),)
+
+
+def dilate(xp: Any, x: Any) -> Outputs:
+    v = xp.maximum(xp.maximum(x[:-2], x[1:-1]), x[2:])
+    return (xp.maximum(xp.maximum(v[:, :-2], v[:, 1:-1]), v[:, 2:]),)
+
+
+def heat(xp: Any, x: Any) -> Outputs:
+    m = slice(1, -1)
+    around = x[:-2, m, m] + x[2:, m, m] + x[m, :-2, m] + x[m, 2:, m] + x[m, m, :-2] + x[m, m, 2:]
+    return (0.4 * x[m, m, m] + 0.1 * around,)
+
+
+def diff(xp: Any, x: Any, axis: int) -> Outputs:
+    return (_along(x, axis, 1, None) - _along(x, axis, 0, -1),)
+
+
+def pool(xp: Any, x: Any) -> Outputs:
+    v = xp.real(x)
+    total = v[:-1:2, :-1:2] + v[:-1:2, 1::2] + v[1::2, :-1:2] + v[1::2, 1::2]
+    return (xp.like(total * 0.25, x),)
+
+
+def transposed(xp: Any, x: Any, z: Any) -> Outputs:
+    return (x + z.T,)
+
+
+def chw(xp: Any, x: Any, m: Any, s: Any) -> Outputs:
+    return (xp.permute(xp.half((xp.real(x) / 255 - m) / s), (0, 3, 1, 2)),)
+
+
+def upsample(xp: Any, x: Any) -> Outputs:
+    return (xp.repeat(xp.repeat(x, 0), 1),)
+
+
+def nv12(xp: Any, l: Any, c: Any) -> Outputs:  # noqa: E741
+    uv = xp.real(upsample(xp, c)[0][: l.shape[0], : l.shape[1]]) - 128
+    k, u, v = (xp.real(l) - 16) * 1.164, uv[..., 0], uv[..., 1]
+    rgb = xp.stack([k + 1.793 * v, k - 0.213 * u - 0.533 * v, k + 2.112 * u], -1)
+    return (xp.round_to_byte(xp.clip(rgb, 0, 255)),)
+
+
+def warp(xp: Any, x: Any) -> Outputs:
+    height, width = x.shape
+    r, c = xp.arange(height, x)[:, None], xp.arange(width, x)
+    u, v = 0.75 * r + 0.25 * c, 0.75 * c - 0.25 * r + 2047.5
+    a, b, i, j = u - xp.floor(u), v - xp.floor(v), xp.index(u), xp.index(v)
+    top, bottom = xp.clip(i, 0, height - 1), xp.clip(i + 1, 0, height - 1)
+    left, right = xp.clip(j, 0, width - 1), xp.clip(j + 1, 0, width - 1)
+    upper = x[top, left] * (1 - b) + x[top, right] * b
+    return (upper * (1 - a) + (x[bottom, left] * (1 - b) + x[bottom, right] * b) * a,)
+
+
+def cumsum(xp: Any, x: Any) -> Outputs:
+    return (xp.cumsum(x * x, 0) * 0.5,)
+
+
+def median(xp: Any, x: Any, axis: int = 0) -> Outputs:
+    return (xp.median(x, axis),)
+
+
+def interp(xp: Any, x: Any, a: Any, b: Any) -> Outputs:
+    return (xp.interp(x, a, b),)
+
+
+def equalise(xp: Any, x: Any) -> Outputs:
+    counts = xp.cumsum(xp.bincount(x.reshape(-1)), 0)
+    return look_up(xp, x, xp.like(counts * 255 // math.prod(x.shape), x))
+
+
+def grade(xp: Any, x: Any, m: Any) -> Outputs:
+    light = _srgb_decode(xp, xp.real(x) / 255)
+    mixed = xp.clip(xp.mix(light, m), 0, 1)
+    coded = xp.where(mixed <= 0.0031308, mixed * 12.92, 1.055 * mixed ** (1 / 2.4) - 0.055)
+    return (xp.round_to_byte(coded * 255),)
+
+
+def dequant(xp: Any, q: Any, s: Any, t: Any) -> Outputs:
+    return (xp.half(xp.take(t, xp.index(xp.stack([q >> 4, q & 15], -1))) * s),)
+
+
+def gelu(xp: Any, x: Any) -> Outputs:
+    v = xp.real(x)
+    return (xp.half(0.5 * v * (1 + xp.erf(v * 0.70710678))),)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+import math
 from typing import Any
 
 import numpy as np
@@ -11,128 +11,165 @@ BINS = 256
 
 
 class Namespace:
-    """Functions with NumPy's name and meaning come straight from the module."""
+    """NumPy's. An `exact` one serves the reference: it computes in f64, and rounds nothing."""
 
-    def __init__(self, module: Any, erf: Any, real: Any = np.float32) -> None:
-        self.module, self.erf, self.real_type = module, erf, real
-        self.clip, self.where = module.clip, module.where
+    def __init__(self, module: Any, erf: Any, exact: bool = False) -> None:
+        self.module, self.erf = module, erf
+        self.real_type = module.float64 if exact else module.float32
+        self.half_type = module.float64 if exact else module.float16
+        self.clip, self.where, self.maximum = module.clip, module.where, module.maximum
         self.sqrt, self.log, self.exp = module.sqrt, module.log, module.exp
+        self.floor, self.stack, self.amax = module.floor, module.stack, module.amax
+        self.searchsorted = module.searchsorted
 
     def keep(self, x: Any) -> Any:
         return x
 
+    def cast(self, x: Any, kind: Any) -> Any:
+        return x if x.dtype == kind else x.astype(kind)
+
     def real(self, x: Any) -> Any:
-        return x.astype(self.real_type)
+        return x if x.dtype == self.module.float64 else self.cast(x, self.real_type)
+
+    def half(self, x: Any) -> Any:
+        return self.cast(x, self.half_type)
+
+    def like(self, y: Any, x: Any) -> Any:
+        return self.cast(y, x.dtype)
 
     def index(self, x: Any) -> Any:
-        return x.astype(np.int32)
+        return self.cast(x, self.module.int32)
 
     def round_to_byte(self, x: Any) -> Any:
-        return self.module.rint(x).astype(np.uint8)
+        return self.cast(x.round(), self.module.uint8)
+
+    def arange(self, count: int, like: Any) -> Any:
+        return self.module.arange(count, dtype=like.dtype)
 
     def take(self, table: Any, index: Any) -> Any:
         return self.module.take(table, index, axis=0, mode="clip")
 
+    def permute(self, x: Any, axes: tuple[int, ...]) -> Any:
+        return x.transpose(axes).copy()
+
+    def flip(self, x: Any, axis: int) -> Any:
+        return self.module.flip(x, axis).copy()
+
+    def repeat(self, x: Any, axis: int) -> Any:
+        return x.repeat(2, axis)
+
+    def pad_front(self, x: Any, count: int, axis: int) -> Any:
+        return self.module.pad(x, [(count * (k == axis % x.ndim), 0) for k in range(x.ndim)])
+
+    def mix(self, colours: Any, matrix: Any) -> Any:
+        return colours @ matrix.T
+
+    def var(self, x: Any, axis: int) -> Any:
+        return x.var(axis, keepdims=True)
+
     def statistics(self, y: Any) -> tuple[Any, ...]:
         return y.mean(), y.var(), y.min(), y.max()
 
+    def cumsum(self, x: Any, axis: int) -> Any:
+        return (self.real(x) if x.dtype == self.module.float16 else x).cumsum(axis)
+
+    def sort(self, x: Any, axis: int) -> Any:
+        return self.module.sort(x, axis)
+
+    def median(self, x: Any, axis: int) -> Any:
+        return self.module.median(x, axis)
+
+    def quantile(self, x: Any, q: float, axis: int) -> Any:
+        return self.module.quantile(x, q, axis)
+
+    def interp(self, x: Any, a: Any, b: Any) -> Any:
+        return self.module.interp(x, a, b)
+
+    def bincount(self, x: Any) -> Any:
+        return np.bincount(x, minlength=BINS)
+
     def histogram(self, y: Any) -> Any:
-        bins = self.index(y * BINS).clip(0, BINS - 1)
-        if self.module is np:
-            return np.bincount(bins, minlength=BINS)
-        return self.module.bincount(bins, length=BINS)
+        return self.bincount(self.index(y * BINS).clip(0, BINS - 1))
 
 
-def numpy_namespace(real: Any = np.float32) -> Namespace:
+def numpy_namespace(exact: bool = False) -> Namespace:
     from scipy.special import erf
 
-    return Namespace(np, erf, real)
+    return Namespace(np, erf, exact)
+
+
+def _mix_by_channel(colours: Any, matrix: Any) -> Any:
+    """A compiler fuses this with its neighbours, as it cannot a matrix product."""
+    red, green, blue = (colours[..., k : k + 1] * matrix[:, k] for k in range(3))
+    return red + green + blue
+
+
+class JaxNamespace(Namespace):
+    def mix(self, colours: Any, matrix: Any) -> Any:
+        return _mix_by_channel(colours, matrix)
+
+    def cumsum(self, x: Any, axis: int) -> Any:
+        return super().cumsum(x if x.dtype.kind == "f" else x.astype(np.int64), axis)
+
+    def bincount(self, x: Any) -> Any:
+        return self.module.bincount(self.index(x), length=BINS)
 
 
 class TorchNamespace(Namespace):
-    def real(self, x: Any) -> Any:
-        return x.float()
+    def cast(self, x: Any, kind: Any) -> Any:
+        return x.to(kind)
 
-    def index(self, x: Any) -> Any:
-        return x.int()
-
-    def round_to_byte(self, x: Any) -> Any:
-        return x.round().byte()
+    def arange(self, count: int, like: Any) -> Any:
+        return self.module.arange(count, dtype=like.dtype, device=like.device)
 
     def take(self, table: Any, index: Any) -> Any:
         return table[index]
+
+    def permute(self, x: Any, axes: tuple[int, ...]) -> Any:
+        return x.permute(axes).contiguous()
+
+    def flip(self, x: Any, axis: int) -> Any:
+        return x.flip(axis)
+
+    def repeat(self, x: Any, axis: int) -> Any:
+        return x.repeat_interleave(2, axis)
+
+    def pad_front(self, x: Any, count: int, axis: int) -> Any:
+        return self.module.nn.functional.pad(x, (0, 0) * (x.ndim - 1 - axis % x.ndim) + (count, 0))
+
+    def mix(self, colours: Any, matrix: Any) -> Any:
+        return _mix_by_channel(colours, matrix)
+
+    def var(self, x: Any, axis: int) -> Any:
+        return x.var(axis, correction=0, keepdim=True)
 
     def statistics(self, y: Any) -> tuple[Any, ...]:
         variance, mean = self.module.var_mean(y, correction=0)
         return (mean, variance, *self.module.aminmax(y))
 
+    def sort(self, x: Any, axis: int) -> Any:
+        return x.sort(axis).values
+
+    def median(self, x: Any, axis: int) -> Any:
+        # PyTorch's own is the lower of two middle elements, and gives each row to one block.
+        if x.shape[axis] % 2 and x.ndim > 1:
+            return x.median(axis).values
+        return self.quantile(x, 0.5, axis)
+
+    def quantile(self, x: Any, q: float, axis: int) -> Any:
+        # PyTorch's own sorts too, and refuses more than 2^24 elements.
+        ordered, position = self.sort(x, axis), q * (x.shape[axis] - 1)
+        low = self.real(ordered.select(axis, math.floor(position)))
+        high = self.real(ordered.select(axis, math.ceil(position)))
+        return low + (position % 1) * (high - low)
+
+    def interp(self, x: Any, a: Any, b: Any) -> Any:
+        upper = self.searchsorted(self.like(a, x), x, out_int32=True).clip(1, len(a) - 1)
+        left, low = a[upper - 1], b[upper - 1]
+        return low + ((x - left) / (a[upper] - left)).clip(0, 1) * (b[upper] - low)
+
+    def bincount(self, x: Any) -> Any:
+        return self.module.bincount(x, minlength=BINS)
+
     def histogram(self, y: Any) -> Any:
         return self.module.histc(y, BINS, 0, 1)
-
-
-class Lazy:
-    """A numexpr expression, which grows until its elements are needed."""
-
-    _numbers = itertools.count()
-
-    def __init__(self, text: str, arrays: dict[str, Any]) -> None:
-        self.text, self.arrays = text, arrays
-
-    @classmethod
-    def of(cls, value: Any) -> Lazy:
-        if isinstance(value, Lazy):
-            return value
-        if isinstance(value, int):
-            return cls(str(value), {})
-        # As a literal, a float would make the whole expression f64.
-        name = f"v{next(cls._numbers)}"
-        return cls(name, {name: np.float32(value) if isinstance(value, float) else value})
-
-    @classmethod
-    def restart(cls) -> None:
-        """Makes the next call's names those of the last, so that numexpr's cache finds them."""
-        cls._numbers = itertools.count()
-
-    @classmethod
-    def apply(cls, pattern: str, *operands: Any) -> Lazy:
-        parts = [cls.of(operand) for operand in operands]
-        arrays = {name: array for part in parts for name, array in part.arrays.items()}
-        return cls(pattern.format(*(part.text for part in parts)), arrays)
-
-    def force(self) -> Any:
-        import numexpr
-
-        if self.text in self.arrays:
-            return self.arrays[self.text]
-        return numexpr.evaluate(self.text, local_dict=self.arrays)
-
-    def __getitem__(self, key: Any) -> Lazy:
-        return Lazy.of(self.force()[key])
-
-
-for _name, _sign in {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "pow": "**"}.items():
-    _pattern = f"({{}} {_sign} {{}})"
-    setattr(Lazy, f"__{_name}__", lambda a, b, pattern=_pattern: Lazy.apply(pattern, a, b))
-    setattr(Lazy, f"__r{_name}__", lambda a, b, pattern=_pattern: Lazy.apply(pattern, b, a))
-Lazy.__le__ = lambda a, b: Lazy.apply("({} <= {})", a, b)  # type: ignore[operator]
-
-
-class NumexprNamespace:
-    """NumPy does what numexpr cannot: lookups, narrow casts, erf and statistics."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("sqrt", "log", "exp"):
-            return lambda x: Lazy.apply(name + "({})", x)
-        function = getattr(numpy_namespace(), name)
-
-        def through_numpy(*operands: Any) -> Any:
-            result = function(*(Lazy.of(operand).force() for operand in operands))
-            return result if isinstance(result, tuple) else Lazy.of(result)
-
-        return through_numpy
-
-    def where(self, *operands: Any) -> Lazy:
-        return Lazy.apply("where({}, {}, {})", *operands)
-
-    def clip(self, x: Any, low: int, high: int) -> Lazy:
-        return Lazy.apply("where({0} < {1}, {1}, where({0} > {2}, {2}, {0}))", x, low, high)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import ctypes
+import fcntl
 import os
-import shutil
-import subprocess
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -15,269 +14,263 @@ from typing import Any
 
 import numpy as np
 
-from . import namespaces
-from .cases import P_VALUES, PIPELINES, Array, Case, table_for
-from .formulas import FORMULAS, Outputs
+from . import formulas, idioms, lazy, namespaces
+from .arrays import Arrays, Inputs
+from .cases import Case
+from .formulas import Outputs
 
-HERE = Path(__file__).parent
-Function = Callable[..., Outputs]  # of the inputs, the table and p
+Function = Callable[..., Outputs]  # of the inputs, tables and uniforms, by name
+
+
+@dataclass(frozen=True)
+class Variant:
+    """How Perch is loaded."""
+
+    launcher: str = "nvrtc"
+    arch: str = ""  # a profile, or edits to the device's own, such as "launch.threads=128"
+
+    @property
+    def suffix(self) -> str:
+        words = [self.launcher * (self.launcher != "nvrtc"), Path(self.arch).name]
+        return "".join(f", {word}" for word in words if word)
 
 
 class Peer:
     """NumPy, and what the others have in common with it."""
 
     name = "NumPy"
-    devices: tuple[str, ...] = ("cpu",)
-    modules: tuple[str, ...] = ("numpy", "scipy.special")
-    compiles_slowly = False  # if so, it compiles beside other such peers, before any timing
+    modules: tuple[str, ...] = ("numpy",)
+    devices: tuple[str, ...] = ("cpu",)  # where it can run
+    has_threads = False
+    routines: idioms.Idioms = idioms.NUMPY
 
-    def __init__(self, device: str, folder: Path) -> None:
-        self.device, self.folder = device, folder
-        modules = [import_module(name) for name in self.modules]
-        self.library: Any = modules[0]
+    def __init__(self, device: str, arrays: Arrays, folder: Path) -> None:
+        self.device, self.arrays, self.folder = device, arrays, folder
+        self.library: Any = import_module(self.modules[0])
         self.version: str = self.library.__version__
 
     @classmethod
-    def is_installed(cls, device: str) -> bool:
-        return device in cls.devices and all(find_spec(name.split(".")[0]) for name in cls.modules)
+    def is_installed(cls) -> bool:
+        return all(map(find_spec, cls.modules))
 
-    def upload(self, tile: Array, repeats: int = 1) -> Any:
-        return np.concatenate([tile] * repeats)
+    @classmethod
+    def covers(cls, case: Case) -> bool:
+        return True
 
-    def download(self, array: Any) -> Array:
+    def adopt(self, array: Any) -> Any:
+        """One of `arrays` as this library's, with no copy."""
         return np.asarray(array)
 
-    def p_values(self) -> list[Any]:
-        return P_VALUES
-
-    def function(self, case: Case) -> Function:
-        return partial(FORMULAS[case.workload], namespaces.numpy_namespace())
+    def number(self, value: float) -> Any:
+        return value
 
     def wait(self, outputs: Outputs) -> None:
-        """Returns when the outputs are computed."""
+        self.arrays.wait()
 
-    def release(self) -> None:
-        """Gives cached device memory back."""
+    def release(self, keep: int) -> None:
+        self.arrays.release(keep)
 
-    def arrays_for(self, case: Case) -> list[Any]:
-        """The inputs, then the table."""
-        arrays = [self.upload(tile, case.repeats) for tile in case.tiles()]
-        arrays.append(self.upload(table_for(case.workload)))
-        self.wait(tuple(arrays))
-        return arrays
+    def formula(self, case: Case) -> Function:
+        formula = formulas.look_up if case.work.formula is formulas.tone else case.work.formula
+        return self.routines.get(formula, formula)
 
-    def bind(self, case: Case, arrays: list[Any]) -> Callable[[int], Outputs]:
-        """Call k has the kth value of p."""
-        function, values = self.function(case), self.p_values()
-        return lambda k: function(*arrays, values[k % len(values)])
+    def function(self, case: Case, variant: Variant) -> Function:
+        return partial(self.formula(case), namespaces.numpy_namespace(), **case.work.options)
+
+    def values(self, case: Case) -> list[Inputs]:
+        """The arguments besides the inputs, for each call in turn."""
+
+        def array(values: Any) -> Any:
+            return self.adopt(self.arrays.upload(values))
+
+        if case.work.formula is formulas.tone:  # its 256 results for each p, made beforehand
+            xp, codes = namespaces.numpy_namespace(), np.arange(256)
+            return [{"t": array(formulas.tone(xp, codes, **p)[0])} for p in case.uniforms()]
+        fixed = {name: array(v.astype(np.float32)) for name, v in case.constants().items()}
+        return [fixed | {name: self.number(p[name]) for name in p} for p in case.uniforms()]
+
+    def compile(self, function: Function, arguments: Inputs) -> None:
+        """Does the compiling that a first call would."""
+        self.wait(function(**arguments))
+
+    def describe(self, case: Case) -> str:
+        """How the last function runs."""
+        return ""
+
+
+class SciPy(Peer):
+    name = "SciPy"
+    modules = ("scipy",)
+    routines = idioms.SCIPY
+
+    @classmethod
+    def covers(cls, case: Case) -> bool:
+        return case.work.formula in cls.routines
 
 
 class Numexpr(Peer):
     name = "numexpr"
-    modules = ("numexpr", "scipy.special")
+    modules = ("numexpr",)
+    has_threads = True
 
-    def function(self, case: Case) -> Function:
+    @classmethod
+    def covers(cls, case: Case) -> bool:
+        return case.workload in ("scale", "curve", "calibrate", "stats", "options", "cube")
+
+    def function(self, case: Case, variant: Variant) -> Function:
         self.library.set_num_threads(case.threads)
-        lazy, xp = namespaces.Lazy, namespaces.NumexprNamespace()
+        formula, xp, names = self.formula(case), lazy.NumexprNamespace(), list(case.inputs())
 
-        def call(*arguments: Any) -> Outputs:
-            lazy.restart()
-            *inputs, table, p = arguments
-            outputs = FORMULAS[case.workload](xp, *map(lazy.of, inputs), table, p)
-            return tuple(lazy.of(output).force() for output in outputs)
+        def call(**arguments: Any) -> Outputs:
+            lazy.Lazy.restart()
+            arguments |= {name: lazy.Lazy.of(arguments[name]) for name in names}
+            return tuple(lazy.Lazy.of(output).force() for output in formula(xp, **arguments))
 
         return call
 
 
 class Torch(Peer):
     name = "PyTorch"
-    devices: tuple[str, ...] = ("cuda",)
     modules: tuple[str, ...] = ("torch",)
+    devices = ("cuda", "cpu")
+    has_threads = True
+    routines = idioms.TORCH
 
-    def upload(self, tile: Array, repeats: int = 1) -> Any:
-        return self.library.cat([self.library.from_numpy(tile).to(self.device)] * repeats)
+    def __init__(self, device: str, arrays: Arrays, folder: Path) -> None:
+        super().__init__(device, arrays, folder)
+        self.xp = namespaces.TorchNamespace(self.library, self.library.erf)
 
-    def download(self, array: Any) -> Array:
-        return np.asarray(array.cpu())
+    def adopt(self, array: Any) -> Any:
+        return self.library.as_tensor(array)
 
-    def function(self, case: Case) -> Function:
-        xp = namespaces.TorchNamespace(self.library, self.library.erf)
-        return partial(FORMULAS[case.workload], xp)
-
-    def wait(self, outputs: Outputs) -> None:
-        if self.device == "cuda":
-            self.library.cuda.synchronize()
-
-    def release(self) -> None:
-        self.library.cuda.empty_cache()
+    def function(self, case: Case, variant: Variant) -> Function:
+        if case.threads:
+            self.library.set_num_threads(case.threads)
+        return partial(self.formula(case), self.xp, **case.work.options)
 
 
 class TorchCompile(Torch):
     name = "torch.compile"
-    devices = ("cuda", "cpu")
-    compiles_slowly = True
+    routines = idioms.TORCH_COMPILE
 
-    def p_values(self) -> list[Any]:
-        return [self.library.tensor(p, device=self.device) for p in P_VALUES]
+    def __init__(self, device: str, arrays: Arrays, folder: Path) -> None:
+        super().__init__(device, arrays, folder)
+        config = import_module("torch._dynamo").config
+        config.cache_size_limit = config.accumulated_cache_size_limit = 1024
+        self.backend = self._inductor  # one object, as a new backend would compile again
 
-    def function(self, case: Case) -> Function:
-        if case.threads:
-            self.library.set_num_threads(case.threads)
-        import_module("torch._dynamo").config.cache_size_limit = 256
-        xp = namespaces.TorchNamespace(self.library, self.library.erf)
-        return partial(self.library.compile(FORMULAS[case.workload], dynamic=False), xp)
+    def _inductor(self, graph: Any, example: list[Any]) -> Any:
+        """The default backend. A first run times its launches, so processes take turns at it."""
+        compiled, has_run = import_module("torch._inductor").compile(graph, example), False
 
+        def run(*arguments: Any) -> Any:
+            nonlocal has_run
+            if has_run:
+                return compiled(*arguments)
+            has_run = True
+            with (self.folder / "turn").open("w") as turn:
+                fcntl.flock(turn, fcntl.LOCK_EX)
+                return compiled(*arguments)
 
-class Perch(Peer):
-    """On NumPy arrays, or on a GPU on PyTorch's or else CuPy's."""
+        return run
 
-    name = "Perch"
-    devices = ("cuda", "cpu")
-    modules = ("perch",)
+    def number(self, value: float) -> Any:
+        return self.library.tensor(value, device=self.device)
 
-    def __init__(self, device: str, folder: Path) -> None:
-        super().__init__(device, folder)
-        holder = Peer if device == "cpu" else Torch if Torch.is_installed(device) else CuPy
-        self.arrays = holder(device, folder)
-        if device == "cuda":  # the first call of all also loads the compiler's libraries
-            text = 'pipeline.outputs = ["y"]\ninputs.x = "f32"\nnodes.y = "sum(x)"'
-            self.library.loads(text, device=device)(x=self.upload(np.ones(8, np.float32)))
-
-    def upload(self, tile: Array, repeats: int = 1) -> Any:
-        return self.arrays.upload(tile, repeats)
-
-    def download(self, array: Any) -> Array:
-        return self.arrays.download(array)
-
-    def wait(self, outputs: Outputs) -> None:
-        self.arrays.wait(outputs)
-
-    def release(self) -> None:
-        self.arrays.release()
-
-    def function(self, case: Case) -> Function:
-        smooth = "_smooth" if case.source and case.workload == "cube" else ""
-        path = PIPELINES / f"{case.workload}{smooth}.toml"
-        pipeline = self.library.load(path, device=self.device, threads=case.threads)
-        names = list(pipeline.inputs)
-        return lambda *a: tuple(pipeline(**dict(zip(names, a, strict=False)), p=a[-1]).values())
+    def formula(self, case: Case) -> Function:
+        plain = super().formula(case)
+        compiled: Function = self.library.compile(plain, backend=self.backend, dynamic=False)
+        return compiled
 
 
 class Jax(Peer):
     name = "JAX"
-    devices = ("cuda",)
     modules = ("jax",)
+    devices = ("cuda", "cpu")
+    has_threads = True
+    routines: idioms.Idioms = {}
 
-    def upload(self, tile: Array, repeats: int = 1) -> Any:
-        return self.library.numpy.tile(tile, (repeats,) + (1,) * (tile.ndim - 1))
+    def __init__(self, device: str, arrays: Arrays, folder: Path) -> None:
+        super().__init__(device, arrays, folder)
+        self.library.config.update("jax_enable_x64", True)
 
-    def p_values(self) -> list[Any]:
-        return [self.library.numpy.float32(p) for p in P_VALUES]
+    def adopt(self, array: Any) -> Any:
+        return self.library.numpy.from_dlpack(array)
 
-    def function(self, case: Case) -> Function:
-        xp = namespaces.Namespace(self.library.numpy, self.library.lax.erf)
-        compiled: Function = self.library.jit(partial(FORMULAS[case.workload], xp))
-        return compiled
+    def number(self, value: float) -> Any:
+        return self.library.numpy.float32(value)
 
     def wait(self, outputs: Outputs) -> None:
         self.library.block_until_ready(outputs)
 
+    def function(self, case: Case, variant: Variant) -> Function:
+        xp = namespaces.JaxNamespace(self.library.numpy, self.library.lax.erf)
+        compiled: Function = self.library.jit(partial(self.formula(case), xp, **case.work.options))
+        return compiled
 
-class CuPy(Peer):
-    """One ElementwiseKernel for each workload, and CuPy's reductions."""
+    def compile(self, function: Any, arguments: Inputs) -> None:
+        function.lower(**arguments).compile()  # a run would keep its memory
 
-    name = "CuPy"
-    devices = ("cuda",)
-    modules = ("cupy",)
-    kernels = {
-        "scale": ("float32 x", "float32 y", "y = x * sqrtf(p + 3.14159265f)"),
-        "curve": ("float32 x", "float32 y", "y = curve_of(x * p, &t[0])"),
-        "tone": ("uint8 x", "uint8 y", "y = tone_of(x, p)"),
-        "calibrate": ("int16 x", "float32 y", "y = calibrated(x, &t[0], p)"),
-        "stats": ("float32 x", "float32 y", "y = x * p"),
-        "options": (
-            "float32 spot, float32 strike, float32 years",
-            "float32 call, float32 put",
-            "float2 both = prices_of(spot, strike, years, p); call = both.x; put = both.y",
-        ),
-        "cube": (
-            "raw float32 x",
-            "raw float32 y",
-            "((float3*)&y[0])[i] = cube_of(((const float3*)&x[0])[i], &t[0], p)",
-        ),
-    }
 
-    def upload(self, tile: Array, repeats: int = 1) -> Any:
-        return self.library.concatenate([self.library.asarray(tile)] * repeats)
+class Perch(Peer):
+    name = "Perch"
+    modules = ("perch",)
+    devices = ("cuda", "cpu")
+    has_threads = True
 
-    def download(self, array: Any) -> Array:
-        return np.asarray(array.get())
+    def __init__(self, device: str, arrays: Arrays, folder: Path) -> None:
+        super().__init__(device, arrays, folder)
+        # The first call of all also loads the compiler's libraries, unless its kernel is cached.
+        text = f'pipeline.outputs = ["y"]\ninputs.x = "f32"\nnodes.y = "x + {os.getpid()}"'
+        self.pipeline: Any = self.library.loads(text, device=device)
+        self.pipeline(x=arrays.upload(np.ones(8, np.float32)))
+        self.own_arch = self.pipeline.plan(shapes={"x": 8}).to_dict()["arch"]
 
-    def wait(self, outputs: Outputs) -> None:
-        self.library.cuda.runtime.deviceSynchronize()
+    def adopt(self, array: Any) -> Any:
+        return array
 
-    def release(self) -> None:
-        self.library.get_default_memory_pool().free_all_blocks()
+    def values(self, case: Case) -> list[Inputs]:
+        return list(case.uniforms())
 
-    def function(self, case: Case) -> Function:
-        cupy = self.library
-        inputs, outputs, body = self.kernels[case.workload]
-        preamble = (HERE / "device_formulas.cuh").read_text()
-        kernel = cupy.ElementwiseKernel(
-            f"{inputs}, raw float32 t, float32 p", outputs, body, case.workload, preamble=preamble
+    def release(self, keep: int) -> None:
+        self.pipeline = None  # or the next first call would pay for freeing it
+        super().release(keep)
+
+    def _profile(self, arch: str) -> str:
+        if "=" not in arch:
+            return arch
+        path = self.folder / f"profile{os.getpid()}.toml"
+        path.write_text(f'format = 1\nbase = "{self.own_arch}"\n' + arch.replace(",", "\n"))
+        return os.fspath(path)
+
+    def function(self, case: Case, variant: Variant) -> Function:
+        pipeline = self.pipeline = self.library.loads(
+            case.work.text,
+            device=self.device,
+            threads=case.threads,
+            launcher=variant.launcher,
+            arch=self._profile(variant.arch),
         )
-        squared = cupy.ElementwiseKernel("T y, T m", "T z", "z = (y - m) * (y - m)", "squared")
+        return lambda **arguments: tuple(pipeline(**arguments).values())
 
-        def call(*arguments: Any) -> Outputs:
-            if case.workload == "cube":
-                return (kernel(*arguments, cupy.empty_like(arguments[0]), size=case.rows),)
-            y = kernel(*arguments)
-            if case.workload not in ("stats", "calibrate"):
-                return y if isinstance(y, tuple) else (y,)
-            mean = y.sum() / y.size
-            four = mean, squared(y, mean).sum() / y.size, y.min(), y.max()
-            if case.workload == "stats":
-                return four
-            return (y, *four, cupy.histogram(y, namespaces.BINS, (0, 1))[0])
-
-        return call
+    def describe(self, case: Case) -> str:
+        shapes = {name: shape for name, (_, shape) in case.inputs().items()}
+        try:
+            return summarise(self.pipeline.plan(shapes=shapes).to_dict())
+        except self.library.Error as error:  # the times are still worth having
+            return f"no plan: {error}".splitlines()[0]
 
 
-class Thrust(CuPy):
-    """thrust_peer.cu, on arrays that CuPy allocates."""
-
-    name = "Thrust and CUB"
-    compiles_slowly = True
-
-    @classmethod
-    def is_installed(cls, device: str) -> bool:
-        return super().is_installed(device) and shutil.which("nvcc") is not None
-
-    def __init__(self, device: str, folder: Path) -> None:
-        super().__init__(device, folder)
-        built = folder / "thrust_peer.so"
-        flags = ["-O3", "-arch=native", "--extended-lambda", "-shared", "-Xcompiler=-fPIC"]
-        subprocess.run(["nvcc", *flags, HERE / "thrust_peer.cu", "-o", built], check=True)
-        self.compiled = ctypes.CDLL(os.fspath(built))
-        banner = subprocess.run(["nvcc", "--version"], capture_output=True, text=True).stdout
-        self.version = "of CUDA " + banner.partition("release ")[2].partition(",")[0]
-
-    def function(self, case: Case) -> Function:
-        cupy, queue = self.library, getattr(self.compiled, case.workload)
-        arrays = {"stats": 0, "options": 2}.get(case.workload, 1)
-        small = [((), "f4")] * 4 if case.workload in ("stats", "calibrate") else []
-        counts = [((namespaces.BINS,), "i4")] if case.workload == "calibrate" else []
-        kind = "u1" if case.workload == "tone" else "f4"
-
-        def call(*arguments: Any) -> Outputs:
-            *inputs, table, p = arguments
-            shapes = [*[(inputs[0].shape, kind)] * arrays, *small, *counts]
-            outputs = tuple(cupy.empty(*shape) for shape in shapes)
-            pointers = [ctypes.c_void_p(a.data.ptr) for a in (table, *inputs, *outputs)]
-            queue(case.rows, ctypes.c_float(p), *pointers)
-            return outputs
-
-        return call
-
-
-PEERS: list[type[Peer]] = [Perch, Torch, TorchCompile, Jax, CuPy, Thrust, Peer, Numexpr]
+def summarise(plan: dict[str, Any]) -> str:
+    """The steps in order. A GPU's kernel has its threads, elements for each, and registers."""
+    kernels = {kernel["name"]: kernel for kernel in plan["kernels"]}
+    words = []
+    for step in plan["steps"]:
+        kernel = kernels.get(step.get("kernel"), {})
+        word = kernel.get("schedule") or step.get("algorithm", "step")
+        if "launch" in kernel:
+            word += f"[{kernel.get('threads')}x{kernel.get('elements_per_thread')}"
+            word += f" r{kernel.get('registers')}" + " SPILLS" * bool(kernel.get("spill_bytes"))
+            word += "]"
+        words.append(word)
+    return " ".join(words)

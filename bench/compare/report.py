@@ -1,40 +1,41 @@
-"""Turns the measured JSON into tables and a chart, and puts them into the manual."""
+"""Turns the measured JSON into tables, and puts them into the manual."""
 
 from __future__ import annotations
 
 import re
-import statistics
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
+from .comparison import (
+    Comparison,
+    Row,
+    distinct,
+    figure,
+    headlines,
+    mean,
+    threads_text,
+    title,
+    where,
+)
 from .floor import FloorRun, read_run
 
-Row = dict[str, Any]
-FRAMEWORKS = ("PyTorch", "torch.compile", "JAX")
-COLOURS = {
-    "Perch": "#d9480f",
-    "PyTorch": "#adb5bd",
-    "torch.compile": "#1c7ed6",
-    "JAX": "#37b24d",
-    "CuPy": "#9775fa",
-    "Thrust and CUB": "#343a40",
-    "NumPy": "#868e96",
-    "numexpr": "#f2b705",
-}
+BEHIND_FACTOR, BEHIND_MS = 1.15, 0.003  # a point of the sweep is behind if it is past both
 
 
-def _distinct(rows: Iterable[Row], key: str) -> list[Any]:
-    return list(dict.fromkeys(row[key] for row in rows))
-
-
-def _where(rows: Iterable[Row], **wanted: Any) -> list[Row]:
-    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+def merge(runs: list[Row]) -> Row:
+    """A later run's row replaces an earlier one of the same peer and case."""
+    results: Row = runs[0] | {"hardware": {}, "power": {}, "floor": {}}
+    rows: dict[object, Row] = {}
+    for run in runs:
+        for device in distinct(run["rows"], "device"):
+            hardware = results["hardware"].setdefault(device, run["hardware"][device])
+            if hardware != run["hardware"][device]:
+                raise ValueError(f"the runs are of {hardware} and of {run['hardware'][device]}")
+            results["power"].setdefault(device, run["power"][device])
+        results["floor"] |= run["floor"]
+        keys = ("peer", "device", "workload", "power", "source", "threads")
+        rows |= {tuple(row[key] for key in keys): row for row in run["rows"]}
+    return results | {"rows": list(rows.values())}
 
 
 def _markdown(head: list[str], lines: list[list[str]]) -> str:
@@ -42,145 +43,165 @@ def _markdown(head: list[str], lines: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [head, rule, *lines])
 
 
-@dataclass
-class Comparison:
-    """Rows that differ only in their peer and their workload."""
-
-    rows: list[Row]
-
-    def ms(self, peer: str, workload: str, key: str = "ms") -> float | None:
-        rows = _where(self.rows, peer=peer, workload=workload)
-        return rows[0][key] if rows and "error" not in rows[0] else None
-
-    @property
-    def peers(self) -> list[str]:
-        return _distinct(self.rows, "peer")
-
-    @property
-    def workloads(self) -> list[str]:
-        return _distinct(self.rows, "workload")
-
-    def lead(self, workload: str, rivals: Iterable[str]) -> float | None:
-        """How many times as fast Perch is as the fastest of `rivals`."""
-        ours = self.ms("Perch", workload)
-        theirs = [ms for peer in rivals if peer != "Perch" and (ms := self.ms(peer, workload))]
-        return min(theirs) / ours if ours and theirs else None
-
-    def mean_lead(self, rivals: Iterable[str]) -> str:
-        leads = [lead for name in self.workloads if (lead := self.lead(name, rivals))]
-        return f"{statistics.geometric_mean(leads):.2f}" if leads else ""
-
-    def rivals(self) -> dict[str, list[str]]:
-        groups = {"lead over all": self.peers}
-        if self.rows[0]["device"] == "cuda":
-            groups = {"lead over PyTorch, torch.compile and JAX": list(FRAMEWORKS)} | groups
-        return groups
-
-    def table(self, key: str = "ms") -> str:
-        groups = self.rivals() if key == "ms" else {}
-        lines = []
-        for name in self.workloads:
-            times = [self.ms(peer, name, key) for peer in self.peers]
-            leads = [self.lead(name, rivals) for rivals in groups.values()]
-            lines.append(
-                [f"`{name}`"]
-                + [_figure(ms) if ms else "failed" for ms in times]
-                + [(f"{x:.2f}" if x >= 1 else f"**{x:.2f}**") if x else "" for x in leads]
-            )
-        if groups:
-            means = [self.mean_lead(rivals) for rivals in groups.values()]
-            lines.append(["geometric mean", *[""] * len(self.peers), *means])
-        return _markdown(["ms", *self.peers, *groups], lines)
+def _ratio(value: float | None, is_bad: bool = False) -> str:
+    return "" if not value else f"**{value:.2f}**" if is_bad else f"{value:.2f}"
 
 
-def _headlines(results: Row, device: str) -> dict[int, Comparison]:
-    """For each thread count. NumPy, which has one thread, stands in all of them."""
-    rows = _where(results["rows"], device=device, power=results["power"].get(device), source="")
-    return {
-        threads: Comparison([r for r in rows if r["threads"] == threads or r["peer"] == "NumPy"])
-        for threads in _distinct(rows, "threads")
-    }
+def _lead(value: float | None) -> str:
+    return _ratio(value, (value or 1) < 1)
 
 
-def _threads_text(threads: int) -> str:
-    return f", {threads} thread{'s' * (threads > 1)}" if threads else ""
+def _time(comparison: Comparison, peer: str, workload: str, key: str = "ms") -> str:
+    row = comparison.rows.get((peer, workload), {})
+    return "failed" if "error" in row else figure(row[key]) if key in row else ""
 
 
-def _title(results: Row, device: str, threads: int) -> str:
-    return (
-        f"{results['hardware'][device]}{_threads_text(threads)}, n = 2^{results['power'][device]}"
-    )
+def _table(comparison: Comparison, names: list[str] | None = None) -> str:
+    """Without `names`, every workload and then the means."""
+    groups = comparison.rivals()
+    aimed = [name for name in comparison.workloads if comparison.about(name, "target")]
+
+    def ratios(some: list[str], target: float | None) -> list[str]:
+        floors = mean(comparison.over_floor("Perch", name) for name in some)
+        leads = [mean(comparison.lead(name, group) for name in some) for group in groups.values()]
+        missed = bool(floors and target and floors > target)
+        return [_ratio(floors, missed), *[_ratio(target)] * bool(aimed), *map(_lead, leads)]
+
+    lines = [
+        [f"`{name}`", *(_time(comparison, peer, name) for peer in comparison.peers)]
+        + ratios([name], comparison.about(name, "target"))
+        for name in names or comparison.workloads
+    ]
+    blank = [""] * len(comparison.peers)
+    if not names:
+        lines.append(["geometric mean", *blank, *ratios(comparison.workloads, None)])
+    if not names and aimed and aimed != comparison.workloads:
+        target = mean(comparison.about(name, "target") for name in aimed)
+        lines.append(["of those with a target", *blank, *ratios(aimed, target)])
+    head = ["ms", *comparison.peers, "Perch / floor", *["target"] * bool(aimed), *groups]
+    return _markdown(head, lines)
+
+
+def _first_calls(comparison: Comparison) -> str:
+    names = comparison.workloads
+    peers = [p for p in comparison.peers if any(comparison.get(p, n, "first_ms") for n in names)]
+    lines = [
+        [f"`{name}`", *(_time(comparison, peer, name, "first_ms") for peer in peers)]
+        for name in names
+    ]
+    return _markdown(["ms", *peers], lines)
 
 
 def _sizes_table(rows: list[Row]) -> str:
-    powers = sorted(_distinct(rows, "power"))
-    columns = [Comparison(_where(rows, power=power)) for power in powers]
+    powers = sorted(distinct(rows, "power"))
+    columns = [Comparison(where(rows, power=power)) for power in powers]
 
     def cell(column: Comparison, name: str) -> str:
-        ms, lead = column.ms("Perch", name), column.lead(name, column.peers)
-        return "failed" if not ms else _figure(ms) + (f" ({lead:.2f})" if lead else "")
+        lead = column.lead(name, column.others)
+        return _time(column, "Perch", name) + (f" ({lead:.2f})" if lead else "")
 
-    lines = [[f"`{name}`", *(cell(c, name) for c in columns)] for name in columns[0].workloads]
+    lines = [
+        [f"`{name}`", *(cell(c, name) for c in columns)] for name in distinct(rows, "workload")
+    ]
     return _markdown(["Perch's ms (lead over all)", *(f"2^{power}" for power in powers)], lines)
 
 
+def _failures(rows: list[Row]) -> list[str]:
+    texts = (
+        f"{row['peer']} failed on `{row['workload']}` at 2^{row['power']}: "
+        f"{row['error'].splitlines()[0][:80]}."
+        for row in rows
+        if "error" in row
+    )
+    return list(dict.fromkeys(texts))
+
+
 def _device_section(results: Row, device: str) -> str:
-    headlines = _headlines(results, device)
-    if not headlines:
+    comparisons = headlines(results, device)
+    if not comparisons:
         return "Not measured."
     parts = []
-    for threads, comparison in headlines.items():
-        parts += [f"{_title(results, device, threads)}, random data:", comparison.table()]
-    threads, headline = next(iter(headlines.items()))
-    rows = _where(results["rows"], device=device, threads=threads)
-    setting = _threads_text(threads)
+    for threads, comparison in comparisons.items():
+        parts += [f"{title(results, device, threads)}, random data:", _table(comparison)]
+    threads, headline = next(iter(comparisons.items()))
+    everything = where(results["rows"], device=device, sweep=None)
+    rows, setting = where(everything, threads=threads), threads_text(threads)
     if real := [row for row in rows if row["source"]]:
-        files = " and ".join(f"`{name}`" for name in _distinct(real, "source"))
-        parts += [f"Real data{setting}, tiled from {files}:", Comparison(real).table()]
-    if len(_distinct(rows, "power")) > 1:
-        parts += [f"Other sizes{setting}:", _sizes_table(_where(rows, source=""))]
-    parts += [f"The first call{setting}, with empty caches:", headline.table("first_ms")]
-    versions = {f"{row['peer']} {row['version']}": None for row in rows}
+        files = " and ".join(f"`{name}`" for name in distinct(real, "source"))
+        parts += [f"Real data{setting}, tiled from {files}:", _table(Comparison(real))]
+    if len(distinct(rows, "power")) > 1:
+        parts += [f"Other sizes{setting}:", _sizes_table(where(rows, source=""))]
+    if any("first_ms" in row for row in rows):
+        parts += [f"The first call{setting}, with empty caches:", _first_calls(headline)]
+    versions = {f"{row['peer'].partition(', ')[0]} {row['version']}": None for row in everything}
     parts.append(f"Versions: {', '.join(versions)}.")
-    failures = {
-        f"{row['peer']} failed on `{row['workload']}` at 2^{row['power']}: "
-        f"{row['error'].splitlines()[0][:80]}.": None
-        for row in _where(results["rows"], device=device)
-        if "error" in row
-    }
-    return "\n\n".join([*parts, *failures])
+    return "\n\n".join(parts + _failures(everything))
+
+
+def _is_behind(comparison: Comparison, name: str) -> bool:
+    """A point that Perch fails is behind too."""
+    ours, best = comparison.get("Perch", name), comparison.best(name, comparison.others)
+    return not ours or bool(best and ours > max(best * BEHIND_FACTOR, best + BEHIND_MS))
+
+
+def _sweep_table(comparison: Comparison) -> str:
+    kinds: dict[str, list[str]] = {}
+    for name in comparison.workloads:
+        kinds.setdefault(comparison.about(name, "kind"), []).append(name)
+    lines = []
+    for kind, names in (kinds | {"all": comparison.workloads}).items():
+        floors = [ratio for name in names if (ratio := comparison.over_floor("Perch", name))]
+        leads = [lead for name in names if (lead := comparison.lead(name, comparison.others))]
+        behind = sum(_is_behind(comparison, name) for name in names)
+        lines.append(
+            [kind, str(len(names)), _ratio(mean(floors)), _ratio(max(floors, default=None))]
+            + [_lead(mean(leads)), _lead(min(leads, default=None)), str(behind) if leads else ""]
+        )
+    head = ["kind", "points", "Perch / floor", "at worst", "lead", "at worst", "points behind"]
+    return _markdown(head, lines)
+
+
+def _sweep_section(results: Row) -> str:
+    parts = []
+    for device in ("cuda", "cpu"):
+        for threads, comparison in headlines(results, device, sweep=True).items():
+            peers = f", against {', '.join(comparison.others)}" * bool(comparison.others)
+            parts += [f"{title(results, device, threads)}{peers}:", _sweep_table(comparison)]
+            if behind := [name for name in comparison.workloads if _is_behind(comparison, name)]:
+                parts += ["The points that are behind:", _table(comparison, behind)]
+    return "\n\n".join(parts + _failures(where(results["rows"], sweep=True))) or "Not measured."
 
 
 def _gpu_floor(run: FloorRun) -> str:
     lines = [
         [
             f"`{name}`",
-            _figure(row["ms"]),
-            _figure(row["floor_ms"]),
+            figure(row["ms"]),
+            figure(row["floor_ms"]),
             f"{row['ratio']:.2f}",
-            _figure(row["first_ms"]),
+            figure(row["first_ms"]),
             f"{row['cached_ms']:.1f}",
             f"{row['extra_mb']:.0f}",
         ]
         for name, row in run.workloads.items()
     ]
     head = ["workload", "ms", "floor ms", "ms / floor", "first ms", "cached ms", "extra MB"]
-    rate = _figure(run.gigabytes_per_second)
-    title = f"{run.device}, n = 2^{run.power}, where a copy moves {rate} GB/s"
-    return f"{title}\n(`{run.command}`):\n\n{_markdown(head, lines)}"
+    rate = figure(run.gigabytes_per_second)
+    heading = f"{run.device}, n = 2^{run.power}, where a copy moves {rate} GB/s"
+    return f"{heading}\n(`{run.command}`):\n\n{_markdown(head, lines)}"
 
 
 def _cpu_floor(runs: list[FloorRun]) -> str:
     def cell(row: dict[str, float]) -> str:
-        return f"{_figure(row['ms'])} ({row['ratio']:.2f})"
+        return f"{figure(row['ms'])} ({row['ratio']:.2f})"
 
-    head = ["ms (ms / floor)", *(_threads_text(run.threads).lstrip(", ") for run in runs)]
+    head = ["ms (ms / floor)", *(threads_text(run.threads).lstrip(", ") for run in runs)]
     lines = [
         [f"`{name}`", *(cell(run.workloads[name]) for run in runs)] for name in runs[0].workloads
     ]
-    lines.append(["a copy, in GB/s", *(_figure(run.gigabytes_per_second) for run in runs)])
-    title = f"{runs[0].device}, n = 2^{runs[0].power}"
-    return f"{title}\n(`{runs[0].command}`, and so on):\n\n{_markdown(head, lines)}"
+    lines.append(["a copy, in GB/s", *(figure(run.gigabytes_per_second) for run in runs)])
+    heading = f"{runs[0].device}, n = 2^{runs[0].power}"
+    return f"{heading}\n(`{runs[0].command}`, and so on):\n\n{_markdown(head, lines)}"
 
 
 def _short_call(run: FloorRun) -> str:
@@ -207,6 +228,7 @@ def _floor_section(results: Row) -> str:
 
 SECTIONS: dict[str, Callable[[Row], str]] = {
     "gpu": lambda results: _device_section(results, "cuda"),
+    "sweep": _sweep_section,
     "cpu": lambda results: _device_section(results, "cpu"),
     "floor": _floor_section,
 }
@@ -224,31 +246,3 @@ def rewrite_page(page: Path, results: Row) -> None:
         return f"<!-- {match[1]} -->\n{SECTIONS[match[1]](results)}\n<!-- end -->"
 
     page.write_text(marked.sub(filled, page.read_text()))
-
-
-def draw_chart(path: Path, results: Row) -> None:
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    panels = [
-        (_title(results, device, threads), comparison)
-        for device in ("cuda", "cpu")
-        for threads, comparison in list(_headlines(results, device).items())[:1]
-    ]
-    figure = Figure(figsize=(10, 3.3 * len(panels)), layout="constrained")
-    for place, (title, comparison) in enumerate(panels):
-        axes = figure.add_subplot(len(panels), 1, place + 1)
-        names, width = comparison.workloads, 0.86 / len(comparison.peers)
-        for k, peer in enumerate(comparison.peers):
-            times = [comparison.ms(peer, name) or float("nan") for name in names]
-            centres = [at - 0.43 + (k + 0.5) * width for at in range(len(names))]
-            bars = axes.bar(centres, times, width, label=peer, color=COLOURS[peer], log=True)
-            axes.bar_label(bars, [_figure(ms) for ms in times], fontsize=7, rotation=90, padding=2)
-        axes.set_xticks(range(len(names)), names)
-        axes.set_ylim(axes.get_ylim()[0] / 1.5, axes.get_ylim()[1] * 2.5)
-        axes.set_ylabel("ms a call (lower is better)")
-        axes.set_title(title, loc="left", fontsize=10)
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-        axes.spines[["top", "right"]].set_visible(False)
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "perch"}):
-        figure.savefig(path, metadata={"Date": None})

@@ -73,8 +73,8 @@ void curve(int n, float p, const float* t, const float* x, float* y) {
   thrust::transform(queued, x, x + n, y, [=] __device__(float v) { return curve_of(v * p, t); });
 }
 
-void tone(int n, float p, const float*, const unsigned char* x, unsigned char* y) {
-  thrust::transform(queued, x, x + n, y, [=] __device__(unsigned char v) { return tone_of(v, p); });
+void tone(int n, float, const unsigned char* t, const unsigned char* x, unsigned char* y) {
+  thrust::transform(queued, x, x + n, y, [=] __device__(unsigned char v) { return __ldg(t + v); });
 }
 
 void calibrate(int n, float p, const float* t, const short* raw, float* y, float* mean,

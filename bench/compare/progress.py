@@ -1,0 +1,73 @@
+"""What a run prints as it goes."""
+
+from __future__ import annotations
+
+import statistics
+from pathlib import Path
+
+from .comparison import Row, figure, is_perch
+
+
+def _ratio(row: Row) -> float | None:
+    return row["ms"] / row["floor_ms"] if "floor_ms" in row else None
+
+
+def _verdict(row: Row) -> str:
+    error = " ".join(row.get("error", "").split())[:200]
+    return "ok" if not error else error if error.startswith("WRONG") else f"FAILED: {error}"
+
+
+def _title(row: Row) -> str:
+    notes = [Path(row["source"]).stem, f"{row['threads']}t" * bool(row["threads"])]
+    return " ".join(filter(None, [row["workload"], *notes, row["peer"].partition(", ")[2]]))
+
+
+def _line(row: Row, peers: list[Row]) -> str:
+    words = [f"{_title(row):{30 if row.get('sweep') else 18}}"]
+    if not row.get("sweep"):  # a point's name holds its shape
+        words.append(f"{row['shape']:19}")
+    if ratio := _ratio(row):
+        words.append(f"{figure(row['ms']):>7} ms {figure(ratio):>5}x floor")
+        if "target" in row:
+            words.append(f"{'<=' if ratio <= row['target'] else '> '}{row['target']:<4}")
+        elif not row.get("sweep"):
+            words.append(" " * 6)
+    if "first_ms" in row:
+        words.append(f"first {row['first_ms'] / 1e3:.2f} s")
+    if peers and "ms" in row:
+        best = min(peers, key=lambda peer: peer["ms"])
+        words.append(f"lead {best['ms'] / row['ms']:.2f} ({best['peer']})")
+    return " ".join([*words, _verdict(row), row.get("plan", "")]).rstrip()
+
+
+def lines(rows: list[Row]) -> str:
+    """A line for each variant of Perch on one case, and one for each peer that failed."""
+    peers = [row for row in rows if not is_perch(row["peer"])]
+    ours = [
+        _line(row, [peer for peer in peers if "error" not in peer])
+        for row in rows
+        if is_perch(row["peer"])
+    ]
+    failed = [f"  {peer['peer']} {_verdict(peer)}" for peer in peers if "error" in peer]
+    return "\n".join(ours + failed)
+
+
+def summary(rows: list[Row]) -> str:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        if is_perch(row["peer"]):
+            threads = f", {row['threads']}t" * bool(row["threads"])
+            part = "sweep" if row.get("sweep") else "workloads"
+            groups.setdefault(f"{row['peer']}, {row['device']}{threads}, {part}", []).append(row)
+    texts = []
+    for title, group in groups.items():
+        ratios = [ratio for row in group if (ratio := _ratio(row))]
+        text = f"{title}: {len(group)} cases"
+        if ratios:
+            text += f", {statistics.geometric_mean(ratios):.2f}x floor in the geometric mean"
+        if targets := [row for row in group if "target" in row]:
+            met = sum((_ratio(row) or float("inf")) <= row["target"] for row in targets)
+            text += f", {met} of {len(targets)} within target"
+        failed = [row["workload"] for row in group if "error" in row]
+        texts.append(text + (f"; wrong or failed: {' '.join(failed)}" if failed else "; all ok"))
+    return "\n".join(texts)

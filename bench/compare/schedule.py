@@ -1,0 +1,127 @@
+"""Compiles what is slow to compile on all cores, then times one peer at a time."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from .cases import FULL_POWER, Case
+from .measure import Row
+from .peers import Jax, Peer, Perch, TorchCompile, Variant
+from .worker import CONTEXT, Setting, Worker
+
+MOST_WORKERS = 14  # each holds a case's arrays on the GPU
+
+
+@dataclass
+class Job:
+    peer: type[Peer]
+    case: Case
+    variant: Variant = Variant()
+    is_warmed: bool = False  # its first call is then not timed
+    worker: Worker | None = None  # which holds its compiled code
+    failure: Row | None = None
+
+    def compiles_slowly(self, setting: Setting) -> bool:
+        """Alone, or with the rest of the sweep."""
+        if self.peer is TorchCompile or self.variant.launcher == "thrust":
+            return True
+        is_compiler = self.peer is Jax or self.peer is Perch and setting.device == "cuda"
+        return is_compiler and self.case.work.in_sweep and not setting.quick
+
+
+def prepare(folder: Path, uses_torch: bool) -> None:
+    """Gives the workers empty kernel caches. Call it before the first one starts."""
+    for cache in ("PERCH", "TORCHINDUCTOR", "TRITON", "CUPY", "JAX_COMPILATION"):
+        os.environ[f"{cache}_CACHE_DIR"] = f"{folder}/{cache}"
+    os.environ |= {
+        "CUDA_CACHE_DISABLE": "1",
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    os.environ.setdefault("NUMEXPR_MAX_THREADS", "1024")
+    if uses_torch:  # its import takes seconds, and does not start CUDA
+        CONTEXT.set_forkserver_preload([Worker.__module__, "torch"])
+
+
+def _warm(jobs: list[Job], workers: list[Worker]) -> None:
+    waiting = jobs[::-1]
+
+    def drain(worker: Worker) -> None:
+        worker.wait_until_ready()
+        while True:
+            try:
+                job = waiting.pop()
+            except IndexError:
+                return
+            failure = worker.warm(job.case, job.variant)
+            if "out of memory" not in failure.get("error", "").lower():  # it may fit alone
+                job.failure = failure
+            # The others find their kernels on the disk, in far less time than torch.compile does.
+            job.worker = worker if job.peer is TorchCompile else None
+
+    with ThreadPoolExecutor(len(workers)) as threads:
+        list(threads.map(drain, workers))
+
+
+def _row(job: Job, worker: Worker, rate: float | None) -> Row:
+    case, work = job.case, job.case.work
+    row: Row = {"peer": job.peer.name + job.variant.suffix, "version": worker.version}
+    row |= {"device": worker.setting.device} | asdict(case) | {"source": Path(case.source).name}
+    row |= job.failure or worker.measure(case, job.variant)
+    if job.is_warmed:
+        row.pop("first_ms", None)
+    if job.peer is Perch:
+        types = [type for type, _ in case.inputs().values()]
+        row |= {"kind": work.kind, "shape": f"{types[0]} " + "x".join(map(str, case.shape))}
+        if work.target and worker.setting.device == "cuda":
+            row["target"] = work.target
+        if rate and "bytes" in row:
+            row["floor_ms"] = row["bytes"] / rate * 1e3
+    if work.in_sweep:
+        row["sweep"] = True
+    return row | {key: float(f"{row[key]:.5g}") for key in row if key.endswith("ms")}
+
+
+def run(jobs: list[Job], setting: Setting) -> Iterator[Row]:
+    """The jobs' rows, in order."""
+    start = time.perf_counter()
+
+    def note(text: str) -> None:
+        print(f"{time.perf_counter() - start:.0f} s: {text}", file=sys.stderr, flush=True)
+
+    for job in jobs:  # larger arrays might not fit a GPU together
+        job.is_warmed &= job.case.power <= FULL_POWER
+    first = {peer: Worker(peer, setting) for peer in dict.fromkeys(job.peer for job in jobs)}
+    kept = list(first.values())
+    try:
+        for peer, worker in first.items():
+            if slow := [job for job in jobs if job.peer is peer and job.is_warmed]:
+                count = min(len(slow), len(os.sched_getaffinity(0)), MOST_WORKERS)
+                more = [Worker(peer, setting) for _ in range(count - 1)]
+                _warm(slow, [worker, *more])
+                note(f"{peer.name} compiled {len(slow)} cases in {count} processes")
+                for extra in more:
+                    if peer is TorchCompile:
+                        kept.append(extra)
+                    else:
+                        extra.stop()
+        for worker in kept:
+            worker.wait_until_ready()
+        if rate := first[Perch].copy_rate(jobs[0].case.power):
+            note(f"a copy on {setting.device} moves {rate / 1e9:,.1f} GB/s")
+        for job in jobs:
+            worker = job.worker or first[job.peer]
+            worker.wait_until_ready()
+            yield _row(job, worker, rate)
+        note("done")
+    finally:
+        for worker in kept:
+            worker.stop()

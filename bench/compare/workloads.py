@@ -1,0 +1,74 @@
+"""The workloads: each is a pipeline, the shapes that it is measured at, and its formula."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import formulas
+from .formulas import Outputs
+
+ROOT = Path(__file__).resolve().parents[2]
+FOLDERS = (ROOT / "bench" / "workloads", ROOT / "configs" / "pipelines" / "workloads")
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    kind: str
+    shape: Shape  # of the first input
+    target: float | None  # a multiple of the floor
+    text: str
+    formula: Callable[..., Outputs]
+    options: Mapping[str, int] = field(default_factory=dict)  # more arguments for the formula
+    others: Callable[..., Mapping[str, Shape]] = lambda *shape: {}  # inputs of another shape
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # if not 0 to 1
+    rounds: bool = False  # its integers come from floats, and may differ with their precision
+    in_sweep: bool = False
+
+
+def _from_file(name: str, kind: str, shape: Shape, target: float | None, **more: Any) -> Workload:
+    path = next(path for folder in FOLDERS if (path := folder / f"{name}.toml").exists())
+    formula = more.pop("formula", None) or getattr(formulas, name)
+    return Workload(name, kind, shape, target, path.read_text(), formula, **more)
+
+
+def _chroma(height: int, width: int) -> dict[str, Shape]:
+    return {"c": ((height + 1) // 2, (width + 1) // 2, 2)}
+
+
+N = 1 << 27
+PRICES = {"spot": (5, 30), "strike": (1, 100), "years": (0.25, 10)}
+
+WORKLOADS = [
+    _from_file("scale", "flat", (N,), None),
+    _from_file("curve", "lookup", (N,), None),
+    _from_file("tone", "lookup", (N,), None, rounds=True),
+    _from_file("calibrate", "lookup", (N,), None, rounds=True),
+    _from_file("stats", "reduce", (N,), None),
+    _from_file("options", "flat", (N,), None, ranges=PRICES),
+    _from_file("cube", "lookup", (N // 4, 3), None),
+    _from_file("softmax", "rows", (32768, 4096), 1.15),
+    _from_file("layernorm", "rows", (131072, 2048), 1.15),
+    _from_file("rowsum", "rows", (N // 32, 32), 1.04),
+    _from_file("colsum", "columns", (N // 64, 64), 1.04),
+    _from_file("sobel", "window", (8192, 16384), 1.15),
+    _from_file("jacobi4", "window", (8192, 16384), 1.3),
+    _from_file("gauss17", "window", (8192, 16384), 1.35),
+    _from_file("fir64", "window", (N,), 1.9, formula=formulas.fir),
+    _from_file("transposed", "transpose", (8192, 8192), 1.04, others=lambda h, w: {"z": (w, h)}),
+    _from_file("chw", "transpose", (32, 1080, 1920, 3), 1.2),
+    _from_file("nv12", "gather", (17280, 3840), 1.6, others=_chroma, rounds=True),
+    _from_file("warp", "gather", (8192, 8192), 2.0),
+    _from_file("cumsum", "scan", (N,), 2.0),
+    _from_file("median", "select", (N,), 3.3),
+    _from_file("stackmedian", "select", (9, N // 16), 1.2, formula=formulas.median),
+    _from_file("interp", "lookup", (N,), 2.5),
+    _from_file("equalise", "lookup", (2 * N,), 1.8),
+    _from_file("grade", "flat", (N // 2, 3), 7.1, rounds=True),
+    _from_file("dequant", "flat", (N // 32, 32), 1.1, others=lambda n, _: {"s": (n, 1, 1)}),
+    _from_file("gelu", "flat", (2 * N,), 1.13, ranges={"x": (-4, 4)}),
+]
