@@ -1,7 +1,7 @@
 # perch_add_pipeline(<target> <file.toml> [ARCH sm_90] [OPTIONS <flag>...] [DEPENDS <file>...])
 #
-# Builds a pipeline into <target> ahead of time, on Thrust and CUB. Its sources can then include
-# "<file>.hpp". The program needs neither Perch nor NVRTC to run. See docs/thrust.md.
+# Builds a pipeline into <target> ahead of time. Its sources can then include "<file>.hpp".
+# The program needs neither Perch nor NVRTC to run. See docs/thrust.md.
 function(perch_add_pipeline target file)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "ARCH" "OPTIONS;DEPENDS")
   if(arg_UNPARSED_ARGUMENTS)
@@ -40,9 +40,11 @@ function(perch_add_pipeline target file)
     COMMAND ${CMAKE_COMMAND} -E copy_if_different ${base}.new ${base}.cu
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${perch} ${file} ${arg_DEPENDS} VERBATIM)
-  add_custom_command(OUTPUT ${base}.o
+  # The file's heading says whether the pipeline allows fused multiply-adds.
+  add_custom_command(OUTPUT ${base}.o BYPRODUCTS ${base}.flags
+    COMMAND grep -m1 -o -e "--fmad=[a-z]*" ${base}.cu > ${base}.flags
     COMMAND ${CMAKE_CUDA_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++17 -O2
-            -arch=${arg_ARCH} --fmad=false -Xcompiler=-fPIC,-ffp-contract=off
+            -arch=${arg_ARCH} --options-file ${base}.flags -Xcompiler=-fPIC,-ffp-contract=off
             -c ${base}.cu -o ${base}.o
     DEPENDS ${base}.cu VERBATIM)
 

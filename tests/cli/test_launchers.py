@@ -110,6 +110,14 @@ def test_an_emitted_file_holds_the_kernels_of_the_default_launcher(command, name
     assert [entry for entry in entries if entry not in thrust] == []
 
 
+@pytest.mark.parametrize("fast", ["true", "false"])
+def test_an_emitted_file_says_whether_multiply_adds_may_fuse(command, fast):
+    command.save(
+        "p.toml", f'pipeline = {{ outputs = ["x"], fast_math = {fast} }}\ninputs.x = "f32"'
+    )
+    assert re.findall(r"--fmad=(\w+)", command("plan", "p.toml", "--emit=thrust").stdout) == [fast]
+
+
 def test_names_stay_text_in_the_emitted_file(command):
     command.save(
         "9 lives.toml",
