@@ -14,6 +14,7 @@
 #include "planner/placement/place.h"
 #include "planner/plan/check.h"
 #include "planner/plan/listing.h"
+#include "planner/schedules/choose_schedules.h"
 
 namespace perch::planner {
 namespace {
@@ -41,7 +42,7 @@ Plan run_stages(const Problem& problem, Inspector& inspector) {
   inspector.inspect("ir", check_typed_graph, graph_listing, problem.typed);
 
   const ArraySchedule schedule = schedule_arrays(problem);
-  inspector.inspect("schedule", check_schedule, schedule_listing, problem, schedule);
+  inspector.inspect("arrays", check_schedule, schedule_listing, problem, schedule);
 
   Drafts drafts = lower_steps(problem, schedule);
   inspector.inspect("lower", check_drafts, drafts_listing, problem, drafts);
@@ -54,6 +55,12 @@ Plan run_stages(const Problem& problem, Inspector& inspector) {
 
   if (passes.hoist) drafts = hoist(problem, std::move(drafts));
   inspector.inspect("hoist", check_drafts, drafts_listing, problem, drafts);
+
+  drafts = choose_schedules(problem, std::move(drafts));
+  if (lacks_window(drafts)) {
+    return run_stages({problem.typed, problem.target, problem.request, false}, inspector);
+  }
+  inspector.inspect("schedule", check_drafts, drafts_listing, problem, drafts);
 
   Plan plan = assemble(problem, schedule.traits, drafts);
   inspector.inspect("kernels", check_kernels, kernels_listing, plan);

@@ -14,8 +14,9 @@ namespace perch {
                              const PlanRequest& request);
 
 // The forms that `make_plan` goes through, in order, each named after the stage that makes it.
-inline constexpr std::string_view stage_names[] = {
-    "ir", "schedule", "lower", "tabulate", "layout", "hoist", "kernels", "placement", "launch"};
+inline constexpr std::string_view stage_names[] = {"ir",        "arrays", "lower",    "tabulate",
+                                                   "layout",    "hoist",  "schedule", "kernels",
+                                                   "placement", "launch"};
 
 // Plans with every form checked, and gives one of them as text.
 [[nodiscard]] std::string dump_stage(const TypedGraph& typed, const Target& target,

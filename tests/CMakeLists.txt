@@ -21,4 +21,5 @@ endforeach()
 
 if(PERCH_HAS_CUDA)
   target_link_libraries(gpu_tests PRIVATE CUDA::cudart_static)
+  add_subdirectory(emulator)
 endif()

@@ -7,6 +7,7 @@
 #include "backends/cpu/kernel_runner.h"
 #include "backends/cpu/run/algorithms.h"
 #include "backends/cpu/run/compact.h"
+#include "backends/cpu/unfuse.h"
 
 namespace perch::cpu {
 namespace {
@@ -110,7 +111,7 @@ class CpuExecutor final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> make_executor(std::shared_ptr<const Plan> plan, int threads) {
-  return std::make_unique<CpuExecutor>(std::move(plan), threads);
+  return std::make_unique<CpuExecutor>(unfuse(std::move(plan)), threads);
 }
 
 }  // namespace perch::cpu

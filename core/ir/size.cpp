@@ -37,6 +37,7 @@ Size operator+(const Size& a, const Size& b) { return combine(Prim::add, a, b); 
 Size operator-(const Size& a, const Size& b) { return combine(Prim::sub, a, b); }
 Size operator*(const Size& a, const Size& b) { return combine(Prim::mul, a, b); }
 Size operator/(const Size& a, const Size& b) { return combine(Prim::floor_div, a, b); }
+Size groups_of(const Size& size, const Size& items) { return (items + size - 1) / size; }
 Size minimum(const Size& a, const Size& b) { return a == b ? a : combine(Prim::min, a, b); }
 Size maximum(const Size& a, const Size& b) { return a == b ? a : combine(Prim::max, a, b); }
 

@@ -39,6 +39,8 @@ Size operator+(const Size& a, const Size& b);
 Size operator-(const Size& a, const Size& b);
 Size operator*(const Size& a, const Size& b);
 Size operator/(const Size& a, const Size& b);  // rounds down; by 0 gives 0
+// The groups of `size` that it takes to hold `items`.
+Size groups_of(const Size& size, const Size& items);
 Size minimum(const Size& a, const Size& b);
 Size maximum(const Size& a, const Size& b);
 

@@ -125,6 +125,18 @@ constexpr CostKey cost_keys[] = {
     optional_key("launch", "axis_staged_bytes", &Costs::axis_staged_bytes),
     optional_key("launch", "axis_unrolled", &Costs::axis_unrolled, power_of_two),
     optional_key("launch", "axis_unrolled_instructions", &Costs::axis_unrolled_instructions),
+    optional_key("launch", "row_thread_bytes", &Costs::row_thread_bytes, whole_count),
+    optional_key("launch", "row_team_bytes", &Costs::row_team_bytes, whole_count),
+    optional_key("launch", "redone_work", &Costs::redone_work),
+    optional_key("launch", "window_elements", &Costs::window_elements),
+    optional_key("launch", "window_threads", &Costs::window_threads, block_size),
+    optional_key("launch", "window_registers", &Costs::window_registers),
+    optional_key("launch", "window_instructions", &Costs::window_instructions),
+    optional_key("launch", "strip_rows", &Costs::strip_rows, whole_count),
+    optional_key("launch", "strip_ratio", &Costs::strip_ratio, whole_count),
+    optional_key("launch", "strip_warps", &Costs::strip_warps, whole_count),
+    optional_key("launch", "prefetch_rows", &Costs::prefetch_rows, whole_count),
+    optional_key("launch", "transposed_side", &Costs::transposed_side, power_of_two),
 };
 
 constexpr std::int64_t largest_setting = std::int64_t{1} << 30;

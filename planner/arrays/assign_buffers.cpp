@@ -9,13 +9,14 @@ namespace perch::planner {
 namespace {
 
 // Whole-array steps write and read dense memory only.
-std::unordered_set<ExprId> needing_dense_buffers(const ExprPool& pool,
+std::unordered_set<ExprId> needing_dense_buffers(const Problem& problem,
                                                  const std::vector<Traits>& traits) {
+  const ExprPool& pool = problem.pool;
   std::unordered_set<ExprId> dense;
   for (ExprId id{}; id < std::ssize(traits); ++id) {
     if (!traits[id].live || !is_whole_array_step(pool[id].prim)) continue;
     dense.insert(id);
-    if (!is_algorithm(pool[id].prim)) continue;
+    if (!problem.is_device_step(pool[id])) continue;
     for (const ExprId arg : pool[id].args) dense.insert(behind_reshapes(pool, arg));
   }
   return dense;
@@ -29,10 +30,10 @@ BufferAssignment assign_buffers(const Problem& problem, const std::vector<Traits
   Storage& storage = assigned.storage;
   const ExprPool& pool = problem.pool;
   const std::vector<Port>& ports = storage.ports();
-  const std::unordered_set<ExprId> dense_only = needing_dense_buffers(pool, traits);
+  const std::unordered_set<ExprId> dense_only = needing_dense_buffers(problem, traits);
   const auto settle = [&](ExprId id, BufferId buffer) {
     assigned.buffers[id] = buffer;
-    assigned.roots.push_back({id, buffer, timings[id].level});
+    assigned.roots.push_back({id, buffer, timings[id].level, false, timings[id].needs_window});
   };
 
   std::vector<Root> copies;
@@ -45,7 +46,8 @@ BufferAssignment assign_buffers(const Problem& problem, const std::vector<Traits
         (timings[id].keep == Timing::Keep::for_later && !traits[id].needs_device);
     if (elsewhere || assigned.buffers.contains(id) || (!port.dense && dense_only.contains(id))) {
       const bool stored = timings[id].keep == Timing::Keep::for_all;
-      copies.push_back({id, port.buffer, timings[id].level + (stored ? 1 : 0), true});
+      copies.push_back({id, port.buffer, timings[id].level + (stored ? 1 : 0), true,
+                        !stored && timings[id].needs_window});
     } else {
       settle(id, port.buffer);
     }

@@ -12,7 +12,8 @@ struct Root {
   ExprId id = no_expr;
   BufferId buffer = no_buffer;
   std::int32_t level = 0;
-  bool is_copy = false;  // of a value that lives elsewhere, into an output
+  bool is_copy = false;       // of a value that lives elsewhere, into an output
+  bool needs_window = false;  // see `Timing`
 };
 
 struct BufferAssignment {

@@ -8,23 +8,33 @@ namespace {
 // More results than this would not fit a thread's registers.
 constexpr std::size_t most_roots = 24;
 
-bool has_channels(const Shape& shape) {
-  return shape.size() > 1 && shape.back().is_fixed() && shape.back().sample() >= 1 &&
-         shape.back().sample() <= most_channels;
-}
-
-Group group_for(const Problem& problem, const Storage& storage, const Root& root) {
+Group group_for(const Problem& problem, const Storage& storage, const std::vector<Traits>& traits,
+                const Root& root) {
   const ExprNode& node = problem.pool[root.id];
   const Shape& walked = problem.pool[walked_array(problem.pool, root)].shape;
   Group group{.domain = walked,
               .uniform = node.variation <= Variation::uniform &&
                          storage[root.buffer].origin != Buffer::Origin::output,
+              .scans = !root.is_copy && node.prim == Prim::scan,
+              .accumulates = is_accumulated(problem.pool, root),
+              .needs_window = root.needs_window,
               .roots = {root}};
+  if (group.scans) {
+    group.form = Kernel::Form::rows;
+    group.kept_axes = walked.size() - 1;
+    group.reduced_axes = 1U << group.kept_axes;
+    return group;
+  }
   const bool reduces = !root.is_copy && node.prim == Prim::reduce;
   Shape kept = node.shape;
   if (reduces && reduction_of(node).unfinished) kept.pop_back();
   if (!reduces || element_count(kept).is(1)) {
-    if (has_channels(walked)) group.domain.pop_back();
+    // The position of a term counts on its channels being last.
+    const std::optional<std::size_t> axis =
+        channel_axis(problem.pool, traits, walked_array(problem.pool, root));
+    if (axis && (!group.accumulates || *axis + 1 == walked.size())) {
+      group.domain.erase(group.domain.begin() + static_cast<std::ptrdiff_t>(*axis));
+    }
     return group;
   }
 
@@ -43,9 +53,12 @@ Group group_for(const Problem& problem, const Storage& storage, const Root& root
 
 bool can_join(const Group& a, const Group& b) {
   if (a.form != b.form || a.reduced_axes != b.reduced_axes || a.uniform != b.uniform ||
-      a.roots.size() >= most_roots || sample_of(a.domain) != sample_of(b.domain)) {
+      a.scans != b.scans || a.roots.size() >= most_roots ||
+      sample_of(a.domain) != sample_of(b.domain)) {
     return false;
   }
+  // The window schedule only stores.
+  if ((a.needs_window && b.accumulates) || (b.needs_window && a.accumulates)) return false;
   // A table that happens to be as long as the data stays apart, or that length would need its own
   // kernel.
   return is_fixed(a.domain) == is_fixed(b.domain) &&
@@ -68,9 +81,15 @@ void flatten_channels(const Problem& problem, const std::vector<Traits>& traits,
 
 }  // namespace
 
+std::optional<std::size_t> channel_axis(const ExprPool& pool, const std::vector<Traits>& traits,
+                                        ExprId array) {
+  const Shape& shape = pool[array].shape;
+  return has_channels(shape) ? shape.size() - 1 : traits[array].planes_axis;
+}
+
 bool is_accumulated(const ExprPool& pool, const Root& root) {
-  return !root.is_copy &&
-         (pool[root.id].prim == Prim::reduce || pool[root.id].prim == Prim::bincount);
+  const Prim prim = pool[root.id].prim;
+  return !root.is_copy && (kind_of(prim) == PrimKind::reduction || prim == Prim::scan);
 }
 
 ExprId walked_array(const ExprPool& pool, const Root& root) {
@@ -81,7 +100,7 @@ std::vector<Group> fuse(const Problem& problem, const Storage& storage,
                         const std::vector<Traits>& traits, std::span<const Root> roots) {
   std::vector<Group> groups;
   for (const Root& root : roots) {
-    Group own = group_for(problem, storage, root);
+    Group own = group_for(problem, storage, traits, root);
     const auto joined = std::find_if(groups.rbegin(), groups.rend(), [&](const Group& group) {
       return problem.request.passes.fuse && can_join(group, own);
     });
@@ -89,6 +108,8 @@ std::vector<Group> fuse(const Problem& problem, const Storage& storage,
       groups.push_back(std::move(own));
     } else {
       joined->roots.push_back(root);
+      joined->accumulates = joined->accumulates || own.accumulates;
+      joined->needs_window = joined->needs_window || own.needs_window;
     }
   }
   for (Group& group : groups) {

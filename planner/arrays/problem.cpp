@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "planner/plan/costs.h"
 #include "planner/plan/size_class.h"
 
 namespace perch::planner {
@@ -18,13 +19,15 @@ std::int64_t longest_input_of(const TypedGraph& typed) {
 
 }  // namespace
 
-Problem::Problem(const TypedGraph& graph, const Target& machine, const PlanRequest& asked)
+Problem::Problem(const TypedGraph& graph, const Target& machine, const PlanRequest& asked,
+                 bool may_chain_windows)
     : typed(graph),
       target(machine),
       request(asked),
       pool(*graph.pool),
       longest_input(longest_input_of(graph)),
-      size_class(size_class_of(longest_input)) {
+      size_class(size_class_of(longest_input)),
+      chains_windows(may_chain_windows && asked.passes.fuse) {
   for (std::size_t node = 0; node < typed.nodes.size(); ++node) {
     if (typed.nodes[node].live) named_nodes_.emplace(typed.nodes[node].expr.id(), node);
   }
@@ -41,6 +44,25 @@ Problem::Problem(const TypedGraph& graph, const Target& machine, const PlanReque
       }
     }
   }
+}
+
+bool Problem::is_device_step(const ExprNode& node) const {
+  return is_algorithm(node.prim) && !(node.prim == Prim::scan && target.is_gpu);
+}
+
+bool Problem::may_specialize(const Size& size) const {
+  return target.is_gpu && (size.is_fixed() || (!request.any_shape && !is_late(size)));
+}
+
+bool Problem::has_tiles(const Shape& domain, double typical_count) const {
+  return target.is_gpu && target.buildable && request.passes.share && request.passes.vectorize &&
+         !domain.empty() && std::ranges::none_of(domain, is_late) &&
+         typical_count >= target.costs->window_elements;
+}
+
+bool Problem::suits_window(const Shape& domain, double typical_count) const {
+  constexpr std::int64_t least_columns = 48;
+  return has_tiles(domain, typical_count) && domain.back().sample() >= least_columns;
 }
 
 bool Problem::is_dense_port(std::size_t port) const {
@@ -73,6 +95,11 @@ std::string Problem::owner_name(std::int32_t owner) const {
 
 Span Problem::owner_span(std::int32_t owner) const {
   return owner >= 0 ? typed.nodes[owner].span : Span{};
+}
+
+bool has_channels(const Shape& shape) {
+  return shape.size() > 1 && shape.back().is_fixed() && shape.back().sample() >= 1 &&
+         shape.back().sample() <= most_channels;
 }
 
 bool is_late(const Size& size) {

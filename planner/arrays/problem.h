@@ -16,7 +16,8 @@ inline constexpr std::int64_t most_channels = 4;
 // pool.
 class Problem {
  public:
-  Problem(const TypedGraph& graph, const Target& machine, const PlanRequest& asked);
+  Problem(const TypedGraph& graph, const Target& machine, const PlanRequest& asked,
+          bool may_chain_windows = true);
 
   const TypedGraph& typed;
   const Target& target;
@@ -24,6 +25,17 @@ class Problem {
   ExprPool& pool;
   const std::int64_t longest_input;  // in elements, for the shapes being planned
   const SizeClass size_class;
+  // Whether an array may go unstored because the window schedule will share the work on it.
+  const bool chains_windows;
+
+  // Whether a library computes the node, from one dense buffer to another.
+  [[nodiscard]] bool is_device_step(const ExprNode& node) const;
+  // Whether the plan may be narrowed, for speed alone, to the shapes in which `size` is alike.
+  [[nodiscard]] bool may_specialize(const Size& size) const;
+  // Whether elementwise work over `domain` is long enough to be done in tiles.
+  [[nodiscard]] bool has_tiles(const Shape& domain, double typical_count) const;
+  // Whether it is also wide enough for the window schedule.
+  [[nodiscard]] bool suits_window(const Shape& domain, double typical_count) const;
 
   [[nodiscard]] bool is_dense_port(std::size_t port) const;
   [[nodiscard]] std::optional<Placement> pin_of(std::size_t parameter) const;
@@ -41,6 +53,7 @@ class Problem {
   std::unordered_map<ExprId, std::size_t> formula_tables_;
 };
 
+[[nodiscard]] bool has_channels(const Shape& shape);
 // Whether a size is known only once a compress step has run.
 [[nodiscard]] bool is_late(const Size& size);
 [[nodiscard]] bool is_fixed(const Shape& shape);

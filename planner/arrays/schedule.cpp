@@ -15,7 +15,7 @@ ArraySchedule schedule_arrays(const Problem& problem) {
     std::vector<Root> for_kernels;
     for (const std::int32_t level = root->level; root != roots.end() && root->level == level;
          ++root) {
-      if (!root->is_copy && is_algorithm(problem.pool[root->id].prim)) {
+      if (!root->is_copy && problem.is_device_step(problem.pool[root->id])) {
         steps.emplace_back(*root);
       } else {
         for_kernels.push_back(*root);

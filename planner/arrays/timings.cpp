@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "planner/arrays/repeats.h"
+
 namespace perch::planner {
 namespace {
 
@@ -36,31 +38,29 @@ class TimingFinder {
 
   std::vector<Timing> run() {
     for (const ExprId id : live_) store_what_is_needed_whole(id);
+    timings_ = store_costly_repeats(problem_, traits_, std::move(timings_));
     for (const ExprId id : live_) timings_[id].level = earliest_level(id);
     keep_repeated_work();
     return std::move(timings_);
   }
 
  private:
-  [[nodiscard]] bool is_storable(ExprId id) const {
-    return (traits_[id].cost > 0 || problem_.table_defined_by(id)) && !pool_[id].in_loop() &&
-           !pool_[id].shape.empty();
-  }
-
   // Uniform arrays are left to the host where they suit it, and inline if hoisting is off.
-  void store_ahead(ExprId id) {
+  void store_ahead(ExprId id, std::string_view reason = "") {
     const bool uniform = pool_[id].variation <= Variation::uniform;
     const bool inlined =
         uniform && !problem_.request.passes.hoist && !problem_.table_defined_by(id);
-    if (is_storable(id) && !inlined && !suits_host(problem_, traits_[id], id)) {
+    if (is_storable(problem_, traits_[id], id) && !inlined &&
+        !suits_host(problem_, traits_[id], id)) {
       timings_[id].keep = Keep::for_all;
+      if (!uniform) timings_[id].reason = reason;
     }
   }
 
   void store_what_is_needed_whole(ExprId id) {
     const ExprNode& node = pool_[id];
     if (is_whole_array_step(node.prim)) timings_[id].keep = Keep::for_all;
-    if (is_algorithm(node.prim)) {
+    if (problem_.is_device_step(node)) {
       for (const ExprId arg : node.args) {
         const ExprId source = behind_reshapes(pool_, arg);
         const bool in_memory =
@@ -68,7 +68,10 @@ class TimingFinder {
         if (!in_memory) timings_[source].keep = Keep::for_all;
       }
     } else if (node.prim == Prim::gather) {
-      store_ahead(node.args[0]);
+      const bool is_data = pool_[node.args[0]].variation == Variation::element;
+      if (!is_data || !reads_nearby(pool_, node)) {
+        store_ahead(node.args[0], "a lookup may read any of its elements");
+      }
     } else if (is_elementwise(node.prim)) {
       for (const ExprId arg : node.args) {
         const bool uniform = pool_[arg].variation <= Variation::uniform;
@@ -76,13 +79,13 @@ class TimingFinder {
             uniform && is_fixed(pool_[arg].shape) ? 1 : worth_storing_for_broadcast;
         if (traits_[arg].cost >= least && !traits_[arg].grown &&
             is_widely_broadcast(pool_[arg].shape, node.shape)) {
-          store_ahead(arg);
+          store_ahead(arg, "each of its elements is broadcast to many");
         }
       }
     }
     if (problem_.table_defined_by(id)) store_ahead(id);
     if (!problem_.request.passes.fuse && problem_.node_defined_by(id) &&
-        node.variation == Variation::element && is_storable(id)) {
+        node.variation == Variation::element && is_storable(problem_, traits_[id], id)) {
       timings_[id].keep = Keep::for_all;
     }
   }
@@ -96,7 +99,7 @@ class TimingFinder {
     if (node.prim == Prim::length) return earliest_level(compress_behind(pool_, id)) + 1;
     std::int32_t level = 0;
     for (const ExprId arg : node.args) {
-      const bool as_is = is_algorithm(node.prim);
+      const bool as_is = problem_.is_device_step(node);
       level = std::max(level, readable_from(as_is ? behind_reshapes(pool_, arg) : arg));
     }
     for (const Size& extent : node.shape) {
@@ -121,10 +124,13 @@ class TimingFinder {
     for (auto id = live_.rbegin(); id != live_.rend(); ++id) {
       Timing& timing = timings_[*id];
       Levels& levels = computed_in[*id];
-      if (timing.keep == Keep::nothing && levels.last > levels.first && is_storable(*id) &&
+      if (timing.keep == Keep::nothing && levels.last > levels.first &&
+          is_storable(problem_, traits_[*id], *id) &&
           traits_[*id].cost >= worth_storing_between_levels && !traits_[*id].grown &&
           pool_[*id].variation == Variation::element) {
-        timing = {Keep::for_later, levels.first};
+        timing.keep = Keep::for_later;
+        timing.level = levels.first;
+        timing.reason = "it is too costly to compute again after a reduction";
       }
       if (timing.keep != Keep::nothing) levels = {timing.level, timing.level};
       for (const ExprId arg : pool_[*id].args) {
@@ -142,6 +148,12 @@ class TimingFinder {
 };
 
 }  // namespace
+
+bool is_storable(const Problem& problem, const Traits& traits, ExprId id) {
+  const ExprNode& node = problem.pool[id];
+  return (traits.cost > 0 || problem.table_defined_by(id)) && !node.in_loop() &&
+         !node.shape.empty();
+}
 
 ExprId behind_reshapes(const ExprPool& pool, ExprId id) {
   while (pool[id].prim == Prim::reshape) id = pool[id].args[0];

@@ -1,4 +1,5 @@
 #pragma once
+#include <string>
 #include <vector>
 
 #include "planner/arrays/traits.h"
@@ -15,13 +16,18 @@ struct Timing {
 
   Keep keep = Keep::nothing;
   std::int32_t level = 0;  // steps of one level do not depend on each other
+  // Whether it, or something behind it, is too costly to compute again under any other schedule.
+  bool needs_window = false;
+  std::string reason{};  // where there was a choice of place
 };
 
 // Stores as little as it can: what a lookup or a whole-array step needs complete, and work too
-// costly to repeat for each element of a broadcast or in each level. One entry for each of
-// `traits`.
+// costly to repeat for each element of a broadcast, for each neighbour or in each level. One entry
+// for each of `traits`.
 [[nodiscard]] std::vector<Timing> find_timings(const Problem& problem,
                                                const std::vector<Traits>& traits);
+
+[[nodiscard]] bool is_storable(const Problem& problem, const Traits& traits, ExprId id);
 
 // The array behind any reshapes, which has the same elements in the same order.
 [[nodiscard]] ExprId behind_reshapes(const ExprPool& pool, ExprId id);

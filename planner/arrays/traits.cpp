@@ -40,6 +40,14 @@ double own_cost(const Problem& problem, const ExprNode& node) {
   return is_elementwise(node.prim) ? std::max(1.0, cost) : cost;
 }
 
+std::optional<std::size_t> planes_axis_of(const ExprPool& pool, const ExprNode& view) {
+  const ExprNode& channel = pool[view.args.back()];
+  const bool is_moved = has_channels(pool[view.args[0]].shape) && channel.prim == Prim::iota &&
+                        channel.shape == view.shape && channel.immediate + 1 < view.shape.size() &&
+                        view.shape[channel.immediate] == pool[view.args[0]].shape.back();
+  return is_moved ? std::optional<std::size_t>(channel.immediate) : std::nullopt;
+}
+
 void inherit(const Problem& problem, std::vector<Traits>& traits, ExprId id) {
   const ExprNode& node = problem.pool[id];
   Traits& own = traits[id];
@@ -57,6 +65,9 @@ void inherit(const Problem& problem, std::vector<Traits>& traits, ExprId id) {
     if (position == 0 ? node.prim == Prim::gather : is_view) continue;
     if (!operand.shape.empty()) {
       own.cost = std::max(own.cost, from.cost);
+      if (!is_view) own.cost_since_view = std::max(own.cost_since_view, from.cost_since_view);
+      if (from.planes_axis && !is_view && operand.shape == node.shape)
+        own.planes_axis = from.planes_axis;
       own.mixes_channels = own.mixes_channels || from.mixes_channels ||
                            sample_of(operand.shape) != sample_of(node.shape);
     }
@@ -64,7 +75,9 @@ void inherit(const Problem& problem, std::vector<Traits>& traits, ExprId id) {
   }
   // What a search finds in a table may be far larger than the table, and not fit its place.
   if (node.prim == Prim::loop_result) own.pin.reset();
+  if (node.prim == Prim::view) own.planes_axis = planes_axis_of(problem.pool, node);
   own.cost += own_cost(problem, node);
+  own.cost_since_view += own_cost(problem, node);
 }
 
 }  // namespace

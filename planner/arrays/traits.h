@@ -12,6 +12,9 @@ struct Traits {
   bool grown = false;           // it is larger than every array that it is made from
   bool mixes_channels = false;  // its elements come from other positions than their own
   double cost = 0;              // of its longest chain of work, in additions; 0 for a mere view
+  double cost_since_view = 0;   // the same, but for what lies behind views
+  // The axis to which a view has moved the channels, if that is not the last.
+  std::optional<std::size_t> planes_axis;
   Changes changes = Changes::never;
   std::optional<Placement> pin;  // of a table that it is derived from
   std::int32_t first_user = -1;  // the node that first reads it

@@ -184,7 +184,7 @@ double predict(const Work& work, const Usage& usage, const Target& target) {
   double blocks = std::ceil(std::max(work.count, 1.0) / tile / costs.multiprocessors);
   const double warps = std::min(blocks * tile, work.count) / costs.warp;
   if (launch.is_persistent()) blocks = std::min<double>(blocks, launch.blocks_per_sm);
-  const std::int64_t block_bytes = usage.shared_bytes + work.static_shared_bytes();
+  const std::int64_t block_bytes = usage.shared_bytes + work.static_shared_bytes;
   const double resident =
       std::min(blocks, static_cast<double>(resident_blocks(launch.threads, block_bytes, limits)));
   const double carved = std::min(resident * static_cast<double>(block_bytes), costs.l1_bytes);

@@ -46,9 +46,11 @@ Launch persistent(Launch launch, double blocks, std::int64_t shared_bytes, const
 }
 
 void add_body(Work& work, const Kernel& kernel, const Target& target) {
-  const std::vector<double> times = executions(kernel.body);
+  const Program& body = kernel.usual_body();
+  std::vector<double> times = executions(body);
+  for (double& count : times) count /= kernel.usual_body_elements();
   for (std::size_t at = 0; at < times.size(); ++at) {
-    const Instruction& instruction = kernel.body[at];
+    const Instruction& instruction = body[at];
     if (instruction.prim == Prim::loop_round) {
       work.loops = true;
     } else if (instruction.prim == Prim::load) {
@@ -64,6 +66,7 @@ void add_body(Work& work, const Kernel& kernel, const Target& target) {
 Work work_of(const Kernel& kernel, const Plan& plan, bool vectorize) {
   Work work{.count = kernel.typical_count,
             .bytes = kernel.typical_bytes,
+            .static_shared_bytes = kernel.static_shared_bytes(),
             .flat = kernel.form == Kernel::Form::flat,
             .accumulates = !kernel.accumulators.empty(),
             .counts = !kernel.histograms.empty()};
@@ -143,7 +146,7 @@ Launch choose_launch(const Work& work, std::int64_t shared_bytes, const Target& 
   if (repays_staging(staged, work, shared_bytes, costs.staged_tile_ratio)) return staged;
 
   // Where few blocks fit, larger ones keep the SM as busy.
-  const std::int64_t block_bytes = shared_bytes + work.static_shared_bytes();
+  const std::int64_t block_bytes = shared_bytes + work.static_shared_bytes;
   double threads = costs.staged_threads;
   if (static_cast<double>(resident_blocks(1, block_bytes, limits)) < costs.staged_blocks) {
     threads *= 2;

@@ -11,6 +11,7 @@ struct Work {
   double lookups = 0;       // likewise
   double loaded_bytes = 4;  // for each element, by wide loads
   std::int32_t vector_width = 4;
+  std::int64_t static_shared_bytes = 0;
   bool flat = true;
   bool loops = false;
   bool several_vectors = true;  // whether a thread gains from several loads in flight
@@ -19,9 +20,6 @@ struct Work {
   bool follows_rows = false;  // whether it reads a value for each row, which a new block waits for
 
   [[nodiscard]] double per_element() const { return operations + lookups; }
-  [[nodiscard]] std::int64_t static_shared_bytes() const {
-    return accumulates || counts ? collective_bytes : 0;
-  }
 };
 
 [[nodiscard]] Work work_of(const Kernel& kernel, const Plan& plan, bool vectorize);

@@ -66,13 +66,13 @@ Json launch_json(const Plan& plan, const Kernel& kernel) {
   const Grid grid = planned_grid(plan, kernel);
   Json json = Json::object();
   json.set("blocks", grid.blocks);
-  if (kernel.schedule() == Schedule::flat) {
+  if (kernel.schedule == Schedule::flat) {
     json.set("persistent", launch.is_persistent()).set("vector_width", launch.vector_width);
     json.set("wide_arrays", wide_array_names(plan, kernel)).set("parts", kernel.parts);
     json.set("shared_loops", launch.shares_loops).set("starts_early", launch.starts_early);
-  } else {
-    json.set("team_threads", kernel.split.team_threads).set("splits", grid.splits);
-    json.set("merge_blocks", grid.merge_blocks);
+  } else if (kernel.form != Kernel::Form::flat) {
+    json.set("team_threads", kernel.teams.threads).set("splits", grid.splits);
+    json.set("merge_blocks", grid.merge_blocks).set("holds_rows", kernel.teams.hold_rows);
   }
   json.set("unrolled_elements", launch.unrolled * launch.vector_width);
   Json rounds = Json::array();
@@ -94,7 +94,7 @@ Json kernel_json(const Plan& plan, const KernelSummary& summary) {
   json.set("microseconds", to_nanoseconds_precision(kernel.microseconds));
   json.set("threads", kernel.launch.threads);
   json.set("elements_per_thread", kernel.launch.elements_per_thread());
-  json.set("schedule", name_of(kernel.schedule()));
+  json.set("schedule", name_of(kernel.schedule));
   if (plan.target.is_gpu) json.set("launch", launch_json(plan, kernel));
   if (summary.resources != nullptr) {
     json.set("registers", summary.resources->registers);
@@ -131,6 +131,12 @@ Json json_of(const Plan& plan, const Summary& summary) {
   for (const Value* value : summary.values()) values.push(value_json(*value));
   Json steps = Json::array();
   for (const Step& step : plan.steps) steps.push(step_json(plan, step));
+  Json intermediates = Json::array();
+  for (const Intermediate& value : plan.intermediates) {
+    Json entry = Json::object();
+    entry.set("name", value.name).set("place", name_of(value.place)).set("reason", value.reason);
+    intermediates.push(std::move(entry));
+  }
   const Target& target = plan.target;
   Json limits = Json::object();
   limits.set("args_bytes", target.limits.args_bytes);
@@ -143,6 +149,7 @@ Json json_of(const Plan& plan, const Summary& summary) {
   json.set("buildable", target.buildable).set("size_class", name_of(plan.size_class));
   json.set("limits", std::move(limits)).set("kernels", std::move(kernels));
   json.set("values", std::move(values)).set("steps", std::move(steps));
+  json.set("intermediates", std::move(intermediates));
   json.set("notes", summary.notes).set("warnings", plan.warnings);
   if (plan.chunks) json.set("streaming", chunks_json(*plan.chunks));
   return json;

@@ -106,7 +106,8 @@ std::string kernel_text(const Plan& plan, const KernelSummary& summary) {
   std::vector<BufferId> read;
   std::vector<BufferId> written;
   for (const Operand& operand : kernel.operands) {
-    if (!operand.placed) (operand.written ? written : read).push_back(operand.buffer);
+    if (!operand.placed && !plan.buffers[operand.buffer].in_registers)
+      (operand.written ? written : read).push_back(operand.buffer);
   }
   std::vector<std::string> budgets;
   for (const Space& space : summary.spaces) {
@@ -140,6 +141,11 @@ std::string steps_text(const Plan& plan, const Summary& summary) {
     text += '\n';
     text += step.is_kernel ? kernel_text(plan, summary.kernels[step.index])
                            : algorithm_text(plan, plan.algorithms[step.index]);
+  }
+  if (!plan.intermediates.empty()) text += "\nIntermediates\n";
+  for (const Intermediate& value : plan.intermediates) {
+    text += paragraph(fmt::format("  {}: ", value.name),
+                      fmt::format("{}; {}", name_of(value.place), value.reason));
   }
   return text;
 }

@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "planner/explain/wording.h"
 #include "planner/plan/grid.h"
+#include "planner/plan/names.h"
 
 namespace perch::explain {
 namespace {
@@ -36,17 +37,64 @@ std::vector<std::string> flat_clauses(const Plan& plan, const Kernel& kernel, co
   return clauses;
 }
 
-std::vector<std::string> rows_clauses(const Kernel& kernel, const Grid& grid) {
-  const std::string_view team = kernel.split.team_threads > 1 ? "warp" : "thread";
-  std::vector<std::string> clauses{"rows, in " + blocks_text(grid.blocks)};
-  clauses.push_back(grid.splits == 1
-                        ? fmt::format("a {} for each result", team)
-                        : fmt::format("{} {}s for each result, merged by a second launch of {}",
-                                      count_text(grid.splits), team,
-                                      blocks_text(grid.merge_blocks)));
-  if (kernel.launch.unrolled > 1) {
-    clauses.push_back(fmt::format("{} elements unrolled", kernel.launch.unrolled));
+std::string counted(std::int64_t count, std::string_view thing) {
+  return count == 1 ? fmt::format("a {}", thing) : fmt::format("{} {}s", count_text(count), thing);
+}
+
+std::vector<std::string> team_clauses(const Kernel& kernel, const Grid& grid) {
+  const Teams& teams = kernel.teams;
+  const std::string team =
+      teams.threads == warp_threads ? "a warp" : counted(teams.threads, "thread");
+  std::vector<std::string> clauses;
+  if (grid.splits == 1) {
+    clauses.push_back(fmt::format(
+        "{} for each row{}", team,
+        teams.hold_rows && kernel.uses_own_results() ? ", which stays in registers" : ""));
+  } else {
+    clauses.push_back(
+        fmt::format("each row in {} splits, with {} for each", count_text(grid.splits), team));
+    clauses.push_back(kernel.schedule == Schedule::march
+                          ? "an earlier launch finds their totals"
+                          : "merged by a second launch of " + blocks_text(grid.merge_blocks));
   }
+  if (kernel.launch.vector_width > 1) {
+    clauses.push_back(fmt::format("vectors of {} {} the rows", kernel.launch.vector_width,
+                                  teams.across ? "across" : "along"));
+  }
+  return clauses;
+}
+
+std::vector<std::string> window_clauses(const Plan& plan, const Kernel& kernel,
+                                        const WindowBody& window) {
+  const auto planned = [&](GridSize name) { return plan.sample_size(kernel.grid.at(name)); };
+  std::vector<std::string> clauses{
+      fmt::format("a thread takes {}", counted(window.columns, "column"))};
+  if (const std::int64_t rows = planned(GridSize::strip_rows) * window.rows; rows > 1) {
+    clauses.back() += fmt::format(", {} {} rows", window.upwards ? "up" : "down", count_text(rows));
+  }
+  std::int64_t kept = 0;
+  for (const WindowBody::Delay& delay : window.delays) kept += delay.rows;
+  if (kept > 0)
+    clauses.push_back(
+        fmt::format("it keeps {} of earlier rows in registers", counted(kept, "value")));
+  clauses.push_back(fmt::format("{} at the edges take one thread each",
+                                counted(planned(GridSize::plane_edge), "element")));
+  return clauses;
+}
+
+std::vector<std::string> clauses_of(const Plan& plan, const Kernel& kernel, const Grid& grid) {
+  if (kernel.schedule == Schedule::flat) return flat_clauses(plan, kernel, grid);
+  std::vector<std::string> clauses;
+  if (kernel.window) {
+    clauses = window_clauses(plan, kernel, *kernel.window);
+  } else if (kernel.schedule == Schedule::transposing) {
+    clauses = {
+        fmt::format("tiles of {0} by {0}, turned in shared memory", kernel.transposition.side)};
+  } else {
+    clauses = team_clauses(kernel, grid);
+  }
+  clauses.insert(clauses.begin(),
+                 fmt::format("{}, in {}", name_of(kernel.schedule), blocks_text(grid.blocks)));
   return clauses;
 }
 
@@ -64,9 +112,7 @@ std::vector<std::string> wide_array_names(const Plan& plan, const Kernel& kernel
 
 std::string schedule_text(const Plan& plan, const Kernel& kernel) {
   const Grid grid = planned_grid(plan, kernel);
-  std::vector<std::string> clauses = kernel.schedule() == Schedule::flat
-                                         ? flat_clauses(plan, kernel, grid)
-                                         : rows_clauses(kernel, grid);
+  std::vector<std::string> clauses = clauses_of(plan, kernel, grid);
   std::set<std::int32_t> rounds;
   for (const auto& [start, unrolled] : kernel.long_loops) rounds.insert(unrolled);
   if (!rounds.empty()) {

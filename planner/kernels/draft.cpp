@@ -1,5 +1,7 @@
 #include "planner/kernels/draft.h"
 
+#include "core/ir/walk.h"
+
 namespace perch::planner {
 namespace {
 
@@ -15,6 +17,14 @@ void visit_values(SomeDraft& draft, const Visitor& visit) {
 }
 
 }  // namespace
+
+std::vector<ExprId> values_of(const WindowDraft& window) {
+  std::vector<ExprId> all;
+  for (const WindowDraft::Run& run : window.writes)
+    all.insert(all.end(), run.results.begin(), run.results.end());
+  for (const WindowDraft::Delay& delay : window.delays) all.push_back(delay.value);
+  return all;
+}
 
 std::vector<ExprId> Draft::values() const {
   std::vector<ExprId> all;
@@ -32,6 +42,12 @@ std::vector<BufferId> Draft::written() const {
   for (const Write& write : writes) buffers.push_back(write.buffer);
   for (const Total& total : totals) buffers.push_back(total.buffer);
   return buffers;
+}
+
+std::vector<ExprId> Draft::loads(const ExprPool& pool) const {
+  std::vector<ExprId> found = reachable(pool, values());
+  std::erase_if(found, [&](ExprId id) { return pool[id].prim != Prim::load; });
+  return found;
 }
 
 void Drafts::rewrite_kernels(const std::function<std::vector<Draft>(Draft&)>& rewrite) {

@@ -10,6 +10,11 @@
 
 namespace perch::planner {
 
+using WindowDraft = WindowTile<ExprId, Size>;
+
+// Everything that a tile must compute.
+[[nodiscard]] std::vector<ExprId> values_of(const WindowDraft& window);
+
 // A kernel whose body is still scalar expressions, which a stage can rewrite.
 struct Draft {
   struct Write {
@@ -17,9 +22,11 @@ struct Draft {
     ExprId address = no_expr;
     ExprId value = no_expr;
     std::int32_t part = 0;
+    bool per_row = false;  // see `Store`
   };
 
-  // A `reduce` or a `bincount`, and what each element gives it: one term for each channel.
+  // A `reduce`, a `scan` or a `bincount`, and what each element gives it: one term for each
+  // channel.
   struct Total {
     struct Term {
       ExprId value = no_expr;
@@ -29,6 +36,7 @@ struct Draft {
     ExprId reduction = no_expr;
     BufferId buffer = no_buffer;
     std::vector<Term> terms;
+    std::int32_t phase = 0;  // see `Accumulator`
   };
 
   Kernel::Form form = Kernel::Form::flat;
@@ -41,6 +49,7 @@ struct Draft {
   std::set<std::size_t> literals;     // the parameters whose values are built into it
   std::set<BufferId> read_elsewhere;  // those read at another position than the element's own
   bool fills_tables = false;          // for the next kernel
+  bool needs_window = false;          // see `Timing`
   double typical_count = 0;
 
   // From table layout: see `Operand` and `Kernel::parts`.
@@ -48,10 +57,20 @@ struct Draft {
   BufferId sliced = no_buffer;
   std::int32_t parts = 1;
 
+  // From its schedule: see `Kernel`.
+  Schedule schedule = Schedule::flat;
+  Launch launch{};
+  std::map<GridSize, Size> grid{};
+  std::map<std::pair<BufferId, ExprId>, WideArray::Route> wide_arrays{};  // by their addresses
+  Teams teams{};
+  std::optional<WindowDraft> window{};
+  Transposition transposition{};
+
   // Everything that the body must compute.
   [[nodiscard]] std::vector<ExprId> values() const;
   void replace_values(const std::unordered_map<ExprId, ExprId>& replacements);
   [[nodiscard]] std::vector<BufferId> written() const;
+  [[nodiscard]] std::vector<ExprId> loads(const ExprPool& pool) const;
 };
 
 // A scan, a sort or a compress.
@@ -78,6 +97,7 @@ struct Drafts {
   std::map<ExprId, BufferId> host_values{};  // where the host keeps what it computes
   std::vector<std::variant<Draft, AlgorithmDraft>> steps{};
   std::set<std::size_t> frozen{};  // parameters whose values are built into the plan
+  std::vector<Intermediate> intermediates{};
 
   // Calls `rewrite` on each kernel of the user's work. It returns those that fill its new tables.
   void rewrite_kernels(const std::function<std::vector<Draft>(Draft&)>& rewrite);

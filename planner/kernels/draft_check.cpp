@@ -54,6 +54,7 @@ void check_drafts(const Problem& problem, const Drafts& drafts) {
   }
   for (const auto& step : drafts.steps) {
     if (const Draft* draft = std::get_if<Draft>(&step)) {
+      for (const Draft::Total& total : draft->totals) checker.write(total.buffer);
       checker.compute(draft->values());
       for (const BufferId buffer : draft->written()) checker.write(buffer);
     } else {

@@ -1,6 +1,7 @@
 #include "core/base/text.h"
 #include "core/ir/analysis/listing.h"
 #include "planner/kernels/draft.h"
+#include "planner/plan/names.h"
 
 namespace perch::planner {
 
@@ -26,7 +27,8 @@ std::string drafts_listing(const Problem& problem, const Drafts& drafts) {
     const auto& draft = std::get<Draft>(step);
     std::vector<ExprId> values = draft.values();
     for (const Draft::Write& write : draft.writes) values.push_back(write.address);
-    text += fmt::format("kernel over {}\n{}", sample_of(draft.domain), body(values));
+    text += fmt::format("{} kernel over {}\n{}", name_of(draft.schedule), sample_of(draft.domain),
+                        body(values));
     for (const Draft::Write& write : draft.writes) {
       text += fmt::format("  {}[%{}] = %{}\n", name(write.buffer), write.address, write.value);
     }

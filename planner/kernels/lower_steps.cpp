@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ir/walk.h"
 #include "planner/kernels/host_tasks.h"
 #include "planner/kernels/lower.h"
 #include "planner/plan/size_class.h"
@@ -11,9 +10,10 @@
 namespace perch::planner {
 namespace {
 
-// Where in an array of `shape` the kernel's element is: one index for each channel.
-std::vector<Index> positions_in(ExprPool& pool, const Group& group, const Index& own,
-                                const Shape& shape) {
+// Where in `array` the kernel's element is: one index for each channel.
+std::vector<Index> positions_in(ExprPool& pool, const std::vector<Traits>& traits,
+                                const Group& group, const Index& own, ExprId array) {
+  const Shape& shape = pool[array].shape;
   if (group.form != Kernel::Form::flat) {
     Index index;
     std::size_t kept = 0;
@@ -23,10 +23,12 @@ std::vector<Index> positions_in(ExprPool& pool, const Group& group, const Index&
     }
     return {index};
   }
-  if (shape.size() == own.size()) return {own};
-  std::vector<Index> channels(shape.back().sample(), own);
-  for (std::size_t channel = 0; channel < channels.size(); ++channel) {
-    channels[channel].push_back(pool.integer(static_cast<std::int64_t>(channel)));
+  const std::optional<std::size_t> axis = channel_axis(pool, traits, array);
+  if (shape.size() == own.size() || !axis) return {own};
+  std::vector<Index> channels;
+  for (std::int64_t channel = 0; channel < shape[*axis].sample(); ++channel) {
+    Index& index = channels.emplace_back(own);
+    index.insert(index.begin() + static_cast<std::ptrdiff_t>(*axis), pool.integer(channel));
   }
   return channels;
 }
@@ -39,7 +41,7 @@ double typical_count_of(const Problem& problem, const Group& group) {
   if (is_fixed(group.domain)) return sample;
   const Shape& walked = problem.pool[walked_array(problem.pool, group.roots[0])].shape;
   const double channels =
-      walked.size() > group.domain.size() ? static_cast<double>(walked.back().sample()) : 1;
+      sample > 0 ? static_cast<double>(element_count(walked).sample()) / sample : 1;
   const double ratio = sample > 0 && problem.longest_input > 0
                            ? sample * channels / static_cast<double>(problem.longest_input)
                            : 1;
@@ -53,7 +55,11 @@ Draft draft_kernel(const Problem& problem, const ArraySchedule& schedule, const 
   Draft draft{.form = group.form,
               .domain = group.domain,
               .kept_axes = group.kept_axes,
-              .typical_count = typical_count_of(problem, group)};
+              .needs_window = group.needs_window,
+              .typical_count = typical_count_of(problem, group),
+              .schedule = group.scans                        ? Schedule::march
+                          : group.form == Kernel::Form::flat ? Schedule::flat
+                                                             : Schedule::rows};
   Index own;
   for (const Size& extent : group.domain) {
     own.push_back(extent.is(1) ? pool.integer(0)
@@ -64,7 +70,7 @@ Draft draft_kernel(const Problem& problem, const ArraySchedule& schedule, const 
   for (const Root& root : group.roots) {
     const ExprNode& node = pool[root.id];
     const ExprId walked = walked_array(pool, root);
-    const std::vector<Index> positions = positions_in(pool, group, own, pool[walked].shape);
+    const std::vector<Index> positions = positions_in(pool, schedule.traits, group, own, walked);
     lowering.owners.insert(node.owner);
     if (!is_accumulated(pool, root)) {
       for (const Index& at : positions) {
@@ -77,6 +83,17 @@ Draft draft_kernel(const Problem& problem, const ArraySchedule& schedule, const 
     for (const Index& at : positions) {
       total.terms.push_back({lowering.element(walked, at),
                              node.args.size() > 1 ? lowering.element(node.args[1], at) : no_expr});
+    }
+    if (group.scans) {
+      // A running total is stored as any other value is, if at all.
+      Storage& storage = drafts.storage;
+      total.buffer = storage.add({.name = storage[root.buffer].name + ".running",
+                                  .type = node.type,
+                                  .op = storage[root.buffer].op,
+                                  .in_registers = true},
+                                 node.shape);
+      const ExprId address = lowering.address(root.buffer, own);
+      draft.writes.push_back({root.buffer, address, storage.load(total.buffer, address)});
     }
   }
   draft.owners = std::move(lowering.owners);
@@ -94,12 +111,35 @@ AlgorithmDraft draft_algorithm(const ExprPool& pool, const ArraySchedule& schedu
   return {root.id, buffer_at(0), args.size() > 1 ? buffer_at(1) : no_buffer, root.buffer};
 }
 
-std::vector<BufferId> buffers_read(const ExprPool& pool, const Draft& draft) {
+// Those that other steps write.
+std::vector<BufferId> buffers_read(const ExprPool& pool, const Storage& storage,
+                                   const Draft& draft) {
   std::vector<BufferId> buffers;
-  for (const ExprId id : reachable(pool, draft.values())) {
-    if (pool[id].prim == Prim::load) buffers.push_back(buffer_of(pool[id]));
+  for (const ExprId id : draft.loads(pool)) {
+    if (!storage[buffer_of(pool[id])].in_registers) buffers.push_back(buffer_of(pool[id]));
   }
   return buffers;
+}
+
+std::vector<Intermediate> intermediates_of(const Problem& problem, const ArraySchedule& schedule) {
+  using Place = Intermediate::Place;
+  std::vector<Intermediate> all;
+  for (ExprId id{}; id < std::ssize(schedule.timings); ++id) {
+    const Timing& timing = schedule.timings[id];
+    if (timing.reason.empty()) continue;
+    if (const auto stored = schedule.buffers.find(id);
+        stored != schedule.buffers.end() &&
+        (timing.keep == Timing::Keep::for_all ||
+         schedule.storage[stored->second].origin == Buffer::Origin::device)) {
+      all.push_back({schedule.storage[stored->second].name, Place::memory, timing.reason});
+    } else {
+      const std::string owner = problem.owner_name(problem.pool[id].owner);
+      all.push_back({problem.node_defined_by(id) ? owner : "a part of " + owner,
+                     timing.needs_window ? Place::registers : Place::computed_again,
+                     timing.reason});
+    }
+  }
+  return all;
 }
 
 // A step that reads no data of a run and writes no output is a setup step.
@@ -115,11 +155,13 @@ void note_if_setup(Storage& storage, const std::vector<BufferId>& reads,
 
 Drafts lower_steps(const Problem& problem, const ArraySchedule& schedule) {
   Drafts drafts{.storage = schedule.storage,
-                .frozen = {problem.typed.frozen.begin(), problem.typed.frozen.end()}};
+                .frozen = {problem.typed.frozen.begin(), problem.typed.frozen.end()},
+                .intermediates = intermediates_of(problem, schedule)};
   for (const auto& step : schedule.steps) {
     if (const Group* group = std::get_if<Group>(&step)) {
       Draft draft = draft_kernel(problem, schedule, *group, drafts);
-      note_if_setup(drafts.storage, buffers_read(problem.pool, draft), draft.written());
+      note_if_setup(drafts.storage, buffers_read(problem.pool, drafts.storage, draft),
+                    draft.written());
       drafts.steps.emplace_back(std::move(draft));
       continue;
     }

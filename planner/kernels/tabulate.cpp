@@ -7,6 +7,7 @@
 #include "planner/arrays/describe.h"
 #include "planner/cost/arithmetic.h"
 #include "planner/cost/tabulation_cost.h"
+#include "planner/plan/costs.h"
 
 namespace perch::planner {
 namespace {
@@ -16,6 +17,7 @@ constexpr ExprId only_uniforms{-1};
 constexpr ExprId several_values{-2};
 
 constexpr double chain_lookup_cost = 4;
+constexpr double least_kept = 0.25;
 
 class Tabulator {
  public:
@@ -82,14 +84,16 @@ class Tabulator {
     }
   }
 
-  // The work that a table for `end` would save: back to the key, or to values needed anyway.
+  // The work that a table for `end` would save: back to the key, or to values needed anyway. Each
+  // chain can hide behind its share of the memory traffic.
   TabulationCase case_for(ExprId end) {
     const ExprId key = keys_[end];
-    TabulationCase chain{.entries = std::int64_t{1} << (8 * size_of(pool_[key].type)),
-                         .entry_bytes = static_cast<std::int64_t>(size_of(pool_[end].type)),
-                         .changes = changes_behind(end),
-                         .elements = draft_.typical_count,
-                         .bytes_per_element = bytes_per_element_};
+    TabulationCase chain{
+        .entries = std::int64_t{1} << (8 * size_of(pool_[key].type)),
+        .entry_bytes = static_cast<std::int64_t>(size_of(pool_[end].type)),
+        .changes = changes_behind(end),
+        .elements = draft_.typical_count,
+        .bytes_per_element = bytes_per_element_ / static_cast<double>(ends_.size())};
     const IsLeaf given = [&](ExprId id) {
       return id == key || (id != end && ends_.contains(id)) ||
              (keys_[id] == only_uniforms && !pool_[id].in_loop());
@@ -104,7 +108,9 @@ class Tabulator {
                               ? instruction_cost(node.prim, node.type, problem_.target)
                           : lookups++ > 0 || node.in_loop() ? chain_lookup_cost
                                                             : 0;
-      chain.chain_cost += executions(pool_, id) * cost;
+      // The compiler folds no part of a division away.
+      const double kept = node.prim == Prim::div ? problem_.target.costs->kept : 1;
+      chain.chain_cost += executions(pool_, id) * cost / std::max(kept, least_kept);
     }
     return chain;
   }

@@ -24,8 +24,15 @@ bool can_keep_all_resident(const Kernel& kernel, const Work& work, const Target&
 Plan choose_blocks(Plan plan, const PlanRequest& request) {
   const Costs& costs = *plan.target.costs;
   for (Kernel& kernel : plan.kernels) {
-    const Work work = work_of(kernel, plan, request.passes.vectorize);
     Launch& launch = kernel.launch;
+    if (kernel.schedule != Schedule::flat) {
+      // Blocks that stage tables must last long enough to repay that.
+      if (static_cast<double>(kernel.shared_bytes) > costs.axis_staged_bytes) {
+        launch.most_blocks = static_cast<std::int64_t>(costs.axis_blocks);
+      }
+      continue;
+    }
+    const Work work = work_of(kernel, plan, request.passes.vectorize);
     launch = choose_launch(work, kernel.shared_bytes, plan.target);
     if (kernel.parts > 1) {
       // With one element a vector, a warp's stores of one channel touch the fewest sectors.

@@ -24,7 +24,7 @@ Plan start_early(Plan plan) {
     const Step& step = plan.steps[at];
     if (!step.is_kernel) continue;
     Kernel& kernel = plan.kernels[step.index];
-    if (kernel.schedule() != Schedule::flat) continue;
+    if (kernel.schedule != Schedule::flat) continue;
     kernel.launch.lets_next_start = step.setup;
     kernel.launch.starts_early =
         at > 0 && !step.setup && may_overlap(plan, plan.steps[at - 1], kernel);

@@ -5,7 +5,6 @@
 #include "planner/launch/blocks.h"
 #include "planner/launch/early_start.h"
 #include "planner/launch/part_bodies.h"
-#include "planner/launch/row_splits.h"
 #include "planner/launch/unroll.h"
 #include "planner/launch/wide_arrays.h"
 
@@ -13,7 +12,6 @@ namespace perch::planner {
 
 Plan plan_launches(Plan plan, const PlanRequest& request) {
   plan = choose_blocks(std::move(plan), request);
-  plan = split_rows(std::move(plan));
   plan = choose_wide_arrays(std::move(plan));
   plan = make_part_bodies(std::move(plan));
   plan = unroll(std::move(plan));

@@ -23,11 +23,6 @@ std::int32_t unrolled_vectors(const Kernel& kernel, const Plan& plan) {
   return vectors;
 }
 
-std::int32_t unrolled_row_elements(const Kernel& kernel, const Costs& costs) {
-  const bool is_short = static_cast<double>(kernel.body.size()) <= costs.axis_unrolled_instructions;
-  return is_short ? static_cast<std::int32_t>(costs.axis_unrolled) : 1;
-}
-
 std::map<Register, std::int32_t> long_loops_of(const Program& body, const Costs& costs) {
   std::map<Register, std::int32_t> loops;
   for (Register at{}; at < std::ssize(body); ++at) {
@@ -47,9 +42,9 @@ Plan unroll(Plan plan) {
   const Costs& costs = *plan.target.costs;
   for (Kernel& kernel : plan.kernels) {
     Launch& launch = kernel.launch;
-    launch.unrolled = kernel.schedule() == Schedule::flat ? unrolled_vectors(kernel, plan)
-                                                          : unrolled_row_elements(kernel, costs);
     kernel.long_loops = long_loops_of(kernel.gpu_body(), costs);
+    if (kernel.schedule != Schedule::flat) continue;
+    launch.unrolled = unrolled_vectors(kernel, plan);
     // The compiler shares the loads of a loop by itself only if that is unrolled whole.
     launch.shares_loops = launch.vector_width > 1 && !kernel.long_loops.empty() &&
                           std::ranges::all_of(kernel.long_loops, [&](const auto& loop) {

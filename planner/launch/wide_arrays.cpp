@@ -44,7 +44,7 @@ void choose_arrays_of(Kernel& kernel, const Plan& plan) {
 
 Plan choose_wide_arrays(Plan plan) {
   for (Kernel& kernel : plan.kernels) {
-    if (kernel.schedule() == Schedule::flat) choose_arrays_of(kernel, plan);
+    if (kernel.schedule == Schedule::flat) choose_arrays_of(kernel, plan);
   }
   return plan;
 }

@@ -33,21 +33,31 @@ std::vector<Field> own_fields(const Kernel& kernel, const Plan& plan) {
     if (id == no_size || plan.fixed_size(id) || !seen.insert(id).second) return;
     fields.push_back({Field::Kind::size, id});
   };
+  const auto need_sizes_of = [&](const Program& program) {
+    for (const Instruction& instruction : program) {
+      if (instruction.prim == Prim::size) need(static_cast<SizeId>(instruction.immediate));
+    }
+  };
 
-  const bool flat = kernel.form == Kernel::Form::flat;
+  const bool flat = kernel.schedule == Schedule::flat;
   need(kernel.count);
   for (const Access& access : kernel.accesses) {
     need(access.offset);
     if (access.width != 0) continue;
     for (const SizeId stride : access.strides) need(stride);
   }
-  for (const Instruction& instruction : kernel.body) {
-    if (instruction.prim == Prim::size) need(static_cast<SizeId>(instruction.immediate));
-  }
+  need_sizes_of(kernel.body);
   if (!flat || kernel.uses_coordinates()) {
     for (const SizeId extent : kernel.extents) need(extent);
   }
-  if (!flat) need(kernel.result_count);
+  if (kernel.form != Kernel::Form::flat) need(kernel.result_count);
+  for (const auto& [name, size] : kernel.grid) need(size);
+  if (kernel.window) {
+    need_sizes_of(kernel.window->starts);
+    need_sizes_of(kernel.window->body);
+    for (const WindowBody::Run& run : kernel.window->reads) need(run.row_stride);
+    for (const WindowBody::Run& run : kernel.window->writes) need(run.row_stride);
+  }
   if (kernel.reduces()) fields.push_back({Field::Kind::scratch});
   return fields;
 }

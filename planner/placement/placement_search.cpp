@@ -85,7 +85,7 @@ std::int64_t PlacementSearch::free_bytes(Placement space, const Usage& total) co
   const std::int64_t args_bytes = total.field_bytes - spilled + total.args_bytes;
   if (space == Placement::args) return args_room(limits) - args_bytes;
   if (space == Placement::constant) return limits.constant_bytes - spilled - total.constant_bytes;
-  return limits.shared_bytes - work_.static_shared_bytes() - total.shared_bytes -
+  return limits.shared_bytes - work_.static_shared_bytes - total.shared_bytes -
          (limits.args_in_shared ? args_bytes : 0);
 }
 

@@ -104,7 +104,7 @@ void check_placement(const Plan& plan) {
     check_space(check, Placement::constant, spaces[Placement::constant], kernel.constant_bytes,
                 limits.constant_bytes);
     check_space(check, Placement::shared, spaces[Placement::shared], kernel.shared_bytes,
-                limits.shared_bytes - (kernel.reduces() ? collective_bytes : 0) -
+                limits.shared_bytes - kernel.static_shared_bytes() -
                     (limits.args_in_shared ? kernel.args_bytes : 0));
   }
 }
@@ -119,12 +119,13 @@ void check_launches(const Plan& plan) {
       check.require(check.at(kernel.gpu_body(), start, "register").prim == Prim::loop_round,
                     "%{} opens no loop", start);
     }
-    if (kernel.schedule() == Schedule::flat) {
+    if (kernel.schedule == Schedule::flat) {
       check_tiles(check, kernel);
     } else {
-      check.require(
-          kernel.split.team_threads > 0 && launch.threads % kernel.split.team_threads == 0,
-          "a block does not hold whole teams of {}", kernel.split.team_threads);
+      const std::int32_t spanned = kernel.teams.threads * kernel.teams.side_by_side;
+      check.require(spanned > 0 && launch.threads % spanned == 0,
+                    "a block does not hold whole teams of {}", kernel.teams.threads);
+      check.require(kernel.grid.contains(GridSize::tasks), "it has no tasks");
     }
   }
 }

@@ -54,7 +54,9 @@ void check_host_task(const Plan& plan, std::size_t index) {
 // The buffer of an operand that the kernel writes, or of one that it only reads.
 const Buffer& used_buffer(const Checker& check, const Plan& plan, const Kernel& kernel,
                           Word operand, bool written) {
-  check.require(check.at(kernel.operands, operand, "operand").written == written,
+  // Only a kernel on rows reads its own results.
+  const bool is_marked = check.at(kernel.operands, operand, "operand").written;
+  check.require(is_marked == written || (is_marked && kernel.uses_own_results()),
                 "operand #{} is not marked as {}", operand, written ? "written" : "read");
   return plan.buffers[kernel.operands[operand].buffer];
 }
@@ -95,8 +97,9 @@ void check_reductions(const Checker& check, const Plan& plan, const Kernel& kern
     for (const Accumulator::Result& result : accumulator.results) {
       const StatisticInfo& statistic = info_of(result.statistic);
       const Type type = used_buffer(check, plan, kernel, result.operand, true).type;
-      const Type wanted =
-          result.unfinished ? Type::i64 : result_type(result.statistic, accumulator.type);
+      const Type wanted = kernel.schedule == Schedule::march ? accumulator.type
+                          : result.unfinished                ? Type::i64
+                                              : result_type(result.statistic, accumulator.type);
       check.require(statistic.combiner == accumulator.combiner && size_of(type) == size_of(wanted),
                     "an accumulator cannot give {} as {}", statistic.name, type);
     }
@@ -106,9 +109,31 @@ void check_reductions(const Checker& check, const Plan& plan, const Kernel& kern
     used_buffer(check, plan, kernel, histogram.operand, true);
   }
   check.require(kernel.parts == 1 || !kernel.reduces(), "parts would repeat a reduction");
+  check.require(kernel.schedule == Schedule::flat || kernel.histograms.empty(),
+                "only a flat kernel has histograms");
   check.require(
-      kernel.schedule() == Schedule::flat || (kernel.stores.empty() && kernel.histograms.empty()),
-      "rows have results besides their accumulators");
+      kernel.schedule != Schedule::rows || kernel.teams.hold_rows || !kernel.uses_own_results(),
+      "it uses rows again that it does not hold");
+}
+
+void check_window(const Checker& check, const Plan& plan, const WindowBody& window) {
+  const auto check_leaf = [&](const Instruction& step) {
+    if (kind_of(step.prim) != PrimKind::element) refuse_leaf(check, step);
+    if (step.prim != Prim::read) return;
+    const WindowWalk::Tap& tap = check.at(window.taps, step.immediate, "tap");
+    const std::int32_t end = tap.is_delayed ? check.at(window.delays, tap.source, "delay").rows + 1
+                                            : check.at(window.reads, tap.source, "run").length;
+    check.require(tap.at >= (tap.is_delayed ? 1 : 0) && tap.at < end, "tap {} is out of range",
+                  step.immediate);
+  };
+  check_program(check, window.starts, check_leaf);
+  check_program(check, window.body, check_leaf);
+  for (const WindowBody::Run& run : window.writes) {
+    check.require(std::ssize(run.results) == run.length, "a run lacks results");
+    for (const Register result : run.results) {
+      check_loaded_type(check, check.at(window.body, result, "register"), plan.buffers[run.buffer]);
+    }
+  }
 }
 
 void check_kernel(const Plan& plan, const Kernel& kernel) {
@@ -126,6 +151,7 @@ void check_kernel(const Plan& plan, const Kernel& kernel) {
   check.require(kernel.owners.size() == kernel.body.size(), "not every instruction has an owner");
   check_body(check, plan, kernel, kernel.body, kernel.stores);
   if (kernel.part_body) check_body(check, plan, kernel, kernel.gpu_body(), kernel.gpu_stores());
+  if (kernel.window) check_window(check, plan, *kernel.window);
   check_reductions(check, plan, kernel);
 }
 

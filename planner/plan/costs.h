@@ -86,6 +86,18 @@ struct Costs {
   double axis_staged_bytes = 0;
   double axis_unrolled = 0;
   double axis_unrolled_instructions = 0;
+  double row_thread_bytes = 0;
+  double row_team_bytes = 0;
+  double redone_work = 0;
+  double window_elements = 0;
+  double window_threads = 0;
+  double window_registers = 0;
+  double window_instructions = 0;
+  double strip_rows = 0;
+  double strip_ratio = 0;
+  double strip_warps = 0;
+  double prefetch_rows = 0;
+  double transposed_side = 0;
 };
 
 }  // namespace perch

@@ -23,30 +23,41 @@ Launches flat_launches(const Kernel& kernel) {
   return {.entries = {{.blocks = blocks}}};
 }
 
-// The generated kernel works out `splits` by the same formula.
-Launches rows_launches(const Kernel& kernel) {
-  const RowSplit& split = kernel.split;
-  const std::int64_t threads = kernel.launch.threads;
+// A block takes so many tasks at a time.
+GridFormula task_blocks(const Kernel& kernel, std::int64_t tasks_each = 1) {
+  const GridFormula tasks = GridFormula::size(kernel.grid.at(GridSize::tasks));
+  return min(tasks_each > 1 ? groups_of(tasks_each, tasks) : tasks, kernel.launch.most_blocks);
+}
+
+Launches team_launches(const Kernel& kernel) {
+  const GridFormula blocks = task_blocks(kernel);
+  if (kernel.teams.hold_rows) return {.entries = {{.blocks = blocks}}};
+  const GridFormula splits = GridFormula::size(kernel.grid.at(GridSize::splits));
+  if (kernel.schedule == Schedule::march) {
+    return {.entries = {{.suffix = "_totals", .blocks = where(splits > 1, blocks, 0)},
+                        {.blocks = blocks}},
+            .splits = splits};
+  }
   const GridFormula results = GridFormula::size(kernel.result_count);
-  const GridFormula length = GridFormula::size(kernel.count) / results;
-  const GridFormula most = length / (split.team_threads * split.least_thread_elements);
-  const GridFormula splits = max(min(split.wanted_teams / results, most), 1);
-  const GridFormula blocks =
-      min(groups_of(threads, results * splits * split.team_threads), split.most_blocks);
-  const GridFormula merge_blocks =
-      where(splits > 1,
-            where(splits > split.most_thread_merges, results, groups_of(threads, results)), 0);
+  const GridFormula merge_blocks = where(splits > kernel.teams.most_thread_merges, results,
+                                         groups_of(kernel.launch.threads, results));
   return {.entries = {{.blocks = blocks},
-                      {.suffix = "_finish", .blocks = merge_blocks, .takes_shared_memory = false}},
+                      {.suffix = "_finish",
+                       .blocks = where(splits > 1, merge_blocks, 0),
+                       .takes_shared_memory = false}},
           .splits = splits};
 }
 
 }  // namespace
 
 Launches launches_of(const Kernel& kernel) {
-  switch (kernel.schedule()) {
+  switch (kernel.schedule) {
     case Schedule::flat: break;
-    case Schedule::rows: return rows_launches(kernel);
+    case Schedule::rows:
+    case Schedule::march: return team_launches(kernel);
+    case Schedule::window:
+      return {.entries = {{.blocks = task_blocks(kernel, kernel.launch.threads / warp_threads)}}};
+    case Schedule::transposing: return {.entries = {{.blocks = task_blocks(kernel)}}};
   }
   return flat_launches(kernel);
 }

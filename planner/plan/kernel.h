@@ -10,6 +10,7 @@
 #include "core/ir/scalar/combiner.h"
 #include "core/ir/scalar/program.h"
 #include "planner/plan/launch.h"
+#include "planner/plan/schedule.h"
 
 namespace perch {
 
@@ -68,6 +69,7 @@ struct Store {
   std::int32_t access = -1;
   Register value = no_register;
   std::int32_t part = 0;
+  bool per_row = false;  // all elements of a row have the same value and address
 };
 
 // The body as a block of a kernel with parts runs it: lookups count from the start of the block's
@@ -102,6 +104,8 @@ struct Accumulator {
   Type type = Type::f32;  // of the terms; never bool or f16
   std::vector<Term> terms;
   std::vector<Result> results;
+  // Its terms may read the results of earlier phases for their own row. Stores come after all.
+  std::int32_t phase = 0;
 };
 
 inline constexpr std::int64_t counter_bytes = 4;  // of a histogram's bin in shared memory
@@ -131,18 +135,12 @@ struct Field {
   std::int64_t offset = 0;
 };
 
-// How a kernel's work is laid over threads. Each has a file in backends/cuda/codegen/schedules.
-enum class Schedule : std::uint8_t {
-  flat,  // elementwise work and whole reductions
-  rows,  // a warp or a thread takes the elements of one result
-};
-
 // One walk over a range of elements. For each element, the body runs before any store.
 struct Kernel {
   enum class Form : std::uint8_t {
     flat,     // stores, and reductions and histograms over all elements
-    rows,     // accumulators only; neighbours in memory go to the same result
-    columns,  // accumulators only; neighbours in memory go to different results
+    rows,     // accumulators along axes; neighbours in memory go to the same result
+    columns,  // likewise, but neighbours in memory go to different results
   };
 
   std::string name;
@@ -176,16 +174,38 @@ struct Kernel {
   std::int64_t shared_bytes = 0;
   double microseconds = 0;  // predicted, for `typical_count`
 
+  // Under the march schedule, an accumulator's result is its running total at each element.
+  Schedule schedule = Schedule::flat;
   Launch launch;
+  std::map<GridSize, SizeId> grid;
   std::vector<WideArray> wide_arrays;
   std::optional<PartBody> part_body;  // if it has several parts
   // The loops of `gpu_body` that are not unrolled whole, by the register that opens each, and the
   // rounds of it that are written out.
   std::map<Register, std::int32_t> long_loops;
-  RowSplit split;
+  Teams teams;
+  std::optional<WindowBody> window;
+  Transposition transposition;
 
-  [[nodiscard]] Schedule schedule() const {
-    return form == Form::flat ? Schedule::flat : Schedule::rows;
+  [[nodiscard]] std::int32_t phases() const {
+    return accumulators.empty() ? 0
+                                : std::ranges::max(accumulators, {}, &Accumulator::phase).phase + 1;
+  }
+  [[nodiscard]] bool uses_own_results() const {
+    return form != Form::flat && (phases() > 1 || !stores.empty());
+  }
+  [[nodiscard]] std::int64_t static_shared_bytes() const {
+    return launch.exchange_bytes + (reduces() ? collective_bytes : 0);
+  }
+
+  // For estimates: what a GPU runs for most elements, and how many that takes at a time.
+  [[nodiscard]] const Program& usual_body() const { return window ? window->body : body; }
+  [[nodiscard]] double usual_body_elements() const {
+    return window ? window->rows * window->columns : 1;
+  }
+  [[nodiscard]] std::int32_t operand_of(BufferId buffer) const {
+    return static_cast<std::int32_t>(std::ranges::find(operands, buffer, &Operand::buffer) -
+                                     operands.begin());
   }
 
   [[nodiscard]] const Program& gpu_body() const { return part_body ? part_body->body : body; }

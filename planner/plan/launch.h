@@ -1,7 +1,7 @@
 #pragma once
 #include <cstdint>
 
-// How a GPU runs a kernel. The stages of planner/launch decide all of this, and the CPU reads none.
+// How a GPU runs a kernel. planner/schedules and planner/launch decide this; the CPU reads none.
 namespace perch {
 
 // Shared memory is staged, and so laid out, in pieces of this many bytes.
@@ -19,8 +19,10 @@ struct Launch {
   std::int32_t blocks_per_sm = 0;  // the most that are launched; 0 for a block to each tile
   // Whether the compiler must leave registers for `blocks_per_sm` blocks to run side by side.
   bool all_resident = false;
+  std::int64_t most_blocks = std::int64_t{1} << 30;  // under the other schedules
+  std::int64_t exchange_bytes = 0;  // static shared memory, through which those pass values on
 
-  // Vectors, or elements of a row, whose code is written out side by side. More take a loop,
+  // Vectors, or rows of a strip, whose code is written out side by side. More take a loop,
   // because the time to compile grows with the code.
   std::int32_t unrolled = 1;
   // Whether a vector's elements go through the body's loops together, so that an entry that a loop
@@ -40,21 +42,17 @@ struct Launch {
   [[nodiscard]] bool is_tiled() const { return elements_per_thread() > 1 || is_persistent(); }
 };
 
-// An array that a flat kernel walks in step with its elements, and so moves a vector at a time.
+// An array that the schedule moves, a vector at a time, so that the body sees only its elements.
 struct WideArray {
+  enum class Route : std::uint8_t {
+    ahead,    // all of a thread's vectors are loaded before any is used
+    at_use,   // each is loaded as it is used, since every row reads the same
+    crossed,  // it is read along the other axis of a tile, and turned in shared memory
+  };
+
   std::int32_t operand = -1;
   std::int32_t access = -1;  // the first of those that it serves, one for each channel in use
-};
-
-// Under the rows schedule, a team of threads reduces each row to one result. Where the rows are
-// too few to fill the GPU, each is split among several teams, and a second launch merges their
-// partials in a fixed order. planner/plan/grid.h applies this to the shapes of a run.
-struct RowSplit {
-  std::int32_t team_threads = 1;  // a warp, or one
-  std::int64_t wanted_teams = 1;
-  std::int64_t least_thread_elements = 1;
-  std::int64_t most_thread_merges = 1;  // a whole block merges the partials of a row that has more
-  std::int64_t most_blocks = 1;
+  Route route = Route::ahead;
 };
 
 }  // namespace perch

@@ -72,8 +72,9 @@ void list_reductions(std::string& text, const Kernel& kernel) {
       terms.push_back(mask == no_register ? fmt::format("%{}", value)
                                           : fmt::format("%{} if %{}", value, mask));
     }
-    list_line(text, 1, "combine by {} {} {}", info_of(accumulator.combiner).name, accumulator.type,
-              join(terms, ", "));
+    list_line(text, 1, "combine by {} {} {}{}", info_of(accumulator.combiner).name,
+              accumulator.type, join(terms, ", "),
+              accumulator.phase > 0 ? fmt::format(" in phase {}", accumulator.phase) : "");
     for (const Accumulator::Result& result : accumulator.results) {
       list_line(text, 2, "{} to #{}",
                 result.unfinished ? "partial" : info_of(result.statistic).name, result.operand);
@@ -107,6 +108,28 @@ void list_kernel(std::string& text, const Plan& plan, const Step& step) {
   text += program_listing(kernel.body, 1);
   list_stores(text, kernel, kernel.stores);
   list_reductions(text, kernel);
+}
+
+void list_window(std::string& text, const Plan& plan, const WindowBody& window) {
+  for (std::size_t index = 0; index < window.reads.size(); ++index) {
+    const WindowBody::Run& run = window.reads[index];
+    list_line(text, 1, "run {}: {} of {}, history {}", index, run.length,
+              listed_buffer(plan, run.buffer), run.history);
+  }
+  for (std::size_t index = 0; index < window.taps.size(); ++index) {
+    const WindowWalk::Tap& tap = window.taps[index];
+    list_line(text, 1, "tap [{}]: {} {} at {}", index, tap.is_delayed ? "delay" : "run", tap.source,
+              tap.at);
+  }
+  text += program_listing(window.body, 1);
+  for (std::size_t index = 0; index < window.delays.size(); ++index) {
+    list_line(text, 1, "delay {}: %{} for {} rows", index, window.delays[index].value,
+              window.delays[index].rows);
+  }
+  for (const WindowBody::Run& run : window.writes) {
+    list_line(text, 1, "store %{} to {}", fmt::join(run.results, ", %"),
+              listed_buffer(plan, run.buffer));
+  }
 }
 
 void list_algorithm(std::string& text, const Plan& plan, const Step& step) {
@@ -188,17 +211,26 @@ std::string launch_listing(const Plan& plan) {
     const Launch& launch = kernel.launch;
     const Grid grid = planned_grid(plan, kernel);
     list_line(text, 0, "kernel {}: {}, {} blocks of {} threads", kernel.name,
-              name_of(kernel.schedule()), grid.blocks, launch.threads);
-    if (kernel.schedule() == Schedule::flat) {
+              name_of(kernel.schedule), grid.blocks, launch.threads);
+    if (kernel.schedule == Schedule::flat) {
       list_line(text, 1, "vector_width {}, vectors {}, unrolled {}, blocks_per_sm {}",
                 launch.vector_width, launch.vectors, launch.unrolled, launch.blocks_per_sm);
       list_line(text, 1, "all_resident {}, shares_loops {}, starts_early {}, lets_next_start {}",
                 launch.all_resident, launch.shares_loops, launch.starts_early,
                 launch.lets_next_start);
     } else {
-      list_line(text, 1, "team_threads {}, unrolled {}, splits {}, merge_blocks {}",
-                kernel.split.team_threads, launch.unrolled, grid.splits, grid.merge_blocks);
+      list_line(text, 1, "vector_width {}, vectors {}, unrolled {}", launch.vector_width,
+                launch.vectors, launch.unrolled);
     }
+    if (kernel.form != Kernel::Form::flat) {
+      const Teams& teams = kernel.teams;
+      list_line(text, 1, "team_threads {}, side_by_side {}, across {}, hold_rows {}", teams.threads,
+                teams.side_by_side, teams.across, teams.hold_rows);
+    }
+    for (const auto& [name, size] : kernel.grid) {
+      list_line(text, 1, "{} = {}", name_of(name), plan.sample_size(size));
+    }
+    if (kernel.window) list_window(text, plan, *kernel.window);
     for (const WideArray& array : kernel.wide_arrays) {
       list_line(text, 1, "wide {}, from access [{}]", listed_operand(plan, kernel, array.operand),
                 array.access);

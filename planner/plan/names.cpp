@@ -28,7 +28,23 @@ std::string_view name_of(Buffer::Origin origin) {
   return names[static_cast<std::size_t>(origin)];
 }
 
-std::string_view name_of(Schedule schedule) { return schedule == Schedule::flat ? "flat" : "rows"; }
+std::string_view name_of(Schedule schedule) {
+  constexpr std::string_view names[] = {"flat", "rows", "window", "transposing", "march"};
+  return names[static_cast<std::size_t>(schedule)];
+}
+
+std::string_view name_of(GridSize size) {
+  constexpr std::string_view names[] = {"tasks",      "length",     "row_blocks", "splits",
+                                        "segment",    "first_row",  "end_row",    "first_column",
+                                        "end_column", "strip_rows", "strips",     "warps_across",
+                                        "plane_edge", "edge_tasks", "tiles_down", "tiles_across"};
+  return names[static_cast<std::size_t>(size)];
+}
+
+std::string_view name_of(Intermediate::Place place) {
+  constexpr std::string_view names[] = {"computed again", "registers", "memory"};
+  return names[static_cast<std::size_t>(place)];
+}
 
 std::string_view name_of(Field::Kind kind) {
   constexpr std::string_view names[] = {"pointer", "size", "scratch"};

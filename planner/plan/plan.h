@@ -33,6 +33,8 @@ struct Buffer {
   std::string op;    // the node that it was made for
   std::string from;  // the work it stands for, if it was hoisted or tabulated
   bool tabulated = false;
+  bool in_registers =
+      false;  // of the one kernel that makes and uses it, so a GPU gives it no memory
   Span span;
 
   [[nodiscard]] bool on_host() const {
@@ -90,6 +92,15 @@ struct FoldedValue {
   std::string reason;
 };
 
+// Where an array is kept that one node computes and others use more than once.
+struct Intermediate {
+  enum class Place : std::uint8_t { computed_again, registers, memory };
+
+  std::string name;
+  Place place = Place::memory;
+  std::string reason;
+};
+
 struct Port {
   std::string name;
   BufferId buffer = no_buffer;
@@ -131,6 +142,7 @@ struct Plan {
 
   std::vector<std::size_t> frozen;  // parameters whose values are built into the plan
   std::vector<FoldedValue> folded;
+  std::vector<Intermediate> intermediates;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 

@@ -175,6 +175,7 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
   if (format_of(query) == Format::thrust && query.archs.size() > 1) {
     fail("a Thrust file is for one architecture", "name the oldest.");
   }
+  request.any_shape = format_of(query) == Format::thrust;
   const QueriedRun run = run_for(engine, query);
   request.strides = run.strides;
   DryRun result{run.graph};

@@ -186,7 +186,8 @@ std::vector<KernelResources> kernel_resources(const Plan& plan) {
   constexpr std::size_t most_instructions = 600;
   constexpr std::size_t cost_of_a_kernel = 50;
   std::size_t instructions = 0;
-  for (const Kernel& kernel : plan.kernels) instructions += cost_of_a_kernel + kernel.body.size();
+  for (const Kernel& kernel : plan.kernels)
+    instructions += cost_of_a_kernel + kernel.usual_body().size();
   if (!plan.target.is_gpu || !plan.target.buildable || instructions > most_instructions ||
       !cuda::has_compiler())
     return {};

@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
+#include "runtime/engine/device.h"
 #include "runtime/files/input_files.h"
 #include "runtime/inspect/inspect.h"
 #include "runtime/measure/timing.h"

@@ -39,7 +39,7 @@ Grid last_grid(const Plan& plan) { return planned_grid(plan, plan.kernels.back()
 TEST(Launching, ElementwiseWorkMovesSixteenBytesAtATime) {
   const Plan plan = launched("x * p", {1 << 26}, find_target("sm_90"));
   const Kernel& kernel = plan.kernels.back();
-  EXPECT_EQ(kernel.schedule(), Schedule::flat);
+  EXPECT_EQ(kernel.schedule, Schedule::flat);
   EXPECT_EQ(kernel.wide_arrays.size(), 2U);
   EXPECT_EQ(last_grid(plan).blocks, (1 << 26) / (256 * 4));
   const GridFormula blocks = launches_of(kernel).entries[0].blocks;
@@ -58,7 +58,7 @@ TEST(Launching, ArraysPastTheLimitAreReadByAddressAndStoresStayWide) {
 
 TEST(Launching, FewRowsAreSplitAndMergedByASecondLaunch) {
   const Plan few = launched("sum(x, axis=1)", {8, 1 << 20}, find_target("sm_90"));
-  EXPECT_EQ(few.kernels.back().schedule(), Schedule::rows);
+  EXPECT_EQ(few.kernels.back().schedule, Schedule::rows);
   EXPECT_EQ(last_grid(few).splits, (1 << 20) / (32 * 16));
   EXPECT_EQ(last_grid(few).merge_blocks, 8);
   EXPECT_THAT(plan_text({&few, 1}), HasSubstr("2,048 warps for each result"));

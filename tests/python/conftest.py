@@ -44,3 +44,11 @@ def data():
 @pytest.fixture
 def pipelines():
     return ROOT / "configs" / "pipelines"
+
+
+@pytest.fixture(scope="session")
+def eager_profile(tmp_path_factory):
+    """A profile under which even short arrays take the window and transposing schedules."""
+    path = tmp_path_factory.mktemp("profiles") / "eager.toml"
+    path.write_text('format = 1\nbase = "sm_90"\nname = "eager"\n[launch]\nwindow_elements = 0\n')
+    return str(path)

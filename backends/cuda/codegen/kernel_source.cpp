@@ -4,7 +4,10 @@
 #include "backends/cuda/codegen/element/reduction_code.h"
 #include "backends/cuda/codegen/prelude.h"
 #include "backends/cuda/codegen/schedules/flat.h"
+#include "backends/cuda/codegen/schedules/march.h"
 #include "backends/cuda/codegen/schedules/rows.h"
+#include "backends/cuda/codegen/schedules/transposing.h"
+#include "backends/cuda/codegen/schedules/window.h"
 
 namespace perch::cuda {
 
@@ -13,9 +16,12 @@ std::string kernel_code(const Plan& plan, const Kernel& kernel) {
   Writer out;
   write_element_code(out, names);
   if (!kernel.accumulators.empty()) write_reduction_code(out, names);
-  switch (kernel.schedule()) {
+  switch (kernel.schedule) {
     case Schedule::flat: write_flat_schedule(out, names); break;
     case Schedule::rows: write_rows_schedule(out, names); break;
+    case Schedule::window: write_window_schedule(out, names); break;
+    case Schedule::transposing: write_transposing_schedule(out, names); break;
+    case Schedule::march: write_march_schedule(out, names); break;
   }
   return out.text();
 }
@@ -27,9 +33,12 @@ std::string kernel_source(const Plan& plan, const Kernel& kernel) {
 }
 
 GridFormula scratch_bytes(const Kernel& kernel) {
-  switch (kernel.schedule()) {
+  switch (kernel.schedule) {
     case Schedule::flat: return flat_scratch_bytes(kernel);
-    case Schedule::rows: return rows_scratch_bytes(kernel);
+    case Schedule::rows:
+    case Schedule::march: return rows_scratch_bytes(kernel);
+    case Schedule::window:
+    case Schedule::transposing: break;
   }
   return 0;
 }

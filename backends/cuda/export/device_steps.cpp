@@ -1,4 +1,3 @@
-#include "backends/cuda/codegen/element/reduction_code.h"
 #include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/export/file_writer.h"
 
@@ -30,7 +29,6 @@ void write_cub_call(FileWriter& out, std::string_view algorithm, const std::stri
 }
 
 void write_algorithm_step(FileWriter& out, const Algorithm& algorithm) {
-  check_scan(algorithm);
   const bool compresses = algorithm.kind == Algorithm::Kind::compress;
   const std::string arrays =
       fmt::format("{}, {}", out.on_device(algorithm.source), out.on_device(algorithm.result));
@@ -47,8 +45,7 @@ void write_algorithm_step(FileWriter& out, const Algorithm& algorithm) {
   }
   out.line("const i64 rows = {};", out.size(algorithm.rows));
   out.line("if (rows == 0 || length == 0) return;");
-  write_cub_call(out, algorithm.kind == Algorithm::Kind::scan ? "scan" : "sort",
-                 fmt::format("{}, rows, length", arrays));
+  write_cub_call(out, "sort", fmt::format("{}, rows, length", arrays));
 }
 
 std::string step_comment(const Plan& plan, const Step& step) {

@@ -30,7 +30,7 @@ void FileWriter::open_setup(const Step& step) {
 
 void FileWriter::reserve(BufferId id) {
   const Buffer& buffer = plan.buffers[id];
-  if (buffer.origin != Buffer::Origin::device) return;
+  if (buffer.origin != Buffer::Origin::device || buffer.in_registers) return;
   line("reserve({}, {} * sizeof({}));", id, size(buffer.count), buffer.type);
 }
 

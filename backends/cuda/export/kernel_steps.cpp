@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t portable_shared_bytes = 99 << 10;
 
 std::int64_t all_shared_bytes(const Kernel& kernel) {
-  return kernel.shared_bytes + (kernel.reduces() ? collective_bytes : 0);
+  return kernel.shared_bytes + kernel.static_shared_bytes();
 }
 
 // The kernel for a GPU that has less shared memory than was planned, if there can be such a GPU.

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "backends/cuda/codegen/element/reduction_code.h"
 #include "backends/cuda/toolkit/algorithms.h"
 #include "backends/cuda/toolkit/device_step.h"
 #include "core/base/text.h"
@@ -9,21 +8,13 @@
 namespace perch::cuda {
 namespace {
 
-AlgorithmCall::Kind call_kind(Algorithm::Kind kind, Type type) {
-  if (kind == Algorithm::Kind::sort) return AlgorithmCall::Kind::sort;
-  if (kind == Algorithm::Kind::compress) return AlgorithmCall::Kind::compress;
-  return is_float(type) ? AlgorithmCall::Kind::scan_floats : AlgorithmCall::Kind::scan_integers;
-}
-
 class AlgorithmStep final : public DeviceStep {
  public:
   AlgorithmStep(const Plan& plan, const Algorithm& algorithm, const Context& context,
                 Workspace& workspace)
       : plan_(plan), algorithm_(algorithm), context_(context), workspace_(workspace) {
-    check_scan(algorithm);
-    const Type type = plan.buffers[algorithm.source].type;
-    call_.kind = call_kind(algorithm.kind, type);
-    call_.element_bytes = size_of(type);
+    call_.kind = compresses() ? AlgorithmCall::Kind::compress : AlgorithmCall::Kind::sort;
+    call_.element_bytes = size_of(plan.buffers[algorithm.source].type);
   }
 
   void resize(const HostState& host, CUstream stream) override {

@@ -69,7 +69,7 @@ bool Workspace::grow(Block& block, std::size_t bytes, CUstream stream) {
 
 void Workspace::reserve(const HostState& host, BufferId id, CUstream stream) {
   const Buffer& buffer = plan_.buffers[id];
-  if (buffer.origin != Buffer::Origin::device) return;
+  if (buffer.origin != Buffer::Origin::device || buffer.in_registers) return;
   std::size_t bytes = 0;
   if (__builtin_mul_overflow(host.size(buffer.count), size_of(buffer.type), &bytes)) {
     fail_machine(fmt::format("out of memory: {} is larger than any GPU", quote(buffer.name)));

@@ -184,6 +184,10 @@ const StatisticInfo& info_of(Statistic statistic) {
                        [&](const StatisticInfo& row) { return row.statistic == statistic; });
 }
 
+Statistic plain_statistic(Combiner combiner) {
+  return std::ranges::find(statistic_rows, combiner, &StatisticInfo::combiner)->statistic;
+}
+
 Type result_type(Statistic statistic, Type values) {
   const StatisticResult result = info_of(statistic).result;
   if (result == StatisticResult::position) return Type::i64;

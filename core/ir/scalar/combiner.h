@@ -49,6 +49,8 @@ struct StatisticInfo {
 };
 
 [[nodiscard]] const StatisticInfo& info_of(Statistic statistic);
+// The first of those that the combiner gives, which is its result as it finishes.
+[[nodiscard]] Statistic plain_statistic(Combiner combiner);
 // As in NumPy, but f16 counts as f32.
 [[nodiscard]] Type result_type(Statistic statistic, Type values);
 

@@ -151,6 +151,7 @@ class PlanAssembler {
              .ports = storage_.ports(),
              .input_count = problem_.typed.inputs.size(),
              .frozen = {drafts_.frozen.begin(), drafts_.frozen.end()},
+             .intermediates = drafts_.intermediates,
              .notes = problem_.typed.notes,
              .warnings = problem_.typed.warnings};
   SizeProgram sizes_{pool_, plan_};

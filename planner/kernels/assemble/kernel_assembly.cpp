@@ -5,7 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/ir/analysis/linearize.h"
-#include "planner/kernels/assemble/affine.h"
+#include "planner/kernels/assemble/access.h"
 #include "planner/kernels/assemble/patterns.h"
 
 namespace perch::planner {
@@ -30,6 +30,7 @@ class KernelAssembler {
     kernel_.body = body.program;
     kernel_.filters = body.filters;
     add_results(body);
+    if (draft_.window) add_window(*draft_.window);
     attribute(body);
     narrow_indices();
     find_patterns(problem_, storage_, plan_, draft_, kernel_);
@@ -42,6 +43,11 @@ class KernelAssembler {
     kernel_.form = draft_.form;
     kernel_.kept_axes = draft_.kept_axes;
     kernel_.parts = draft_.parts;
+    kernel_.schedule = draft_.schedule;
+    kernel_.launch = draft_.launch;
+    kernel_.teams = draft_.teams;
+    kernel_.transposition = draft_.transposition;
+    for (const auto& [name, size] : draft_.grid) kernel_.grid[name] = sizes_[size];
     kernel_.typical_count = draft_.typical_count;
     for (const Size& extent : draft_.domain) kernel_.extents.push_back(sizes_[extent]);
     kernel_.count = sizes_[element_count(draft_.domain)];
@@ -70,22 +76,35 @@ class KernelAssembler {
            .row_width = draft_.row_widths.contains(buffer) ? draft_.row_widths.at(buffer) : 0,
            .slices = buffer == draft_.sliced ? draft_.parts : 1});
     }
+    if (written) kernel_.operands[entry->second].written = true;
     return entry->second;
   }
 
-  std::int32_t add_access(BufferId buffer, const Affine& address, bool written) {
-    kernel_.accesses.push_back(access_for(storage_, sizes_, buffer, address, draft_.domain));
-    kernel_.accesses.back().operand = operand_for(buffer, written);
-    return static_cast<std::int32_t>(kernel_.accesses.size() - 1);
+  std::int32_t add_access(BufferId buffer, ExprId address, const Affine& affine, bool written) {
+    const auto index = static_cast<std::int32_t>(kernel_.accesses.size());
+    Access& access =
+        kernel_.accesses.emplace_back(access_for(storage_, sizes_, buffer, affine, draft_.domain));
+    access.operand = operand_for(buffer, written);
+    if (const auto wide = draft_.wide_arrays.find({buffer, address});
+        wide != draft_.wide_arrays.end()) {
+      access.wide_array = static_cast<std::int32_t>(kernel_.wide_arrays.size());
+      kernel_.wide_arrays.push_back({access.operand, index, wide->second});
+    }
+    return index;
   }
 
   void finish(ExprId id, Instruction& step, Program& program) {
-    const auto buffer = static_cast<BufferId>(step.immediate);
     if (const std::optional<Affine>& address = affine_load(id)) {
       step.prim = Prim::read;
-      step.immediate = add_access(buffer, *address, false);
-    } else if (step.prim == Prim::load) {
-      step.immediate = operand_for(buffer, false);
+      step.immediate = add_access(buffer_of(pool_[id]), pool_[id].args[0], *address, false);
+    } else {
+      finish_lookup(id, step, program);
+    }
+  }
+
+  void finish_lookup(ExprId id, Instruction& step, Program& program) {
+    if (step.prim == Prim::load) {
+      step.immediate = operand_for(static_cast<BufferId>(step.immediate), false);
     } else if (pool_[id].is_size_formula() && step.prim != Prim::constant) {
       sizes_.read(id, step, program);
     }
@@ -95,11 +114,11 @@ class KernelAssembler {
     for (const Draft::Write& write : draft_.writes) {
       const std::optional<Affine> address = affine_form(pool_, write.address, draft_.domain.size());
       if (!address) fail_machine("the planner could not address a result");
-      kernel_.stores.push_back(
-          {add_access(write.buffer, *address, true), body.registers.at(write.value), write.part});
+      kernel_.stores.push_back({add_access(write.buffer, write.address, *address, true),
+                                body.registers.at(write.value), write.part, write.per_row});
     }
     for (const Draft::Total& total : draft_.totals) {
-      if (pool_[total.reduction].prim == Prim::reduce) add_accumulator(total, body);
+      if (pool_[total.reduction].prim != Prim::bincount) add_accumulator(total, body);
     }
     for (const Draft::Total& total : draft_.totals) {
       if (pool_[total.reduction].prim == Prim::bincount) add_histogram(total, body);
@@ -109,14 +128,18 @@ class KernelAssembler {
   // Statistics of the same terms, such as var and std, share an accumulator.
   void add_accumulator(const Draft::Total& total, const Linear& body) {
     const ExprNode& node = pool_[total.reduction];
-    const Reduction reduction = reduction_of(node);
-    Accumulator added{.combiner = combiner_of(node), .type = pool_[node.args[0]].type};
+    const Reduction reduction = node.prim == Prim::scan
+                                    ? Reduction{plain_statistic(combiner_of(node))}
+                                    : reduction_of(node);
+    Accumulator added{
+        .combiner = combiner_of(node), .type = pool_[node.args[0]].type, .phase = total.phase};
     for (const auto& [value, mask] : total.terms) {
       added.terms.push_back(
           {body.registers.at(value), mask != no_expr ? body.registers.at(mask) : no_register});
     }
     auto held = std::ranges::find_if(kernel_.accumulators, [&](const Accumulator& other) {
-      return other.combiner == added.combiner && other.terms == added.terms;
+      return other.combiner == added.combiner && other.terms == added.terms &&
+             other.phase == added.phase;
     });
     if (held == kernel_.accumulators.end()) held = kernel_.accumulators.insert(held, added);
     held->results.push_back({reduction.statistic, reduction.ddof, operand_for(total.buffer, true),
@@ -128,6 +151,37 @@ class KernelAssembler {
                         .operand = operand_for(total.buffer, true)};
     for (const auto& term : total.terms) histogram.terms.push_back(body.registers.at(term.value));
     kernel_.histograms.push_back(std::move(histogram));
+  }
+
+  void add_window(const WindowDraft& draft) {
+    const auto program_for = [&](const std::vector<ExprId>& roots) {
+      return linearize(
+          pool_, roots, [](ExprId) { return false; },
+          [&](ExprId id, Instruction& step, Program& program) {
+            finish_lookup(id, step, program);
+          });
+    };
+    std::vector<ExprId> starts;
+    for (const WindowDraft::Run& run : draft.reads) starts.push_back(run.start);
+    for (const WindowDraft::Run& run : draft.writes) starts.push_back(run.start);
+    const Linear first = program_for(starts);
+    const Linear body = program_for(values_of(draft));
+    const auto placed = [&](const WindowDraft::Run& run) {
+      WindowBody::Run copy{run.buffer,
+                           first.registers.at(run.start),
+                           sizes_[run.row_stride],
+                           run.column_stride,
+                           run.length,
+                           run.history};
+      for (const ExprId result : run.results) copy.results.push_back(body.registers.at(result));
+      return copy;
+    };
+    WindowBody& window =
+        kernel_.window.emplace(WindowBody{{WindowWalk(draft)}, first.program, body.program});
+    std::ranges::transform(draft.reads, std::back_inserter(window.reads), placed);
+    std::ranges::transform(draft.writes, std::back_inserter(window.writes), placed);
+    for (const auto& [value, rows] : draft.delays)
+      window.delays.push_back({body.registers.at(value), rows});
   }
 
   // Names the node behind each instruction, and the first node that uses each operand.

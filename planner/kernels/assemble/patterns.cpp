@@ -8,7 +8,7 @@ namespace {
 // How a coordinate along `axis` varies within a warp.
 Pattern pattern_along(const Draft& draft, std::size_t axis) {
   // The threads of a `columns` kernel lie along its kept axes, and those of `rows` along the rest.
-  const bool columns = draft.form == Kernel::Form::columns;
+  const bool columns = draft.teams.across;
   const std::size_t end = columns ? draft.kept_axes : draft.domain.size();
   if (axis >= end) return Pattern::warp_uniform;
   Size run = 1;
@@ -31,11 +31,13 @@ void count_read(Operand& operand, Pattern pattern, double times) {
   if (pattern == operand.pattern) operand.reads += times;
 }
 
+// Under the window schedule, nearly all reads are those of the tiles.
 void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
-  std::vector<Pattern> patterns(kernel.body.size(), Pattern::uniform);
-  const std::vector<double> times = executions(kernel.body);
-  for (std::size_t at = 0; at < kernel.body.size(); ++at) {
-    const Instruction& step = kernel.body[at];
+  const Program& body = kernel.usual_body();
+  std::vector<Pattern> patterns(body.size(), Pattern::uniform);
+  const std::vector<double> times = executions(body);
+  for (std::size_t at = 0; at < body.size(); ++at) {
+    const Instruction& step = body[at];
     Pattern& pattern = patterns[at];
     for (const Register arg : step.args) {
       if (arg != no_register) pattern = std::max(pattern, patterns[arg]);
@@ -44,15 +46,46 @@ void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
     if (step.prim == Prim::loop_round) pattern = Pattern::swept;
     // A state takes in whatever its loop reads.
     if (step.prim == Prim::loop_state) pattern = Pattern::divergent;
-    if (step.prim != Prim::read && step.prim != Prim::load) continue;
+    if (step.prim == Prim::read && kernel.window) pattern = Pattern::divergent;
+    if (step.prim != Prim::load && (step.prim != Prim::read || kernel.window)) continue;
     auto operand = static_cast<std::int32_t>(step.immediate);
     if (step.prim == Prim::read) {
       operand = kernel.accesses[step.immediate].operand;
       pattern = pattern_of(plan, draft, kernel.accesses[step.immediate]);
     }
-    count_read(kernel.operands[operand], pattern, times[at]);
+    count_read(kernel.operands[operand], pattern, times[at] / kernel.usual_body_elements());
     if (pattern == Pattern::sequential) pattern = Pattern::divergent;
   }
+}
+
+// Elements of each operand that pass through memory for each element of the kernel.
+std::vector<double> streamed_elements(const Plan& plan, const Draft& draft, const Kernel& kernel) {
+  std::vector<double> streamed(kernel.operands.size(), 0);
+  if (kernel.window) {
+    for (const auto* runs : {&kernel.window->reads, &kernel.window->writes}) {
+      for (const WindowBody::Run& run : *runs) {
+        const double is_new =
+            plan.fixed_size(run.row_stride) != 0 || draft.domain.size() == 1 ? 1 : 0;
+        streamed[kernel.operand_of(run.buffer)] +=
+            is_new * run.column_stride / kernel.usual_body_elements();
+      }
+    }
+    return streamed;
+  }
+  for (const Access& access : kernel.accesses) {
+    const bool broadcast =
+        std::any_of(access.strides.begin(), access.strides.end(), [&](const SizeId& stride) {
+          return plan.fixed_size(stride) == 0 &&
+                 !draft.domain[&stride - access.strides.data()].is(1);
+        });
+    double& elements = streamed[access.operand];
+    if (access.width > 0) {
+      elements = std::max<double>(elements, access.width);
+    } else if (!broadcast) {
+      elements += 1;
+    }
+  }
+  return streamed;
 }
 
 // However it is read, a table that the user declared has a place, and takes a pin.
@@ -69,21 +102,7 @@ void find_patterns(const Problem& problem, const Storage& storage, const Plan& p
                    const Draft& draft, Kernel& kernel) {
   trace_reads(plan, draft, kernel);
 
-  // Elements of each operand that pass through memory for each element of the kernel.
-  std::vector<double> streamed(kernel.operands.size(), 0);
-  for (const Access& access : kernel.accesses) {
-    const bool broadcast =
-        std::any_of(access.strides.begin(), access.strides.end(), [&](const SizeId& stride) {
-          return plan.fixed_size(stride) == 0 &&
-                 !draft.domain[&stride - access.strides.data()].is(1);
-        });
-    double& elements = streamed[access.operand];
-    if (access.width > 0) {
-      elements = std::max<double>(elements, access.width);
-    } else if (!broadcast) {
-      elements += 1;
-    }
-  }
+  const std::vector<double> streamed = streamed_elements(plan, draft, kernel);
   for (std::size_t index = 0; index < kernel.operands.size(); ++index) {
     Operand& operand = kernel.operands[index];
     const Buffer& buffer = storage[operand.buffer];
@@ -92,7 +111,7 @@ void find_patterns(const Problem& problem, const Storage& storage, const Plan& p
                               (streamed[index] == 0 || is_users_table(problem, buffer)) &&
                               storage.is_dense(operand.buffer);
     operand.placed = buffer.on_host() || small_result;
-    if (operand.placed) continue;
+    if (operand.placed || buffer.in_registers) continue;
     const double elements =
         std::max(streamed[index], operand.pattern == Pattern::divergent ? 1.0 : 0.0);
     kernel.typical_bytes +=

@@ -121,6 +121,12 @@ void write_value_structs(Writer& out, const KernelNames& names) {
   };
   out.open("struct {}_In", names.kernel.name);
   declare(names.wide_reads());
+  for (const Accumulator& accumulator : names.kernel.accumulators) {
+    for (const Accumulator::Result& result : accumulator.results) {
+      if (names.kernel.uses_own_results())
+        out.line("{} {};", names.buffer(result.operand).type, names.total(result.operand));
+    }
+  }
   out.close(";");
 
   out.open("struct {}_Out", names.kernel.name);
@@ -152,7 +158,8 @@ void write_body(Writer& out, const KernelNames& names) {
   out.close();
 }
 
-std::string channel_in_memory(const NamedArray& array, std::int32_t channel) {
+std::string channel_in_memory(const Kernel& kernel, const NamedArray& array, std::int32_t channel) {
+  if (kernel.schedule != Schedule::flat) return fmt::format("{}[{}]", array.pointer, array.address);
   return fmt::format("*({} + at.flat{}{})", array.base, times(array.channels), plus(channel));
 }
 
@@ -168,13 +175,15 @@ void write_single_element(Writer& out, const KernelNames& names) {
   out.line("{}_In in;", k);
   for (const NamedArray& array : names.wide_reads()) {
     for (std::int32_t channel = 0; channel < array.channels; ++channel) {
-      out.line("in.{}[{}] = {};", array.member, channel, channel_in_memory(array, channel));
+      out.line("in.{}[{}] = {};", array.member, channel,
+               channel_in_memory(names.kernel, array, channel));
     }
   }
   out.line("const {0}_Out out = {0}_body(args, at, in);", k);
   for (const NamedArray& array : names.wide_writes()) {
     for (std::int32_t channel = 0; channel < array.channels; ++channel) {
-      out.line("{} = out.{}[{}];", channel_in_memory(array, channel), array.member, channel);
+      out.line("{} = out.{}[{}];", channel_in_memory(names.kernel, array, channel), array.member,
+               channel);
     }
   }
   out.line("{}_scatter(args, at, out);", k);
@@ -188,6 +197,9 @@ std::string body_leaf(const KernelNames& names, const Instruction& step) {
   const auto index = static_cast<std::int32_t>(step.immediate);
   if (step.prim == Prim::coordinate) return fmt::format("at.axis{}", index);
   if (step.prim == Prim::size) return names.size(SizeId{index});
+  const std::int32_t operand =
+      step.prim == Prim::load ? index : names.kernel.accesses[index].operand;
+  if (names.kernel.operands[operand].written) return "in." + names.total(operand);
   if (step.prim == Prim::load) return names.lookup(index, step.args[0]);
   const Access& access = names.kernel.accesses[index];
   return access.wide_array >= 0 ? "in." + names.channel(access)
@@ -216,7 +228,7 @@ void write_element_code(Writer& out, const KernelNames& names) {
   write_position(out, names);
   write_value_structs(out, names);
   write_body(out, names);
-  write_single_element(out, names);
+  if (!names.kernel.uses_own_results()) write_single_element(out, names);
 }
 
 }  // namespace perch::cuda

@@ -16,6 +16,7 @@ inline constexpr std::string_view device_function = "__device__ __forceinline__"
 //   k_scatter(args, at, out)            stores the results that are in no wide array
 //   k_element(args, at) -> k_Out        reads, computes and stores one element
 //
+// A kernel that uses its own results lacks the last two, and has those results in `k_In`.
 // `out.termA_T`, `out.maskA_T` and `out.binH_T` are term T of accumulator A or histogram H.
 void write_element_code(Writer& out, const KernelNames& names);
 

@@ -21,8 +21,11 @@ KernelNames::KernelNames(const Plan& of_plan, const Kernel& of_kernel)
         .push_back({.member = wide_member(index),
                     .base = pointer(access.operand) +
                             (offset ? plus(*offset - access.channel) : " + " + size(access.offset)),
+                    .pointer = pointer(access.operand),
+                    .address = address(access),
                     .type = buffer(access.operand).type,
-                    .channels = access.width});
+                    .channels = kernel.schedule == Schedule::flat ? access.width : 1,
+                    .route = kernel.wide_arrays[index].route});
   }
 }
 
@@ -31,7 +34,8 @@ std::string KernelNames::wide_member(std::size_t index) const {
 }
 
 std::string KernelNames::channel(const Access& access) const {
-  return fmt::format("{}[{}]", wide_member(access.wide_array), access.channel);
+  return fmt::format("{}[{}]", wide_member(access.wide_array),
+                     kernel.schedule == Schedule::flat ? access.channel : 0);
 }
 
 std::string KernelNames::member(const Field& field) const {

@@ -9,10 +9,13 @@ namespace perch::cuda {
 // A wide array as generated code knows it. The launcher moves these, and the body sees only one
 // element's values.
 struct NamedArray {
-  std::string member;  // in the body's `in` or `out`
-  std::string base;    // the address of its first element
+  std::string member;   // in the body's `in` or `out`
+  std::string base;     // under the flat schedule: the address of its first element
+  std::string pointer;  // under the others: its buffer, and the element for the position `at`
+  std::string address;
   Type type = Type::f32;
   std::int32_t channels = 1;
+  WideArray::Route route = WideArray::Route::ahead;
 };
 
 // What generated code calls the parts of one kernel, where `args` is its argument struct.
@@ -45,6 +48,10 @@ class KernelNames {
   [[nodiscard]] std::string address(const Access& access, const std::string& offset) const;
   // "x_s0[2]": the member of `in` or `out` for an access that a wide array serves.
   [[nodiscard]] std::string channel(const Access& access) const;
+  // The member of `in` for a result of the kernel's own accumulators.
+  [[nodiscard]] std::string total(std::int32_t operand) const {
+    return members_[operand] + "total";
+  }
 
   [[nodiscard]] Type counter_type() const { return unsigned_of_size(size_of(kernel.index_type)); }
   [[nodiscard]] const std::vector<NamedArray>& wide_reads() const { return wide_reads_; }

@@ -12,9 +12,9 @@ namespace perch::cuda {
 //   struct k_Partials                   one partial `aN` for each accumulator, and `merge(other)`
 //   struct k_Running                    a thread's state: `add(out, position)`, and `partials()`
 //   k_store_results(args, at, partials) finishes each statistic into element `at` of its buffer
+//   k_take_results(in, partials)        finishes them for the body, if that uses them
+//
+// The functions take a last argument for the phase, and leave the accumulators of others alone.
 void write_reduction_code(Writer& out, const KernelNames& names);
-
-// A GPU scans with CUB's tuned form for the combiner. This fails for a scan that has none.
-void check_scan(const Algorithm& algorithm);
 
 }  // namespace perch::cuda

@@ -50,20 +50,30 @@ struct perch_Vectors {
   }
   __device__ __forceinline__ void load(const T* array, i64 first) {
     const T* from = array + first;
+    load_each(array, [&](int vector) { return from + vector * pitch; });
+  }
+  // From `start_of(vector)`, each of which is as well aligned as `array` is.
+  template <class StartOf>
+  __device__ __forceinline__ void load_each(const T* array, const StartOf& start_of) {
     if (unit == sizeof(T) || u64(array) % unit == 0) {
 #pragma unroll
       for (int at = 0; at < vectors * (bytes / unit); ++at) {
         const int vector = at / (bytes / unit);
         const int part = at % (bytes / unit);
-        const Whole moved = reinterpret_cast<const Whole*>(from + vector * pitch)[part];
+        const Whole moved = reinterpret_cast<const Whole*>(start_of(vector))[part];
         memcpy(&words[vector][part * (unit / sizeof(Word))], &moved, unit);
       }
     } else {
 #pragma unroll
       for (int at = 0; at < vectors * length; ++at) {
-        set(at / length, at % length, from[at / length * pitch + at % length]);
+        set(at / length, at % length, start_of(at / length)[at % length]);
       }
     }
+  }
+  __device__ __forceinline__ Whole whole(int vector, int part) const {
+    Whole moved;
+    memcpy(&moved, &words[vector][part * (unit / sizeof(Word))], unit);
+    return moved;
   }
   __device__ __forceinline__ void store(T* array, i64 first) const {
     T* to = array + first;
@@ -72,9 +82,7 @@ struct perch_Vectors {
       for (int at = 0; at < vectors * (bytes / unit); ++at) {
         const int vector = at / (bytes / unit);
         const int part = at % (bytes / unit);
-        Whole moved;
-        memcpy(&moved, &words[vector][part * (unit / sizeof(Word))], unit);
-        __stwb(reinterpret_cast<Whole*>(to + vector * pitch) + part, moved);
+        __stwb(reinterpret_cast<Whole*>(to + vector * pitch) + part, whole(vector, part));
       }
     } else {
 #pragma unroll

@@ -1,5 +1,7 @@
 #include "backends/cuda/codegen/schedules/entry.h"
 
+#include "planner/plan/names.h"
+
 namespace perch::cuda {
 
 void open_entry(Writer& out, const Kernel& kernel, std::string_view suffix) {
@@ -33,9 +35,21 @@ void write_staging(Writer& out, const KernelNames& names) {
   if (kernel.shared_bytes > 0) out.line("__syncthreads();");
 }
 
-void write_merge(Writer& out, const Kernel& kernel, std::string_view scope) {
+void write_grid_sizes(Writer& out, const KernelNames& names, Type type) {
+  for (const auto& [name, size] : names.kernel.grid) {
+    out.line("[[maybe_unused]] const {} {} = {};", type, name_of(name), names.size(size));
+  }
+}
+
+void write_exchange(Writer& out, const Kernel& kernel) {
+  const std::int64_t bytes = kernel.launch.exchange_bytes;
+  if (bytes == 0) return out.line("void* const exchange = nullptr;");
+  out.line("__shared__ __align__(16) u8 exchange[{}];", bytes);
+}
+
+void write_merge(Writer& out, const Kernel& kernel) {
   for (std::size_t index = 0; index < kernel.accumulators.size(); ++index) {
-    out.line("partials.a{0} = perch_merge_{1}(partials.a{0});", index, scope);
+    out.line("partials.a{0} = perch_merge_block(partials.a{0});", index);
   }
 }
 

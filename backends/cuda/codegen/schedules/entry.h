@@ -9,7 +9,11 @@ namespace perch::cuda {
 void open_entry(Writer& out, const Kernel& kernel, std::string_view suffix = "");
 // Stages shared tables and clears shared counters, up to the barrier after them.
 void write_staging(Writer& out, const KernelNames& names);
-// Merges `partials` across the "warp" or the "block", into its first thread.
-void write_merge(Writer& out, const Kernel& kernel, std::string_view scope);
+// Declares each of the kernel's grid sizes under its name.
+void write_grid_sizes(Writer& out, const KernelNames& names, Type type);
+// Declares `exchange`, the static shared memory through which threads pass values on.
+void write_exchange(Writer& out, const Kernel& kernel);
+// Merges `partials` across the block, into its first thread.
+void write_merge(Writer& out, const Kernel& kernel);
 
 }  // namespace perch::cuda

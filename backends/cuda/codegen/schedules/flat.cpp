@@ -16,7 +16,7 @@ std::int64_t scratch_offset(const Kernel& kernel, std::size_t histogram) {
   return offset;
 }
 
-void write_accumulation(Writer& out, const Kernel& kernel) {
+void write_adding(Writer& out, const Kernel& kernel) {
   if (!kernel.accumulators.empty()) out.line("running.add(out, at.flat);");
 }
 
@@ -104,7 +104,7 @@ void write_vector(Writer& out, const KernelNames& names) {
   }
   write_sets(out, names);
   out.line("{}_scatter(args, at, out);", k);
-  write_accumulation(out, kernel);
+  write_adding(out, kernel);
   out.close();
   if (kernel.histograms.empty()) return;
   out.line("// Counted last, because no read of shared memory moves past an atomic there.");
@@ -166,7 +166,7 @@ void write_remainder_loop(Writer& out, const Kernel& kernel) {
   } else {
     out.line("{}_element(args, at);", kernel.name);
   }
-  write_accumulation(out, kernel);
+  write_adding(out, kernel);
   write_counting(out, kernel, "out");
   out.close();
 }
@@ -207,7 +207,7 @@ void write_final_merge(Writer& out, const KernelNames& names) {
         auto* const of_blocks = reinterpret_cast<{0}_Partials*>({1} + {2});
         {0}_Partials partials = running.partials();)",
               kernel.name, names.scratch(), scratch_offset(kernel, kernel.histograms.size()));
-    write_merge(out, kernel, "block");
+    write_merge(out, kernel);
     out.line("if (threadIdx.x == 0) of_blocks[blockIdx.x] = partials;");
   }
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
@@ -226,7 +226,7 @@ void write_final_merge(Writer& out, const KernelNames& names) {
   if (!accumulates) return;
   out.line("partials = {{}};");
   out.line("if (threadIdx.x < gridDim.x) partials = of_blocks[threadIdx.x];");
-  write_merge(out, kernel, "block");
+  write_merge(out, kernel);
   out.line("if (threadIdx.x == 0) {}_store_results(args, 0, partials);", kernel.name);
 }
 

@@ -5,8 +5,8 @@
 
 namespace perch::cuda {
 
-// Reductions along some axes: the launch in which teams reduce rows, and `<kernel>_finish`, which
-// merges the rows that were split. See `RowSplit`.
+// Reductions along some axes. Teams that hold their rows go on to use the results. Otherwise a row
+// may be split, and `<kernel>_finish` then merges its splits.
 void write_rows_schedule(Writer& out, const KernelNames& names);
 
 // Its scratch memory holds the partials of each split of each row.

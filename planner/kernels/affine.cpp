@@ -1,4 +1,6 @@
-#include "planner/kernels/assemble/affine.h"
+#include "planner/kernels/affine.h"
+
+#include <algorithm>
 
 namespace perch::planner {
 namespace {
@@ -36,6 +38,14 @@ bool add_term(ExprPool& pool, ExprId term, const Size& factor, Affine& sum, int&
   }
 }
 
+}  // namespace
+
+std::optional<Affine> affine_form(ExprPool& pool, ExprId address, std::size_t rank) {
+  Affine sum{0, Shape(rank, 0)};
+  int budget = deepest_address * static_cast<int>(max_rank);
+  return add_term(pool, address, 1, sum, budget) ? std::optional(sum) : std::nullopt;
+}
+
 bool advances_by(std::int64_t width, const Affine& address, const Shape& domain) {
   const Shape dense = dense_strides(domain);
   for (const bool guarded : {false, true}) {
@@ -49,31 +59,26 @@ bool advances_by(std::int64_t width, const Affine& address, const Shape& domain)
   return true;
 }
 
-}  // namespace
-
-std::optional<Affine> affine_form(ExprPool& pool, ExprId address, std::size_t rank) {
-  Affine sum{0, Shape(rank, 0)};
-  int budget = deepest_address * static_cast<int>(max_rank);
-  return add_term(pool, address, 1, sum, budget) ? std::optional(sum) : std::nullopt;
+bool same_address(const Affine& a, const Affine& b) {
+  const auto are_same = [](const Size& one, const Size& other) { return known_same(one, other); };
+  return a.offset.sample() == b.offset.sample() && sample_of(a.strides) == sample_of(b.strides) &&
+         are_same(a.offset, b.offset) && std::ranges::equal(a.strides, b.strides, are_same);
 }
 
-Access access_for(const Storage& storage, SizeProgram& sizes, BufferId buffer,
-                  const Affine& address, const Shape& domain) {
-  Access access{.offset = sizes[address.offset]};
-  for (const Size& stride : address.strides) access.strides.push_back(sizes[stride]);
-
-  // Only a real channel axis promises that an element's neighbours are in range too.
-  const Shape& shape = storage.shape_of(buffer);
-  const bool interleaved = shape.size() > 1 && shape.back().is_fixed() &&
-                           shape.back().sample() > 1 && shape.back().sample() <= most_channels &&
-                           address.offset.is_fixed() && storage.is_dense(buffer);
-  if (interleaved && advances_by(shape.back().sample(), address, domain)) {
-    access.width = static_cast<std::int32_t>(shape.back().sample());
-    access.channel = static_cast<std::int32_t>(address.offset.sample() % access.width);
-  } else if (advances_by(1, address, domain)) {
-    access.width = 1;
+std::vector<DataAccess> data_accesses(const Problem& problem, const Storage& storage,
+                                      const Draft& draft) {
+  std::vector<DataAccess> accesses;
+  const auto add = [&](BufferId buffer, ExprId address, bool written) {
+    const Buffer& held = storage[buffer];
+    if (held.on_host() || held.in_registers || problem.pool[address].is_size_formula()) return;
+    accesses.push_back({buffer, address, affine_form(problem.pool, address, draft.domain.size()),
+                        static_cast<std::int32_t>(size_of(held.type)), written});
+  };
+  for (const ExprId load : draft.loads(problem.pool)) {
+    add(buffer_of(problem.pool[load]), problem.pool[load].args[0], false);
   }
-  return access;
+  for (const Draft::Write& write : draft.writes) add(write.buffer, write.address, true);
+  return accesses;
 }
 
 }  // namespace perch::planner

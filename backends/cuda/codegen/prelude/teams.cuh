@@ -1,0 +1,107 @@
+// How the threads that share a row work together. All threads of a warp must make each call, and
+// all of the block if a team spans warps. A generated file takes only the paragraphs that it needs:
+// see arithmetic.cuh.
+#pragma once
+#include "backends/cuda/codegen/prelude/arithmetic.cuh"
+
+template <class Partial, class Shuffle>
+__device__ __forceinline__ Partial perch_shuffled(Partial own, Shuffle shuffle) {
+  u32 words[sizeof own / 4];
+  memcpy(words, &own, sizeof own);
+#pragma unroll
+  for (u32& word : words) word = shuffle(word);
+  memcpy(&own, words, sizeof own);
+  return own;
+}
+
+// `side_by_side` teams of `size` threads have their threads in turn. Partials merge in a fixed
+// order. `exchange` is shared memory with room for a partial from each team in each warp.
+template <int size, int side_by_side>
+struct perch_Team {
+  static constexpr int lanes = size * side_by_side < 32 ? size : 32 / side_by_side;  // in one warp
+  static constexpr int warps = size / lanes;
+  static __device__ __forceinline__ u32 number() {
+    return threadIdx.x / (size * side_by_side) * side_by_side + threadIdx.x % side_by_side;
+  }
+  static __device__ __forceinline__ u32 member() { return threadIdx.x / side_by_side % size; }
+  static __device__ __forceinline__ u32 lane() { return member() % lanes; }
+  // Among the vectors that the team takes at a time, of which each warp has a stretch.
+  static __device__ __forceinline__ u32 place_of(int vector, int vectors) {
+    return (member() / lanes * vectors + vector) * lanes + lane();
+  }
+  template <class Partial>
+  static __device__ __forceinline__ Partial from_lane(const Partial& own, u32 source) {
+    if constexpr (lanes == 1) return own;
+    const u32 thread = threadIdx.x + (source - lane()) * side_by_side;
+    return perch_shuffled(own, [&](u32 word) { return __shfl_sync(~0U, word, thread % 32); });
+  }
+  template <int count, class Partial>
+  static __device__ __forceinline__ Partial merge_lanes(Partial own) {
+#pragma unroll
+    for (int gap = side_by_side; gap < count * side_by_side; gap *= 2) {
+      own.merge(perch_shuffled(own, [&](u32 word) { return __shfl_down_sync(~0U, word, gap); }));
+    }
+    return own;
+  }
+  // Gives the partial of the team's first warp. That of the next is `side_by_side` further on.
+  template <class Partial>
+  static __device__ __forceinline__ const Partial* publish(const Partial& own, void* exchange) {
+    Partial* const of_warps = static_cast<Partial*>(exchange) + threadIdx.x % side_by_side;
+    __syncthreads();
+    if (lane() == 0) of_warps[member() / lanes * side_by_side] = own;
+    __syncthreads();
+    return of_warps;
+  }
+  // The result is in the first lane of each warp.
+  template <class Partial>
+  static __device__ __forceinline__ Partial merge(Partial own, void* exchange) {
+    own = merge_lanes<lanes>(own);
+    if constexpr (warps > 1) {
+      const Partial* const of_warps = publish(own, exchange);
+      own = lane() < warps ? of_warps[lane() * side_by_side] : Partial{};
+#pragma unroll 4
+      for (int warp = lanes; warp < warps; warp += lanes)
+        own.merge(of_warps[(warp + lane()) * side_by_side]);
+      own = merge_lanes<(lanes < warps ? lanes : warps)>(own);
+    }
+    return own;
+  }
+  // Gives `running` with the earlier lanes merged in, and then merges all lanes into `running`.
+  template <class Partial>
+  static __device__ __forceinline__ Partial scan_lanes(Partial own, Partial& running) {
+    const auto from_below = [&](u32 gap) {
+      return perch_shuffled(
+          own, [&](u32 word) { return __shfl_up_sync(~0U, word, gap * side_by_side); });
+    };
+    Partial before = running;
+    if constexpr (lanes > 1) {
+#pragma unroll
+      for (u32 gap = 1; gap < lanes; gap *= 2) {
+        Partial both = from_below(gap);
+        both.merge(own);
+        if (lane() >= gap) own = both;
+      }
+      const Partial earlier = from_below(1);
+      if (lane() > 0) before.merge(earlier);
+    }
+    running.merge(from_lane(own, lanes - 1));
+    return before;
+  }
+  // Likewise for the warps, of which `own` stands for all lanes.
+  template <class Partial>
+  static __device__ __forceinline__ Partial scan_warps(const Partial& own, Partial& running,
+                                                       void* exchange) {
+    Partial before = running;
+    if constexpr (warps == 1) {
+      running.merge(own);
+    } else {
+      const Partial* const of_warps = publish(own, exchange);
+#pragma unroll 8
+      for (u32 warp = 0; warp < warps; ++warp) {
+        if (warp == member() / lanes) before = running;
+        running.merge(of_warps[warp * side_by_side]);
+      }
+    }
+    return before;
+  }
+};

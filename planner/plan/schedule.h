@@ -1,0 +1,130 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "core/ir/scalar/program.h"
+
+// How a kernel's work is laid over the threads of a GPU. planner/schedules decides all of this.
+namespace perch {
+
+// Each has a file in planner/schedules and one in backends/cuda/codegen/schedules.
+enum class Schedule : std::uint8_t {
+  flat,         // elementwise work and whole reductions
+  rows,         // a team of threads reduces each row, and may then use it again
+  window,       // a thread goes down a strip of an image, and keeps the rows above in registers
+  transposing,  // a block turns a tile over in shared memory
+  march,        // a team walks along each row with a running total
+};
+
+inline constexpr std::int32_t warp_threads = 32;
+
+// The numbers that a schedule takes from the shapes of a run. Generated code has them by name.
+enum class GridSize : std::uint8_t {
+  tasks,  // a block takes one at a time, or under the window schedule a warp does
+
+  // Rows and march. Where rows are too few to fill the GPU, each is split among several teams.
+  length,
+  row_blocks,  // the tasks that take one split of every row
+  splits,
+  segment,  // the length of a split
+
+  // Window. The interior is counted in tiles; the elements around it are the edge.
+  first_row,
+  end_row,
+  first_column,
+  end_column,
+  strip_rows,
+  strips,        // down one plane
+  warps_across,  // one plane
+  plane_edge,    // the elements in the edge of one plane
+  edge_tasks,    // these come first
+
+  // Transposing.
+  tiles_down,
+  tiles_across,
+};
+
+// Under the rows and march schedules. Each thread takes `Launch::vectors` vectors at a time.
+struct Teams {
+  std::int32_t threads = 1;       // of one team
+  std::int32_t side_by_side = 1;  // this many teams have their threads in turn
+  // Whether neighbours in memory are in neighbouring rows, so that a vector lies across rows.
+  bool across = false;
+  bool hold_rows = false;  // whether one round of vectors is a whole row
+  std::size_t vector_axis = 0;
+  std::int64_t most_thread_merges = 1;  // a whole block merges the splits of a row that has more
+
+  // Teams that span warps have a block to themselves, and merge through shared memory.
+  [[nodiscard]] bool span_warps() const { return threads * side_by_side > warp_threads; }
+};
+
+// How a thread goes through a strip of tiles.
+struct WindowWalk {
+  // What a `read` in the tile's body gives: element `at` of a run, or a delay's value `at` rows
+  // ago.
+  struct Tap {
+    bool is_delayed = false;
+    std::int32_t source = 0;
+    std::int32_t at = 0;
+  };
+
+  std::int32_t rows = 1;
+  std::int32_t columns = 1;
+  bool upwards = false;
+  std::int32_t warm_up = 0;        // rows before a strip's first result
+  std::int32_t prefetch_rows = 0;  // how far ahead it has the cache fetch its runs
+  bool loads_ahead = false;        // whether the next row's runs wait in registers
+  std::vector<Tap> taps{};
+};
+
+// What a thread does for one tile in the interior of an image, where no index needs a border test.
+// `Value` and `Length` are expressions in a draft, and registers and sizes in a plan.
+template <class Value, class Length>
+struct WindowTile : WindowWalk {
+  // Neighbouring elements that a thread moves for each tile. For the tile in row r and column c,
+  // the first is at `start + r * row_stride + c * column_stride`.
+  struct Run {
+    BufferId buffer = no_buffer;
+    Value start{};  // an i64 that follows only the outer axes
+    Length row_stride{};
+    std::int32_t column_stride = 0;
+    std::int32_t length = 0;
+    std::int32_t history = 0;      // if it is read: the earlier rows of it that a tile needs
+    std::vector<Value> results{};  // if it is written
+  };
+
+  // A value that stays in registers for so many rows.
+  struct Delay {
+    Value value{};
+    std::int32_t rows = 0;
+  };
+
+  std::vector<Run> reads{};
+  std::vector<Run> writes{};
+  std::vector<Delay> delays{};
+};
+
+// In both programs a `coordinate` is an i32, and the last two count tiles.
+struct WindowBody : WindowTile<Register, SizeId> {
+  Program starts;  // holds the `start` of each run
+  Program body;
+};
+
+// The bytes that a run is loaded in: the most that keep all threads of a warp equally aligned.
+[[nodiscard]] constexpr std::int64_t load_unit(std::int64_t column_bytes) {
+  const std::int64_t lowest_bit = column_bytes & -column_bytes;
+  return lowest_bit < 4 ? 4 : lowest_bit > 16 ? 16 : lowest_bit;
+}
+
+// Under the transposing schedule, a square tile spans the last axis and this one.
+struct Transposition {
+  std::size_t axis = 0;
+  std::int32_t side = 0;
+};
+
+// A line of that tile in shared memory, in elements. The padding spreads a column over the banks.
+[[nodiscard]] constexpr std::int64_t padded_side(std::int64_t side, std::int64_t element_bytes) {
+  return side + (element_bytes < 4 ? 4 / element_bytes : 1);
+}
+
+}  // namespace perch

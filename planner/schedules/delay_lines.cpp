@@ -1,0 +1,206 @@
+#include "planner/schedules/delay_lines.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/ir/walk.h"
+
+namespace perch::planner {
+namespace {
+
+// Elements between two reads that one run still takes along.
+constexpr std::int64_t longest_gap = 8;
+// Rows further apart than this are loaded again.
+constexpr std::int64_t longest_history = 64;
+
+// A value as `latest`, which is computed for every row, was so many rows ago.
+struct AgedValue {
+  ExprId latest = no_expr;
+  std::optional<std::int64_t> age{};  // none if it is the same in all rows
+};
+
+class DelayLineMaker {
+ public:
+  DelayLineMaker(ExprPool& pool, const Storage& storage, const Tile& tile, Direction direction)
+      : pool_(pool), storage_(storage), tile_(tile), direction_(direction) {
+    window_.rows = tile.rows;
+    window_.columns = tile.columns;
+    window_.upwards = direction == Direction::up;
+  }
+
+  std::optional<DelayedTile> run() {
+    std::vector<ExprId> results;
+    for (const Tile::Result& result : tile_.results) results.push_back(result.value);
+    const std::vector<ExprId> body = reachable(pool_, results);
+    add_reads(body);
+    for (const ExprId id : body) {
+      if (!values_.contains(id)) values_[id] = retimed(id);
+    }
+    if (!add_writes()) return std::nullopt;
+    return DelayedTile{std::move(window_), margin_before_, margin_after_};
+  }
+
+ private:
+  using Line = std::tuple<BufferId, ExprId, std::int64_t, ExprId, std::int64_t>;
+
+  // Neighbours on one line differ only in their column, and in their row if `joins_rows`.
+  [[nodiscard]] Line line_of(const Tile::Neighbour& neighbour, bool joins_rows) const {
+    const IndexForm& form = neighbour.address;
+    return {neighbour.buffer, form.row_factor.id(pool_), form.column_factor.sample(), form.base,
+            joins_rows ? form.row_shift / longest_history : form.row_shift};
+  }
+
+  [[nodiscard]] const IndexForm& address_of(ExprId read) const {
+    return tile_.neighbours.at(read).address;
+  }
+
+  [[nodiscard]] WindowDraft::Run run_at(const Tile::Neighbour& like, std::int64_t row_shift,
+                                        std::int64_t first, std::int64_t length) const {
+    const IndexForm& form = like.address;
+    const Size offset = form.row_factor * row_shift + first;
+    return {.buffer = like.buffer,
+            .start = pool_.scalar(Prim::add, Type::i64, {form.base, offset.id(pool_)}),
+            .row_stride = form.row_factor,
+            .column_stride = static_cast<std::int32_t>(form.column_factor.sample()),
+            .length = static_cast<std::int32_t>(length)};
+  }
+
+  void add_reads(const std::vector<ExprId>& body) {
+    std::map<Line, std::multimap<std::int64_t, ExprId>> lines;
+    for (const ExprId id : body) {
+      if (pool_[id].prim != Prim::read) continue;
+      lines[line_of(tile_.neighbours.at(id), direction_ != Direction::none)].emplace(
+          address_of(id).constant, id);
+    }
+    for (const auto& [line, by_column] : lines) {
+      std::vector<ExprId> reads;
+      for (const auto& [column, read] : by_column) {
+        if (!reads.empty() && column - address_of(reads.back()).constant > longest_gap) {
+          add_read_run(std::exchange(reads, {}));
+        }
+        reads.push_back(read);
+      }
+      add_read_run(reads);
+    }
+  }
+
+  // `reads` are in the order of their columns.
+  void add_read_run(const std::vector<ExprId>& reads) {
+    std::map<std::int64_t, std::pair<std::int64_t, std::int64_t>> columns_by_row;
+    for (const ExprId read : reads) {
+      const IndexForm& at = address_of(read);
+      columns_by_row.try_emplace(at.row_shift, at.constant, 0).first->second.second = at.constant;
+    }
+    const std::int64_t top = columns_by_row.begin()->first;
+    const std::int64_t bottom = columns_by_row.rbegin()->first;
+    const std::int64_t newest = window_.upwards ? top : bottom;
+
+    // From a whole unit on, so that the rows of an aligned array need no shifting.
+    const Tile::Neighbour& like = tile_.neighbours.at(reads.front());
+    const std::int64_t stride = like.address.column_factor.sample();
+    const auto bytes = static_cast<std::int64_t>(size_of(storage_[like.buffer].type));
+    const std::int64_t unit = load_unit(stride * bytes) / bytes;
+    const std::int64_t first = like.address.constant & -unit;
+    const std::int64_t length = (address_of(reads.back()).constant - first + unit) / unit * unit;
+    for (const auto& [row, needed] : columns_by_row) {
+      const std::int64_t before = needed.first - (first - (unit - 1));
+      const std::int64_t after = first + length - 1 + (unit - 1) - needed.second;
+      margin_before_ = std::max(margin_before_, (before + stride - 1) / stride);
+      margin_after_ = std::max(margin_after_, (after + stride - 1) / stride);
+    }
+
+    const auto index = static_cast<std::int32_t>(window_.reads.size());
+    WindowDraft::Run& run = window_.reads.emplace_back(run_at(like, newest, first, length));
+    run.history = static_cast<std::int32_t>(bottom - top);
+    window_.warm_up = std::max(window_.warm_up, run.history);
+    for (const ExprId read : reads) {
+      const IndexForm& at = address_of(read);
+      values_[read].latest =
+          tap({false, index, static_cast<std::int32_t>(at.constant - first)}, pool_[read].type);
+      if (!at.row_factor.is(0)) values_[read].age = std::abs(at.row_shift - newest);
+    }
+  }
+
+  ExprId tap(const WindowDraft::Tap& wanted, Type type) {
+    const auto [entry, is_new] =
+        taps_.try_emplace({wanted.is_delayed, wanted.source, wanted.at}, window_.taps.size());
+    if (is_new) window_.taps.push_back(wanted);
+    return pool_.add({.prim = Prim::read,
+                      .type = type,
+                      .immediate = entry->second,
+                      .variation = Variation::element});
+  }
+
+  // The value, for work that is itself `age` rows old.
+  ExprId seen_at(const AgedValue& value, std::int64_t age) {
+    const auto rows = static_cast<std::int32_t>(value.age.value_or(age) - age);
+    if (rows == 0) return value.latest;
+    const auto [line, is_new] = delays_.try_emplace(value.latest, window_.delays.size());
+    if (is_new) window_.delays.push_back({value.latest});
+    std::int32_t& longest = window_.delays[line->second].rows;
+    longest = std::max(longest, rows);
+    return tap({true, line->second, rows}, pool_[value.latest].type);
+  }
+
+  AgedValue retimed(ExprId id) {
+    ExprNode node = pool_[id];
+    if (node.is_size_formula()) return {id};
+    // What follows the row's number is computed only for the row of the results.
+    if (node.prim == Prim::coordinate) {
+      return {id, node.immediate == tile_.row_axis ? std::optional<std::int64_t>(0) : std::nullopt};
+    }
+    std::optional<std::int64_t> age;
+    for (const ExprId arg : node.args) {
+      if (const std::optional<std::int64_t> own = values_.at(arg).age)
+        age = std::min(age.value_or(*own), *own);
+    }
+    for (ExprId& arg : node.args) arg = seen_at(values_.at(arg), age.value_or(0));
+    pool_.set_owner(node.owner);
+    return {pool_.add(std::move(node)), age};
+  }
+
+  bool add_writes() {
+    std::map<Line, std::map<std::int64_t, const Tile::Result*>> lines;
+    for (const Tile::Result& result : tile_.results) {
+      lines[line_of(result.place, false)][result.place.address.constant] = &result;
+    }
+    for (const auto& [line, by_column] : lines) {
+      std::int64_t next = 0;
+      std::int64_t missing = 0;  // from the last run
+      for (const auto& [column, result] : by_column) {
+        if (missing == 0) {
+          const IndexForm& at = result->place.address;
+          missing = at.column_factor.sample();
+          window_.writes.push_back(run_at(result->place, at.row_shift, column, missing));
+        } else if (column != next) {
+          return false;
+        }
+        window_.writes.back().results.push_back(seen_at(values_.at(result->value), 0));
+        next = column + 1;
+        --missing;
+      }
+      if (missing > 0) return false;
+    }
+    return true;
+  }
+
+  ExprPool& pool_;
+  const Storage& storage_;
+  const Tile& tile_;
+  Direction direction_;
+  WindowDraft window_;
+  std::int64_t margin_before_ = 0;
+  std::int64_t margin_after_ = 0;
+  std::unordered_map<ExprId, AgedValue> values_;
+  std::unordered_map<ExprId, std::int32_t> delays_;  // by the value that each holds
+  std::map<std::tuple<bool, std::int32_t, std::int32_t>, Word> taps_;
+};
+
+}  // namespace
+
+std::optional<DelayedTile> add_delay_lines(ExprPool& pool, const Storage& storage, const Tile& tile,
+                                           Direction direction) {
+  return DelayLineMaker(pool, storage, tile, direction).run();
+}
+
+}  // namespace perch::planner

@@ -1,0 +1,331 @@
+#include "planner/schedules/teams.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/ir/walk.h"
+#include "planner/kernels/affine.h"
+#include "planner/plan/costs.h"
+
+namespace perch::planner {
+namespace {
+
+constexpr std::int64_t widest_vector_bytes = 16;
+constexpr std::int64_t least_piece_bytes = 32;
+// Each row that a vector lies across has its own accumulators.
+constexpr std::int64_t most_rows_across = 4;
+// What is held may be widened to a register an element.
+constexpr std::int64_t most_held_elements = 32;
+// Under the march schedule, each thread merges the totals of up to this many earlier splits.
+constexpr std::int64_t most_carried_splits = 16;
+
+std::int64_t power_of_two_from(std::int64_t count) {
+  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(count)));
+}
+
+std::int64_t groups_in(std::int64_t items, std::int64_t size) {
+  return groups_of(size, items).sample();
+}
+
+// Chooses by the planned shapes. Only `apply` narrows the plan to shapes like them.
+class TeamChooser {
+ public:
+  TeamChooser(const Problem& problem, const Storage& storage, const Draft& draft)
+      : problem_(problem),
+        costs_(*problem.target.costs),
+        draft_(draft),
+        results_(
+            element_count({draft.domain.begin(),
+                           draft.domain.begin() + static_cast<std::ptrdiff_t>(draft.kept_axes)})),
+        length_(element_count({draft.domain.begin() + static_cast<std::ptrdiff_t>(draft.kept_axes),
+                               draft.domain.end()})),
+        block_(std::min(static_cast<std::int64_t>(costs_.axis_threads),
+                        problem.target.limits.threads_per_block)) {
+    for (DataAccess& access : data_accesses(problem, storage, draft)) {
+      if (access.affine && !storage.is_steady(access.buffer))
+        accesses_.push_back(std::move(access));
+    }
+    teams_.across = runs_across();
+    teams_.vector_axis = last_axis_before(teams_.across ? draft.kept_axes : draft.domain.size());
+    teams_.most_thread_merges = static_cast<std::int64_t>(costs_.axis_thread_merges);
+    width_ = widest_vector();
+    // A short kernel serves all lengths, unless holding its rows saves others.
+    is_tuned_ =
+        problem.may_specialize(length_) && (is_fused() || problem.size_class != SizeClass::small);
+    if (!is_tuned_) width_ = 1;
+    teams_.hold_rows =
+        is_tuned_ && draft.schedule == Schedule::rows && length_.sample() > 0 && hold();
+    if (!teams_.hold_rows) stream();
+  }
+
+  [[nodiscard]] bool holds_rows() const { return teams_.hold_rows; }
+
+  void apply(Draft& draft) const {
+    draft.teams = teams_;
+    const std::int64_t spanned = std::int64_t{teams_.threads} * teams_.side_by_side;
+    draft.launch = {
+        .threads = static_cast<std::int32_t>(teams_.span_warps() ? spanned : block_),
+        .vector_width = static_cast<std::int32_t>(width_),
+        .vectors = static_cast<std::int32_t>(vectors_),
+        .exchange_bytes = teams_.span_warps()
+                              ? spanned / warp_threads * teams_.side_by_side * partials_bytes()
+                              : 0};
+    draft.launch.unrolled = draft.launch.vectors;
+    add_wide_arrays(draft);
+    add_grid(draft);
+    if (!is_tuned_) return;
+    require_multiple(draft.domain[teams_.vector_axis]);
+    if (teams_.hold_rows) static_cast<void>(less(round_length(), length_));
+    if (length_.sample() > round_length() / 2) static_cast<void>(less(round_length() / 2, length_));
+  }
+
+ private:
+  [[nodiscard]] bool is_fused() const {
+    return draft_.schedule == Schedule::rows &&
+           (!draft_.writes.empty() || std::ranges::any_of(draft_.totals, &Draft::Total::phase));
+  }
+
+  // Of the axes whose extent is not 1.
+  [[nodiscard]] std::size_t last_axis_before(std::size_t end) const {
+    const std::size_t first = end > draft_.kept_axes ? draft_.kept_axes : 0;
+    std::size_t axis = end - 1;
+    while (axis > first && draft_.domain[axis].is(1)) --axis;
+    return axis;
+  }
+
+  // Whether it visits another element for each of the kernel's.
+  [[nodiscard]] bool is_streamed(const DataAccess& access) const {
+    for (std::size_t axis = 0; axis < draft_.domain.size(); ++axis) {
+      if (!draft_.domain[axis].is(1) && strides_of(access)[axis].is(0)) return false;
+    }
+    return true;
+  }
+
+  static const Shape& strides_of(const DataAccess& access) {
+    return access.affine->strides;
+  }  // NOLINT(bugprone-unchecked-optional-access)
+
+  [[nodiscard]] bool runs_across() const {
+    if (draft_.kept_axes == 0) return false;
+    if (draft_.kept_axes == draft_.domain.size()) return true;
+    const auto first =
+        std::ranges::find_if(accesses_, [&](const DataAccess& one) { return is_streamed(one); });
+    if (first == accesses_.end()) return draft_.form == Kernel::Form::columns;
+    const Dims strides = sample_of(strides_of(*first));
+    std::int64_t run = 1;  // of a row's neighbours in memory
+    for (std::size_t axis = strides.size(); axis-- > draft_.kept_axes;) {
+      if (std::abs(strides[axis]) == run) run *= draft_.domain[axis].sample();
+    }
+    const std::int64_t to_next_row = std::abs(strides[last_axis_before(draft_.kept_axes)]);
+    const std::int64_t along_row = std::abs(strides[last_axis_before(strides.size())]);
+    if (run >= warp_threads || run == length_.sample() || to_next_row == 0) return false;
+    return run > 1 || to_next_row < along_row;
+  }
+
+  [[nodiscard]] bool runs_along_vectors(const DataAccess& access) const {
+    return strides_of(access)[teams_.vector_axis].is(1);
+  }
+
+  // The sizes that must be multiples of a vector for all of an access's vectors to be aligned.
+  [[nodiscard]] Shape steps_of(const DataAccess& access) const {
+    Shape steps = strides_of(access);
+    steps[teams_.vector_axis] =
+        access.affine->offset;  // NOLINT(bugprone-unchecked-optional-access)
+    return steps;
+  }
+
+  [[nodiscard]] bool are_multiples(const Shape& sizes, std::int64_t width) const {
+    return width == 1 || std::ranges::all_of(sizes, [&](const Size& size) {
+             return size.sample() % width == 0 && problem_.may_specialize(size);
+           });
+  }
+
+  void require_multiple(const Size& size) const {
+    if (width_ > 1) static_cast<void>(same(size / width_ * width_, size));
+  }
+
+  [[nodiscard]] std::int64_t widest_vector() const {
+    Shape steps{draft_.domain[teams_.vector_axis]};
+    std::int64_t widest = 0;
+    for (const DataAccess& access : accesses_) {
+      if (!is_streamed(access) || !runs_along_vectors(access)) continue;
+      widest = std::max<std::int64_t>(widest, access.bytes);
+      std::ranges::copy(steps_of(access), std::back_inserter(steps));
+    }
+    if (widest == 0 || !problem_.request.passes.vectorize) return 1;
+    std::int64_t width = widest_vector_bytes / widest;
+    if (teams_.across) width = std::min(width, most_rows_across);
+    while (!are_multiples(steps, width)) width /= 2;
+    return width;
+  }
+
+  // For each element, of all that is loaded ahead.
+  [[nodiscard]] std::int64_t loaded_bytes() const {
+    std::int64_t bytes = 0;
+    for (const DataAccess& access : accesses_)
+      bytes += is_streamed(access) && !access.written ? access.bytes : 0;
+    return std::max<std::int64_t>(bytes, 1);
+  }
+
+  [[nodiscard]] std::int64_t partials_bytes() const {
+    std::int64_t largest = 0;
+    std::int64_t all = 0;
+    for (const Draft::Total& total : draft_.totals) {
+      const auto bytes = static_cast<std::int64_t>(
+          info_of(combiner_of(problem_.pool[total.reduction])).partial_bytes);
+      largest = std::max(largest, bytes);
+      all += bytes;
+    }
+    return draft_.schedule == Schedule::march ? all : largest;
+  }
+
+  // The elements of a row that one vector has, and that a team takes at a time.
+  [[nodiscard]] std::int64_t run_length() const { return teams_.across ? 1 : width_; }
+  [[nodiscard]] std::int64_t round_length() const {
+    return teams_.threads * vectors_ * run_length();
+  }
+  [[nodiscard]] std::int64_t row_groups() const {
+    return results_.sample() / (teams_.across ? width_ : 1);
+  }
+  [[nodiscard]] double busy_threads() const {
+    return costs_.multiprocessors * static_cast<double>(problem_.target.limits.threads_per_sm) / 2;
+  }
+
+  [[nodiscard]] std::int64_t most_vectors(std::int64_t most_elements) const {
+    const auto elements = static_cast<std::int64_t>(costs_.row_thread_bytes) / loaded_bytes();
+    return std::max<std::int64_t>(std::min(elements, most_elements) / width_, 1);
+  }
+
+  // A long body is written out fewer times.
+  [[nodiscard]] std::int64_t unrolled_elements() const {
+    const auto instructions = static_cast<double>(reachable(problem_.pool, draft_.values()).size());
+    const double shares = costs_.axis_unrolled_instructions / instructions;
+    return static_cast<std::int64_t>(std::max(costs_.axis_unrolled * std::min(shares, 2.0), 1.0));
+  }
+
+  bool hold() {
+    if (hold_with(is_fused() ? problem_.target.limits.threads_per_block : warp_threads))
+      return true;
+    if (!is_fused() || !teams_.across) return false;
+    width_ = 1;
+    return hold_with(problem_.target.limits.threads_per_block);
+  }
+
+  bool hold_with(std::int64_t most_threads) {
+    const std::int64_t vectors = length_.sample() / run_length();
+    const std::int64_t most = most_vectors(is_fused() ? most_held_elements : unrolled_elements());
+    std::int64_t threads = power_of_two_from(groups_in(vectors, most));
+    std::int64_t side_by_side = 1;
+    if (teams_.across) {
+      // Fewer rows side by side leave more threads for each, down to a sector.
+      side_by_side = std::min<std::int64_t>(warp_threads, power_of_two_from(row_groups()));
+      while (threads * side_by_side > most_threads &&
+             side_by_side * width_ * loaded_bytes() > least_piece_bytes && is_fused())
+        side_by_side /= 2;
+    } else {
+      // More threads make longer pieces of memory, and share few rows among the whole GPU.
+      const double rows = draft_.typical_count / static_cast<double>(length_.sample());
+      while (threads * 2 <= std::min(vectors, std::min(most_threads, block_)) &&
+             (static_cast<double>(threads * width_ * loaded_bytes()) < costs_.row_team_bytes ||
+              rows * static_cast<double>(threads) < busy_threads())) {
+        threads *= 2;
+      }
+    }
+    if (threads * side_by_side > most_threads) return false;
+    teams_.threads = static_cast<std::int32_t>(threads);
+    teams_.side_by_side = static_cast<std::int32_t>(side_by_side);
+    vectors_ = groups_in(vectors, threads);
+    return true;
+  }
+
+  void stream() {
+    const std::int64_t vectors = length_.sample() / run_length();
+    const auto rows = static_cast<double>(row_groups());
+    vectors_ = most_vectors(unrolled_elements());
+    std::int64_t threads = 1;
+    if (teams_.across) {
+      teams_.side_by_side = static_cast<std::int32_t>(
+          std::min<std::int64_t>(warp_threads, power_of_two_from(row_groups())));
+      if (rows < costs_.axis_single_threads) threads = block_ / teams_.side_by_side;
+    } else {
+      threads = rows * warp_threads < busy_threads() ? block_ : warp_threads;
+    }
+    // A team is no larger than its row needs, but an untuned one keeps a warp for any length.
+    const std::int64_t least = is_tuned_ || teams_.across ? 1 : warp_threads;
+    while (threads > least && threads * vectors_ >= 2 * vectors &&
+           (teams_.across ||
+            threads * width_ * loaded_bytes() > static_cast<std::int64_t>(costs_.row_team_bytes)))
+      threads /= 2;
+    if (is_tuned_) vectors_ = std::clamp<std::int64_t>(groups_in(vectors, threads), 1, vectors_);
+    teams_.threads = static_cast<std::int32_t>(threads);
+  }
+
+  void add_wide_arrays(Draft& draft) const {
+    for (const DataAccess& access : accesses_) {
+      const bool is_wide =
+          width_ == 1 ? is_streamed(access)
+                      : runs_along_vectors(access) && are_multiples(steps_of(access), width_);
+      if (!is_wide || (access.written && !is_streamed(access)) ||
+          static_cast<double>(draft.wide_arrays.size()) >= costs_.wide_arrays)
+        continue;
+      for (const Size& step : steps_of(access)) require_multiple(step);
+      draft.wide_arrays[{access.buffer, access.address}] =
+          is_streamed(access) ? WideArray::Route::ahead : WideArray::Route::at_use;
+    }
+  }
+
+  [[nodiscard]] Size wanted_splits(const Size& row_blocks, std::int64_t block_threads) const {
+    const Size threads = row_blocks * block_threads;
+    const auto wanted = static_cast<std::int64_t>(teams_.across ? costs_.axis_single_threads
+                                                                : costs_.axis_warps * warp_threads);
+    const auto least_elements = static_cast<std::int64_t>(costs_.axis_thread_elements);
+    Size splits = minimum(wanted / threads, length_ / (teams_.threads * least_elements));
+    if (draft_.schedule != Schedule::march) return maximum(splits, 1);
+    // A march that is split reads its rows twice, which pays only if the GPU would be mostly idle.
+    const Size is_idle = minimum(static_cast<std::int64_t>(busy_threads() / 4) / threads, 1);
+    return maximum(minimum(splits, most_carried_splits * teams_.threads) * is_idle, 1);
+  }
+
+  void add_grid(Draft& draft) const {
+    const std::int64_t block_threads = draft.launch.threads;
+    const Size row_blocks =
+        groups_of(block_threads / teams_.threads * (teams_.across ? width_ : 1), results_);
+    Size splits = 1;
+    Size segment = round_length();
+    if (!teams_.hold_rows) {
+      const Size rounds = maximum(groups_of(round_length(), length_), 1);
+      const Size rounds_each = groups_of(wanted_splits(row_blocks, block_threads), rounds);
+      splits = groups_of(rounds_each, rounds);
+      segment = rounds_each * round_length();
+    }
+    draft.grid = {{GridSize::tasks, row_blocks * splits},
+                  {GridSize::length, length_},
+                  {GridSize::row_blocks, row_blocks},
+                  {GridSize::splits, splits},
+                  {GridSize::segment, segment}};
+  }
+
+  const Problem& problem_;
+  const Costs& costs_;
+  const Draft& draft_;
+  Size results_;
+  Size length_;
+  std::int64_t block_;                // the usual threads of a block
+  std::vector<DataAccess> accesses_;  // those that are affine, but for tables
+  Teams teams_;
+  bool is_tuned_ = false;
+  std::int64_t width_ = 1;
+  std::int64_t vectors_ = 1;
+};
+
+}  // namespace
+
+bool can_hold_rows(const Problem& problem, const Storage& storage, const Draft& draft) {
+  return TeamChooser(problem, storage, draft).holds_rows();
+}
+
+void choose_teams(const Problem& problem, const Storage& storage, Draft& draft) {
+  TeamChooser(problem, storage, draft).apply(draft);
+}
+
+}  // namespace perch::planner

@@ -1,0 +1,232 @@
+#include "planner/schedules/window.h"
+
+#include <algorithm>
+
+#include "core/ir/walk.h"
+#include "planner/cost/arithmetic.h"
+#include "planner/kernels/affine.h"
+#include "planner/plan/costs.h"
+#include "planner/schedules/delay_lines.h"
+
+namespace perch::planner {
+namespace {
+
+constexpr std::int32_t vector_bytes = 16;
+constexpr std::int32_t word_bytes = 4;
+// Coordinates and tasks are counted in an i32.
+constexpr std::int64_t most_tiles = std::int64_t{1} << 30;
+// Where a thread loads this many times what it stores, it takes three vectors. An odd number of
+// them keeps the threads of a warp in different banks of the cache.
+constexpr std::int32_t long_run_ratio = 6;
+constexpr std::int32_t long_run_vectors = 3;
+constexpr std::int64_t longest_shortest_strip = 16;
+
+// Whether an address follows the element's position, other than through the data there.
+bool follows_position(const ExprPool& pool, ExprId address) {
+  const IsLeaf is_data = [&](ExprId id) { return pool[id].prim == Prim::load; };
+  return std::ranges::any_of(reachable(pool, {address}, is_data),
+                             [&](ExprId id) { return pool[id].prim == Prim::coordinate; });
+}
+
+// Whether the flat schedule would move it an element at a time.
+bool is_out_of_step(const Problem& problem, const Storage& storage, const Draft& draft,
+                    const DataAccess& access) {
+  if (storage.is_steady(access.buffer)) return false;
+  if (!access.affine) return follows_position(problem.pool, access.address);
+  const Dims strides = sample_of(access.affine->strides);
+  const Dims dense = sample_of(dense_strides(draft.domain));
+  const std::int64_t channels = strides[strides.size() - 1];
+  if (channels == 0) return false;
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    if (!draft.domain[axis].is(1) && strides[axis] != dense[axis] * channels) return true;
+  }
+  const Shape& shape = storage.shape_of(access.buffer);
+  const bool is_interleaved = has_channels(shape) && shape.back().is(channels);
+  const std::int64_t offset = access.affine->offset.sample();
+  return (channels != 1 && !is_interleaved) ||
+         (offset - offset % channels) * access.bytes % vector_bytes != 0;
+}
+
+struct TilePlan {
+  DelayedTile delayed;
+  Interior interior;
+  double run_registers = 0;
+  double delay_registers = 0;
+  double moves = 0;  // along the delay lines, for each row
+  double work = 0;   // in additions
+};
+
+TilePlan measured(const Problem& problem, const Storage& storage, const Tile& tile,
+                  DelayedTile delayed) {
+  const ExprPool& pool = problem.pool;
+  TilePlan tried{std::move(delayed), tile.interior};
+  const WindowDraft& window = tried.delayed.window;
+  for (const WindowDraft::Run& run : window.reads) {
+    const auto bytes = static_cast<std::int64_t>(size_of(storage[run.buffer].type));
+    tried.run_registers +=
+        static_cast<double>(run.length * bytes + load_unit(run.column_stride * bytes)) / word_bytes;
+  }
+  for (const auto& [value, rows] : window.delays) {
+    const double words = size_of(pool[value].type) > word_bytes ? 2 : 1;
+    tried.delay_registers += rows * words;
+    tried.moves += (rows - 1) * words;
+  }
+  for (const ExprId id : reachable(pool, values_of(window))) {
+    const ExprNode& node = pool[id];
+    if (!node.is_size_formula())
+      tried.work += std::min(instruction_cost(node.prim, node.type, problem.target),
+                             problem.target.costs->divide);
+  }
+  return tried;
+}
+
+// The cheapest way through a tile of so many columns that fits a thread.
+std::optional<TilePlan> best_with(const Problem& problem, const Storage& storage,
+                                  const Draft& draft, std::int32_t columns) {
+  const Costs& costs = *problem.target.costs;
+  const std::optional<Tile> tile = write_out_tile(problem, storage, draft, columns);
+  if (!tile) return std::nullopt;
+  std::optional<TilePlan> best;
+  const auto cost_of = [](const TilePlan& one) {
+    return one.work + one.moves + one.run_registers + one.delay_registers / word_bytes;
+  };
+  for (const Direction direction : {Direction::down, Direction::up, Direction::none}) {
+    std::optional<DelayedTile> delayed = add_delay_lines(problem.pool, storage, *tile, direction);
+    if (!delayed) return std::nullopt;
+    TilePlan tried = measured(problem, storage, *tile, std::move(*delayed));
+    const bool fits = tried.run_registers + tried.delay_registers <= costs.window_registers &&
+                      tried.work <= costs.window_instructions;
+    const bool has_history = tried.delayed.window.warm_up > 0;
+    if (fits && (!best || cost_of(tried) < cost_of(*best))) best = std::move(tried);
+    if (!has_history) break;
+  }
+  return best;
+}
+
+std::optional<TilePlan> best_tile(const Problem& problem, const Storage& storage,
+                                  const Draft& draft, const std::vector<DataAccess>& accesses) {
+  std::int32_t widest = 1;
+  for (const DataAccess& access : accesses) {
+    if (!storage.is_steady(access.buffer)) widest = std::max(widest, access.bytes);
+  }
+  std::int32_t columns = vector_bytes / widest;
+  // Half a warp should have work.
+  while (columns > 1 && draft.domain.back().sample() / columns < warp_threads / 2) columns /= 2;
+  std::optional<TilePlan> best;
+  for (; columns >= 1 && !best; columns /= 2) best = best_with(problem, storage, draft, columns);
+  if (!best) return best;
+
+  const WindowDraft& window = best->delayed.window;
+  const auto is_long = [](const WindowDraft::Run& run) {
+    return run.length >= long_run_ratio * run.column_stride;
+  };
+  if (window.reads.empty()) {
+    // Gathers are cheapest where neighbouring threads take neighbouring elements.
+    columns = std::max(word_bytes / widest, 1);
+  } else if (window.delays.empty() && std::ranges::any_of(window.reads, is_long) &&
+             draft.domain.back().sample() / (window.columns * long_run_vectors) >= warp_threads) {
+    columns = window.columns * long_run_vectors;
+  } else {
+    return best;
+  }
+  std::optional<TilePlan> other = best_with(problem, storage, draft, columns);
+  return other ? other : best;
+}
+
+std::map<GridSize, Size> grid_for(const Costs& costs, const Shape& domain, const TilePlan& chosen) {
+  const WindowDraft& window = chosen.delayed.window;
+  const Size width = domain.back();
+  const Size height = domain.size() > 1 ? domain[domain.size() - 2] : 1;
+  const Size planes = element_count(
+      {domain.begin(), domain.end() - std::min<std::ptrdiff_t>(std::ssize(domain), 2)});
+  const auto [top, bottom] = chosen.interior.range(Interior::rows);
+  const auto [left, right] = chosen.interior.range(Interior::columns, chosen.delayed.margin_before,
+                                                   chosen.delayed.margin_after);
+  const Size warps_across = groups_of(warp_threads, right) * minimum(right - left, 1);
+
+  // Long strips repay their warm-up, and short ones fill the GPU.
+  const std::int64_t warm_up = window.warm_up;
+  const std::int64_t shortest = std::clamp<std::int64_t>(2 * warm_up, 1, longest_shortest_strip);
+  const auto longest = static_cast<std::int64_t>(
+      std::max(costs.strip_rows, costs.strip_ratio * static_cast<double>(warm_up)));
+  const Size even_share =
+      planes * (bottom - top) * warps_across / static_cast<std::int64_t>(costs.strip_warps);
+  const Size strips = groups_of(maximum(minimum(even_share, longest), shortest), bottom - top);
+  const Size plane_edge = height * width - (bottom - top) * (right - left) *
+                                               (std::int64_t{window.rows} * window.columns);
+  const Size edge_tasks = groups_of(warp_threads, planes * plane_edge);
+  return {{GridSize::tasks, edge_tasks + planes * strips * warps_across},
+          {GridSize::first_row, top},
+          {GridSize::end_row, bottom},
+          {GridSize::first_column, left},
+          {GridSize::end_column, right},
+          {GridSize::strip_rows, groups_of(strips, bottom - top)},
+          {GridSize::strips, strips},
+          {GridSize::warps_across, warps_across},
+          {GridSize::plane_edge, plane_edge},
+          {GridSize::edge_tasks, edge_tasks}};
+}
+
+Launch launch_for(const Problem& problem, const Storage& storage, const TilePlan& chosen) {
+  const Costs& costs = *problem.target.costs;
+  const WindowDraft& window = chosen.delayed.window;
+  Launch launch{
+      .threads = static_cast<std::int32_t>(std::min(static_cast<std::int64_t>(costs.window_threads),
+                                                    problem.target.limits.threads_per_block)),
+      .vector_width = window.columns,
+      .vectors = window.rows};
+  // Written out once for each place on the longest delay line, a row moves nothing along them.
+  for (const WindowDraft::Delay& delay : window.delays) {
+    if (delay.rows * chosen.work <= costs.unrolled)
+      launch.unrolled = std::max(launch.unrolled, delay.rows);
+  }
+  for (const WindowDraft::Run& run : window.writes) {
+    // One more word for each warp, which an unaligned store reads past the end.
+    const auto bytes = run.length * static_cast<std::int64_t>(size_of(storage[run.buffer].type));
+    launch.exchange_bytes = std::max(launch.exchange_bytes, (bytes * warp_threads + vector_bytes) *
+                                                                (launch.threads / warp_threads));
+  }
+  return launch;
+}
+
+}  // namespace
+
+bool try_window(const Problem& problem, const Storage& storage, Draft& draft) {
+  constexpr std::int64_t most_exchange_bytes = 32 << 10;
+  if (!problem.suits_window(draft.domain, draft.typical_count) || !draft.row_widths.empty())
+    return false;
+  const std::vector<DataAccess> accesses = data_accesses(problem, storage, draft);
+  const auto gains = [&](const DataAccess& access) {
+    return is_out_of_step(problem, storage, draft, access);
+  };
+  if (!draft.needs_window && std::ranges::none_of(accesses, gains)) return false;
+  std::optional<TilePlan> chosen = best_tile(problem, storage, draft, accesses);
+  if (!chosen) return false;
+
+  const Costs& costs = *problem.target.costs;
+  std::map<GridSize, Size> grid = grid_for(costs, draft.domain, *chosen);
+  const Launch launch = launch_for(problem, storage, *chosen);
+  const Size width = draft.domain.back();
+  const Size plane =
+      draft.domain.size() > 1 ? width * draft.domain[draft.domain.size() - 2] : width;
+  Size largest = grid.at(GridSize::tasks);
+  for (const Size& extent : draft.domain) largest = maximum(largest, extent);
+  const Size twice_edge = grid.at(GridSize::plane_edge) * 2;
+  if (twice_edge.sample() >= plane.sample() || launch.exchange_bytes > most_exchange_bytes ||
+      !less(largest, most_tiles))
+    return false;
+  if (problem.may_specialize(plane)) static_cast<void>(less(twice_edge, plane));
+
+  WindowDraft& window = draft.window.emplace(std::move(chosen->delayed.window));
+  if (draft.domain.size() > 1) {
+    window.prefetch_rows = static_cast<std::int32_t>(costs.prefetch_rows);
+    window.loads_ahead =
+        2 * chosen->run_registers + chosen->delay_registers <= costs.window_registers;
+  }
+  draft.schedule = Schedule::window;
+  draft.grid = std::move(grid);
+  draft.launch = launch;
+  return true;
+}
+
+}  // namespace perch::planner

@@ -1,0 +1,156 @@
+"""Each schedule against NumPy, at extents on both sides of its tiles, teams and vectors."""
+
+import numpy as np
+import perch
+import pytest
+from harness import assert_same, inputs_among, pipeline_text, sample, strided
+from numpy_model import Table, evaluate
+
+FIVE = Table(np.array([0.5, -1.25, 2, 0.75, -0.5], "f4"))
+LONG = Table(np.linspace(-1, 1, 33, dtype="f4"))
+STEP = "({0}[1:-1, 2:] + {0}[1:-1, :-2] + {0}[2:, 1:-1] + {0}[:-2, 1:-1]) * 0.25"
+ROWS = ", axis=-1, keepdims=True"
+COLUMNS = ", axis=0, keepdims=True"
+SOFTMAX = "exp(x - max(x{0})) / sum(exp(x - max(x{0})){0})"
+NORM = "(f32(x) - mean(f32(x){0})) / sqrt(var(f32(x){0}) + 1)"
+IMAGES = [(40, 256), (37, 203), (64, 1026)]
+ROW_SHAPES = [(70, 5), (70, 32), (33, 100), (9, 1001), (5, 2048), (3, 20000)]
+LONG_SHAPES = [(300, 3), (70, 32), (9, 1001), (2, 40004), (1, 70001), (3, 0), (0, 40)]
+COLUMN_SHAPES = [(9, 260), (5, 33), (100, 64), (3001, 5), (2000, 16), (700, 130)]
+
+# Each has the schedule of every kernel but those that fill tables, a formula, a type and shapes.
+WINDOWS = [
+    ("x[2:] - x[:-2] + x[1:-1]", "f4", [(1000,), (4099,)]),
+    ("x[2:] - x[:-2] + x[1:-1]", "u1", [(3001,)]),
+    ("fir(x, long)", "f4", [(5000,), (3, 1999)]),
+    ("x[1:, 3:] - x[:-1, :-3]", "u1", IMAGES),
+    ("x[1:, 3:] - x[:-1, :-3]", "i2", IMAGES),
+    ("x[1:, 3:] - x[:-1, :-3]", "f8", IMAGES),
+    ("x[1:, 3:] > x[:-1, :-3]", "f2", IMAGES),
+    ("x[:, 1:, 1:] * x[::-1, :-1, :-1]", "i4", [(3, 21, 130), (2, 30, 67, 3)]),
+    ("x[:-2, :-2] - x[2:, 2:]", "u1", [(20, 301, 3), (20, 256, 4)]),
+    (STEP.format("(" + STEP.format("x") + ")"), "f4", IMAGES),
+    ("fir(fir(x, five, axis=1), five, axis=0)", "f4", IMAGES),
+    ("fir(f32(x) * 2, five, axis=0)[::2, ::2]", "u1", IMAGES),
+    (
+        "x[maximum(index(x, 0) - 1, 0), minimum(index(x, 1) + 2, 202)] - x[(index(x, 0) + 1) % 37, index(x, 1)]",
+        "f4",
+        [(37, 203)],
+    ),
+    ("x[abs(index(x, 0) - 2), abs(index(x, 1) - 1)] + index(x, 0) * index(x, 1)", "i4", IMAGES),
+    (
+        "x[index(x, 0) // 2, index(x, 1) >> 1] + where(index(x, 0) % 2 == index(x, 1) % 2, x, 1)",
+        "u1",
+        IMAGES,
+    ),
+    ("concatenate([x[:, :1], x[:, 1:-1] + x[:, 2:], x[:, -1:]], axis=1)", "f4", IMAGES),
+    ("x[::-1, 1:] + x[:1, :-1]", "f4", IMAGES),
+    ("x[i32(f32(index(x, 1)) * 0.03), i32(f32(index(x, 0)) * 3)]", "f4", IMAGES),
+    ("f16(transpose(x, [0, 3, 1, 2]) / 4)", "u1", [(2, 9, 264, 3), (2, 9, 131, 3)]),
+    ("stack([x[1:, 1:], x[:-1, 1:], x[1:, :-1]], axis=-1)", "u1", IMAGES),
+    ("five[x[1:, 1:] & 3] + five[x[:-1, :-1] & 3]", "u1", IMAGES),
+]
+TRANSPOSES = [
+    ("transpose(x) + 1", "f4", [(128, 192), (70, 131), (9, 300)]),
+    ("transpose(x)", "u1", [(70, 131)]),
+    ("transpose(x[:65, :65]) - x[:65, 1:66] * transpose(x[1:66, :65])", "f8", [(70, 131)]),
+    ("transpose(x, [2, 0, 1])", "i2", [(5, 40, 33)]),
+    ("transpose(x, [1, 0, 2])", "u1", [(50, 70, 3)]),
+]
+HELD_ROWS = [
+    (SOFTMAX.format(ROWS), "f4", ROW_SHAPES),
+    (NORM.format(ROWS), "f2", ROW_SHAPES),
+    (f"x - min(x{ROWS}) + x[0]", "u1", [*ROW_SHAPES[:5], (3, 5, 48)]),
+    ("sqrt(sum(x * x, axis=-1)) + x[:, 0]", "f8", ROW_SHAPES[:5]),
+    (f"where(index(x, 1) == argmax(x{ROWS}), 0, x)", "i4", ROW_SHAPES[:5]),
+    ("x - max(x, axis=(1, 2), keepdims=True)", "i2", [(4, 6, 10), (3, 7, 64)]),
+    (SOFTMAX.format(COLUMNS), "f4", [(9, 260), (5, 33), (100, 64), (700, 130)]),
+    ("x - max(x, axis=1, keepdims=True)", "i4", [(3, 10, 44), (2, 70, 9, 8)]),
+]
+REDUCTIONS = [
+    ("sum(x * x, axis=1)", "f4", LONG_SHAPES),
+    ("argmin(x, axis=1)", "u1", LONG_SHAPES[:5]),
+    ("var(x, axis=0)", "f4", COLUMN_SHAPES),
+    ("argmax(x, axis=0)", "i2", COLUMN_SHAPES),
+    ("sum(x, axis=(0, 2))", "u1", [(5, 7, 64), (40, 9, 2)]),
+    ("sum(x[:, 1:], axis=1, where=x[:, :-1] > 0)", "i4", LONG_SHAPES[:4]),
+]
+SCANS = [
+    ("cumsum(x * x) * 0.5", "f4", [(1,), (100,), (70001,), (40004,), (0,)]),
+    ("cumsum(x, axis=1) - x", "u1", LONG_SHAPES),
+    ("cumsum(x, axis=0) + index(x, 1)", "i4", COLUMN_SHAPES),
+    ("cumsum(x, axis=1)", "i2", [(3, 50, 12)]),
+]
+KINDS = {
+    "window": WINDOWS,
+    "transposing": TRANSPOSES,
+    "rows": HELD_ROWS + REDUCTIONS,
+    "march": SCANS,
+}
+CASES = [
+    pytest.param(schedule, *case, id=f"{schedule}-{number}")
+    for schedule, cases in KINDS.items()
+    for number, case in enumerate(cases)
+]
+
+
+def schedules_of(pipeline, x):
+    kernels = pipeline.plan(shapes={"x": x.shape}).to_dict()["kernels"]
+    return [kernel["schedule"] for kernel in kernels if not kernel["setup"]]
+
+
+def check(pipeline, formula, values):
+    expected = evaluate(formula, values)
+    # Sums are in another order, and the filter's products are not rounded.
+    scale = 1e-6 if expected.dtype == "f4" else 1e-14 if expected.dtype == "f8" else 0
+    bound = scale * np.abs(expected).max(initial=0) if scale else 0
+    assert_same(pipeline(**inputs_among(values))["y"], expected, str(values["x"].shape), 4, bound)
+
+
+def load(formula, values, **options):
+    return perch.loads(pipeline_text({"y": formula}, values), **options)
+
+
+@pytest.mark.parametrize(("schedule", "formula", "dtype", "shapes"), CASES)
+def test_one_kernel_agrees_with_numpy(device, eager_profile, schedule, formula, dtype, shapes):
+    tables = {"five": FIVE, "long": LONG}
+    for shape in shapes:
+        values = tables | {"x": sample(dtype, shape)}
+        pipeline = load(formula, values, device=device, arch=eager_profile)
+        assert schedules_of(pipeline, values["x"]) == [schedule], shape
+        check(pipeline, formula, values)
+
+
+@pytest.mark.parametrize(("schedule", "formula", "dtype", "shapes"), CASES[::3])
+def test_a_plan_gives_way_to_other_layouts(device, eager_profile, schedule, formula, dtype, shapes):
+    values = {"five": FIVE, "long": LONG, "x": sample(dtype, shapes[0])}
+    pipeline = load(formula, values, device=device, arch=eager_profile)
+    for shape in shapes:
+        check(pipeline, formula, values | {"x": sample(dtype, shape)})
+    check(pipeline, formula, values | {"x": strided(values["x"])})
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4"])
+def test_long_arrays_take_vectors(device, dtype):
+    formulas = [
+        "max(x, axis=1)",
+        "sum(i32(x), axis=0)",
+        "cumsum(i32(x), axis=0)",
+        "cumsum(i32(x), axis=1)",
+    ]
+    for shape in (8192, 32), (64, 4112), (4, 66000):
+        values = {"x": sample(dtype, shape)}
+        nodes = {f"y{number}": formula for number, formula in enumerate(formulas)}
+        results = perch.loads(pipeline_text(nodes, values), device=device, arch="sm_90")(**values)
+        for name, formula in nodes.items():
+            assert_same(results[name], evaluate(formula, values), f"{formula} at {shape}")
+
+
+@pytest.mark.parametrize(("formula", "dtype", "shapes"), WINDOWS[9:12])
+def test_a_window_has_the_bits_of_the_flat_schedule(device, eager_profile, formula, dtype, shapes):
+    values = {"five": FIVE, "x": sample(dtype, shapes[1], special=0.01)}
+    tiled, flat = (
+        load(formula, values, device=device, arch=eager_profile, passes_off=off)(x=values["x"])["y"]
+        for off in ([], ["vectorize"])
+    )
+    assert_same(tiled, flat)
