@@ -65,7 +65,7 @@ Plan plan_pass(const ChunkPlan& chunks, const ChunkPass& pass, std::int64_t rows
     return std::ranges::find(typed.parameters, pin.first, &TypedParameter::name) ==
            typed.parameters.end();
   });
-  return make_plan(std::move(typed), target, request);
+  return make_plan(typed, target, request);
 }
 
 bool size_chunks(ChunkPlan& chunks, int most_buffers, const Target& target,

@@ -186,7 +186,7 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
     for (const TypedInput& input : typed.inputs) {
       planned_shapes.push_back(sample_of(input.expr.shape()));
     }
-    Plan& plan = result.plans.emplace_back(make_plan(std::move(typed), target, request));
+    Plan& plan = result.plans.emplace_back(make_plan(typed, target, request));
     if (!memory) continue;
     ChunkRequest chunks = chunk_request(shared, query, *memory, target);
     streaming::apply_split(run.graph, planned_shapes, memory->split, chunks);

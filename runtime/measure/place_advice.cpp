@@ -6,6 +6,7 @@
 #include "core/base/types/type_table.h"
 #include "core/elaborate/elaborate.h"
 #include "planner/placement/place.h"
+#include "planner/planner.h"
 #include "runtime/measure/probe.h"
 
 namespace perch::measure {

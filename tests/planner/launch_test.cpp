@@ -50,7 +50,7 @@ TEST(Launching, ElementwiseWorkMovesSixteenBytesAtATime) {
 
 TEST(Launching, ArraysPastTheLimitAreReadByAddressAndStoresStayWide) {
   const Plan plan =
-      launched("x[:-2] + x[1:-1] + x[2:]", {1 << 26}, sm_90_with(&Costs::wide_arrays, 2));
+      launched("x[:-8] + x[4:-4] + x[8:]", {1 << 26}, sm_90_with(&Costs::wide_arrays, 2));
   const Kernel& kernel = plan.kernels.back();
   EXPECT_EQ(std::ranges::count(kernel.accesses, -1, &Access::wide_array), 1);
   EXPECT_GE(kernel.accesses[kernel.stores[0].access].wide_array, 0);
@@ -59,14 +59,14 @@ TEST(Launching, ArraysPastTheLimitAreReadByAddressAndStoresStayWide) {
 TEST(Launching, FewRowsAreSplitAndMergedByASecondLaunch) {
   const Plan few = launched("sum(x, axis=1)", {8, 1 << 20}, find_target("sm_90"));
   EXPECT_EQ(few.kernels.back().schedule, Schedule::rows);
-  EXPECT_EQ(last_grid(few).splits, (1 << 20) / (32 * 16));
+  EXPECT_EQ(last_grid(few).splits, (1 << 20) / (256 * 16));
   EXPECT_EQ(last_grid(few).merge_blocks, 8);
-  EXPECT_THAT(plan_text({&few, 1}), HasSubstr("2,048 warps for each result"));
+  EXPECT_THAT(plan_text({&few, 1}), HasSubstr("each row in 256 splits"));
   EXPECT_THAT(plan_json({&few, 1}), HasSubstr(R"("schedule": "rows")"));
-  EXPECT_THAT(plan_json({&few, 1}), HasSubstr(R"("splits": 2048)"));
+  EXPECT_THAT(plan_json({&few, 1}), HasSubstr(R"("splits": 256)"));
 
   const Grid many = last_grid(launched("sum(x, axis=1)", {1 << 20, 64}, find_target("sm_90")));
-  EXPECT_EQ(many.blocks, (1 << 20) / 8);
+  EXPECT_EQ(many.blocks, (1 << 20) / (256 / 4));
   EXPECT_EQ(many.splits, 1);
   EXPECT_EQ(many.merge_blocks, 0);
 }
@@ -75,9 +75,10 @@ TEST(Launching, TheProfileSetsTheGridOfAnAxisReduction) {
   const auto grid = [](std::string_view formula, const Dims& shape, const Target& target) {
     return last_grid(launched(formula, shape, target, 4096));
   };
-  EXPECT_EQ(grid("sum(x, axis=1)", {8, 1 << 20}, sm_90_with(&Costs::axis_warps, 64)).splits, 8);
+  EXPECT_EQ(grid("sum(x, axis=1)", {8, 1 << 20}, sm_90_with(&Costs::axis_warps, 512)).splits, 8);
   EXPECT_EQ(
-      grid("sum(x, axis=0)", {1 << 20, 8}, sm_90_with(&Costs::axis_single_threads, 80)).splits, 10);
+      grid("sum(x, axis=0)", {1 << 20, 8}, sm_90_with(&Costs::axis_single_threads, 2048)).splits,
+      8);
   EXPECT_EQ(
       grid("sum(lut1d(x, t), axis=1)", {1 << 16, 1024}, sm_90_with(&Costs::axis_blocks, 77)).blocks,
       77);

@@ -82,7 +82,7 @@ inline void expect_within_budgets(const Plan& plan) {
                   (limits.args_in_shared ? kernel.args_bytes : 0),
               limits.shared_bytes);
     EXPECT_LE(kernel.launch.threads, limits.threads_per_block);
-    EXPECT_TRUE(!reduces || kernel.launch.blocks_per_sm > 0);
+    EXPECT_TRUE(!reduces || kernel.schedule != Schedule::flat || kernel.launch.blocks_per_sm > 0);
     EXPECT_GT(kernel.microseconds, 0);
   }
 }

@@ -38,6 +38,7 @@ void fail_with_advice(const Refusal& refusal, const FileSpec& spec,
   std::vector<std::string> help;
   std::vector<Advice> working = working_advice(refusal, spec, read, 1);
   if (working.empty()) working = working_advice(refusal, spec, read, 2);
+  help.reserve(working.size());
   for (const Advice& advice : working) {
     help.push_back(fmt::format("{}, add {}{}", advice.condition, advice.settings,
                                help.empty() ? " to the file's name" : ""));

@@ -115,13 +115,12 @@ TEST(CpuCombiners, AScanRunsTheCombinerThatItNames) {
   EXPECT_THAT(y, testing::ElementsAre(3, 3, 4, -5, -5, -2));
 }
 
-TEST(CpuCombiners, AScanThatIsNotBuiltIsRefused) {
+TEST(CpuCombiners, AGpuScansByAnyCombinerThatCanScan) {
   const auto emit = [](Combiner combiner) {
     const Graph graph = graph_of_scan(combiner);
     return cuda::thrust_source(test::plan_of(graph, find_target("sm_90")), graph);
   };
-  EXPECT_THAT([&] { emit(Combiner::max); },
-              testing::ThrowsMessage<Error>(testing::HasSubstr("only scan by sum")));
+  EXPECT_THAT(emit(Combiner::max), testing::HasSubstr("perch_Max<i32>"));
   EXPECT_THAT([&] { emit(Combiner::argmax); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("no scan by argmax")));
 }

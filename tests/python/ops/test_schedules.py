@@ -33,7 +33,8 @@ WINDOWS = [
     ("fir(fir(x, five, axis=1), five, axis=0)", "f4", IMAGES),
     ("fir(f32(x) * 2, five, axis=0)[::2, ::2]", "u1", IMAGES),
     (
-        "x[maximum(index(x, 0) - 1, 0), minimum(index(x, 1) + 2, 202)] - x[(index(x, 0) + 1) % 37, index(x, 1)]",
+        "x[maximum(index(x, 0) - 1, 0), minimum(index(x, 1) + 2, 202)]"
+        " - x[(index(x, 0) + 1) % 37, index(x, 1)]",
         "f4",
         [(37, 203)],
     ),
