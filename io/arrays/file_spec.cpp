@@ -12,6 +12,7 @@
 #include "core/base/types/types.h"
 #include "io/file/encoding.h"
 #include "io/file/file_error.h"
+#include "io/file/text_file.h"
 
 namespace perch {
 namespace {
@@ -128,6 +129,22 @@ std::size_t path_length(std::string_view spec) {
   return by_extension;
 }
 
+// Settings are read from the end, so something else there would hide those before it.
+void refuse_hidden_settings(const FileSpec& spec) {
+  const std::vector<std::string_view> parts = split_at_any(spec.columns, ":");
+  FileSpec unused;
+  if (std::ranges::none_of(parts,
+                           [&](auto part) { return apply_setting(part, spec.path, unused); }))
+    return;
+  if (parts.back().find('=') == std::string_view::npos) {
+    fail_in(spec.path, fmt::format("{} is not a setting", quote(parts.back())),
+            "columns come before the settings, as in log.csv:volts:skip=1.");
+  }
+  fail_in(spec.path, fmt::format("there is no setting {}", quote(parts.back())),
+          "the settings are format, type, shape, delimiter, decimal, skip, header, footer and "
+          "encoding.");
+}
+
 std::string_view name_of(FileFormat format) {
   switch (format) {
     case FileFormat::npy: return "a .npy file";
@@ -180,6 +197,7 @@ FileSpec parse_file_spec(std::string_view spec) {
   result.path = spec.substr(0, path.size());
   result = with_settings(std::move(result), whole.substr(spec.size()));
   if (spec.size() > path.size()) result.columns = spec.substr(path.size() + 1);
+  refuse_hidden_settings(result);
   if (!result.format) result.format = format_of_extension(result.path);
   if (result.type || result.shape) {
     if (result.format.value_or(FileFormat::raw) != FileFormat::raw) {

@@ -174,6 +174,16 @@ std::int64_t length_of_lines(std::string_view bytes, std::int64_t count) {
   return static_cast<std::int64_t>(at);
 }
 
+std::vector<std::string_view> split_at_any(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
+    parts.push_back(without_blanks(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return parts;
+}
+
 std::string quote_briefly(std::string_view text) {
   std::size_t length = 40;
   if (text.size() <= length) return quote(text);

@@ -2,6 +2,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/source.h"
 #include "io/file/input_file.h"
@@ -57,5 +58,9 @@ class TextParts {
 
 // `text` in quotes for a message, cut short if it is long.
 [[nodiscard]] std::string quote_briefly(std::string_view text);
+
+// The parts, without their blanks. There is always one.
+[[nodiscard]] std::vector<std::string_view> split_at_any(std::string_view text,
+                                                         std::string_view separators);
 
 }  // namespace perch

@@ -10,19 +10,6 @@
 #include "io/file/text_file.h"
 
 namespace perch {
-namespace {
-
-std::vector<std::string_view> split_at_any(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> parts;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
-    parts.push_back(without_blanks(text.substr(start, end - start)));
-    start = end + 1;
-  }
-  return parts;
-}
-
-}  // namespace
 
 std::int64_t parse_bytes(std::string_view option, const std::string& text) {
   std::string number = lower_case(text);

@@ -39,6 +39,13 @@ def test_any_other_setting_gets_a_warning(files, spec):
     assert ("encoding has no effect" in said) == (spec != "a.cube")
 
 
+def test_what_follows_a_setting_does_not_hide_it(files):
+    files.save("a.wav", "\1" * 50)
+    assert 'no setting "offset=44"' in files.refusal("--in=x=a.wav:format=raw:offset=44")
+    files.save("a.csv", "Title\nv\n1\n")
+    assert "columns come before" in files.refusal("--in=x=a.csv:skip=1:v")
+
+
 def test_a_format_that_the_file_belies(files):
     assert "this is a .npy file" in files.run("--in=x=a.npy:format=csv").stderr
     assert files.run("--in=x=a.npy:format=npy").stderr == ""

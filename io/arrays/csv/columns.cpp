@@ -92,13 +92,7 @@ std::vector<std::size_t> ColumnIndex::find(std::string_view part) const {
 
 std::vector<std::string_view> ColumnIndex::parts_of(std::string_view wanted) const {
   if (!find(wanted).empty()) return {wanted};
-  std::vector<std::string_view> parts;
-  for (std::size_t start = 0; start <= wanted.size();) {
-    const std::size_t end = std::min(wanted.find(',', start), wanted.size());
-    parts.push_back(without_blanks(wanted.substr(start, end - start)));
-    start = end + 1;
-  }
-  return parts;
+  return split_at_any(wanted, ",");
 }
 
 std::vector<std::size_t> ColumnIndex::named_by(const std::string& wanted) const {
