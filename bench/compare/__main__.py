@@ -133,6 +133,7 @@ def measure(arguments: argparse.Namespace, saved: Path) -> Row:
         sys.exit("a GPU must be listed by nvidia-smi, and needs PyTorch to make and check its data")
     results: Row = {
         "format": FORMAT,
+        "quick": arguments.quick,
         "hardware": {device: hardware[device] for device in devices},
         "power": {"cuda": arguments.gpu_sizes[0], "cpu": arguments.cpu_sizes[0]},
         "floor": {} if arguments.quick or arguments.no_floor else floor.run(arguments, devices),

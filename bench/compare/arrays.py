@@ -139,6 +139,7 @@ class TorchArrays(Arrays):
     def __init__(self, device: str) -> None:
         self.module, self.device = import_module("torch"), device
         self.xp = TorchNamespace(self.module, self.module.erf, exact=True)
+        self.module.set_num_threads(1)  # as NumPy's copy has
 
     def upload(self, array: Any) -> Any:
         return self.module.from_numpy(array).to(self.device)

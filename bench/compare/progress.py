@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def _title(row: Row) -> str:
     return " ".join(filter(None, [row["workload"], *notes, row["peer"].partition(", ")[2]]))
 
 
-def _line(row: Row, peers: list[Row]) -> str:
+def _line(row: Row, first: Row, peers: list[Row]) -> str:
     words = [f"{_title(row):{30 if row.get('sweep') else 18}}"]
     if not row.get("sweep"):  # a point's name holds its shape
         words.append(f"{row['shape']:19}")
@@ -32,6 +33,8 @@ def _line(row: Row, peers: list[Row]) -> str:
             words.append(f"{'<=' if ratio <= row['target'] else '> '}{row['target']:<4}")
         elif not row.get("sweep"):
             words.append(" " * 6)
+    if row is not first and "ms" in row and "ms" in first:
+        words.append(f"{row['ms'] / first['ms']:.2f}x the top line")
     if "first_ms" in row:
         words.append(f"first {row['first_ms'] / 1e3:.2f} s")
     if peers and "ms" in row:
@@ -44,7 +47,7 @@ def lines(rows: list[Row]) -> str:
     """A line for each variant of Perch on one case, and one for each peer that failed."""
     peers = [row for row in rows if not is_perch(row["peer"])]
     ours = [
-        _line(row, [peer for peer in peers if "error" not in peer])
+        _line(row, rows[0], [peer for peer in peers if "error" not in peer])
         for row in rows
         if is_perch(row["peer"])
     ]
@@ -61,12 +64,12 @@ def summary(rows: list[Row]) -> str:
             groups.setdefault(f"{row['peer']}, {row['device']}{threads}, {part}", []).append(row)
     texts = []
     for title, group in groups.items():
-        ratios = [ratio for row in group if (ratio := _ratio(row))]
+        ratios = [ratio for row in group if "error" not in row and (ratio := _ratio(row))]
         text = f"{title}: {len(group)} cases"
         if ratios:
             text += f", {statistics.geometric_mean(ratios):.2f}x floor in the geometric mean"
         if targets := [row for row in group if "target" in row]:
-            met = sum((_ratio(row) or float("inf")) <= row["target"] for row in targets)
+            met = sum("error" not in r and (_ratio(r) or math.inf) <= r["target"] for r in targets)
             text += f", {met} of {len(targets)} within target"
         failed = [row["workload"] for row in group if "error" in row]
         texts.append(text + (f"; wrong or failed: {' '.join(failed)}" if failed else "; all ok"))

@@ -24,6 +24,8 @@ BEHIND_FACTOR, BEHIND_MS = 1.15, 0.003  # a point of the sweep is behind if it i
 
 def merge(runs: list[Row]) -> Row:
     """A later run's row replaces an earlier one of the same peer and case."""
+    if len({bool(run.get("quick")) for run in runs}) > 1:
+        raise ValueError("a quick run leaves out the host's time, so it cannot join a full one")
     results: Row = runs[0] | {"hardware": {}, "power": {}, "floor": {}}
     rows: dict[object, Row] = {}
     for run in runs:

@@ -58,13 +58,15 @@ def test_a_point_is_behind_past_both_margins_or_if_it_fails():
     assert "| **0.50** | 2 |" in text
 
 
-def test_runs_merge_if_they_are_of_one_card():
+def test_runs_merge_if_they_are_of_one_card_and_clock():
     merged = report.merge(
         [run(row("Perch", "a", 2), row("JAX", "a", 3)), run(row("Perch", "a", 1))]
     )
     assert [each["ms"] for each in merged["rows"]] == [1, 3]
     with pytest.raises(ValueError, match="another"):
         report.merge([run(row("Perch", "a", 2)), run(row("JAX", "a", 3), card="another")])
+    with pytest.raises(ValueError, match="quick"):
+        report.merge([run(row("JAX", "a", 3)), run(row("Perch", "a", 2)) | {"quick": True}])
 
 
 def test_runs_become_tables_and_failures_are_named():
