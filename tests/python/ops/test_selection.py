@@ -78,6 +78,16 @@ def test_sort_of_channels(device, name):
     check(device, expressions, {"x": x})
 
 
+@pytest.mark.parametrize("name", ["u32", "i64", "f32"])
+def test_sort_of_rows_around_each_power_of_two(device, name):
+    run = compiled(device, ["sort(x)"], {"x": np.zeros(0, TYPES[name])})
+    for length in (2**bits + more for bits in range(3, 13) for more in (-3, 0, 1)):
+        for rows in (1, 9001 // length + 1):
+            x = any_bits(TYPES[name], (rows, length), length)
+            x[:, ::3] = sample(x.dtype, x[:, ::3].shape, special=0.5)
+            assert_same(run({"x": x})[0], np.sort(x), f"{rows} x {length}")
+
+
 def test_negative_zero_sorts_first(device):
     x = np.float32([[0.0, -0.0, 0.0], [-0.0, 0.0, -0.0]])
     ordered, middle = compute(device, ["sort(x)", "median(x, axis=1)"], x=x)

@@ -52,6 +52,114 @@ struct CopyElement {
   }
 };
 
+// A bitonic network that sorts all rows in a block's tile at once, each padded to a power of two.
+// A thread holds neighbouring keys. Every step pairs positions that differ by an exclusive or, and
+// leaves the lesser key at the lower one.
+template <class Key>
+struct TileSort {
+  static constexpr int threads = 256;
+  static constexpr int held = 16;
+  static constexpr int size = threads * held;
+  static constexpr int padded_size = size + size / 32;
+
+  Key* tile;  // in shared memory
+  Key keys[held];
+
+  // The gaps put the threads of a warp in different banks.
+  __device__ Key& slot(unsigned position) const { return tile[position + position / 32]; }
+
+  __device__ void step_in_thread(int mask) {
+#pragma unroll
+    for (int at = 0; at < held; ++at) {
+      if ((at ^ mask) < at) continue;
+      const Key low = keys[at];
+      const Key high = keys[at ^ mask];
+      keys[at] = low < high ? low : high;
+      keys[at ^ mask] = low < high ? high : low;
+    }
+  }
+
+  __device__ void step_between_threads(int thread_mask, int mask) {
+    const unsigned own = threadIdx.x;
+    const unsigned partner = own ^ thread_mask;
+    Key others[held];
+    if (thread_mask < 32) {
+#pragma unroll
+      for (int at = 0; at < held; ++at) {
+        others[at] = __shfl_xor_sync(~0U, keys[at ^ mask], thread_mask);
+      }
+    } else {
+      share_keys();
+#pragma unroll
+      for (int at = 0; at < held; ++at) others[at] = slot(partner * held + (at ^ mask));
+    }
+#pragma unroll
+    for (int at = 0; at < held; ++at) {
+      if ((others[at] < keys[at]) == (own < partner)) keys[at] = others[at];
+    }
+  }
+
+  __device__ void share_keys() {
+    __syncthreads();
+#pragma unroll
+    for (int at = 0; at < held; ++at) slot(threadIdx.x * held + at) = keys[at];
+    __syncthreads();
+  }
+
+  // Two sorted halves of a run are merged by one mirrored step, and then steps of halving distance.
+  __device__ void sort_runs(int longest) {
+    __syncthreads();
+#pragma unroll
+    for (int at = 0; at < held; ++at) keys[at] = slot(threadIdx.x * held + at);
+#pragma unroll
+    for (int run = 2; run <= held; run *= 2) {
+      if (run > longest) continue;
+      step_in_thread(run - 1);
+      halve_in_thread(run / 4);
+    }
+    for (int team = 2; team * held <= longest; team *= 2) {
+      step_between_threads(team - 1, held - 1);
+      for (int apart = team / 4; apart > 0; apart /= 2) step_between_threads(apart, 0);
+      halve_in_thread(held / 2);
+    }
+    share_keys();
+  }
+
+  __device__ void halve_in_thread(int farthest) {
+#pragma unroll
+    for (int apart = held / 2; apart > 0; apart /= 2) {
+      if (apart <= farthest) step_in_thread(apart);
+    }
+  }
+};
+
+template <class Key>
+__global__ void __launch_bounds__(TileSort<Key>::threads)
+    sort_short_rows(const Key* source, Key* result, std::int64_t count, unsigned length,
+                    int row_bits) {
+  using Sort = TileSort<Key>;
+  __shared__ Key tile[Sort::padded_size];
+  Sort sort{tile};
+  const std::int64_t most = (Sort::size >> row_bits) * length;
+  const std::int64_t first = blockIdx.x * most;
+  const auto present = static_cast<unsigned>(count - first < most ? count - first : most);
+  const auto for_each_slot = [&](auto visit) {
+#pragma unroll
+    for (int round = 0; round < Sort::held; ++round) {
+      const unsigned position = round * Sort::threads + threadIdx.x;
+      const unsigned column = position & ((1U << row_bits) - 1);
+      const unsigned at = (position >> row_bits) * length + column;
+      visit(sort.slot(position), column < length && at < present, first + at);
+    }
+  };
+  for_each_slot(
+      [&](Key& key, bool exists, std::int64_t at) { key = exists ? source[at] : ~Key{0}; });
+  sort.sort_runs(1 << row_bits);
+  for_each_slot([&](Key key, bool exists, std::int64_t at) {
+    if (exists) result[at] = key;
+  });
+}
+
 // As with CUB's own algorithms, each of these only sets `bytes` when it has no workspace.
 
 template <class Source, class Result>
@@ -79,8 +187,29 @@ cudaError_t scan(void* workspace, std::size_t& bytes, const T* source, T* result
 }
 
 template <class Key>
+cudaError_t sort_in_tiles(void* workspace, std::size_t& bytes, const Key* source, Key* result,
+                          std::int64_t rows, int length, cudaStream_t stream) {
+  if (workspace == nullptr) {
+    bytes = 1;
+    return cudaSuccess;
+  }
+  int row_bits = 0;
+  while ((1 << row_bits) < length) ++row_bits;
+  const int rows_in_tile = TileSort<Key>::size >> row_bits;
+  cudaLaunchConfig_t launch{};
+  launch.gridDim = dim3(static_cast<unsigned>((rows + rows_in_tile - 1) / rows_in_tile));
+  launch.blockDim = dim3(TileSort<Key>::threads);
+  launch.stream = stream;
+  return cudaLaunchKernelEx(&launch, sort_short_rows<Key>, source, result, rows * length,
+                            static_cast<unsigned>(length), row_bits);
+}
+
+template <class Key>
 cudaError_t sort(void* workspace, std::size_t& bytes, const Key* source, Key* result,
                  std::int64_t rows, std::int64_t length, cudaStream_t stream) {
+  if (length <= TileSort<Key>::size) {
+    return sort_in_tiles(workspace, bytes, source, result, rows, static_cast<int>(length), stream);
+  }
   // The segmented sort gives a row one block and counts in 32 bits, so long rows go one by one.
   const bool singly = rows == 1 || length > INT_MAX || length / rows > 10000;
   const std::int64_t batch = singly ? 1 : INT_MAX / length;
