@@ -19,7 +19,7 @@ def test_every_form_of_a_shipped_pipeline_passes_its_checker(command, arch):
 def test_each_stage_shows_its_own_work(command):
     command.pipeline('"u8"', "exp(x * sqrt(p)) ** p + sum(x)", "[uniforms]\np = 0.01")
     assert 'input "x"' in dump(command, "ir")
-    assert dump(command, "schedule").count("kernel over") == 2
+    assert dump(command, "arrays").count("kernel over") == 2
     assert dump(command, "lower").count("kernel over") == 2
     assert "kernel over (256,)" not in dump(command, "lower")
     assert "kernel over (256,)" in dump(command, "tabulate")
