@@ -59,12 +59,16 @@ Expr clamp_index(const Expr& index, const Size& extent) {
   const bool narrow = extent.is_fixed() && extent.sample() <= highest_of(Type::i32);
   const Type address = narrow ? Type::i32 : Type::i64;
   if (const Expr near = as_window(index, extent, Border::nearest, address)) return near;
-  Expr clamped = cast(index, type == Type::u64 ? type : promote(type, address));
+  // An index of up to 32 bits stays that narrow, whatever the extent.
+  const bool is_short = promote(type, Type::i32) == Type::i32;
+  const Type result = is_short ? Type::i32 : address;
+  Expr clamped = cast(index, type == Type::u64 ? type : promote(type, result));
   if (is_signed_integer(type)) clamped = maximum(clamped, 0);
   if (!extent.is_fixed() || extent.sample() <= highest_of(type)) {
-    clamped = minimum(clamped, maximum(extent - 1, Size(0)));
+    const Size last = maximum(extent - 1, Size(0));
+    clamped = minimum(clamped, is_short ? minimum(last, Size(highest_of(result))) : last);
   }
-  return cast(clamped, address);
+  return cast(clamped, result);
 }
 
 Expr broadcast_to(const Expr& x, const Shape& shape) {

@@ -132,7 +132,7 @@ constexpr CostKey cost_keys[] = {
     optional_key("launch", "window_threads", &Costs::window_threads, block_size),
     optional_key("launch", "window_registers", &Costs::window_registers),
     optional_key("launch", "window_instructions", &Costs::window_instructions),
-    optional_key("launch", "strip_rows", &Costs::strip_rows, whole_count),
+    optional_key("launch", "strip_elements", &Costs::strip_elements, whole_count),
     optional_key("launch", "strip_ratio", &Costs::strip_ratio, whole_count),
     optional_key("launch", "strip_warps", &Costs::strip_warps, whole_count),
     optional_key("launch", "prefetch_rows", &Costs::prefetch_rows, whole_count),

@@ -8,6 +8,23 @@
 #include "planner/kernels/host_values.h"
 
 namespace perch::planner {
+namespace {
+
+// For two shapes of one count: where the fewest last axes start that also have one count.
+std::pair<std::ptrdiff_t, std::ptrdiff_t> matching_axes(const Problem& problem, const Shape& a,
+                                                        const Shape& b) {
+  for (auto a_start = std::ssize(a), b_start = std::ssize(b) - 1; a_start > 0 && b_start > 0;) {
+    const Size in_a = element_count({a.begin() + a_start, a.end()});
+    const Size in_b = element_count({b.begin() + b_start, b.end()});
+    const bool may_compare =
+        problem.may_specialize(in_a) && problem.may_specialize(in_b) && in_a.sample() > 1;
+    if (in_a == in_b || (may_compare && same(in_a, in_b))) return {a_start, b_start};
+    --(in_a.sample() <= in_b.sample() ? a_start : b_start);
+  }
+  return {0, 0};
+}
+
+}  // namespace
 
 Lowering::Lowering(const Problem& problem, const ArraySchedule& schedule, Drafts& drafts,
                    std::int32_t level, Index own_position)
@@ -133,9 +150,30 @@ ExprId Lowering::through_reshape(ExprId array, const Index& index) {
   const auto [inner, is_new] = reshaped_.try_emplace({array, index});
   if (is_new) {
     const ExprId flat = offset(index, dense_strides(node.shape), address_type(index, node.shape));
-    inner->second = unravel(flat, pool_[node.args[0]].shape);
+    const Shape& source = pool_[node.args[0]].shape;
+    inner->second = regrouped(index, node.shape, source);
+    if (!is_constant(inner->second)) unravelled_[inner->second] = {flat, dense_strides(source)};
   }
   return lowered(node.args[0], inner->second);
+}
+
+// Axes that hold the same elements in both shapes are taken apart by themselves, which leaves small
+// divisors, and often none.
+Index Lowering::regrouped(const Index& index, const Shape& from, const Shape& to) {
+  Index result;
+  auto from_end = std::ssize(from);
+  for (auto to_end = std::ssize(to); to_end > 0;) {
+    auto [from_start, to_start] = matching_axes(problem_, {from.begin(), from.begin() + from_end},
+                                                {to.begin(), to.begin() + to_end});
+    const Index part(index.begin() + from_start, index.begin() + from_end);
+    const Shape shape(from.begin() + from_start, from.begin() + from_end);
+    const Index own = unravel(offset(part, dense_strides(shape), address_type(index, from)),
+                              {to.begin() + to_start, to.begin() + to_end});
+    result.insert(result.begin(), own.begin(), own.end());
+    from_end = from_start;
+    to_end = to_start;
+  }
+  return result;
 }
 
 ExprId Lowering::through_window(const ExprNode& node, const Index& index) {

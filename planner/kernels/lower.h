@@ -41,6 +41,7 @@ class Lowering {
   ExprId attempt(ExprId array, const Index& index);
   ExprId through_view(const ExprNode& view, const Index& index);
   ExprId through_reshape(ExprId array, const Index& index);
+  Index regrouped(const Index& index, const Shape& from, const Shape& to);
   ExprId through_window(const ExprNode& node, const Index& index);
   ExprId through_loop(const ExprNode& node, const Index& index);
   ExprId elementwise(const ExprNode& node, const Index& index);

@@ -84,16 +84,16 @@ class Tabulator {
     }
   }
 
-  // The work that a table for `end` would save: back to the key, or to values needed anyway. Each
-  // chain can hide behind its share of the memory traffic.
+  // The work that a table for `end` would save: back to the key, or to values needed anyway. A
+  // kernel's chains share its memory traffic, and one launch fills all their tables.
   TabulationCase case_for(ExprId end) {
     const ExprId key = keys_[end];
-    TabulationCase chain{
-        .entries = std::int64_t{1} << (8 * size_of(pool_[key].type)),
-        .entry_bytes = static_cast<std::int64_t>(size_of(pool_[end].type)),
-        .changes = changes_behind(end),
-        .elements = draft_.typical_count,
-        .bytes_per_element = bytes_per_element_ / static_cast<double>(ends_.size())};
+    const auto chains = static_cast<double>(ends_.size());
+    TabulationCase chain{.entries = std::int64_t{1} << (8 * size_of(pool_[key].type)),
+                         .entry_bytes = static_cast<std::int64_t>(size_of(pool_[end].type)),
+                         .changes = changes_behind(end),
+                         .elements = draft_.typical_count * chains,
+                         .bytes_per_element = bytes_per_element_ / chains};
     const IsLeaf given = [&](ExprId id) {
       return id == key || (id != end && ends_.contains(id)) ||
              (keys_[id] == only_uniforms && !pool_[id].in_loop());

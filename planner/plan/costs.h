@@ -93,7 +93,7 @@ struct Costs {
   double window_threads = 0;
   double window_registers = 0;
   double window_instructions = 0;
-  double strip_rows = 0;
+  double strip_elements = 0;
   double strip_ratio = 0;
   double strip_warps = 0;
   double prefetch_rows = 0;

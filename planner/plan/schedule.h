@@ -17,6 +17,8 @@ enum class Schedule : std::uint8_t {
 };
 
 inline constexpr std::int32_t warp_threads = 32;
+// Of a block's static shared memory, of which CUDA allows 48 KB.
+inline constexpr std::int64_t most_exchange_bytes = 40 << 10;
 
 // The numbers that a schedule takes from the shapes of a run. Generated code has them by name.
 enum class GridSize : std::uint8_t {
@@ -51,6 +53,7 @@ struct Teams {
   // Whether neighbours in memory are in neighbouring rows, so that a vector lies across rows.
   bool across = false;
   bool hold_rows = false;  // whether one round of vectors is a whole row
+  bool are_full = false;   // whether the row is just as long as that round
   std::size_t vector_axis = 0;
   std::int64_t most_thread_merges = 1;  // a whole block merges the splits of a row that has more
 
@@ -120,6 +123,8 @@ struct WindowBody : WindowTile<Register, SizeId> {
 struct Transposition {
   std::size_t axis = 0;
   std::int32_t side = 0;
+  // Tasks go along the shorter way first, so that the cache still has what neighbours share.
+  bool goes_down = false;
 };
 
 // A line of that tile in shared memory, in elements. The padding spreads a column over the banks.

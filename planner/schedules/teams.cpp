@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/ir/walk.h"
+#include "planner/cost/arithmetic.h"
 #include "planner/kernels/affine.h"
 #include "planner/plan/costs.h"
 
@@ -16,6 +17,9 @@ constexpr std::int64_t least_piece_bytes = 32;
 constexpr std::int64_t most_rows_across = 4;
 // What is held may be widened to a register an element.
 constexpr std::int64_t most_held_elements = 32;
+// With fewer elements, a thread spends most of its time merging.
+constexpr std::int64_t least_thread_elements = 8;
+constexpr double additions_an_instruction = 4;
 // Under the march schedule, each thread merges the totals of up to this many earlier splits.
 constexpr std::int64_t most_carried_splits = 16;
 
@@ -53,9 +57,9 @@ class TeamChooser {
     is_tuned_ =
         problem.may_specialize(length_) && (is_fused() || problem.size_class != SizeClass::small);
     if (!is_tuned_) width_ = 1;
-    teams_.hold_rows =
-        is_tuned_ && draft.schedule == Schedule::rows && length_.sample() > 0 && hold();
+    teams_.hold_rows = is_tuned_ && length_.sample() > 0 && hold();
     if (!teams_.hold_rows) stream();
+    teams_.are_full = teams_.hold_rows && length_.sample() == round_length();
   }
 
   [[nodiscard]] bool holds_rows() const { return teams_.hold_rows; }
@@ -75,6 +79,7 @@ class TeamChooser {
     add_grid(draft);
     if (!is_tuned_) return;
     require_multiple(draft.domain[teams_.vector_axis]);
+    if (teams_.are_full) fix(length_);
     if (teams_.hold_rows) static_cast<void>(less(round_length(), length_));
     if (length_.sample() > round_length() / 2) static_cast<void>(less(round_length() / 2, length_));
   }
@@ -167,16 +172,16 @@ class TeamChooser {
     return std::max<std::int64_t>(bytes, 1);
   }
 
+  // Of the phase that has the most.
   [[nodiscard]] std::int64_t partials_bytes() const {
-    std::int64_t largest = 0;
-    std::int64_t all = 0;
+    std::map<std::int32_t, std::int64_t> bytes;
+    std::int64_t most = 0;
     for (const Draft::Total& total : draft_.totals) {
-      const auto bytes = static_cast<std::int64_t>(
-          info_of(combiner_of(problem_.pool[total.reduction])).partial_bytes);
-      largest = std::max(largest, bytes);
-      all += bytes;
+      const Combiner combiner = combiner_of(problem_.pool[total.reduction]);
+      most = std::max(
+          most, bytes[total.phase] += static_cast<std::int64_t>(info_of(combiner).partial_bytes));
     }
-    return draft_.schedule == Schedule::march ? all : largest;
+    return most;
   }
 
   // The elements of a row that one vector has, and that a team takes at a time.
@@ -198,9 +203,33 @@ class TeamChooser {
 
   // A long body is written out fewer times.
   [[nodiscard]] std::int64_t unrolled_elements() const {
-    const auto instructions = static_cast<double>(reachable(problem_.pool, draft_.values()).size());
+    double instructions = 0;
+    for (const ExprId id : reachable(problem_.pool, draft_.values())) {
+      const ExprNode& node = problem_.pool[id];
+      instructions += std::max(
+          instruction_cost(node.prim, node.type, problem_.target) / additions_an_instruction, 1.0);
+    }
     const double shares = costs_.axis_unrolled_instructions / instructions;
     return static_cast<std::int64_t>(std::max(costs_.axis_unrolled * std::min(shares, 2.0), 1.0));
+  }
+
+  [[nodiscard]] bool has_few_rows(std::int64_t threads) const {
+    return draft_.typical_count / static_cast<double>(length_.sample()) *
+               static_cast<double>(threads) <
+           busy_threads();
+  }
+
+  // More threads along a row move longer pieces of memory, and share few rows among the whole GPU.
+  [[nodiscard]] bool wants_more_than(std::int64_t threads) const {
+    const std::int64_t vector = width_ * loaded_bytes();
+    const bool stores_in_pieces =
+        !draft_.writes.empty() && length_.sample() * loaded_bytes() > widest_vector_bytes;
+    const std::int64_t least_piece = vector >= widest_vector_bytes ? least_piece_bytes
+                                     : stores_in_pieces            ? widest_vector_bytes
+                                                                   : 0;
+    return has_few_rows(threads) || threads * vector < least_piece ||
+           (static_cast<double>(threads * vector) < costs_.row_team_bytes &&
+            length_.sample() >= 2 * threads * least_thread_elements);
   }
 
   bool hold() {
@@ -214,7 +243,10 @@ class TeamChooser {
   bool hold_with(std::int64_t most_threads) {
     const std::int64_t vectors = length_.sample() / run_length();
     const std::int64_t most = most_vectors(is_fused() ? most_held_elements : unrolled_elements());
-    std::int64_t threads = power_of_two_from(groups_in(vectors, most));
+    // A few more vectors are better than twice the threads, half of them idle.
+    const std::int64_t fewer = power_of_two_from(groups_in(vectors, most + most / 4));
+    std::int64_t threads =
+        !teams_.across && fewer <= block_ ? fewer : power_of_two_from(groups_in(vectors, most));
     std::int64_t side_by_side = 1;
     if (teams_.across) {
       // Fewer rows side by side leave more threads for each, down to a sector.
@@ -223,15 +255,12 @@ class TeamChooser {
              side_by_side * width_ * loaded_bytes() > least_piece_bytes && is_fused())
         side_by_side /= 2;
     } else {
-      // More threads make longer pieces of memory, and share few rows among the whole GPU.
-      const double rows = draft_.typical_count / static_cast<double>(length_.sample());
-      while (threads * 2 <= std::min(vectors, std::min(most_threads, block_)) &&
-             (static_cast<double>(threads * width_ * loaded_bytes()) < costs_.row_team_bytes ||
-              rows * static_cast<double>(threads) < busy_threads())) {
+      while (threads * 2 <= std::min({vectors, most_threads, block_}) && wants_more_than(threads))
         threads *= 2;
-      }
     }
-    if (threads * side_by_side > most_threads) return false;
+    const std::int64_t exchanged =
+        threads * side_by_side / warp_threads * side_by_side * partials_bytes();
+    if (threads * side_by_side > most_threads || exchanged > most_exchange_bytes) return false;
     teams_.threads = static_cast<std::int32_t>(threads);
     teams_.side_by_side = static_cast<std::int32_t>(side_by_side);
     vectors_ = groups_in(vectors, threads);
@@ -248,15 +277,22 @@ class TeamChooser {
           std::min<std::int64_t>(warp_threads, power_of_two_from(row_groups())));
       if (rows < costs_.axis_single_threads) threads = block_ / teams_.side_by_side;
     } else {
-      threads = rows * warp_threads < busy_threads() ? block_ : warp_threads;
+      threads = rows * warp_threads < busy_threads() && (is_tuned_ || draft_.kept_axes == 0)
+                    ? block_
+                    : warp_threads;
     }
-    // A team is no larger than its row needs, but an untuned one keeps a warp for any length.
-    const std::int64_t least = is_tuned_ || teams_.across ? 1 : warp_threads;
-    while (threads > least && threads * vectors_ >= 2 * vectors &&
-           (teams_.across ||
-            threads * width_ * loaded_bytes() > static_cast<std::int64_t>(costs_.row_team_bytes)))
+    // A team is no larger than its row needs, but along a row it keeps a warp for any length.
+    const auto is_too_large = [&] {
+      return (is_tuned_ || length_.is_fixed()) &&
+             threads * (has_few_rows(threads) ? 1 : vectors_) >= 2 * vectors;
+    };
+    while (threads > (teams_.across ? 1 : warp_threads) && is_too_large()) threads /= 2;
+    while (threads > 1 &&
+           threads * teams_.side_by_side * teams_.side_by_side / warp_threads * partials_bytes() >
+               most_exchange_bytes)
       threads /= 2;
-    if (is_tuned_) vectors_ = std::clamp<std::int64_t>(groups_in(vectors, threads), 1, vectors_);
+    if (is_tuned_ || length_.is_fixed() || is_late(length_))
+      vectors_ = std::clamp<std::int64_t>(groups_in(vectors, threads), 1, vectors_);
     teams_.threads = static_cast<std::int32_t>(threads);
   }
 
@@ -299,7 +335,7 @@ class TeamChooser {
       segment = rounds_each * round_length();
     }
     draft.grid = {{GridSize::tasks, row_blocks * splits},
-                  {GridSize::length, length_},
+                  {GridSize::length, teams_.are_full ? round_length() : length_},
                   {GridSize::row_blocks, row_blocks},
                   {GridSize::splits, splits},
                   {GridSize::segment, segment}};

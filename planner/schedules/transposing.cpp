@@ -11,7 +11,7 @@ namespace {
 // Along a shorter axis, the cache does as well as a tile.
 constexpr std::int64_t shortest_side = 8;
 constexpr std::int32_t tile_threads = 256;
-constexpr std::int64_t most_tile_bytes = 40 << 10;
+constexpr double least_tile_use = 0.4;
 // Of all that a thread loads before it computes.
 constexpr std::int64_t most_thread_bytes = 256;
 
@@ -59,7 +59,7 @@ bool try_transposing(const Problem& problem, const Storage& storage, Draft& draf
     return sum;
   };
   const auto fits = [&](std::int64_t side) {
-    return tile_bytes(side) <= most_tile_bytes &&
+    return tile_bytes(side) <= most_exchange_bytes &&
            side * side / tile_threads * loaded_bytes <= most_thread_bytes;
   };
   constexpr std::int32_t least_side = 16;
@@ -71,8 +71,16 @@ bool try_transposing(const Problem& problem, const Storage& storage, Draft& draf
   Shape tiles = domain;
   tiles.back() = groups_of(side, domain.back());
   tiles[*axis] = groups_of(side, domain[*axis]);
+  // Planes that leave their tiles mostly empty are small enough for the cache.
+  const auto use_of = [&](std::size_t along) {
+    return static_cast<double>(domain[along].sample()) /
+           static_cast<double>(tiles[along].sample() * side);
+  };
+  if (use_of(*axis) * use_of(domain.size() - 1) < least_tile_use &&
+      tiles[*axis].sample() * tiles.back().sample() <= 4)
+    return false;
   draft.schedule = Schedule::transposing;
-  draft.transposition = {*axis, side};
+  draft.transposition = {*axis, side, 2 * tiles[*axis].sample() < tiles.back().sample()};
   draft.wide_arrays = std::move(arrays);
   draft.launch = {.threads = tile_threads,
                   .vectors = side * side / tile_threads,

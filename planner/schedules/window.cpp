@@ -20,6 +20,13 @@ constexpr std::int64_t most_tiles = std::int64_t{1} << 30;
 constexpr std::int32_t long_run_ratio = 6;
 constexpr std::int32_t long_run_vectors = 3;
 constexpr std::int64_t longest_shortest_strip = 16;
+constexpr double least_long_strip = 4;
+constexpr double narrower_cost_ratio = 1.15;
+// A quarter of an SM's threads can have this many. The body's own are guessed from its work.
+constexpr double usual_registers = 128;
+constexpr double work_a_register = 16;
+// An element at the side of the interior costs this many of those above or below it.
+constexpr double side_cost = 4;
 
 // Whether an address follows the element's position, other than through the data there.
 bool follows_position(const ExprPool& pool, ExprId address) {
@@ -54,6 +61,17 @@ struct TilePlan {
   double delay_registers = 0;
   double moves = 0;  // along the delay lines, for each row
   double work = 0;   // in additions
+
+  [[nodiscard]] double elements() const { return delayed.window.rows * delayed.window.columns; }
+  [[nodiscard]] double registers_when_ahead() const { return 2 * run_registers + delay_registers; }
+  [[nodiscard]] double cost() const {
+    return (work + moves + run_registers + delay_registers / word_bytes) / elements();
+  }
+  // Long strips repay their warm-up, and short ones fill the GPU.
+  [[nodiscard]] std::int64_t shortest_strip() const {
+    return std::clamp<std::int64_t>(std::int64_t{2} * delayed.window.warm_up, 1,
+                                    longest_shortest_strip);
+  }
 };
 
 TilePlan measured(const Problem& problem, const Storage& storage, const Tile& tile,
@@ -87,9 +105,6 @@ std::optional<TilePlan> best_with(const Problem& problem, const Storage& storage
   const std::optional<Tile> tile = write_out_tile(problem, storage, draft, columns);
   if (!tile) return std::nullopt;
   std::optional<TilePlan> best;
-  const auto cost_of = [](const TilePlan& one) {
-    return one.work + one.moves + one.run_registers + one.delay_registers / word_bytes;
-  };
   for (const Direction direction : {Direction::down, Direction::up, Direction::none}) {
     std::optional<DelayedTile> delayed = add_delay_lines(problem.pool, storage, *tile, direction);
     if (!delayed) return std::nullopt;
@@ -97,10 +112,18 @@ std::optional<TilePlan> best_with(const Problem& problem, const Storage& storage
     const bool fits = tried.run_registers + tried.delay_registers <= costs.window_registers &&
                       tried.work <= costs.window_instructions;
     const bool has_history = tried.delayed.window.warm_up > 0;
-    if (fits && (!best || cost_of(tried) < cost_of(*best))) best = std::move(tried);
+    if (fits && (!best || tried.cost() < best->cost())) best = std::move(tried);
     if (!has_history) break;
   }
   return best;
+}
+
+// Whether it leaves the GPU too few threads, for want of registers or of tiles.
+bool is_too_wide(const Problem& problem, const Draft& draft, const TilePlan& tried) {
+  const double threads =
+      draft.typical_count / tried.elements() / static_cast<double>(tried.shortest_strip());
+  return tried.registers_when_ahead() + tried.work / work_a_register > usual_registers ||
+         threads * 4 < problem.target.costs->strip_warps * warp_threads;
 }
 
 std::optional<TilePlan> best_tile(const Problem& problem, const Storage& storage,
@@ -115,6 +138,11 @@ std::optional<TilePlan> best_tile(const Problem& problem, const Storage& storage
   std::optional<TilePlan> best;
   for (; columns >= 1 && !best; columns /= 2) best = best_with(problem, storage, draft, columns);
   if (!best) return best;
+  for (; columns * widest >= word_bytes && is_too_wide(problem, draft, *best); columns /= 2) {
+    std::optional<TilePlan> narrower = best_with(problem, storage, draft, columns);
+    if (!narrower || narrower->cost() > narrower_cost_ratio * best->cost()) break;
+    best = std::move(narrower);
+  }
 
   const WindowDraft& window = best->delayed.window;
   const auto is_long = [](const WindowDraft::Run& run) {
@@ -133,25 +161,46 @@ std::optional<TilePlan> best_tile(const Problem& problem, const Storage& storage
   return other ? other : best;
 }
 
-std::map<GridSize, Size> grid_for(const Costs& costs, const Shape& domain, const TilePlan& chosen) {
+// What a wide load takes beyond its tile is also in range if there is a row above and below. This
+// says whether those cost less than tiles to the left and right.
+bool has_margin_rows(const Problem& problem, const Shape& domain, const DelayedTile& delayed) {
+  const WindowDraft& window = delayed.window;
+  if (domain.size() < 2) return false;
+  const std::int64_t margin = std::max(delayed.margin_before, delayed.margin_after);
+  const auto side_elements =
+      static_cast<double>((delayed.margin_before + delayed.margin_after) * window.columns *
+                          domain[domain.size() - 2].sample());
+  return side_cost * side_elements >
+             static_cast<double>(domain.back().sample() * 2 * window.rows) &&
+         std::ranges::all_of(window.reads, [&](const WindowDraft::Run& run) {
+           const Size distance = maximum(run.row_stride, run.row_stride * -1);
+           return distance.sample() > margin * run.column_stride &&
+                  problem.may_specialize(distance) && less(margin * run.column_stride, distance);
+         });
+}
+
+std::map<GridSize, Size> grid_for(const Problem& problem, const Shape& domain,
+                                  const TilePlan& chosen) {
+  const Costs& costs = *problem.target.costs;
   const WindowDraft& window = chosen.delayed.window;
   const Size width = domain.back();
   const Size height = domain.size() > 1 ? domain[domain.size() - 2] : 1;
   const Size planes = element_count(
       {domain.begin(), domain.end() - std::min<std::ptrdiff_t>(std::ssize(domain), 2)});
-  const auto [top, bottom] = chosen.interior.range(Interior::rows);
-  const auto [left, right] = chosen.interior.range(Interior::columns, chosen.delayed.margin_before,
-                                                   chosen.delayed.margin_after);
+  const std::int64_t by_rows = has_margin_rows(problem, domain, chosen.delayed) ? 1 : 0;
+  const auto [top, bottom] = chosen.interior.range(Interior::rows, by_rows, by_rows);
+  const auto [left, right] =
+      chosen.interior.range(Interior::columns, (1 - by_rows) * chosen.delayed.margin_before,
+                            (1 - by_rows) * chosen.delayed.margin_after);
   const Size warps_across = groups_of(warp_threads, right) * minimum(right - left, 1);
 
-  // Long strips repay their warm-up, and short ones fill the GPU.
-  const std::int64_t warm_up = window.warm_up;
-  const std::int64_t shortest = std::clamp<std::int64_t>(2 * warm_up, 1, longest_shortest_strip);
-  const auto longest = static_cast<std::int64_t>(
-      std::max(costs.strip_rows, costs.strip_ratio * static_cast<double>(warm_up)));
+  const auto longest =
+      static_cast<std::int64_t>(std::max({costs.strip_elements / chosen.elements(),
+                                          costs.strip_ratio * window.warm_up, least_long_strip}));
   const Size even_share =
       planes * (bottom - top) * warps_across / static_cast<std::int64_t>(costs.strip_warps);
-  const Size strips = groups_of(maximum(minimum(even_share, longest), shortest), bottom - top);
+  const Size strips =
+      groups_of(maximum(minimum(even_share, longest), chosen.shortest_strip()), bottom - top);
   const Size plane_edge = height * width - (bottom - top) * (right - left) *
                                                (std::int64_t{window.rows} * window.columns);
   const Size edge_tasks = groups_of(warp_threads, planes * plane_edge);
@@ -175,6 +224,14 @@ Launch launch_for(const Problem& problem, const Storage& storage, const TilePlan
                                                     problem.target.limits.threads_per_block)),
       .vector_width = window.columns,
       .vectors = window.rows};
+  // A few registers more would cost a quarter of the threads.
+  if (chosen.registers_when_ahead() + chosen.work / work_a_register <= usual_registers &&
+      chosen.registers_when_ahead() >= usual_registers * 3 / 4) {
+    launch.blocks_per_sm =
+        static_cast<std::int32_t>(static_cast<double>(problem.target.limits.registers_per_sm) /
+                                  usual_registers / launch.threads);
+    launch.all_resident = launch.blocks_per_sm > 1;
+  }
   // Written out once for each place on the longest delay line, a row moves nothing along them.
   for (const WindowDraft::Delay& delay : window.delays) {
     if (delay.rows * chosen.work <= costs.unrolled)
@@ -192,7 +249,6 @@ Launch launch_for(const Problem& problem, const Storage& storage, const TilePlan
 }  // namespace
 
 bool try_window(const Problem& problem, const Storage& storage, Draft& draft) {
-  constexpr std::int64_t most_exchange_bytes = 32 << 10;
   if (!problem.suits_window(draft.domain, draft.typical_count) || !draft.row_widths.empty())
     return false;
   const std::vector<DataAccess> accesses = data_accesses(problem, storage, draft);
@@ -204,7 +260,7 @@ bool try_window(const Problem& problem, const Storage& storage, Draft& draft) {
   if (!chosen) return false;
 
   const Costs& costs = *problem.target.costs;
-  std::map<GridSize, Size> grid = grid_for(costs, draft.domain, *chosen);
+  std::map<GridSize, Size> grid = grid_for(problem, draft.domain, *chosen);
   const Launch launch = launch_for(problem, storage, *chosen);
   const Size width = draft.domain.back();
   const Size plane =
@@ -220,8 +276,7 @@ bool try_window(const Problem& problem, const Storage& storage, Draft& draft) {
   WindowDraft& window = draft.window.emplace(std::move(chosen->delayed.window));
   if (draft.domain.size() > 1) {
     window.prefetch_rows = static_cast<std::int32_t>(costs.prefetch_rows);
-    window.loads_ahead =
-        2 * chosen->run_registers + chosen->delay_registers <= costs.window_registers;
+    window.loads_ahead = chosen->registers_when_ahead() <= costs.window_registers;
   }
   draft.schedule = Schedule::window;
   draft.grid = std::move(grid);

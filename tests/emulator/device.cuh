@@ -102,9 +102,8 @@ inline void __syncwarp() { emulated->exchange(0, 0); }
 inline unsigned __shfl_sync(unsigned, unsigned word, unsigned lane) {
   return emulated->exchange(word, lane % 32);
 }
-inline unsigned __shfl_down_sync(unsigned, unsigned word, unsigned gap) {
-  const unsigned lane = threadIdx.x % 32;
-  return emulated->exchange(word, lane + gap < 32 ? lane + gap : lane);
+inline unsigned __shfl_xor_sync(unsigned, unsigned word, unsigned bits) {
+  return emulated->exchange(word, threadIdx.x % 32 ^ bits);
 }
 inline unsigned __shfl_up_sync(unsigned, unsigned word, unsigned gap) {
   const unsigned lane = threadIdx.x % 32;

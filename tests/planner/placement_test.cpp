@@ -21,8 +21,8 @@ Plan plan_probe(const Probe& probe, const Target& target, const PlanRequest& req
   return plan;
 }
 
-Plan plan_probe(const Probe& probe, const char* arch, PlanRequest request = {}) {
-  return plan_probe(probe, find_target(arch), std::move(request));
+Plan plan_probe(const Probe& probe, const char* arch, const PlanRequest& request = {}) {
+  return plan_probe(probe, find_target(arch), request);
 }
 
 const Operand& operand_named(const Plan& plan, std::string_view name) {

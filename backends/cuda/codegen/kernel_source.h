@@ -9,8 +9,8 @@ namespace perch::cuda {
 // or on any value that is not a literal.
 //
 // Its entry points, which `launches_of` lists, take the argument block by value. The constant
-// block, if there is one, is `<kernel>_constants`. A kernel that reduces is relocatable code, to be
-// linked with backends/cuda/compile/collectives.cu. Shared memory is dynamic.
+// block, if there is one, is `<kernel>_constants`. A flat kernel that reduces is relocatable code,
+// to be linked with backends/cuda/compile/collectives.cu. Shared memory is dynamic.
 [[nodiscard]] std::string kernel_source(const Plan& plan, const Kernel& kernel);
 
 // That file without its heading and prelude.

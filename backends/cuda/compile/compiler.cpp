@@ -76,11 +76,12 @@ std::vector<std::shared_ptr<const Binary>> Compiler::compile(const Plan& plan, i
     for (std::size_t at = next++; at < count; at = next++) {
       const Kernel& kernel = plan.kernels[at];
       try {
-        binaries[at] = compile({.source = kernel_source(plan, kernel),
-                                .capability = capability,
-                                .fast_math = plan.fast_math,
-                                .collectives = kernel.reduces()},
-                               keep_warning);
+        binaries[at] =
+            compile({.source = kernel_source(plan, kernel),
+                     .capability = capability,
+                     .fast_math = plan.fast_math,
+                     .collectives = kernel.schedule == Schedule::flat && kernel.reduces()},
+                    keep_warning);
       } catch (...) {
         failures[at] = std::current_exception();
         next = count;

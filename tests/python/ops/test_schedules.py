@@ -49,13 +49,14 @@ WINDOWS = [
     ("x[i32(f32(index(x, 1)) * 0.03), i32(f32(index(x, 0)) * 3)]", "f4", IMAGES),
     ("f16(transpose(x, [0, 3, 1, 2]) / 4)", "u1", [(2, 9, 264, 3), (2, 9, 131, 3)]),
     ("stack([x[1:, 1:], x[:-1, 1:], x[1:, :-1]], axis=-1)", "u1", IMAGES),
+    ("reshape(stack([x, x + 1], axis=2), [size(x, 0), -1])[1:]", "u1", IMAGES[:2]),
     ("five[x[1:, 1:] & 3] + five[x[:-1, :-1] & 3]", "u1", IMAGES),
 ]
 TRANSPOSES = [
     ("transpose(x) + 1", "f4", [(128, 192), (70, 131), (9, 300)]),
     ("transpose(x)", "u1", [(70, 131)]),
     ("transpose(x[:65, :65]) - x[:65, 1:66] * transpose(x[1:66, :65])", "f8", [(70, 131)]),
-    ("transpose(x, [2, 0, 1])", "i2", [(5, 40, 33)]),
+    ("transpose(x, [2, 0, 1])", "i2", [(5, 60, 57)]),
     ("transpose(x, [1, 0, 2])", "u1", [(50, 70, 3)]),
 ]
 HELD_ROWS = [
@@ -65,6 +66,8 @@ HELD_ROWS = [
     ("sqrt(sum(x * x, axis=-1)) + x[:, 0]", "f8", ROW_SHAPES[:5]),
     (f"where(index(x, 1) == argmax(x{ROWS}), 0, x)", "i4", ROW_SHAPES[:5]),
     ("x - max(x, axis=(1, 2), keepdims=True)", "i2", [(4, 6, 10), (3, 7, 64)]),
+    (NORM.format(COLUMNS), "f4", [(100, 64), (40, 33)]),
+    (f"x / std(x{ROWS}) - mean(x{ROWS}, where=x > 0)", "f8", ROW_SHAPES[2:4]),
     (SOFTMAX.format(COLUMNS), "f4", [(9, 260), (5, 33), (100, 64), (700, 130)]),
     ("x - max(x, axis=1, keepdims=True)", "i4", [(3, 10, 44), (2, 70, 9, 8)]),
 ]

@@ -6,11 +6,6 @@
 namespace perch::cuda {
 namespace {
 
-// As core/ir/scalar/algebra.cuh defines it.
-std::string combiner_type(const Accumulator& accumulator) {
-  return fmt::format("{}<{}>", info_of(accumulator.combiner).definition, accumulator.type);
-}
-
 // The start of a statement that only the accumulator's phase carries out.
 std::string in_phase(const Kernel& kernel, std::size_t index) {
   return kernel.phases() > 1 ? fmt::format("if (phase == {}) ", kernel.accumulators[index].phase)
@@ -79,6 +74,10 @@ void write_running_state(Writer& out, const Kernel& kernel) {
 }
 
 }  // namespace
+
+std::string combiner_type(const Accumulator& accumulator) {
+  return fmt::format("{}<{}>", info_of(accumulator.combiner).definition, accumulator.type);
+}
 
 std::size_t partials_bytes(const Kernel& kernel) {
   std::size_t bytes = 0;

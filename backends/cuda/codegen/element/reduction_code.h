@@ -4,6 +4,8 @@
 
 namespace perch::cuda {
 
+// As core/ir/scalar/algebra.cuh defines it.
+[[nodiscard]] std::string combiner_type(const Accumulator& accumulator);
 // The size of `k_Partials`.
 [[nodiscard]] std::size_t partials_bytes(const Kernel& kernel);
 

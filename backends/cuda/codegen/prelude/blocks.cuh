@@ -50,23 +50,26 @@ struct perch_Vectors {
   }
   __device__ __forceinline__ void load(const T* array, i64 first) {
     const T* from = array + first;
-    load_each(array, [&](int vector) { return from + vector * pitch; });
+    load_each(
+        array, [&](int vector) { return from + vector * pitch; }, [](int) { return true; });
   }
-  // From `start_of(vector)`, each of which is as well aligned as `array` is.
-  template <class StartOf>
-  __device__ __forceinline__ void load_each(const T* array, const StartOf& start_of) {
+  // Those that are `wanted`, from `start_of(vector)`, which is as well aligned as `array` is.
+  template <class StartOf, class Wanted>
+  __device__ __forceinline__ void load_each(const T* array, const StartOf& start_of,
+                                            const Wanted& wanted) {
     if (unit == sizeof(T) || u64(array) % unit == 0) {
 #pragma unroll
       for (int at = 0; at < vectors * (bytes / unit); ++at) {
         const int vector = at / (bytes / unit);
         const int part = at % (bytes / unit);
+        if (!wanted(vector)) continue;
         const Whole moved = reinterpret_cast<const Whole*>(start_of(vector))[part];
         memcpy(&words[vector][part * (unit / sizeof(Word))], &moved, unit);
       }
     } else {
 #pragma unroll
       for (int at = 0; at < vectors * length; ++at) {
-        set(at / length, at % length, start_of(at / length)[at % length]);
+        if (wanted(at / length)) set(at / length, at % length, start_of(at / length)[at % length]);
       }
     }
   }

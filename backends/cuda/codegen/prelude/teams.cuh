@@ -39,7 +39,7 @@ struct perch_Team {
   static __device__ __forceinline__ Partial merge_lanes(Partial own) {
 #pragma unroll
     for (int gap = side_by_side; gap < count * side_by_side; gap *= 2) {
-      own.merge(perch_shuffled(own, [&](u32 word) { return __shfl_down_sync(~0U, word, gap); }));
+      own.merge(perch_shuffled(own, [&](u32 word) { return __shfl_xor_sync(~0U, word, gap); }));
     }
     return own;
   }
@@ -52,13 +52,13 @@ struct perch_Team {
     __syncthreads();
     return of_warps;
   }
-  // The result is in the first lane of each warp.
+  // All threads get the result, to the bit if the order of two partials makes no difference.
   template <class Partial>
   static __device__ __forceinline__ Partial merge(Partial own, void* exchange) {
     own = merge_lanes<lanes>(own);
     if constexpr (warps > 1) {
       const Partial* const of_warps = publish(own, exchange);
-      own = lane() < warps ? of_warps[lane() * side_by_side] : Partial{};
+      own = of_warps[lane() % warps * side_by_side];
 #pragma unroll 4
       for (int warp = lanes; warp < warps; warp += lanes)
         own.merge(of_warps[(warp + lane()) * side_by_side]);
@@ -103,5 +103,56 @@ struct perch_Team {
       }
     }
     return before;
+  }
+};
+
+// A thread's share of a row that its team holds: `of` its combiner, which others `merge`, and from
+// which comes the `partial` of the row's `count` terms. Any combiner can use this form.
+template <class Combiner>
+struct perch_PartialShare {
+  typename Combiner::Partial all;
+  static __device__ __forceinline__ perch_PartialShare of(const Combiner& own) {
+    return {own.partial()};
+  }
+  __device__ __forceinline__ void merge(const perch_PartialShare& other) { all.merge(other.all); }
+  __device__ __forceinline__ auto partial(const Combiner&, u32) const { return all; }
+};
+
+// The share of a minimum or a maximum, which needs no key.
+template <class Combiner>
+struct perch_ExtremeShare {
+  Combiner all;
+  static __device__ __forceinline__ perch_ExtremeShare of(const Combiner& own) { return {own}; }
+  __device__ __forceinline__ void merge(const perch_ExtremeShare& other) {
+    all.add(other.all.best, 0);
+  }
+  __device__ __forceinline__ auto partial(const Combiner&, u32) const { return all.partial(); }
+};
+
+// The share of a mean with no mask, which needs no count.
+template <class Combiner>
+struct perch_MeanShare {
+  f64 total;
+  static __device__ __forceinline__ perch_MeanShare of(const Combiner& own) { return {own.total}; }
+  __device__ __forceinline__ void merge(const perch_MeanShare& other) { total += other.total; }
+  __device__ __forceinline__ auto partial(const Combiner&, u32 count) const {
+    return Combiner{total, count}.partial();
+  }
+};
+
+// The share of moments with no mask, if all threads have started with the same shift.
+template <class Combiner>
+struct perch_MomentsShare {
+  f64 total;
+  f64 squares;
+  static __device__ __forceinline__ perch_MomentsShare of(const Combiner& own) {
+    return {own.total, own.squares};
+  }
+  __device__ __forceinline__ void merge(const perch_MomentsShare& other) {
+    total += other.total;
+    squares += other.squares;
+  }
+  __device__ __forceinline__ auto partial(const Combiner& own, u32 count) const {
+    return Combiner{own.shift, total, squares, count, true}.partial();
   }
 };

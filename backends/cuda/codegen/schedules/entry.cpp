@@ -47,10 +47,4 @@ void write_exchange(Writer& out, const Kernel& kernel) {
   out.line("__shared__ __align__(16) u8 exchange[{}];", bytes);
 }
 
-void write_merge(Writer& out, const Kernel& kernel) {
-  for (std::size_t index = 0; index < kernel.accumulators.size(); ++index) {
-    out.line("partials.a{0} = perch_merge_block(partials.a{0});", index);
-  }
-}
-
 }  // namespace perch::cuda

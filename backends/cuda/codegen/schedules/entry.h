@@ -13,7 +13,5 @@ void write_staging(Writer& out, const KernelNames& names);
 void write_grid_sizes(Writer& out, const KernelNames& names, Type type);
 // Declares `exchange`, the static shared memory through which threads pass values on.
 void write_exchange(Writer& out, const Kernel& kernel);
-// Merges `partials` across the block, into its first thread.
-void write_merge(Writer& out, const Kernel& kernel);
 
 }  // namespace perch::cuda

@@ -12,7 +12,7 @@ void write_totals_entry(Writer& out, const KernelNames& names) {
   write_accumulation(out, names, 0);
   out.close();
   open_rows(out);
-  write_team_merge(out, names.kernel, 0);
+  out.line("const auto partials = Team::merge(running[row].partials(), exchange);");
   out.line("if (has_row && Team::member() == 0) {} = partials;",
            split_partials(names, "result + row", "split"));
   out.close();
@@ -21,13 +21,12 @@ void write_totals_entry(Writer& out, const KernelNames& names) {
 }
 
 void write_earlier_splits(Writer& out, const KernelNames& names) {
-  out.line("{}_Partials carried[rows];", names.kernel.name);
   out.open("if (split > 0)");
   open_rows(out);
   out.lines(R"(
       #pragma unroll 4
       for (Index earlier = Team::member(); earlier < split; earlier += {}) carried[row].merge({});
-      carried[row] = Team::from_lane(Team::merge(carried[row], exchange), 0);)",
+      carried[row] = Team::merge(carried[row], exchange);)",
             names.kernel.teams.threads, split_partials(names, "result + row", "earlier"));
   out.close();
   out.close();
@@ -59,9 +58,11 @@ void write_round_totals(Writer& out, const KernelNames& names) {
 }  // namespace
 
 void write_march_schedule(Writer& out, const KernelNames& names) {
-  write_totals_entry(out, names);
+  const bool may_split = !names.kernel.teams.hold_rows;
+  if (may_split) write_totals_entry(out, names);
   open_team_tasks(out, names);
-  write_earlier_splits(out, names);
+  out.line("{}_Partials carried[rows];", names.kernel.name);
+  if (may_split) write_earlier_splits(out, names);
   open_round(out, names);
   write_round_totals(out, names);
   write_round_stores(out, names, [&] {

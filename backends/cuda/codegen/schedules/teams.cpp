@@ -71,23 +71,22 @@ void open_round(Writer& out, const KernelNames& names) {
   out.line(
       "const auto place_of = [&](int vector) {{ return first + Index(Team::place_of(vector, "
       "vectors) * run); }};");
-  out.open("const auto position_of = [&](int vector)");
-  out.lines(R"(
-      const Index along = min(place_of(vector), length - run);
-      {}_Position at = start;
-      at.flat = result * length + along;)",
-            kernel.name);
+  out.line("const auto is_inside = [&](int vector) {{ return {}; }};",
+           kernel.teams.are_full ? "true" : "place_of(vector) < length");
+  out.open("const auto position_at = [&](Index along)");
+  out.line("{}_Position at = start;", kernel.name);
+  out.line("at.flat = result * length + along;");
   write_unravel(out, names, "at", kernel.kept_axes, kernel.extents.size(), "along");
   out.line("return at;");
   out.close(";");
   for (const NamedArray& array : names.wide_reads()) {
     if (!is_ahead(array)) continue;
     out.lines(R"(
-        {0} {1};
+        {0} {1} = {{}};
         {1}.load_each({2}, [&](int vector) {{
-          const {3}_Position at = position_of(vector);
+          const {3}_Position at = position_at(place_of(vector));
           return {2} + ({4});
-        }});)",
+        }}, is_inside);)",
               vector_type(array, "vectors"), array.member, array.pointer, kernel.name,
               array.address);
   }
@@ -96,8 +95,10 @@ void open_round(Writer& out, const KernelNames& names) {
 void open_vectors(Writer& out, const KernelNames& names) {
   out.line("#pragma unroll");
   out.open("for (int vector = 0; vector < vectors; ++vector)");
-  out.line("const bool inside = place_of(vector) < length;");
-  out.line("const {}_Position at = position_of(vector), vector_at = at;", names.kernel.name);
+  out.lines(R"(
+      const bool inside = is_inside(vector);
+      const {}_Position at = position_at(inside ? place_of(vector) : 0), vector_at = at;)",
+            names.kernel.name);
   for (const NamedArray& array : names.wide_reads()) {
     if (is_ahead(array)) continue;
     out.line("{} {};", vector_type(array), array.member);
@@ -146,14 +147,6 @@ void write_accumulation(Writer& out, const KernelNames& names, std::int32_t phas
   out.close();
 }
 
-void write_team_merge(Writer& out, const Kernel& kernel, std::int32_t phase) {
-  out.line("{}_Partials partials = running[row].partials();", kernel.name);
-  for (std::size_t index = 0; index < kernel.accumulators.size(); ++index) {
-    if (kernel.accumulators[index].phase != phase) continue;
-    out.line("partials.a{0} = Team::merge(partials.a{0}, exchange);", index);
-  }
-}
-
 void write_round_stores(Writer& out, const KernelNames& names,
                         const std::function<void()>& prepare) {
   const Kernel& kernel = names.kernel;
@@ -174,10 +167,12 @@ void write_round_stores(Writer& out, const KernelNames& names,
              names.element(access.operand, names.address(access)), store.access);
   }
   out.close();
+  out.open("if (const {}_Position at = position_at(place_of(vector)); has_row && inside)",
+           kernel.name);
   for (const NamedArray& array : names.wide_writes()) {
-    out.line("if (has_row && inside) {}.store({}, {});", array.member, array.pointer,
-             array.address);
+    out.line("{}.store({}, {});", array.member, array.pointer, array.address);
   }
+  out.close();
   out.close();
 }
 

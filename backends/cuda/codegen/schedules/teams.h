@@ -22,8 +22,6 @@ void open_rows(Writer& out);
 
 // Adds the round's elements to the accumulators of one phase.
 void write_accumulation(Writer& out, const KernelNames& names, std::int32_t phase);
-// Declares `partials` with those of the team for `row`, in the first lane of each warp.
-void write_team_merge(Writer& out, const Kernel& kernel, std::int32_t phase);
 // Computes and stores the round's results. `prepare` may add statements before each body.
 void write_round_stores(Writer& out, const KernelNames& names,
                         const std::function<void()>& prepare = {});

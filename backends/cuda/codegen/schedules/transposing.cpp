@@ -12,13 +12,15 @@ bool is_crossed(const NamedArray& array) { return array.route == WideArray::Rout
 void write_tile_position(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   const std::size_t down = kernel.transposition.axis;
+  const bool goes_down = kernel.transposition.goes_down;
   const std::size_t last = kernel.extents.size() - 1;
   out.lines(R"(
       {}_Position corner;
-      corner.axis{} = task % tiles_across * side;
-      corner.axis{} = task / tiles_across % tiles_down * side;
+      corner.axis{} = {} % tiles_across * side;
+      corner.axis{} = {} % tiles_down * side;
       auto rest = task / tiles_across / tiles_down;)",
-            kernel.name, last, down);
+            kernel.name, last, goes_down ? "task / tiles_down" : "task", down,
+            goes_down ? "task" : "task / tiles_across");
   for (std::size_t axis = last; axis-- > 0;) {
     if (axis == down) continue;
     out.line("corner.axis{} = rest % {};", axis, names.extent(axis));
