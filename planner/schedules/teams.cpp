@@ -15,6 +15,7 @@ constexpr std::int64_t widest_vector_bytes = 16;
 constexpr std::int64_t least_piece_bytes = 32;
 // Each row that a vector lies across has its own accumulators.
 constexpr std::int64_t most_rows_across = 4;
+constexpr std::int64_t light_partials_bytes = 24;
 // What is held may be widened to a register an element.
 constexpr std::int64_t most_held_elements = 32;
 // With fewer elements, a thread spends most of its time merging.
@@ -159,7 +160,9 @@ class TeamChooser {
     }
     if (widest == 0 || !problem_.request.passes.vectorize) return 1;
     std::int64_t width = widest_vector_bytes / widest;
-    if (teams_.across) width = std::min(width, most_rows_across);
+    if (teams_.across)
+      width = std::min(
+          width, partials_bytes() > light_partials_bytes ? most_rows_across / 2 : most_rows_across);
     while (!are_multiples(steps, width)) width /= 2;
     return width;
   }
