@@ -14,6 +14,7 @@ struct perch_Merged {
 // Room for the largest partial from each warp, used by one merge at a time.
 static __shared__ __align__(8) unsigned char perch_warp_results[32 * sizeof(perch_PartialMoments)];
 
+// The result is in the warp's first thread.
 template <class Partial>
 __device__ Partial perch_merge_warp(Partial own) {
   // A whole warp reduces by shuffles, and never touches this.

@@ -7,9 +7,7 @@
 
 #include "backends/cuda/compile/collective_bodies.cuh"
 
-#define PERCH_COLLECTIVES(Partial)                       \
-  template __device__ Partial perch_merge_warp(Partial); \
-  template __device__ Partial perch_merge_block(Partial);
+#define PERCH_COLLECTIVES(Partial) template __device__ Partial perch_merge_block(Partial);
 
 PERCH_COLLECTIVES(perch_PartialSum<f64>)
 PERCH_COLLECTIVES(perch_PartialSum<u64>)

@@ -8,7 +8,7 @@ namespace perch::cuda {
 
 // One device-wide step, on dense arrays.
 struct AlgorithmCall {
-  enum class Kind : std::uint8_t { scan_integers, scan_floats, sort, compress };
+  enum class Kind : std::uint8_t { sort, compress };
 
   Kind kind = Kind::sort;
   std::size_t element_bytes = 0;

@@ -4,10 +4,6 @@
 #include "backends/cuda/codegen/prelude/arithmetic.cuh"
 #include "core/ir/scalar/algebra.cuh"
 
-// Linked in. The result is in the warp's first thread.
-template <class Partial>
-__device__ Partial perch_merge_warp(Partial own);
-
 // Linked in. The result is in the block's first thread.
 template <class Partial>
 __device__ Partial perch_merge_block(Partial own);

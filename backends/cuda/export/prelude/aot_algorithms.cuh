@@ -1,31 +1,15 @@
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/tabulate_output_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
-#include <thrust/iterator/transform_output_iterator.h>
 
 #include <algorithm>
 #include <climits>
 #include <cub/device/device_radix_sort.cuh>
-#include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_radix_sort.cuh>
 #include <cub/device/device_select.cuh>
 
 namespace perch_aot {
 namespace v2 {
-
-template <class To>
-struct Convert {
-  template <class From>
-  __host__ __device__ To operator()(From value) const {
-    return static_cast<To>(value);
-  }
-};
-
-// Only neighbouring rows are compared, so the low bits tell them apart.
-struct RowOf {
-  std::int64_t row_length;
-  __host__ __device__ unsigned operator()(std::int64_t at) const { return at / row_length; }
-};
 
 struct RowStart {
   int row_length;
@@ -161,30 +145,6 @@ __global__ void __launch_bounds__(TileSort<Key>::threads)
 }
 
 // As with CUB's own algorithms, each of these only sets `bytes` when it has no workspace.
-
-template <class Source, class Result>
-cudaError_t scan_rows(void* workspace, std::size_t& bytes, Source source, Result result,
-                      std::int64_t rows, std::int64_t length, cudaStream_t stream) {
-  if (rows == 1) {
-    return cub::DeviceScan::InclusiveSum(workspace, bytes, source, result, length, stream);
-  }
-  const auto keys =
-      thrust::make_transform_iterator(thrust::counting_iterator<std::int64_t>(0), RowOf{length});
-  return cub::DeviceScan::InclusiveSumByKey(workspace, bytes, keys, source, result, rows * length,
-                                            ::cuda::std::equal_to<>(), stream);
-}
-
-template <class T>
-cudaError_t scan(void* workspace, std::size_t& bytes, const T* source, T* result, std::int64_t rows,
-                 std::int64_t length, cudaStream_t stream) {
-  if constexpr (std::is_same_v<T, float>) {
-    return scan_rows(workspace, bytes, thrust::make_transform_iterator(source, Convert<double>()),
-                     thrust::make_transform_output_iterator(result, Convert<float>()), rows, length,
-                     stream);
-  } else {
-    return scan_rows(workspace, bytes, source, result, rows, length, stream);
-  }
-}
 
 template <class Key>
 cudaError_t sort_in_tiles(void* workspace, std::size_t& bytes, const Key* source, Key* result,
