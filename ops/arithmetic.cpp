@@ -78,12 +78,17 @@ void add_arithmetic(Registry& registry) {
                 [](const Call& call) {
                   return apply(Prim::fma, {call["x"], call["y"], call["z"]});
                 }});
+  const auto limit = [](const char* name, const char* doc) {
+    OpParameter parameter = param::uniform(name, doc, "None");
+    parameter.keeps_integers = true;
+    return parameter;
+  };
   registry.add({"clip",
                 group::arithmetic,
                 "`x` limited to the range from `lo` to `hi`. NaN stays NaN. A limit may lie beyond "
                 "the range of an integer `x`, as in `clip(x, -5, 1000)` on u8.",
-                {param::input("x", "The values."), param::uniform("lo", "The lower limit.", "None"),
-                 param::uniform("hi", "The upper limit.", "None")},
+                {param::input("x", "The values."), limit("lo", "The lower limit."),
+                 limit("hi", "The upper limit.")},
                 clipped});
   registry.add({"affine",
                 group::arithmetic,

@@ -127,11 +127,12 @@ void add_breakpoints(Registry& registry) {
                      param::table("bins", "The edges, in rising or falling order."),
                      param::option("right", "Whether a bin holds its right edge.", "False")},
                     bin_numbers});
+  OpParameter sorted_table = param::table("table", "In rising order, with any NaN last.");
+  sorted_table.numpy_name = "a";
   define(registry, {"searchsorted",
                     group::lookups,
                     "Where each value would go in a sorted table, as i64.",
-                    {param::table("table", "In rising order, with any NaN last."),
-                     param::input("x", "The values."),
+                    {sorted_table, param::input("x", "The values."),
                      param::option("side", "\"left\" or \"right\" of equal entries.", "\"left\"")},
                     insertion_points});
 }

@@ -59,7 +59,9 @@ struct OpParameter {
   std::string default_value{};  // in the expression language; empty if the call must give it
   double lowest = -std::numeric_limits<double>::infinity();
   double highest = std::numeric_limits<double>::infinity();
-  std::optional<Type> type{};  // that an input must have, or that a uniform or table is given
+  std::optional<Type> type{};   // that an input must have, or that a uniform or table is given
+  bool keeps_integers = false;  // of a built-in op's uniform, which otherwise counts as a float
+  std::string numpy_name{};     // where that usually means another parameter
 };
 
 // One use of an op: its arguments by parameter name, with defaults filled in. The accessors throw

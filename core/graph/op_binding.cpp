@@ -36,7 +36,8 @@ constexpr std::pair<std::string_view, std::string_view> numpy_parameters[] = {
 
 std::optional<std::size_t> find_parameter(const Op& op, std::string_view name) {
   for (std::size_t at = 0; at < op.parameters.size(); ++at) {
-    if (op.parameters[at].name == name) return at;
+    const OpParameter& parameter = op.parameters[at];
+    if (parameter.name == name || (!name.empty() && parameter.numpy_name == name)) return at;
   }
   return std::nullopt;
 }
@@ -64,9 +65,7 @@ std::size_t parameter_named(const Op& op, std::string_view name, const Span& spa
   if (const auto at = find_parameter(op, name)) return *at;
   for (const auto& [theirs, ours] : numpy_parameters) {
     if (op.formula || name != theirs) continue;
-    // NumPy's `a` is the first array, which in searchsorted is the table.
-    if (const auto at = find_parameter(op, ours))
-      return name == "a" && op.name == "searchsorted" ? 0 : *at;
+    if (const auto at = find_parameter(op, ours)) return *at;
   }
   fail(span, fmt::format("op {} has no parameter {}", quote(op.name), quote(name)),
        suggest(name, parameter_names_of(op)));
@@ -74,8 +73,7 @@ std::size_t parameter_named(const Op& op, std::string_view name, const Span& spa
 
 bool is_real_uniform(const Op& op, const OpParameter& parameter) {
   if (parameter.role != OpParameter::Role::uniform || parameter.type) return false;
-  // Of the built-in ops, only clip computes with integer uniforms.
-  if (!op.formula) return op.name != "clip";
+  if (!op.formula) return !parameter.keeps_integers;
   const std::string& fallback = parameter.default_value;
   return fallback.find_first_of(".e") != std::string::npos &&
          fallback.find_first_not_of("0123456789.e+-[], ") == std::string::npos;

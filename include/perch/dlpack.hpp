@@ -17,20 +17,27 @@ template <class Tensor>
     throw Error(Error::Kind::input, "the tensor is in neither host nor CUDA memory");
   }
 
-  constexpr int code_of_type[] = {6, 0, 1, 0, 1, 0, 1, 0, 1, 2, 2, 2};
-  const auto matches = [&](const int& code) {
-    const auto type = static_cast<Type>(&code - code_of_type);
-    return code == tensor.dtype.code && size_of(type) * 8 == tensor.dtype.bits;
+  enum { signed_code = 0, unsigned_code = 1, float_code = 2, bool_code = 6 };
+  struct Coded {
+    Type type;
+    int code;
   };
-  const int* found = std::find_if(std::begin(code_of_type), std::end(code_of_type), matches);
-  if (found == std::end(code_of_type) || tensor.dtype.lanes != 1) {
+  constexpr Coded types[] = {
+      {Type::boolean, bool_code}, {Type::i8, signed_code},    {Type::u8, unsigned_code},
+      {Type::i16, signed_code},   {Type::u16, unsigned_code}, {Type::i32, signed_code},
+      {Type::u32, unsigned_code}, {Type::i64, signed_code},   {Type::u64, unsigned_code},
+      {Type::f16, float_code},    {Type::f32, float_code},    {Type::f64, float_code}};
+  const Coded* found = std::find_if(std::begin(types), std::end(types), [&](const Coded& each) {
+    return each.code == tensor.dtype.code && size_of(each.type) * 8 == tensor.dtype.bits;
+  });
+  if (found == std::end(types) || tensor.dtype.lanes != 1) {
     throw Error(Error::Kind::input, "the tensor's elements are of a type that Perch lacks",
                 "it has bool, integers of 8 to 64 bits, and IEEE floats of 16 to 64 bits.");
   }
 
   View result;
   result.data = static_cast<char*>(tensor.data) + tensor.byte_offset;
-  result.type = static_cast<Type>(found - code_of_type);
+  result.type = found->type;
   result.memory = on_host ? Memory::host : Memory::device;
   result.writable = writable;
   for (int axis = 0; axis < tensor.ndim; ++axis) {

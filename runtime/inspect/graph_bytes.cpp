@@ -140,8 +140,10 @@ class Archive {
     (*this)(name, span);
   }
 
+  // Only built-in ops set the last two.
   void visit(OpParameter& parameter) {
-    auto& [name, role, doc, default_value, lowest, highest, type] = parameter;
+    auto& [name, role, doc, default_value, lowest, highest, type, keeps_integers, numpy_name] =
+        parameter;
     (*this)(name, role, doc, default_value, lowest, highest, type);
   }
 

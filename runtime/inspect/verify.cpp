@@ -86,7 +86,7 @@ class KernelCheck {
                        [&](const Instruction& instruction) { return test(instruction.prim); });
   }
 
-  // The dear instructions of the PTX must all be owed to work that the plan left in the kernel.
+  // The costly instructions of the PTX must all be owed to work that the plan left in the kernel.
   void check_hoisted_work() {
     const bool functions = computes([](Prim prim) {
       return is_approximate(prim) || prim == Prim::floor_div || prim == Prim::mod ||
@@ -103,12 +103,12 @@ class KernelCheck {
       std::vector<std::string_view> operations;
       bool planned;
     };
-    const Work dear[] = {
+    const Work costly[] = {
         {"square root", {"sqrt", "rsqrt"}, roots || statistics},
         {"float division", {"div", "rcp"}, divisions || functions || statistics},
         {"transcendental instruction", {"ex2", "lg2", "sin", "cos", "tanh"}, functions}};
     std::vector<std::string> absent;
-    for (const Work& work : dear) {
+    for (const Work& work : costly) {
       if (work.planned) continue;
       if (std::any_of(work.operations.begin(), work.operations.end(),
                       [&](std::string_view name) { return facts_.operations.contains(name); })) {

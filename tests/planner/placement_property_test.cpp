@@ -146,7 +146,8 @@ void expect_same_results(const Results& results, const Results& expected) {
 }
 
 TEST(RandomPipelines, GiveTheSameResultsOnEveryProfileAndWithEachPassOff) {
-  const std::vector<std::string> passes{"share", "hoist", "fuse", "tabulate", "vectorize"};
+  const std::vector<std::string> passes{"share",    "hoist",     "fuse",
+                                        "tabulate", "vectorize", "layout"};
   const Dims shape{RandomPipeline::rows, 67};
   for (std::uint64_t seed = 0; seed < seed_count(); ++seed) {
     const Graph graph = RandomPipeline(seed).graph();

@@ -19,7 +19,7 @@ twin = { expr = "i * g", size = 256, type = "f64" }
 short = { expr = "i * g", size = 4, type = "f64" }
 fixed = { expr = "i * 2", size = 4, type = "f64" }
 """
-ALL_PASSES = ["hoist", "fuse", "share", "vectorize", "tabulate"]
+ALL_PASSES = ["hoist", "fuse", "share", "vectorize", "tabulate", "layout"]
 
 
 def load(expression, device="cpu", **options):
