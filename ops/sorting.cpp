@@ -23,7 +23,7 @@ Shape extents_of(const Expr& x, const Axes& axes) {
 // Whether `axes` hold from 1 to `most` elements, and a plan may fix how many.
 bool has_few(const Expr& x, const Axes& axes, std::int64_t most) {
   const Size count = element_count(extents_of(x, axes));
-  return !is_late(count) && !less(most, count) && !is_empty(count);
+  return may_specialize(count) && !less(most, count) && !is_empty(count);
 }
 
 // One row alone does not repay a new plan for each of its lengths.

@@ -223,10 +223,11 @@ class Elaborator {
 }  // namespace
 
 TypedGraph elaborate(const Graph& graph, std::span<const std::optional<Dims>> input_shapes,
-                     bool share_repeats) {
+                     bool share_repeats, bool any_shape) {
   std::exception_ptr first_fault;
   for (const Dims& guess : shapes_to_guess(graph)) {
-    TypedGraph typed{graph.name, graph.fast_math, std::make_unique<ExprPool>(share_repeats)};
+    TypedGraph typed{graph.name, graph.fast_math,
+                     std::make_unique<ExprPool>(share_repeats, any_shape)};
     Elaborator elaborator(graph, input_shapes, guess, *typed.pool);
     try {
       elaborator.run(typed);

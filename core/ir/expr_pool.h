@@ -53,7 +53,8 @@ struct Requirement {
 // constants are folded as they are made.
 class ExprPool {
  public:
-  explicit ExprPool(bool share_repeats = true) : share_repeats_(share_repeats) {}
+  explicit ExprPool(bool share_repeats = true, bool any_shape = false)
+      : share_repeats_(share_repeats), any_shape_(any_shape) {}
   ExprPool(const ExprPool&) = delete;
   ExprPool& operator=(const ExprPool&) = delete;
 
@@ -70,6 +71,8 @@ class ExprPool {
   // A size that each run gives anew: an extent or a stride.
   Size symbol(Prim prim, Word immediate, std::int64_t sample);
 
+  // Whether the plan cannot be made again for other shapes: see `may_specialize`.
+  [[nodiscard]] bool serves_any_shape() const { return any_shape_; }
   // Notes that the plan holds only for shapes where the bool `condition` is true.
   void guard(ExprId condition);
   [[nodiscard]] const std::vector<ExprId>& guards() const { return guards_; }
@@ -93,6 +96,7 @@ class ExprPool {
   void derive(ExprNode& node) const;
 
   bool share_repeats_;
+  bool any_shape_;
   std::deque<ExprNode> nodes_;
   std::unordered_multimap<std::size_t, ExprId> by_hash_;
   std::vector<ExprId> guards_;

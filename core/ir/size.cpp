@@ -64,6 +64,12 @@ std::int64_t fix(const Size& size) {
   return size.sample();
 }
 
+bool may_specialize(const Size& size) {
+  if (size.is_fixed()) return true;
+  ExprPool& pool = *size.pool();
+  return !pool.serves_any_shape() && !pool[size.id(pool)].late;
+}
+
 void require_countable(const Shape& shape) {
   // An empty array counts too, since its strides are products of its other extents.
   Size room = too_many_elements - 1;

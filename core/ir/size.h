@@ -52,6 +52,9 @@ Size maximum(const Size& a, const Size& b);
 [[nodiscard]] bool less(const Size& a, const Size& b);
 // The value, guarded: another value needs another plan.
 std::int64_t fix(const Size& size);
+// Whether a choice made for speed may put a guard on `size`. It may not if only the run will tell
+// the size, or if the plan cannot be made again; the choice must then be right for every value.
+[[nodiscard]] bool may_specialize(const Size& size);
 
 // The size in bytes of an array with fewer elements than this fits an i64, whatever its type.
 inline constexpr std::int64_t too_many_elements = std::int64_t{1} << 60;

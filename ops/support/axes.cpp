@@ -63,7 +63,7 @@ bool is_late(const Size& size) {
 bool is_empty(const Size& size) { return !is_late(size) && !less(0, size); }
 
 bool may_reach(const Size& size, std::int64_t least) {
-  return is_late(size) ? size.sample() >= least : !less(size, least);
+  return may_specialize(size) ? !less(size, least) : size.sample() >= least;
 }
 
 std::vector<Expr> coordinates(ExprPool& pool, const Shape& shape) {

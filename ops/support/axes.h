@@ -27,8 +27,8 @@ struct Along {
 [[nodiscard]] bool is_late(const Size& size);
 // Whether `size` is 0, guarded. False for a late one.
 [[nodiscard]] bool is_empty(const Size& size);
-// Whether `size` is at least `least`, guarded; or, for a late one, whether it may be. It is for
-// choosing among methods that give one result.
+// Whether `size` is at least `least`, guarded where `may_specialize` allows, and else a guess. It
+// is for choosing among methods that give one result at every size.
 [[nodiscard]] bool may_reach(const Size& size, std::int64_t least);
 
 // Throws past the largest rank.

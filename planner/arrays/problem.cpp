@@ -51,7 +51,7 @@ bool Problem::is_device_step(const ExprNode& node) const {
 }
 
 bool Problem::may_specialize(const Size& size) const {
-  return target.is_gpu && (size.is_fixed() || (!request.any_shape && !is_late(size)));
+  return target.is_gpu && perch::may_specialize(size);
 }
 
 bool Problem::has_tiles(const Shape& domain, double typical_count) const {
@@ -116,7 +116,7 @@ bool known_same(const Size& a, const Size& b) {
 
 bool is_shorter_than_warp(const Size& extent) {
   constexpr std::int64_t warp = 32;
-  return !is_late(extent) && less(extent, warp);
+  return may_specialize(extent) ? less(extent, warp) : !is_late(extent) && extent.sample() < warp;
 }
 
 }  // namespace perch::planner

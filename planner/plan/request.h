@@ -24,7 +24,6 @@ struct PlanRequest {
   // By the name of a uniform, a table or a value that the plan made; these override the graph's.
   std::map<std::string, Placement> pins;
   Passes passes;
-  bool any_shape = false;   // it cannot be planned again, so speed may not narrow its shapes
   bool capturable = false;  // keeps every value that can change out of the arguments
 };
 

@@ -24,7 +24,8 @@ Format format_of(const PlanQuery& query) {
 }
 
 std::vector<Target> targets_for(const SharedState& shared, const PlanQuery& query) {
-  const bool is_code = format_of(query) >= Format::cuda;
+  const Format format = format_of(query);
+  const bool is_code = format == Format::cuda || format == Format::ptx || format == Format::thrust;
   std::vector<Target> targets;
   for (const std::string& arch : query.archs) {
     targets.push_back(find_target(arch));
@@ -93,6 +94,15 @@ bool stays_on_cpu(detail::Engine& engine, const PlanQuery& query) {
   if (!query.archs.empty() || !streaming::may_stay_on_cpu(shared)) return false;
   const QueriedRun run = run_for(engine, query);
   return !streaming::repays_gpu(elaborate(run.graph, run.shapes), shared.options.threads, 1);
+}
+
+// The pipeline on the device that a run on files would take.
+Pipeline as_on_files(const Pipeline& pipeline, const PlanQuery& query) {
+  Options options = options_of(pipeline);
+  if (shows_chunks(query) && stays_on_cpu(detail::Engine::of(pipeline), query)) {
+    options.device = "cpu";
+  }
+  return with_options(pipeline, std::move(options));
 }
 
 std::vector<KernelResources> resources_of(const std::vector<Plan>& plans) {
@@ -175,12 +185,12 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
   if (format_of(query) == Format::thrust && query.archs.size() > 1) {
     fail("a Thrust file is for one architecture", "name the oldest.");
   }
-  request.any_shape = format_of(query) == Format::thrust;
+  const bool any_shape = format_of(query) == Format::thrust;  // a file cannot be planned again
   const QueriedRun run = run_for(engine, query);
   request.strides = run.strides;
   DryRun result{run.graph};
   for (const Target& target : targets_for(shared, query)) {
-    TypedGraph typed = elaborate(run.graph, run.shapes, request.passes.share);
+    TypedGraph typed = elaborate(run.graph, run.shapes, request.passes.share, any_shape);
     std::vector<Dims> planned_shapes;
     planned_shapes.reserve(typed.inputs.size());
     for (const TypedInput& input : typed.inputs) {
@@ -202,11 +212,7 @@ std::string Pipeline::plan(const PlanQuery& query) const {
 
 std::string plan_on_files(const Pipeline& pipeline, const PlanQuery& query, std::int64_t memory,
                           const std::string& split) {
-  Options options = options_of(pipeline);
-  if (shows_chunks(query) && stays_on_cpu(detail::Engine::of(pipeline), query)) {
-    options.device = "cpu";
-  }
-  const Pipeline chosen = with_options(pipeline, std::move(options));
+  const Pipeline chosen = as_on_files(pipeline, query);
   return format_plans(detail::Engine::of(chosen), query,
                       MemoryQuery{memory, DataSite::files, split});
 }
@@ -217,13 +223,14 @@ std::string dump_form(const Pipeline& pipeline, const PlanQuery& query, std::str
   stages.insert(stages.begin() + 1, "chunks");
   const std::string& name = stages[choose("stage", lower_case(stage), stages)];
   if (query.archs.size() > 1) fail("a dump is for one architecture");
-  detail::Engine& engine = detail::Engine::of(pipeline);
   if (name == "chunks") {
     if (memory == 0)
       fail("chunks are planned for a limit on memory", "give one, as in --memory 256M.");
-    return explain::dump_chunks(
-        *dry_run(engine, query, MemoryQuery{memory, DataSite::files, split}).plans[0].chunks);
+    const Pipeline chosen = as_on_files(pipeline, query);
+    const MemoryQuery limit{memory, DataSite::files, split};
+    return explain::dump_chunks(*dry_run(detail::Engine::of(chosen), query, limit).plans[0].chunks);
   }
+  detail::Engine& engine = detail::Engine::of(pipeline);
   const QueriedRun run = run_for(engine, query);
   PlanRequest request = engine.shared().request;
   request.strides = run.strides;
