@@ -104,7 +104,7 @@ class PERCH_API Pipeline {
   [[nodiscard]] Results run(NamedViews inputs = {}, Stream stream = nullptr);
   /// Writes every output to the caller's memory. On device memory it only queues the work, and
   /// after the first run of a size it allocates nothing. An output may be the very array of an
-  /// input where the pipeline allows it; any other overlap is refused.
+  /// input, which the run first copies if it must; any other overlap is refused.
   void run_into(NamedViews inputs, NamedViews outputs, Stream stream = nullptr);
   /// The shape of an output in the last run, which tells how much `compress` kept.
   [[nodiscard]] Dims last_shape(std::string_view output) const;

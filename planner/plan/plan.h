@@ -106,7 +106,8 @@ struct Port {
   BufferId buffer = no_buffer;
   bool dense = true;  // if not, the size program reads its strides
   bool used = true;   // false for an input that no output depends on
-  // For an output: the input ports that it may share its memory with, element for element.
+  // For an output: the input ports that it may share its memory with, element for element. A run
+  // first copies any other input that it is written over.
   std::vector<std::size_t> may_overwrite;
 };
 

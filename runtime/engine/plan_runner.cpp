@@ -13,6 +13,7 @@ PlanRunner::PlanRunner(const SharedState& shared, std::shared_ptr<const Plan> pl
       plan_(std::move(plan)),
       settings_(std::move(settings)),
       host_(plan_),
+      input_copies_(shared.device),
       values_(settings_.parameters),
       outputs_(plan_->ports.size() - plan_->input_count) {}
 
@@ -62,7 +63,7 @@ std::unique_ptr<Executor> PlanRunner::make_executor() const {
 void PlanRunner::run(std::span<void* const> addresses, Stream stream) {
   host_.refresh(values_);
   if (!executor_) executor_ = make_executor();
-  executor_->run(host_, addresses, stream);
+  input_copies_.run(*executor_, host_, addresses, stream);
 }
 
 void PlanRunner::update(Stream stream) {

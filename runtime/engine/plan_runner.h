@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/common/executor.h"
+#include "runtime/engine/input_copies.h"
 #include "runtime/engine/shared_state.h"
 #include "runtime/inspect/inspect.h"
 
@@ -33,7 +34,7 @@ class PlanRunner {
   // After a run, this counts what `compress` kept.
   [[nodiscard]] Dims output_shape(std::size_t output) const;
 
-  // The first run compiles.
+  // The first run compiles. An output may be the very array of an input.
   void run(std::span<void* const> addresses, Stream stream);
   void update(Stream stream);
 
@@ -45,6 +46,7 @@ class PlanRunner {
   Settings settings_;
   HostState host_;
   std::unique_ptr<Executor> executor_;
+  InputCopies input_copies_;
   std::vector<ParameterValue> values_;
 
   bool has_shapes_ = false;

@@ -197,18 +197,11 @@ void Ports::take_outputs(NamedViews outputs, std::span<const View> expected) {
 
 void Ports::check_overlap(const Plan& plan, std::size_t output, std::size_t other) const {
   if (!overlap(arrays_[output], arrays_[other])) return;
-  const auto refuse = [&](std::string_view how, std::string_view why) {
-    fail(fmt::format("{}{}{}{}", label_of_port(output).text(), how, label_of_port(other).text(),
-                     why),
-         "give the output memory of its own.");
-  };
-  if (other >= inputs_.size()) refuse(" overlaps ", "");
-  if (!plan.ports[other].used) return;
-  if (!coincide(arrays_[output], arrays_[other])) refuse(" partly overlaps ", "");
-  const std::vector<std::size_t>& allowed = plan.ports[output].may_overwrite;
-  if (std::find(allowed.begin(), allowed.end(), other) == allowed.end()) {
-    refuse(" cannot be written over ", ", which is still needed by then");
-  }
+  const bool is_input = other < inputs_.size();
+  if (is_input && (!plan.ports[other].used || coincide(arrays_[output], arrays_[other]))) return;
+  fail(fmt::format("{} {} {}", label_of_port(output).text(),
+                   is_input ? "partly overlaps" : "overlaps", label_of_port(other).text()),
+       "give the output memory of its own.");
 }
 
 void Ports::check_memory(const Plan& plan, bool is_new_plan) {

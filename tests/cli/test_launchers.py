@@ -168,6 +168,7 @@ def test_emitted_files_stage_tables_and_are_captured_in_one_program(command, req
     emit("staged", lookup(256), "--arch=sm_75", "--shape=x=3x100003", "--capturable")
     emit("roomy", lookup(70000), "--arch=large.toml", "--shape=x=3x100003")
     emit("kept", 'pipeline.outputs = ["y"]\ninputs.x = "i32"\nnodes.y = "compress(x > 0, x)"')
+    emit("reversed", 'pipeline.outputs = ["y"]\ninputs.x = "i32"\nnodes.y = "x[::-1]"')
     nvcc("-arch=sm_75", "-I.", ROOT / "tests/gpu/emitted_files_together.cu", "-o", "user")
     request.getfixturevalue("gpu")
 
@@ -184,6 +185,7 @@ def test_emitted_files_stage_tables_and_are_captured_in_one_program(command, req
         '"y" waits for its length, so no CUDA graph can capture it',
         "a CUDA graph would keep the values that this pipeline passes as arguments: "
         "export it with --capturable",
+        "in place: 3 0 1 2",
     ]
 
 

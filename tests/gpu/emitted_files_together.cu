@@ -1,8 +1,9 @@
-// A program around three emitted files. tests/cli/test_launchers.py writes those, builds it and
+// A program around four emitted files. tests/cli/test_launchers.py writes those, builds it and
 // checks what it prints.
 #include <cstdio>
 
 #include "kept.cu"
+#include "reversed.cu"
 #include "roomy.cu"
 #include "staged.cu"
 
@@ -88,4 +89,15 @@ int main() {
   kept_pipeline::Pipeline kept;
   capture(streams[0], [&] { kept.run({{"x", x, {4}}}, {{"y", results[0].y, {4}}}, streams[0]); });
   capture(streams[0], [&] { roomy.update(streams[0]); });
+
+  reversed_pipeline::Pipeline reversed;
+  const auto reverse_first = [&](int count) {
+    reversed.run({{"x", x, {count}}}, {{"y", x, {count}}}, streams[0]);
+  };
+  reverse_first(3);
+  require(cudaStreamSynchronize(streams[0]));
+  require(cudaGraphLaunch(capture(streams[0], [&] { reverse_first(rows * columns); }), streams[0]));
+  require(cudaDeviceSynchronize());
+  const int* const end = x + rows * columns;
+  std::printf("in place: %d %d %d %d\n", end[-4], end[-3], end[-2], end[-1]);
 }

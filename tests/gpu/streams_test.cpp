@@ -256,6 +256,24 @@ TEST_F(Graphs, ReplayWithNewValuesUnderTheThrustLauncher) {
   expect_replays_with_new_values("thrust");
 }
 
+TEST_F(Graphs, CopyAnInputThatTheyOverwriteAtEachReplay) {
+  for (const char* launcher : {"nvrtc", "thrust"}) {
+    Pipeline pipeline =
+        on_gpu("f32", "x[::-1] + 1", "", {.launcher = launcher, .capturable = true});
+    const DeviceVector<float> x(std::vector{0.0F, 10.0F, 20.0F, 30.0F, 40.0F});
+    const OwnStream stream(cudaStreamDefault);
+    const auto run_on_first = [&](std::int64_t count) {
+      pipeline.run_into({{"x", x.part(0, count)}}, {{"y", x.part(0, count)}}, stream);
+    };
+    const CapturedGraph graph(stream, [&] { run_on_first(2); });
+    graph.replay();
+    EXPECT_THAT(x.read(), ElementsAre(11, 1, 20, 30, 40));
+    run_on_first(5);  // outgrows the memory that the graph copies into
+    graph.replay();
+    EXPECT_THAT(x.read(), ElementsAre(32, 42, 21, 2, 12));
+  }
+}
+
 TEST_F(Graphs, RefuseANodeThatWaitsForItsLength) {
   Pipeline pipeline =
       on_gpu("f32", "sum(kept)", "kept = 'compress(x > 0, x)'", {.capturable = true});

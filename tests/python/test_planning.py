@@ -210,13 +210,12 @@ def test_histograms_of_long_arrays_keep_every_edge(device, bins, lo, hi):
         assert np.array_equal(counts(x=x)["y"], expected)
 
 
-def test_an_output_overwrites_its_input_only_where_each_element_stays_put():
+def test_an_output_may_overwrite_its_input():
     x = np.arange(5, dtype=np.float32)
     pipeline("y", 'inputs.x = "f32"\nnodes.y = "x - mean(x)"')(x=x, out=x)
     assert x.tolist() == [-2, -1, 0, 1, 2]
-    with pytest.raises(perch.Error, match='"y"'):
-        pipeline("y", 'inputs.x = "f32"\nnodes.y = "x[::-1]"')(x=x, out=x)
-    assert x.tolist() == [-2, -1, 0, 1, 2]
+    pipeline("y", 'inputs.x = "f32"\nnodes.y = "x[::-1]"')(x=x, out=x)
+    assert x.tolist() == [2, 1, 0, -1, -2]
 
 
 def test_a_heavy_body_keeps_more_loads_in_flight(pipelines):

@@ -82,6 +82,19 @@ TEST_P(ViewsOnArch, InPlaceAndInterleaved) {
   EXPECT_EQ(b, (Floats{1, 11, 3, 13}));
 }
 
+TEST_P(ViewsOnArch, AnInputThatIsStillNeededIsCopiedFirst) {
+  Pipeline reverse = of_x("x[::-1]", "", options());
+  Floats b = counting(7);
+  const auto run_on = [&](const View& part) {
+    reverse.run_into({{"x", part}}, {{"y", part}});
+    return b;
+  };
+  EXPECT_EQ(run_on(view(b.data(), {2})), (Floats{1, 0, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(run_on(view(b)), (Floats{6, 5, 4, 3, 2, 0, 1}));
+  EXPECT_EQ(run_on(view(b.data() + 1, {3}, {2})), (Floats{6, 0, 4, 3, 2, 5, 1}));
+  EXPECT_EQ(run_on(view(b.data() + 6, {3}, {-3})), (Floats{1, 0, 4, 3, 2, 5, 6}));
+}
+
 TEST_P(ViewsOnArch, OtherOverlapsAreRefusedUntouched) {
   Floats b = {1, 2, 3, 4};
   Floats apart(3);
@@ -91,8 +104,6 @@ TEST_P(ViewsOnArch, OtherOverlapsAreRefusedUntouched) {
     EXPECT_REFUSED(shift.run_into({{"x", view(b.data(), {3})}}, {{"y", view(b.data() + 1, {3})}}),
                    "output \"y\" partly overlaps input \"x\"");
   }
-  EXPECT_REFUSED(of_x("x[::-1]", "", options()).run_into({{"x", view(b)}}, {{"y", view(b)}}),
-                 "cannot be written over input \"x\"");
   Pipeline two = cpu_pipeline("'p', 'q'", "[inputs]\nx = 'f32'\n[nodes]\np = 'x + 1'\nq = 'x + 2'");
   EXPECT_REFUSED(two.run_into({{"x", view(counting(4))}}, {{"p", view(b)}, {"q", view(b)}}),
                  "output \"q\" overlaps output \"p\"");

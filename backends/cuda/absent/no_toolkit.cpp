@@ -1,6 +1,7 @@
 // What toolkit/ provides, for a build with no CUDA Toolkit: there is no device and no compiler.
 #include "backends/cuda/compile/nvrtc.h"
 #include "backends/cuda/cuda_executor.h"
+#include "backends/cuda/scratch.h"
 #include "backends/cuda/transfer.h"
 #include "core/base/system/process.h"
 
@@ -59,6 +60,9 @@ std::shared_ptr<std::byte> allocate_pinned(std::shared_ptr<Context>, std::size_t
   fail_without_toolkit();
 }
 std::shared_ptr<CUstream_st> make_stream(std::shared_ptr<Context>) { fail_without_toolkit(); }
+std::unique_ptr<Scratch> make_scratch(std::shared_ptr<Context>, Allocator) {
+  fail_without_toolkit();
+}
 std::int64_t free_bytes(const Context&) { fail_without_toolkit(); }
 // NOLINTEND(performance-unnecessary-value-param)
 

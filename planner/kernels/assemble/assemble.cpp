@@ -162,7 +162,7 @@ class PlanAssembler {
 }  // namespace
 
 Plan assemble(const Problem& problem, const std::vector<Traits>& traits, const Drafts& drafts) {
-  Plan plan = find_safe_overwrites(drafts, PlanAssembler(problem, drafts).run());
+  Plan plan = find_safe_overwrites(problem.pool, drafts, PlanAssembler(problem, drafts).run());
   return settle_pins(problem, traits, drafts, std::move(plan));
 }
 

@@ -1,18 +1,29 @@
 #include "planner/kernels/assemble/overwrites.h"
 
+#include <algorithm>
+
 namespace perch::planner {
 namespace {
 
-// Whether the step reads the buffer only at the position that it then stores to.
-bool reads_in_place(const std::variant<Draft, AlgorithmDraft>& step, BufferId buffer) {
+// Whether the step reads `source` only at the position of `target` that it then stores to.
+bool reads_in_place(const ExprPool& pool, const std::variant<Draft, AlgorithmDraft>& step,
+                    BufferId source, BufferId target) {
   const Draft* draft = std::get_if<Draft>(&step);
-  return draft != nullptr && draft->form == Kernel::Form::flat &&
-         !draft->read_elsewhere.contains(buffer);
+  if (draft == nullptr) return false;
+  if (draft->schedule != Schedule::rows && draft->schedule != Schedule::march) {
+    return draft->form == Kernel::Form::flat && !draft->read_elsewhere.contains(source);
+  }
+  // These store an element only after the last time that they read it.
+  const auto write = std::ranges::find(draft->writes, target, &Draft::Write::buffer);
+  return write != draft->writes.end() && !write->per_row &&
+         std::ranges::all_of(draft->loads(pool), [&](ExprId load) {
+           return buffer_of(pool[load]) != source || pool[load].args[0] == write->address;
+         });
 }
 
 }  // namespace
 
-Plan find_safe_overwrites(const Drafts& drafts, Plan plan) {
+Plan find_safe_overwrites(const ExprPool& pool, const Drafts& drafts, Plan plan) {
   std::vector<std::ptrdiff_t> last_read(plan.buffers.size(), -1);
   std::vector<std::ptrdiff_t> written(plan.buffers.size(), -1);
   for (std::ptrdiff_t at = 0; at < std::ssize(plan.steps); ++at) {
@@ -30,7 +41,7 @@ Plan find_safe_overwrites(const Drafts& drafts, Plan plan) {
       }
       const std::ptrdiff_t step = written[target];
       if (last_read[source] < step ||
-          (last_read[source] == step && reads_in_place(drafts.steps[step], source))) {
+          (last_read[source] == step && reads_in_place(pool, drafts.steps[step], source, target))) {
         plan.ports[output].may_overwrite.push_back(input);
       }
     }

@@ -68,6 +68,12 @@ class DeviceWork {
     std::size_t capacity = 0;
   };
 
+  // An input that an output is written over while the steps still need it.
+  struct Overwritten {
+    const void* address;
+    std::size_t bytes;
+  };
+
   DeviceWork(int buffers, bool has_constants) : buffers_(buffers), has_constants_(has_constants) {}
 
   // The generated parts.
@@ -234,6 +240,7 @@ class DeviceWork {
   int most_shared_bytes() { return attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin); }
 
   std::vector<Buffer> buffers_;
+  std::map<int, Overwritten> overwritten_;  // by buffer
   std::uint64_t sizes_version_ = 0;
   cudaStream_t stream_ = nullptr;
   std::string waiting_node_;  // a compress, if there is one
@@ -242,6 +249,14 @@ class DeviceWork {
  private:
   void queue(bool launches) {
     launches_ = launches;
+    for (const auto& [id, input] : overwritten_) {
+      Buffer& copy = input_copies_[id];
+      grow(copy, input.bytes);
+      buffers_[id].address = copy.address;
+      if (!launches) continue;
+      require(cudaMemcpyAsync(copy.address, input.address, input.bytes, cudaMemcpyDeviceToDevice,
+                              stream_));
+    }
     queue_steps();
   }
 
@@ -304,6 +319,7 @@ class DeviceWork {
   Buffer interim_;
   Buffer workspace_;
   std::map<int, Buffer> scratch_;
+  std::map<int, Buffer> input_copies_;
   std::map<const void*, Buffer> own_constants_;
   std::vector<std::shared_ptr<void>> outgrown_;  // which a graph may still use
   std::map<int, perch::Stamp> stamps_;

@@ -37,7 +37,8 @@ class Runner : public DeviceWork {
     return shape;
   }
 
-  // Queues the pipeline in `stream`. It waits only for the length of a `compress`.
+  // Queues the pipeline in `stream`. It waits only for the length of a `compress`. An output may be
+  // the very array of an input.
   void run(const std::vector<Array>& inputs, const std::vector<Array>& outputs,
            cudaStream_t stream = nullptr) {
     take_inputs(inputs);
@@ -73,7 +74,7 @@ class Runner : public DeviceWork {
     int buffer;  // -1 for an input that no output needs
     Element element;
     std::vector<int> sizes;          // for each axis, its place in `sizes_`
-    std::vector<int> may_overwrite;  // input ports
+    std::vector<int> may_overwrite;  // the input ports that then need no copy
     Shape shape = {};
     Shape strides = {};
   };
@@ -186,6 +187,7 @@ class Runner : public DeviceWork {
   }
 
   void take_inputs(const std::vector<Array>& inputs) {
+    overwritten_.clear();
     for (const auto& [port, array] : match(inputs, true)) {
       bind_port(port, array->shape, {});
       bind_address(port, array->data);
@@ -198,11 +200,11 @@ class Runner : public DeviceWork {
       if (array->shape != last_shape(array->name)) refuse(array->name, "has the wrong shape");
       ports_[port].shape = array->shape;
       bind_address(port, array->data);
-      for (int earlier = 0; earlier < port; ++earlier) refuse_overlap(ports_[port], earlier);
+      for (int earlier = 0; earlier < port; ++earlier) check_overlap(ports_[port], earlier);
     }
   }
 
-  void refuse_overlap(const Port& output, int other) const {
+  void check_overlap(const Port& output, int other) {
     const auto span = [&](const Port& port) {
       const auto begin = reinterpret_cast<std::uintptr_t>(buffers_[port.buffer].address);
       return std::pair(begin, begin + count_of(port.shape) * port.element.bytes);
@@ -210,11 +212,14 @@ class Runner : public DeviceWork {
     if (ports_[other].buffer < 0) return;
     const auto a = span(output);
     const auto b = span(ports_[other]);
-    const auto& allowed = output.may_overwrite;
-    if (a == b && std::count(allowed.begin(), allowed.end(), other) != 0) return;
-    if (std::max(a.first, b.first) < std::min(a.second, b.second)) {
+    if (std::max(a.first, b.first) >= std::min(a.second, b.second)) return;
+    if (a != b || !ports_[other].is_input) {
       refuse(output.name, "overlaps \"" + ports_[other].name + '"');
     }
+    const auto& allowed = output.may_overwrite;
+    if (std::count(allowed.begin(), allowed.end(), other) != 0) return;
+    const int buffer = ports_[other].buffer;
+    overwritten_[buffer] = {buffers_[buffer].address, b.second - b.first};
   }
 
   void recompute_sizes() {
