@@ -7,6 +7,7 @@
 #include "backends/cpu/kernel_runner.h"
 #include "backends/cpu/run/algorithms.h"
 #include "backends/cpu/run/compact.h"
+#include "backends/cpu/strips/chain_runner.h"
 #include "backends/cpu/unfuse.h"
 
 namespace perch::cpu {
@@ -51,9 +52,36 @@ class CpuExecutor final : public Executor {
       if (step.setup) {
         stamps_[index].remake_if_stale(stamp_of(step, host), [&] { run_step(step, host); });
       } else if (!only_setup) {
-        run_step(step, host);
+        index += run_from(step, host) - 1;
       }
     }
+  }
+
+  // Runs that step, or the chain that starts with it, and says how many steps that was.
+  std::size_t run_from(const Step& step, HostState& host) {
+    chains_stamp_.remake_if_stale(stamp_of({}, host), [&] {
+      chains_ = find_chains(host, scheduler_, [&](std::size_t kernel) {
+        return runners_[kernel]->count_units(host, addresses_);
+      });
+    });
+    const auto chain = std::ranges::find(
+        chains_, &step, [](const Chain& each) { return &each.links.front().step(); });
+    if (chain == chains_.end() || overwrites_an_input(chain->links.back().step())) {
+      run_step(step, host);
+      return 1;
+    }
+    for (const BufferId id : chain->links.back().step().writes) prepare_to_write(id, host);
+    chain_runner_.run(*chain, host, addresses_, scheduler_);
+    return chain->links.size();
+  }
+
+  // The steps before it must then have read all that they need.
+  [[nodiscard]] bool overwrites_an_input(const Step& step) const {
+    return std::ranges::any_of(
+        std::span(plan_->ports).first(plan_->input_count), [&](const Port& input) {
+          return std::ranges::any_of(
+              step.writes, [&](BufferId id) { return addresses_[id] == addresses_[input.buffer]; });
+        });
   }
 
   [[nodiscard]] Stamp stamp_of(const Step& step, const HostState& host) const {
@@ -106,6 +134,9 @@ class CpuExecutor final : public Executor {
   Memory scratch_;
   std::vector<std::uint64_t> versions_;  // of the buffers that steps write
   std::vector<Stamp> stamps_;            // what each setup step last read
+  std::vector<Chain> chains_;
+  Stamp chains_stamp_;
+  ChainRunner chain_runner_{*available_loop_sets().back()};
 };
 
 }  // namespace

@@ -20,6 +20,13 @@ class KernelRunner {
   // `addresses` has one entry for each buffer of the plan.
   void run(const HostState& host, std::span<void* const> addresses, Scheduler& scheduler);
 
+  // A kernel may instead be run a range of units at a time. Those are its elements if it is flat,
+  // and else its results. This says how many there are, or 0 if it must be run whole.
+  [[nodiscard]] std::int64_t count_units(const HostState& host, std::span<void* const> addresses);
+  // On the calling thread. It touches no more of a buffer than those units need.
+  void run_units(const HostState& host, std::span<void* const> addresses, std::int64_t begin,
+                 std::int64_t end, bool keep_in_cache);
+
  private:
   struct Worker;
   struct Task {
@@ -28,8 +35,16 @@ class KernelRunner {
     std::int64_t begin, end;  // among each result's elements
   };
 
+  void bind(const HostState& host, std::span<void* const> addresses, bool keep_in_cache);
+  [[nodiscard]] bool is_tiled() const;
+  [[nodiscard]] std::int64_t task_count() const;
   [[nodiscard]] std::size_t slots_for(const Scheduler& scheduler, std::int64_t count) const;
+  void start(Worker& worker, bool operands_are_whole);
   void perform(Worker& worker, std::int64_t task);
+  void run_task(Worker& worker, const Task& task);
+  void run_elements(Worker& worker, std::int64_t begin, std::int64_t end, std::int64_t pace);
+  void run_tile(Worker& worker, std::int64_t index);
+  void sum_short_rows(Worker& worker, const Task& task);
   void run_along(Worker& worker, const Task& task);
   void run_across(Worker& worker, const Task& task);
   // These take the partials of neighbouring results, from `first`.
@@ -37,6 +52,7 @@ class KernelRunner {
                std::span<const Partial> partials);
   void write_results(std::size_t accumulator, std::int64_t first,
                      std::span<const Partial> partials) const;
+  void write_sums(std::size_t accumulator, std::int64_t first, std::span<const double> sums) const;
   [[nodiscard]] std::span<Partial> partials_of(std::size_t accumulator, std::int64_t segment);
   void merge_segments();
   void merge_histograms();

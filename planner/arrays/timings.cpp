@@ -27,6 +27,21 @@ bool is_widely_broadcast(const Shape& operand, const Shape& user) {
   return repeats >= many;
 }
 
+// Whether it would cost a CPU divisions for each element, as it regroups short rows of a view. Its
+// operand is then better stored, which that back end does within the cache.
+bool regroups_short_rows(const Problem& problem, const std::vector<Traits>& traits, ExprId id) {
+  constexpr std::int64_t long_row = 128;
+  constexpr std::int64_t most_growth = 8;
+  const ExprNode& node = problem.pool[id];
+  const ExprId source = behind_reshapes(problem.pool, id);
+  const Shape& shape = problem.pool[source].shape;
+  return !problem.target.is_gpu && problem.size_class != SizeClass::small && source != id &&
+         traits[source].mixes_channels && node.variation == Variation::element && !node.in_loop() &&
+         shape.size() > 1 && !node.shape.empty() && shape.back().sample() < long_row &&
+         shape.back().sample() != node.shape.back().sample() &&
+         element_count(shape).sample() / most_growth <= problem.longest_input;
+}
+
 class TimingFinder {
  public:
   TimingFinder(const Problem& problem, const std::vector<Traits>& traits)
@@ -87,6 +102,9 @@ class TimingFinder {
     if (!problem_.request.passes.fuse && problem_.node_defined_by(id) &&
         node.variation == Variation::element && is_storable(problem_, traits_[id], id)) {
       timings_[id].keep = Keep::for_all;
+    }
+    if (regroups_short_rows(problem_, traits_, id)) {
+      timings_[behind_reshapes(pool_, id)].keep = Keep::for_all;
     }
   }
 

@@ -28,7 +28,9 @@ std::vector<Register> find_last_uses(const std::vector<Action>& actions,
     if (action.kind == Action::Kind::open_loop) closers.pop_back();
     if (!has_result(action)) last[at] = at;
     if (last[at] == no_register) continue;
-    const Register until = action.kind == Action::Kind::channel ? last[at] : at;
+    // These may leave their result where an operand is.
+    const bool refers = action.kind == Action::Kind::channel || action.kind == Action::Kind::choice;
+    const Register until = refers ? last[at] : at;
     for (const Register arg : action.args) {
       if (arg == no_register) continue;
       const auto loop = std::ranges::find_if(
@@ -37,6 +39,41 @@ std::vector<Register> find_last_uses(const std::vector<Action>& actions,
     }
   }
   return last;
+}
+
+bool is_position(const Action& action) {
+  return action.kind == Action::Kind::coordinate || action.kind == Action::Kind::position;
+}
+
+// Gives its own kind to work that may be done on ramps, and notes which of those other work reads.
+void find_positions(std::vector<Action>& actions, const std::vector<Register>& last_use,
+                    const std::vector<Register>& results) {
+  const auto holds_position = [&](Register id) {
+    return id != no_register && is_position(actions[id]);
+  };
+  const auto suits_ramps = [](Type type) { return type == Type::i64 || type == Type::boolean; };
+  for (Action& action : actions) {
+    if (last_use[action.result] == no_register || action.kind == Action::Kind::filter) continue;
+    const Operation& operation = action.operation;
+    if (action.kind == Action::Kind::compute && suits_ramps(operation.operand) &&
+        std::ranges::any_of(action.args, holds_position)) {
+      if (operation.prim == Prim::load)
+        action.kind = Action::Kind::look_up;
+      else if (suits_ramps(operation.type))
+        action.kind = Action::Kind::position;
+      if (action.kind != Action::Kind::compute) continue;
+    }
+    // A state changes, so nothing may refer to it.
+    const auto is_state = [&](Register id) { return actions[id].kind == Action::Kind::state; };
+    const bool chooses = action.kind == Action::Kind::compute && operation.prim == Prim::select &&
+                         holds_position(action.args[0]) &&
+                         std::ranges::none_of(action.args, is_state);
+    if (chooses) action.kind = Action::Kind::choice;
+    for (const Register arg : std::span(action.args).subspan(chooses ? 1 : 0)) {
+      if (holds_position(arg)) actions[arg].is_data = true;
+    }
+  }
+  for (const Register result : results) actions[result].is_data = true;
 }
 
 bool same_for_all(const Action& action, const Kernel& kernel, const std::vector<bool>& uniform) {
@@ -98,6 +135,7 @@ Routine make_routine(const Kernel& kernel, const LoopSet& loops, const Target& t
   }
   routine.cost = 4.0 * results.size();
 
+  find_positions(actions, find_last_uses(actions, results), results);
   const std::vector<Register> last_use = find_last_uses(actions, results);
   std::vector<std::vector<Register>> expiring(actions.size() + 1);
   std::vector<bool> uniform(actions.size());
@@ -123,6 +161,7 @@ Routine make_routine(const Kernel& kernel, const LoopSet& loops, const Target& t
       routine.body[action.jump].jump = routine.body.size();
     }
     if (action.kind == Action::Kind::leave_loop) action.jump = actions[action.args[1]].jump;
+    if (action.kind == Action::Kind::coordinate) routine.axes.push_back(action.immediate);
     if (action.kind == Action::Kind::assign) action.place = actions[action.args[0]].place;
     if (has_result(action) && action.kind != Action::Kind::channel) {
       // Never an operand's place: one that holds a single group is read again for every group.

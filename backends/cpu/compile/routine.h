@@ -12,6 +12,9 @@ namespace perch::cpu {
 struct Action {
   enum class Kind : std::uint8_t {
     compute,     // `operation`, on `args`
+    position,    // likewise, of i64 or bool values that follow from coordinates
+    look_up,     // likewise, a `load` from such a position
+    choice,      // likewise, a `select` of data by such a position
     constant,    // `immediate` holds the bits
     size,        // SizeId `immediate`
     table,       // the address of operand `immediate`, for gathers
@@ -28,6 +31,7 @@ struct Action {
 
   Kind kind = Kind::compute;
   std::uint8_t bytes = 0;  // of an element
+  bool is_data = false;    // whether a position's elements are needed, and not just its ramp
   Register result = no_register;
   std::array<Register, 3> args{no_register, no_register, no_register};
   std::int32_t store = -1;  // a store whose destination may take the result directly
@@ -53,6 +57,7 @@ struct Routine {
   std::vector<Action> body;
   std::vector<Register> holders;  // for each of the kernel's registers, the one with its value
   std::vector<Filter> filters;
+  std::vector<Word> axes;  // whose coordinates it uses
   std::size_t register_count = 0;
   std::size_t register_bytes = 0;
   double cost = 0;  // for each element, in additions

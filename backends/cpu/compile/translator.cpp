@@ -158,7 +158,8 @@ class Translator : Translation {
   std::optional<Register> as_filter(const FilterParts& filter, Type type) {
     const Instruction& weight = body_[before_cast(filter.weight)];
     const Instruction& sample = body_[filter.sample];
-    if (sample.prim != Prim::load || weight.prim != Prim::load || weight.args[0] != filter.round ||
+    if (sample.prim != Prim::load || weight.prim != Prim::load ||
+        before_cast(weight.args[0]) != filter.round ||
         (weight.type != Type::f32 && weight.type != type)) {
       return {};
     }

@@ -56,16 +56,19 @@ LaneReducer::LaneReducer(const Accumulator& accumulator, const LoopSet& loops)
 
 void LaneReducer::start(std::size_t width, std::size_t depth) {
   width_ = width;
-  lanes_.assign(width * depth, combiner_.start);
+  lane_count_ = width * depth;
+  lanes_.clear();
   batch_rounds_ = 0;
   has_states_ = false;
 }
+
+void LaneReducer::open_lanes() { lanes_.resize(lane_count_, combiner_.start); }
 
 void LaneReducer::add(Interpreter& block, std::size_t n, std::int64_t index) {
   Lines ahead = block.lines_to_fetch();
   for (std::int64_t term = 0; term < terms_.count(); ++term) {
     const Terms::Elements elements = terms_.fetch(block, term);
-    if (batch_limit_ > 0 && n == lanes_.size()) {
+    if (batch_limit_ > 0 && n == lane_count_) {
       add_to_batch(elements.values, std::exchange(ahead, {}));
     } else {
       ahead.fetch_rest();
@@ -77,7 +80,7 @@ void LaneReducer::add(Interpreter& block, std::size_t n, std::int64_t index) {
 void LaneReducer::add_to_batch(const std::byte* values, Lines ahead) {
   if (batch_rounds_ == batch_limit_) close_batch();
   const bool is_first = batch_rounds_++ == 0;
-  const std::size_t n = whole_groups(lanes_.size());
+  const std::size_t n = whole_groups(lane_count_);
   if (combine_.loop == nullptr) {
     const bool single = accumulator_.type == Type::f32;
     return loops_.add_to_batch(batch(), single ? values : widen_(values, n),
@@ -94,6 +97,7 @@ void LaneReducer::add_to_batch(const std::byte* values, Lines ahead) {
 }
 
 [[gnu::flatten]] void LaneReducer::close_batch() {
+  open_lanes();
   const auto count = static_cast<double>(std::exchange(batch_rounds_, 0));
   if (combine_.loop != nullptr) {
     return combiner_.add_each(lanes_.data(), {.values = batch_.data(), .n = lanes_.size()}, width_);
@@ -121,6 +125,7 @@ void LaneReducer::clear_states() {
 
 void LaneReducer::add_to_states(const Terms::Elements& elements, std::size_t n,
                                 std::int64_t position) {
+  open_lanes();
   const std::byte* values = widen_(elements.values, n);
   if (!sums_floats(tuning_) && tuning_ != Tuning::extreme && tuning_ != Tuning::position) {
     return combiner_.add_each(lanes_.data(), {values, elements.mask, n, position, terms_.count()},
@@ -164,7 +169,13 @@ void LaneReducer::add_winner(std::size_t lane) {
   });
 }
 
+std::span<const double> LaneReducer::sums() const {
+  if (!lanes_.empty() || batch_rounds_ == 0 || lane_count_ != width_) return {};
+  return {batch().sum, width_};
+}
+
 std::span<const Partial> LaneReducer::merge_lanes() {
+  open_lanes();
   if (batch_rounds_ > 0) close_batch();
   if (has_states_) close_states();
   // In pairs, which loses fewer digits than in turn.

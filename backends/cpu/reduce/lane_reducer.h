@@ -17,10 +17,13 @@ class LaneReducer {
   void start(std::size_t width, std::size_t depth);
   // Adds a block of `n` elements, whose first row is element `index` of each result.
   void add(Interpreter& block, std::size_t n, std::int64_t index);
+  // After the last block of a plain sum: that of each result, or none if it takes `merge_lanes`.
+  [[nodiscard]] std::span<const double> sums() const;
   // Call once, after the last block. There is a partial for each result.
   [[nodiscard]] std::span<const Partial> merge_lanes();
 
  private:
+  void open_lanes();
   void add_to_batch(const std::byte* values, Lines ahead);
   void close_batch();
   void clear_states();
@@ -39,7 +42,8 @@ class LaneReducer {
   Widener widen_;
   HostCombiner combiner_;  // of widened terms, which have the same partials
   std::size_t width_ = 0;
-  std::vector<Partial> lanes_;
+  std::size_t lane_count_ = 0;
+  std::vector<Partial> lanes_;  // empty until something is merged into them
 
   // Rounds in which every lane counts go to a batch: through `combine_` if one primitive will do,
   // and else to plain sums. A full batch is merged into `lanes_`.

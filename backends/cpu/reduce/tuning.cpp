@@ -1,5 +1,7 @@
 #include "backends/cpu/reduce/tuning.h"
 
+#include <algorithm>
+
 namespace perch::cpu {
 
 Tuning tuning_of(const Accumulator& accumulator) {
@@ -14,6 +16,13 @@ Tuning tuning_of(const Accumulator& accumulator) {
     case Combiner::argmax: return Tuning::position;
     default: return Tuning::none;
   }
+}
+
+bool is_plain_sum(const Accumulator& accumulator) {
+  const Tuning tuning = tuning_of(accumulator);
+  return (tuning == Tuning::float_sum || tuning == Tuning::mean) && accumulator.terms.size() == 1 &&
+         accumulator.terms[0].mask == no_register &&
+         std::ranges::none_of(accumulator.results, &Accumulator::Result::unfinished);
 }
 
 }  // namespace perch::cpu

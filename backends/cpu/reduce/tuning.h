@@ -24,6 +24,10 @@ constexpr bool sums_floats(Tuning tuning) {
   return tuning == Tuning::float_sum || tuning == Tuning::mean || tuning == Tuning::moments;
 }
 
+// Whether each of its results is one f64 sum of every term, perhaps over their count. Short sums
+// then go straight to the results, as making a partial of each would take longer than adding.
+[[nodiscard]] bool is_plain_sum(const Accumulator& accumulator);
+
 constexpr bool seeks_greatest(Combiner combiner) {
   return combiner == Combiner::max || combiner == Combiner::argmax;
 }

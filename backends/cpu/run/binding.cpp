@@ -7,6 +7,12 @@ namespace {
 constexpr std::int64_t least_uncached_bytes = std::int64_t{24} << 20;
 // Shorter inputs are likely to be in the caches.
 constexpr std::int64_t least_swept_elements = 1 << 19;
+// A smaller plane stays in the first-level cache however it is read.
+constexpr std::int64_t least_tiled_elements = 2048;
+// A tile takes a few cache lines from each row of a crosswise array.
+constexpr std::int64_t tile_height_bytes = 256;
+constexpr std::int64_t most_tile_columns = 512;
+constexpr std::int64_t least_tile_elements = 8192;
 
 }  // namespace
 
@@ -15,6 +21,7 @@ Binding::Binding(const Kernel& kernel)
   const std::size_t rank = kernel.extents.size();
   while (accesses.size() < kernel.accesses.size()) accesses.emplace_back(rank);
   while (coordinates.size() < rank) coordinates.emplace_back(rank);
+  tiling.row_steps.resize(accesses.size());
   store_groups.reserve(kernel.stores.size());
   sequential_inputs.reserve(kernel.accesses.size());
   args_.reserve(kernel.args_bytes);
@@ -51,12 +58,12 @@ std::int64_t Binding::size(SizeId id) const {
   return from_word<std::int64_t>(load_word(block(field->space) + field->offset, Type::i64, 0));
 }
 
-void Binding::lay_out(bool kept_innermost) {
+void Binding::lay_out(bool kept_innermost, bool keep_in_cache) {
   const std::size_t rank = kernel_.extents.size();
   const auto trace = [&](Walk& walk, std::int64_t offset, const auto& stride_of) {
     walk.start(offset);
     for (std::size_t turn = rank; turn-- > 0;) {
-      const std::size_t axis = kept_innermost ? (turn + kernel_.kept_axes) % rank : turn;
+      const std::size_t axis = axis_at(turn, kept_innermost);
       walk.add_axis(size(kernel_.extents[axis]), stride_of(axis));
     }
     walk.finish();
@@ -72,7 +79,37 @@ void Binding::lay_out(bool kept_innermost) {
     trace(coordinates[own], 0, [&](std::size_t axis) { return axis == own ? 1 : 0; });
   }
   find_sequential_inputs();
-  plan_stores();
+  find_tiling(kept_innermost);
+  plan_stores(!keep_in_cache);
+}
+
+// The first crosswise access settles which axis runs down the rows.
+void Binding::find_tiling(bool kept_innermost) {
+  constexpr std::int64_t near = widest_interleave;
+  tiling.height = 0;
+  std::int64_t width = 1;
+  std::size_t narrowest = sizeof(Word);
+  for (std::size_t turn = kernel_.extents.size(); turn-- > 0 && tiling.height == 0;) {
+    const std::size_t axis = axis_at(turn, kept_innermost);
+    const std::int64_t height = size(kernel_.extents[axis]);
+    for (std::size_t index = 0; index < accesses.size(); ++index) {
+      const Access& access = kernel_.accesses[index];
+      const std::int64_t step = axis < access.strides.size() ? size(access.strides[axis]) : 0;
+      const bool crosswise = height > 1 && height * width >= least_tiled_elements && step != 0 &&
+                             std::abs(step) <= near && std::abs(accesses[index].stride()) > near &&
+                             !kernel_.operands[access.operand].written;
+      tiling.row_steps[index] = crosswise ? step : 0;
+      if (!crosswise) continue;
+      narrowest = std::min(narrowest, size_of(type(access.operand)));
+      tiling.height = height;
+      tiling.width = width;
+    }
+    width *= height;
+  }
+  if (tiling.height == 0) return;
+  tiling.columns = std::min(tiling.width, most_tile_columns);
+  tiling.rows =
+      std::max<std::int64_t>(tile_height_bytes / narrowest, least_tile_elements / tiling.columns);
 }
 
 void Binding::find_sequential_inputs() {
@@ -120,7 +157,7 @@ StoreGroup Binding::channels_from(std::size_t store) const {
   return found + 1 == 1U << width ? group : alone;
 }
 
-void Binding::plan_stores() {
+void Binding::plan_stores(bool may_bypass_cache) {
   overwrites = false;
   std::int64_t element_bytes = 0;
   for (const Store& store : kernel_.stores) {
@@ -128,7 +165,8 @@ void Binding::plan_stores() {
     element_bytes += size_of(type(written));
     overwrites = overwrites || std::count(operands.begin(), operands.end(), operands[written]) > 1;
   }
-  bypasses_cache = !overwrites && size(kernel_.count) * element_bytes >= least_uncached_bytes;
+  bypasses_cache = may_bypass_cache && !overwrites &&
+                   size(kernel_.count) * element_bytes >= least_uncached_bytes;
 
   store_groups.clear();
   grouped_.assign(kernel_.stores.size(), false);

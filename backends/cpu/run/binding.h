@@ -4,6 +4,7 @@
 
 #include "backends/common/host_state.h"
 #include "backends/cpu/run/prefetcher.h"
+#include "backends/cpu/run/tiling.h"
 #include "backends/cpu/run/walk.h"
 #include "backends/cpu/simd/memory.h"
 
@@ -25,7 +26,8 @@ class Binding {
 
   void pack(const HostState& host, std::span<void* const> addresses);
   // With `kept_innermost`, the elements are numbered with the kept axes varying fastest.
-  void lay_out(bool kept_innermost);
+  // `keep_in_cache` says that the outputs will be read again soon.
+  void lay_out(bool kept_innermost, bool keep_in_cache);
 
   [[nodiscard]] std::int64_t size(SizeId id) const;
   [[nodiscard]] Type type(std::int32_t operand) const {
@@ -38,7 +40,8 @@ class Binding {
   std::vector<StoreGroup> store_groups;
   std::vector<std::byte*> direct;  // for each store, its first element if actions may write there
   std::vector<SequentialInput> sequential_inputs;  // inputs that are worth fetching ahead
-  bool overwrites = false;                         // whether an output shares memory with an input
+  Tiling tiling;
+  bool overwrites = false;      // whether an output shares memory with an input
   bool bypasses_cache = false;  // whether the outputs are too large for the caches
 
  private:
@@ -47,7 +50,12 @@ class Binding {
   }
   [[nodiscard]] StoreGroup channels_from(std::size_t store) const;
   void find_sequential_inputs();
-  void plan_stores();
+  void find_tiling(bool kept_innermost);
+  void plan_stores(bool may_bypass_cache);
+  // Which axis comes at place `turn`, from the outermost.
+  [[nodiscard]] std::size_t axis_at(std::size_t turn, bool kept_innermost) const {
+    return kept_innermost ? (turn + kernel_.kept_axes) % kernel_.extents.size() : turn;
+  }
 
   const Kernel& kernel_;
   const HostState* host_ = nullptr;

@@ -23,12 +23,18 @@ Interpreter::Interpreter(const Kernel& kernel, const Routine& routine, const Bin
       routine_(routine),
       binding_(binding),
       loops_(loops),
-      values_(routine.register_count) {
+      may_end_early_(kernel.accumulators.empty()),
+      values_(routine.register_count),
+      positions_(routine.register_count),
+      panels_(kernel, binding, loops) {
   registers_.reserve(routine.register_bytes);
-  staging_.reserve(kernel.stores.empty() ? 0 : 2 * widest_interleave * sizeof(Block));
+  const bool stages = !kernel.stores.empty() || !routine.filters.empty();
+  staging_.reserve(stages ? 2 * widest_interleave * sizeof(Block) : 0);
 }
 
-void Interpreter::begin_run(std::size_t reducers) {
+void Interpreter::begin_run(std::size_t reducers, bool operands_are_whole) {
+  operands_are_whole_ = operands_are_whole;
+  panels_.clear();
   first_ = 0;
   n_ = 1;
   prefetcher_ = {};
@@ -38,36 +44,36 @@ void Interpreter::begin_run(std::size_t reducers) {
   const std::size_t shares =
       routine_.body.size() + kernel_.histograms.size() + reducers * shares_a_reducer;
   share_bytes_ = divide_up(bytes, cache_line * std::max<std::size_t>(shares, 1)) * cache_line;
+  row_length_ = 0;
+  for (const Word axis : routine_.axes) {
+    const std::int64_t length = binding_.coordinates[axis].run_length();
+    if (row_length_ == 0 || length < row_length_) row_length_ = length;
+  }
+  if (!may_end_early_ || row_length_ < shortest_ramp) row_length_ = 0;
 }
 
-void Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t pace) {
+std::size_t Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t pace) {
   check_for_stop(routine_.cost * static_cast<double>(n));
   first_ = first;
-  n_ = n;
+  n_ = row_length_ > 0 ? std::min<std::size_t>(n, row_length_ - first % row_length_) : n;
   prefetcher_.start_block(binding_.sequential_inputs, first + 2 * pace, share_bytes_);
   perform(routine_.body);
+  return n_;
 }
 
 void Interpreter::perform(const std::vector<Action>& actions) {
-  const std::size_t padded = whole_groups(n_);
   Value* const values = values_.data();
   for (const Action *at = actions.data(), *end = at + actions.size(); at != end; ++at) {
     const Action& action = *at;
     prefetcher_.fetch_share();
     if (action.kind == Action::Kind::compute) [[likely]] {
-      const Value& a = values[action.args[0]];
-      const Value& b = values[action.args[1]];
-      const Value& c = values[action.args[2]];
-      const std::size_t step = a.step | b.step | c.step;
-      std::byte* out = registers_.data() + action.place;
-      if (action.store >= 0 && padded == n_ && binding_.direct[action.store] != nullptr) {
-        out = binding_.direct[action.store] + first_ * action.bytes;
-      }
-      action.operation.loop(out, a, b, c, step != 0 ? padded : group_length, action.operation);
-      values[action.result] = {out, step};
+      apply(action);
       continue;
     }
     switch (action.kind) {
+      case Action::Kind::position: compute_position(action); break;
+      case Action::Kind::choice: choose(action); break;
+      case Action::Kind::look_up: look_up(action); break;
       case Action::Kind::constant: splat(action, action.immediate); break;
       case Action::Kind::size:
         splat(action, binding_.size(static_cast<SizeId>(action.immediate)));
@@ -119,63 +125,45 @@ void Interpreter::pad(std::byte* elements, std::size_t bytes) const {
   loops_.fill(end, word_at(end - bytes, bytes), bytes, whole_groups(n_) - n_);
 }
 
+void Interpreter::read_run(const Action& action, const std::byte* in, std::int64_t stride,
+                           bool goes_on) {
+  if (stride == 0) return splat(action, word_at(in, action.bytes));
+  if (stride == 1 && !binding_.overwrites && (goes_on || n_ % group_length == 0)) {
+    values_[action.result] = {in, group_length};
+    return;
+  }
+  std::byte* out = registers_.data() + action.place;
+  loops_.pick(out, in, stride, action.bytes, n_);
+  pad(out, action.bytes);
+  values_[action.result] = {out, group_length};
+}
+
 void Interpreter::read(const Action& action) {
+  const std::int64_t bytes = action.bytes;
+  if (const std::byte* in = panels_.find(action.immediate, first_, bytes)) {
+    return read_run(action, in, 1, false);
+  }
   const Walk& walk = binding_.accesses[action.immediate];
   const std::byte* base = binding_.operands[kernel_.accesses[action.immediate].operand];
   const std::int64_t stride = walk.stride();
-  const std::int64_t bytes = action.bytes;
-  std::byte* out = registers_.data() + action.place;
   if (const auto address = walk.single_run(first_, n_)) {
-    const std::byte* in = base + *address * bytes;
-    if (stride == 0) return splat(action, word_at(in, bytes));
     // Spare lanes may hold the elements that follow, which are as valid as these.
     const auto padded = static_cast<std::int64_t>(whole_groups(n_));
-    if (stride == 1 && !binding_.overwrites &&
-        (n_ % group_length == 0 || first_ % walk.run_length() + padded <= walk.run_length())) {
-      values_[action.result] = {in, group_length};
-      return;
-    }
-    loops_.pick(out, in, stride, bytes, n_);
-  } else {
-    visit_width(bytes, [&]<class T>(T) {
-      walk.for_each_run(first_, n_, [&](std::int64_t at, std::int64_t done, std::int64_t length) {
-        const std::byte* in = base + at * bytes;
-        if (length >= short_run) return loops_.pick(out + done * bytes, in, stride, bytes, length);
-        for (std::int64_t i = 0; i < length; ++i) {
-          std::memcpy(out + (done + i) * sizeof(T), in + i * stride * bytes, sizeof(T));
-        }
-      });
+    const bool goes_on = n_ % group_length != 0 && operands_are_whole_ &&
+                         first_ % walk.run_length() + padded <= walk.run_length();
+    return read_run(action, base + *address * bytes, stride, goes_on);
+  }
+  std::byte* out = registers_.data() + action.place;
+  visit_width(bytes, [&]<class T>(T) {
+    walk.for_each_run(first_, n_, [&](std::int64_t at, std::int64_t done, std::int64_t length) {
+      const std::byte* in = base + at * bytes;
+      if (length >= short_run) return loops_.pick(out + done * bytes, in, stride, bytes, length);
+      for (std::int64_t i = 0; i < length; ++i) {
+        std::memcpy(out + (done + i) * sizeof(T), in + i * stride * bytes, sizeof(T));
+      }
     });
-  }
-  pad(out, bytes);
-  values_[action.result] = {out, group_length};
-}
-
-void Interpreter::count_along(const Action& action) {
-  const Walk& walk = binding_.coordinates[action.immediate];
-  const std::int64_t stride = walk.stride();
-  if (stride == 0) {
-    if (const auto position = walk.single_run(first_, n_)) return splat(action, *position);
-  }
-  std::byte* out = registers_.data() + action.place;
-  walk.for_each_run(first_, n_, [&](std::int64_t at, std::int64_t done, std::int64_t length) {
-    loops_.count(out + done * action.bytes, at, stride, action.bytes, length);
   });
-  pad(out, action.bytes);
-  values_[action.result] = {out, group_length};
-}
-
-void Interpreter::apply_filter(const Action& action) {
-  const Filter& filter = routine_.filters[action.immediate];
-  const auto [addresses, positions, stride] = action.args;
-  std::byte* out = registers_.data() + action.place;
-  filter.loop(
-      out,
-      {binding_.operands[filter.samples], binding_.operands[filter.weights], filter.weight_type,
-       filter.length, *static_cast<const std::int64_t*>(values_[stride].data), values_[addresses],
-       values_[positions]},
-      n_);
-  pad(out, action.bytes);
+  pad(out, bytes);
   values_[action.result] = {out, group_length};
 }
 

@@ -109,6 +109,38 @@ T floor_remainder(T a, T b) {
   return minus<Bits>(a, times<Bits>(floor_quotient(a, b), b)) * (b != 0);
 }
 
+// Positions are i64, for which no processor divides vectors. But they are small, and their divisor
+// is often a power of two.
+template <bool remainder>
+[[gnu::flatten]] void divide_i64(void* out, const Value& a, const Value& b, const Value&,
+                                 std::size_t n, const Operation&) {
+  using T = std::int64_t;
+  const auto each = [&](auto function) { for_each_element<T, T, T, T>(function, out, a, b, b, n); };
+  const T divisor = *static_cast<const T*>(b.data);
+  if (b.step == 0 && divisor > 0 && (divisor & (divisor - 1)) == 0) {
+    const int shift = std::countr_zero(static_cast<Word>(divisor));
+    return each([=](T x) { return remainder ? x & (divisor - 1) : x >> shift; });
+  }
+  Word bits = 0;
+  for (const Value& value : {a, b}) {
+    const auto* words = static_cast<const Word*>(value.data);
+    const std::size_t count = value.step != 0 ? n : 1;
+    for (std::size_t i = 0; i < count; ++i) bits |= words[i];
+  }
+  if (bits >> 51U != 0) {
+    return each([](T x, T y) { return remainder ? floor_remainder(x, y) : floor_quotient(x, y); });
+  }
+  each([](T x, T y) {
+    // From 2^52 on, the low bits of a double count in ones.
+    constexpr T base = std::bit_cast<T>(0x1p52);
+    const double real_x = std::bit_cast<double>(x | base) - 0x1p52;
+    const double real_y = std::bit_cast<double>(y | base | T{y == 0}) - 0x1p52;
+    const double quotient = std::floor(real_x / real_y);
+    const double result = remainder ? real_x - quotient * real_y : quotient;
+    return (std::bit_cast<T>(result + 0x1p52) ^ base) & -T{y != 0};
+  });
+}
+
 // Primitives for which T's sign does not matter, if it is an integer.
 template <class T>
 Loop find_common_loop(Prim prim) {
@@ -165,6 +197,8 @@ Loop find_float_loop(Prim prim) {
 }
 
 inline Loop find_arithmetic_loop(Prim prim, Type operand) {
+  if (operand == Type::i64 && prim == Prim::floor_div) return divide_i64<false>;
+  if (operand == Type::i64 && prim == Prim::mod) return divide_i64<true>;
   if (operand == Type::boolean) {
     if (prim == Prim::bit_not) return map<opposite, u8, u8>;
     const bool stays_a_bool = prim != Prim::shl && (kind_of(prim) != PrimKind::arithmetic ||

@@ -13,13 +13,17 @@ class FilterSums {
   FilterSums(void* out, const FilterArgs& args) : out_(static_cast<T*>(out)), args_(args) {}
 
   void run(std::size_t n) const {
+    if (args_.addresses.data == nullptr) {
+      return n >= wide ? slide<wide>(n) : n >= narrow ? slide<narrow>(n) : slide<1>(n);
+    }
     for (std::size_t i = 0; i < n;) {
+      const std::int64_t address = at(args_.addresses, i);
       if (i + wide <= n && are_alike<wide>(i)) {
-        i += add_up<wide>(i, args_.length);
+        i += add_up<wide>(i, address, args_.length);
       } else if (i + narrow <= n && are_alike<narrow>(i)) {
-        i += add_up<narrow>(i, args_.length);
+        i += add_up<narrow>(i, address, args_.length);
       } else {
-        i += add_up<1>(i, std::min(args_.length, at(args_.positions, i) + 1));
+        i += add_up<1>(i, address, std::min(args_.length, at(args_.positions, i) + 1));
       }
     }
   }
@@ -30,6 +34,15 @@ class FilterSums {
 
   static std::int64_t at(const Value& value, std::size_t i) {
     return static_cast<const std::int64_t*>(value.data)[value.step != 0 ? i : 0];
+  }
+
+  // The last sums overlap those before.
+  template <std::size_t count>
+  void slide(std::size_t n) const {
+    for (std::size_t i = 0; i < n; i += count) {
+      const std::size_t first = std::min(i, n - count);
+      add_up<count>(first, static_cast<std::int64_t>(first), args_.length);
+    }
   }
 
   // Whether these elements are neighbours in memory, and use every weight.
@@ -53,8 +66,8 @@ class FilterSums {
   }
 
   template <std::size_t count>
-  [[nodiscard]] std::size_t add_up(std::size_t first, std::int64_t length) const {
-    const Sample* newest = static_cast<const Sample*>(args_.samples) + at(args_.addresses, first);
+  std::size_t add_up(std::size_t first, std::int64_t address, std::int64_t length) const {
+    const Sample* newest = static_cast<const Sample*>(args_.samples) + address;
     T sums[count];
     const auto add = [&](std::int64_t k, auto before) {
       const T weight = sizeof(T) == sizeof(float) || args_.weight_type == Type::f32

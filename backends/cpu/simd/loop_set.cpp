@@ -10,6 +10,7 @@
 #include "backends/cpu/simd/movement.h"
 #include "backends/cpu/simd/sleef_calls.h"
 #include "backends/cpu/simd/summary.h"
+#include "backends/cpu/simd/transpose.h"
 
 #define PERCH_SPELL(name) #name
 #define PERCH_NAME_OF(name) PERCH_SPELL(name)
@@ -40,10 +41,13 @@ extern constinit const LoopSet loops{
     .count = count,
     .pick = pick,
     .interleave = interleave,
+    .transpose = transpose,
     .copy_uncached = copy_uncached,
     .flush_uncached = flush_uncached,
     .summarize = summarize,
     .integer_sum = integer_sum,
+    .sum_rows = sum_rows,
+    .finish_sums = finish_sums,
     .add_to_batch = add_to_batch,
     .add_to_sums = add_to_sums,
     .add_to_moments = add_to_moments,

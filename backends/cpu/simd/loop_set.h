@@ -55,10 +55,19 @@ struct FilterArgs {
   Type weight_type = Type::f32;  // f32, or that of the sum
   std::int64_t length = 0;
   std::int64_t stride = 0;
-  Value addresses;  // i64
+  Value addresses;  // i64. If it has no data, they are 0, 1, 2 and so on, and use every weight
   Value positions;  // i64
 };
 using FilterLoop = void (*)(void* out, const FilterArgs& args, std::size_t n);
+
+// `out[row * pitch + column]` becomes `in[row * row_step + column * column_step]`.
+struct TransposeArgs {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t pitch = 0;
+  std::int64_t row_step = 0;  // small
+  std::int64_t column_step = 0;
+};
 
 // Keys order as their values do, with -0 below +0 and NaNs beyond the infinities.
 struct KeyRange {
@@ -147,6 +156,7 @@ struct LoopSet {
   void (*pick)(void* out, const void* in, std::int64_t stride, std::size_t bytes, std::size_t n);
   void (*interleave)(void* out, const void* const* channels, std::size_t width, std::size_t bytes,
                      std::size_t n);
+  void (*transpose)(void* out, const void* in, std::size_t bytes, const TransposeArgs& args);
   // Copies past the caches. Other threads see the bytes only after `flush_uncached`.
   void (*copy_uncached)(void* out, const void* in, std::size_t bytes);
   void (*flush_uncached)();
@@ -156,6 +166,11 @@ struct LoopSet {
   void (*summarize)(Summary& so_far, const void* values, const void* reals, Type type,
                     std::size_t n, Wanted wanted, Lines ahead);
   std::uint64_t (*integer_sum)(const std::uint64_t* in, std::size_t n);
+  // The sum that `summarize` gives, of each of several dense rows of f32 or f64.
+  void (*sum_rows)(double* sums, const void* in, Type type, std::size_t rows, std::size_t length,
+                   Lines ahead);
+  // Writes each sum over `divisor` as f32 or f64, as the combiners of sums and means finish it.
+  void (*finish_sums)(void* out, Type type, const double* sums, double divisor, std::size_t n);
 
   // Adds whole groups of f32 or f64. The first block of a batch gives the shifts.
   void (*add_to_batch)(LaneBatch&, const void* in, Type type, std::size_t n, bool squares,

@@ -141,10 +141,10 @@ auto load_rows(Tag tag, const float* entries, const std::int32_t* at) {
 }
 #endif
 
-template <std::size_t stride, class T>
-void pick_every(T* out, const T* in, std::size_t n) {
+template <std::int64_t stride, class T>
+void pick_every(T* out, const T* in, std::int64_t n) {
 #pragma omp simd
-  for (std::size_t i = 0; i < n; ++i) out[i] = in[i * stride];
+  for (std::int64_t i = 0; i < n; ++i) out[i] = in[i * stride];
 }
 
 inline void pick(void* result, const void* source, std::int64_t stride, std::size_t bytes,
@@ -153,6 +153,7 @@ inline void pick(void* result, const void* source, std::int64_t stride, std::siz
     auto* out = static_cast<T*>(result);
     const auto* in = static_cast<const T*>(source);
     switch (stride) {
+      case -1: return pick_every<-1>(out, in, n);
       case 0: return fill(out, *in, bytes, n);
       case 1: std::memcpy(out, in, n * sizeof(T)); return;
       case 2: return pick_every<2>(out, in, n);

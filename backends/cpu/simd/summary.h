@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
+#include "backends/cpu/simd/casts.h"
 #include "backends/cpu/simd/keys.h"
 #include "backends/cpu/simd/map.h"
 
@@ -162,6 +164,39 @@ inline void summarize(Summary& found, const void* values, const void* reals, Typ
     found.shift = finite_or_zero(found.sum / static_cast<double>(n));
     pass_over<Wanted{.sum = true, .squares = true}>(in, n, ahead, found);
   }
+}
+
+template <class T>
+[[gnu::flatten]] void sum_rows_of(double* sums, const T* in, std::size_t rows, std::size_t length,
+                                  Lines ahead) {
+  for (std::size_t row = 0; row < rows; ++row, in += length) {
+    Summary found;
+    pass_over<Wanted{.sum = true}>(in, length, ahead.take(length * sizeof(T)), found);
+    sums[row] = found.sum;
+  }
+  ahead.fetch_rest();
+}
+
+inline void sum_rows(double* sums, const void* in, Type type, std::size_t rows, std::size_t length,
+                     Lines ahead) {
+  if (type == Type::f32)
+    return sum_rows_of(sums, static_cast<const float*>(in), rows, length, ahead);
+  sum_rows_of(sums, static_cast<const double*>(in), rows, length, ahead);
+}
+
+inline void finish_sums(void* results, Type type, const double* sums, double divisor,
+                        std::size_t n) {
+  const auto finish = [=]<class T>(T* out) {
+#pragma omp simd
+    for (std::size_t i = 0; i < n; ++i) {
+      // A sum starts from +0, and every NaN is the same.
+      const double value = (0.0 + sums[i]) / divisor;
+      out[i] =
+          static_cast<T>(blend(value == value, value, std::numeric_limits<double>::quiet_NaN()));
+    }
+  };
+  if (type == Type::f32) return finish(static_cast<float*>(results));
+  finish(static_cast<double*>(results));
 }
 
 inline std::uint64_t integer_sum(const std::uint64_t* in, std::size_t n) {
