@@ -45,3 +45,10 @@ def test_light_work_is_planned_for_the_cpu_beside_a_gpu(command):
     assert arch_of("x * 2", "--device=cuda") == "sm_90"
     assert arch_of(heavy) == "sm_90"
     assert arch_of(heavy, "--device=cpu") == "cpu"
+
+    def chunks_on(device):
+        flags = ["--dump=chunks", "--memory=4G", "--shape=x=10000000000", f"--device={device}"]
+        return command("plan", "p.toml", *flags, env=environment).stdout
+
+    command.pipeline('"f64"', "x * 2")
+    assert chunks_on("auto") == chunks_on("cpu") != chunks_on("cuda")

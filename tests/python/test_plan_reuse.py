@@ -138,7 +138,7 @@ def test_every_kernel_and_value_names_a_node():
         ("(t * g)[k]", {"t": "literal"}, "an index that varies"),
         ("x * short[1]", {"short": "literal"}, "values that can change"),
         ("cumsum(ramp)[k]", {"ramp": "host"}, "cannot be placed"),
-        ("cumsum(ramp)[k]", {"ramp": "shared"}, "device-wide steps"),
+        ("compress(index(ramp, 0) > g, ramp)[k]", {"ramp": "shared"}, "device-wide steps"),
         ("ramp[k] + twin[k]", {"ramp": "shared", "twin": "global"}, "same entries"),
     ],
 )
