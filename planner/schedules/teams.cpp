@@ -47,7 +47,10 @@ class TeamChooser {
         block_(std::min(static_cast<std::int64_t>(costs_.axis_threads),
                         problem.target.limits.threads_per_block)) {
     for (DataAccess& access : data_accesses(problem, storage, draft)) {
-      if (access.affine && !storage.is_steady(access.buffer))
+      // The kernel has its own totals in registers, even those that it also stores.
+      const bool is_total =
+          std::ranges::count(draft.totals, access.buffer, &Draft::Total::buffer) > 0;
+      if (access.affine && !is_total && !storage.is_steady(access.buffer))
         accesses_.push_back(std::move(access));
     }
     teams_.across = runs_across();

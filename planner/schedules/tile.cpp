@@ -157,13 +157,28 @@ class TileWriter {
       const TileValue& last = values_[step.args[args.size() - 1]];
       const MaybeForm a = form_of(first);
       const MaybeForm b = form_of(last);
-      if (a && b) {
+      if (a && b &&
+          (keeps_low_bits(step, last) || !(may_have_wrapped(first) || may_have_wrapped(last)))) {
         if (const std::optional<TileValue> known = settled(step, first, *a, last, *b))
           return *known;
         form = fitted(result_form(step, *a, *b, first, last), step.type);
       }
     }
     return {pool_.scalar(step.prim, step.type, std::move(args), step.immediate), varies, form};
+  }
+
+  // The form of an i32 that follows both axes is right only in its low 32 bits.
+  [[nodiscard]] bool may_have_wrapped(const TileValue& value) const {
+    return pool_[value.expr].type == Type::i32 && value.form && value.form->follows_both();
+  }
+
+  // Whether the result follows from those bits of the operands.
+  [[nodiscard]] bool keeps_low_bits(const Instruction& step, const TileValue& last) const {
+    const ExprNode& by = pool_[last.expr];
+    return step.prim == Prim::add || step.prim == Prim::sub || step.prim == Prim::neg ||
+           step.prim == Prim::mul || step.prim == Prim::bit_and ||
+           (step.prim == Prim::mod && by.prim == Prim::constant &&
+            std::has_single_bit(by.immediate));
   }
 
   MaybeForm form_of(const TileValue& value) {
@@ -236,9 +251,7 @@ class TileWriter {
   MaybeForm result_form(const Instruction& step, const IndexForm& a, const IndexForm& b,
                         const TileValue& left, const TileValue& right) {
     switch (step.prim) {
-      // An i32 that follows both axes may have wrapped around, and serves only as an address.
-      case Prim::cast:
-        return a.follows_both() && step.type == Type::i64 ? std::nullopt : MaybeForm(a);
+      case Prim::cast: return a;
       case Prim::add: return sum(pool_, a, b);
       case Prim::sub: return difference(pool_, a, b);
       case Prim::neg: return scaled(pool_, a, -1);
@@ -250,9 +263,8 @@ class TileWriter {
       }
       case Prim::floor_div:
       case Prim::shr: {
-        const bool may_have_wrapped = a.follows_both() && step.type == Type::i32;
         const std::optional<Division> parts = division(step.prim, a, right);
-        return parts && !may_have_wrapped ? MaybeForm(parts->quotient) : std::nullopt;
+        return parts ? MaybeForm(parts->quotient) : std::nullopt;
       }
       default: return std::nullopt;
     }

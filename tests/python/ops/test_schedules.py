@@ -45,6 +45,7 @@ WINDOWS = [
         IMAGES,
     ),
     ("concatenate([x[:, :1], x[:, 1:-1] + x[:, 2:], x[:, -1:]], axis=1)", "f4", IMAGES),
+    ("i32(index(x, 0) * 300000003 + index(x, 1) * 30000003) % 3 + x[::-1]", "i4", IMAGES[:1]),
     ("x[::-1, 1:] + x[:1, :-1]", "f4", IMAGES),
     ("x[i32(f32(index(x, 1)) * 0.03), i32(f32(index(x, 0)) * 3)]", "f4", IMAGES),
     ("f16(transpose(x, [0, 3, 1, 2]) / 4)", "u1", [(2, 9, 264, 3), (2, 9, 131, 3)]),
@@ -132,6 +133,17 @@ def test_a_plan_gives_way_to_other_layouts(device, eager_profile, schedule, form
     for shape in shapes:
         check(pipeline, formula, values | {"x": sample(dtype, shape)})
     check(pipeline, formula, values | {"x": strided(values["x"])})
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_one_kernel_stores_a_total_that_it_uses(device, axis):
+    values = {"x": sample("f4", (64, 64))}
+    nodes = {"top": f"max(x, axis={axis})", "y": "x - top" + ("[:, None]" if axis else "")}
+    pipeline = perch.loads(pipeline_text(nodes, values), device=device, arch="sm_90")
+    assert schedules_of(pipeline, values["x"]) == ["rows"]
+    results = pipeline(**values)
+    assert_same(results["top"], values["x"].max(axis))
+    assert_same(results["y"], values["x"] - values["x"].max(axis, keepdims=True))
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4"])
