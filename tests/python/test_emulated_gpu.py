@@ -11,7 +11,15 @@ ROOT = Path(__file__).parents[2]
 EMULATOR = Path(os.environ.get("PERCH_BUILD_DIR", ROOT / "build")) / "emulator"
 
 
-def test_generated_kernels_agree_with_numpy(tmp_path):
+@pytest.mark.parametrize(
+    "tests",
+    [
+        ["tests/python/ops/test_schedules.py", "-k", "one_kernel and cuda"],
+        ["tests/python/ops/test_random_graphs.py", "-k", "images_on_a_gpu", "--graphs", "24"],
+    ],
+    ids=["directed", "random"],
+)
+def test_generated_kernels_agree_with_numpy(tmp_path, tests):
     if not (EMULATOR / "lib64" / "libcuda.so.1").exists():
         pytest.skip("the emulator needs the CUDA Toolkit's headers")
     environment = os.environ | {
@@ -20,7 +28,6 @@ def test_generated_kernels_agree_with_numpy(tmp_path):
         "PERCH_CACHE_DIR": str(tmp_path),
         "PERCH_REQUIRE_GPU": "1",
     }
-    tests = ["tests/python/ops/test_schedules.py", "-k", "one_kernel and cuda"]
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", *tests]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

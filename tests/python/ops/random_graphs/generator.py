@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy_model import Table, evaluate
 
-from random_graphs import loops, nodes, views
+from random_graphs import images, loops, nodes, views
 from random_graphs.sources import Theme, make_runs
 
 LARGEST_RESULT = 400_000
@@ -24,12 +24,19 @@ VIEWS = [views.view] * 4 + [views.shifted] * 2 + [views.picked]
 OF_EVERY_KIND = [nodes.elementwise] * 10 + [nodes.cast, nodes.reduction] * 2 + LOOPS[1:] + VIEWS[1:]
 OF_EVERY_KIND += [nodes.select, nodes.lookup, nodes.join, nodes.function, nodes.ordering]
 CHAINED = [nodes.elementwise, nodes.cast, nodes.function, nodes.by_channel, nodes.divided]
+WINDOWS = [images.stencil, images.neighbours] * 3 + [images.filtered, images.rejoined] * 2
+WINDOWS += [images.blurred, images.patterned, images.stacked]
+LAYOUTS = [images.transposed] * 4 + [images.sampled, images.reshaped] * 2
+ROWS = [images.centred, images.accumulated, images.reduced, images.combined_again] * 2
+ROWS += [images.normalised]
+POINTS = [nodes.elementwise, nodes.cast] * 2 + [nodes.function, nodes.lookup, nodes.by_channel]
 MAKERS = {
     Theme.ANY: OF_EVERY_KIND,
     Theme.CHAIN: OF_EVERY_KIND + CHAINED * 16,
     Theme.VIEWS: OF_EVERY_KIND + VIEWS * 8 + LOOPS,
     Theme.TABLES: OF_EVERY_KIND + LOOPS * 8 + VIEWS,
     Theme.LARGE_TABLES: OF_EVERY_KIND + LOOPS * 10,
+    Theme.IMAGES: WINDOWS + LAYOUTS + ROWS + POINTS,
 }
 
 
@@ -85,9 +92,9 @@ def may_keep_digits(node, result, values):
 class Draft:
     """A graph that is being made, and the choices that the makers of nodes draw from it."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, theme):
         self.choose = random.Random(seed)
-        self.theme = Theme.of(seed)
+        self.theme = theme
         runs = make_runs(self.choose, self.theme)
         inputs = [name for name in runs[0] if name[0] == "x"]
         # Work stays on the host only if all that it reads does, so the settings often agree.
@@ -97,10 +104,13 @@ class Draft:
         self.usable = ["u", *inputs]
         if self.theme.has_tables:
             self.usable = ["x0", "c1", "c0"]
+        if self.theme is Theme.IMAGES:
+            self.usable = [name for name in inputs[::-1] if runs[0][name].ndim]
 
     def finish(self):
         graph = self.graph
-        wanted = 2 if self.theme is Theme.LARGE_TABLES else self.choose.randint(2, 14)
+        counts = (1, 5) if self.theme is Theme.IMAGES else (2, 14)
+        wanted = 2 if self.theme is Theme.LARGE_TABLES else self.choose.randint(*counts)
         while len(graph.nodes) < wanted:
             self.try_to_add(self.choose.choice(MAKERS[self.theme])(self))
         read = " ".join(node.expression for node in graph.nodes.values())
@@ -120,12 +130,15 @@ class Draft:
         for values, result in zip(graph.runs, results, strict=False):
             values[name] = result
         graph.nodes[name] = node
+        if self.theme is Theme.IMAGES and results[0].ndim == 0:
+            return  # NumPy would take its axis 0
         if not (node.is_last or node.ulp or may_keep_digits(node, results[0], graph.runs[0])):
             self.usable.append(name)
 
     def array(self):
         """Recent nodes more often, which makes chains."""
-        return self.usable[-1] if self.choose.random() < 0.5 else self.choose.choice(self.usable)
+        chains = self.choose.random() < (0.85 if self.theme is Theme.IMAGES else 0.5)
+        return self.usable[-1] if chains else self.choose.choice(self.usable)
 
     def operand(self):
         untyped = ["p", "k", "2", "0.75", "(p * k + 1)", "sqrt(f32(k))", "t[k]"]
@@ -139,5 +152,5 @@ class Draft:
         return self.choose.randrange(-rank, rank)
 
 
-def random_graph(seed):
-    return Draft(seed).finish()
+def random_graph(seed, theme=None):
+    return Draft(seed, theme or Theme.of(seed)).finish()

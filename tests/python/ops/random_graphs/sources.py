@@ -21,6 +21,12 @@ WRITABLE_TYPES = [dtype for dtype in COMMON_TYPES if dtype != np.uint64]  # as T
 SMALL_TABLES = [[1], [4], [4], [7], [63], [64], [65], [66], [300], [3, 4], [8, 8], [5, 13]]
 LARGE_TABLES = [[65_536], [65_537], [256, 256], [257, 256]]
 
+# On both sides of the tiles, teams and vectors of the schedules.
+HEIGHTS = [9, 16, 21, 33, 40, 67]
+WIDTHS = [64, 67, 96, 130, 203, 256, 301, 520]
+LENGTHS = [1000, 1024, 2051, 4100, 20_001]
+LARGE_IMAGES = [[8200, 32], [520, 516], [66, 4004], [3, 88_001], [300, 292, 3]]
+
 
 class Theme(enum.Enum):
     """What a graph is mostly made of. The value is how many of any 100 graphs in a row are so."""
@@ -30,6 +36,7 @@ class Theme(enum.Enum):
     VIEWS = 13
     TABLES = 30
     LARGE_TABLES = 1
+    IMAGES = 0  # these are asked for by name
 
     @classmethod
     def of(cls, seed):
@@ -55,7 +62,27 @@ def in_some_layout(choose, x):
     return x
 
 
+def image_shape(choose):
+    if choose.random() < 0.06:
+        return choose.choice(LARGE_IMAGES)
+    height, width, length = map(choose.choice, (HEIGHTS, WIDTHS, LENGTHS))
+    few, channels = choose.randint(1, 5), choose.randint(1, 4)
+    shapes = [[height, width]] * 4 + [[height, width, channels], [few, height, width]] * 2
+    shapes += [[length], [few, length], [length, channels], [width, height]]
+    return choose.choice([*shapes, [2, height // 2, width, channels], [2, 3, height // 2, width]])
+
+
+def later_extent(choose, theme, extent):
+    if theme is not Theme.IMAGES:
+        return choose.choice([extent, extent + 1, choose.choice(EXTENTS)])
+    # A plan often serves a shape near its own, and must refuse the others.
+    near = [extent, extent, extent + 1, extent - 1, extent + 4, extent - extent // 16 * 4]
+    return choose.choice([*near, extent // 2, choose.choice(EXTENTS[:11])])
+
+
 def input_shape(choose, theme):
+    if theme is Theme.IMAGES:
+        return image_shape(choose)
     if theme is Theme.CHAIN:
         return choose.choice([[5001], [5001, 3], [77, 33, 4], [270_001]])
     rank = choose.choice([1, 1, 2, 2, 3])
@@ -97,7 +124,7 @@ def declare_constants(choose, theme, shape):
 
 def make_runs(choose, theme):
     shape = input_shape(choose, theme)
-    later_shape = [choose.choice([extent, extent + 1, choose.choice(EXTENTS)]) for extent in shape]
+    later_shape = [later_extent(choose, theme, extent) for extent in shape]
     inputs = declare_inputs(choose, theme, shape)
     constants = declare_constants(choose, theme, shape)
     uniform_type, table_type = choose.choices(WRITABLE_TYPES, k=2)
