@@ -28,7 +28,13 @@ Expr reshaped(const Call& call) {
   }
   if (shape.size() > max_rank) fail(fmt::format("an array has at most {} axes", max_rank));
   require_countable(shape);
-  if (open_axis) shape[*open_axis] = element_count(x.shape()) / element_count(shape);
+  if (!open_axis) return reshape(x, shape);
+  Size& open = shape[*open_axis];
+  open = element_count(x.shape()) / element_count(shape);
+  // A last axis that stays as it is keeps its fixed extent, by which channels are known.
+  const bool may_stay =
+      *open_axis + 1 == shape.size() && x.rank() > 1 && x.shape().back().is_fixed();
+  if (may_stay && may_specialize(open) && same(open, x.shape().back())) open = x.shape().back();
   return reshape(x, shape);
 }
 

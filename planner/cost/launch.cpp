@@ -27,6 +27,10 @@ Launch flat_launch(const Work& work, double threads, double thread_bytes, const 
          launch.vector_width * work.operations > costs.thread_work &&
          work.count < costs.multiprocessors * launch.threads * launch.vector_width)
     launch.vector_width /= 2;
+  // A very long body is bound by arithmetic, and only takes longer to compile for each copy.
+  while (launch.vector_width > 1 && !work.loops &&
+         launch.vector_width * work.operations > 2 * costs.thread_work)
+    launch.vector_width /= 2;
   while (work.several_vectors && launch.vectors < costs.most_vectors) {
     const double elements = 2.0 * launch.vectors * launch.vector_width;
     if (elements * work.loaded_bytes > thread_bytes ||

@@ -96,7 +96,9 @@ struct Costs {
   double strip_elements = 0;
   double strip_ratio = 0;
   double strip_warps = 0;
+  double strip_unrolled = 0;
   double prefetch_rows = 0;
+  double prefetch_bytes = 0;
   double transposed_side = 0;
 };
 

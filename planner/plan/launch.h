@@ -20,6 +20,8 @@ struct Launch {
   // Whether the compiler must leave registers for `blocks_per_sm` blocks to run side by side.
   bool all_resident = false;
   std::int64_t most_blocks = std::int64_t{1} << 30;  // under the other schedules
+  // Where a thread loads only once, it has the cache fetch what one this much further on will load.
+  std::int64_t prefetch_elements = 0;
   std::int64_t exchange_bytes = 0;  // static shared memory, through which those pass values on
 
   // Vectors, or rows of a strip, whose code is written out side by side. More take a loop,

@@ -79,6 +79,10 @@ class TeamChooser {
                               ? spanned / warp_threads * teams_.side_by_side * partials_bytes()
                               : 0};
     draft.launch.unrolled = draft.launch.vectors;
+    if (teams_.hold_rows && !teams_.across && problem_.size_class == SizeClass::large) {
+      draft.launch.prefetch_elements =
+          static_cast<std::int64_t>(costs_.prefetch_bytes) / loaded_bytes();
+    }
     add_wide_arrays(draft);
     add_grid(draft);
     if (!is_tuned_) return;
@@ -276,7 +280,8 @@ class TeamChooser {
   void stream() {
     const std::int64_t vectors = length_.sample() / run_length();
     const auto rows = static_cast<double>(row_groups());
-    vectors_ = most_vectors(unrolled_elements());
+    // Narrow elements need more loads in flight.
+    vectors_ = most_vectors(unrolled_elements() * (width_ * loaded_bytes() < 4 ? 2 : 1));
     std::int64_t threads = 1;
     if (teams_.across) {
       teams_.side_by_side = static_cast<std::int32_t>(

@@ -64,6 +64,7 @@ struct TilePlan {
 
   [[nodiscard]] double elements() const { return delayed.window.rows * delayed.window.columns; }
   [[nodiscard]] double registers_when_ahead() const { return 2 * run_registers + delay_registers; }
+  [[nodiscard]] double registers() const { return registers_when_ahead() + work / work_a_register; }
   [[nodiscard]] double cost() const {
     return (work + moves + run_registers + delay_registers / word_bytes) / elements();
   }
@@ -122,7 +123,7 @@ std::optional<TilePlan> best_with(const Problem& problem, const Storage& storage
 bool is_too_wide(const Problem& problem, const Draft& draft, const TilePlan& tried) {
   const double threads =
       draft.typical_count / tried.elements() / static_cast<double>(tried.shortest_strip());
-  return tried.registers_when_ahead() + tried.work / work_a_register > usual_registers ||
+  return tried.registers() > usual_registers ||
          threads * 4 < problem.target.costs->strip_warps * warp_threads;
 }
 
@@ -225,8 +226,7 @@ Launch launch_for(const Problem& problem, const Storage& storage, const TilePlan
       .vector_width = window.columns,
       .vectors = window.rows};
   // A few registers more would cost a quarter of the threads.
-  if (chosen.registers_when_ahead() + chosen.work / work_a_register <= usual_registers &&
-      chosen.registers_when_ahead() >= usual_registers * 3 / 4) {
+  if (chosen.registers() <= usual_registers && chosen.registers() >= usual_registers * 3 / 4) {
     launch.blocks_per_sm =
         static_cast<std::int32_t>(static_cast<double>(problem.target.limits.registers_per_sm) /
                                   usual_registers / launch.threads);
@@ -234,8 +234,8 @@ Launch launch_for(const Problem& problem, const Storage& storage, const TilePlan
   }
   // Written out once for each place on the longest delay line, a row moves nothing along them.
   for (const WindowDraft::Delay& delay : window.delays) {
-    if (delay.rows * chosen.work <= costs.unrolled)
-      launch.unrolled = std::max(launch.unrolled, delay.rows);
+    const std::int32_t rows = std::max(delay.rows, static_cast<std::int32_t>(costs.strip_unrolled));
+    if (rows * chosen.work <= costs.unrolled) launch.unrolled = std::max(launch.unrolled, rows);
   }
   for (const WindowDraft::Run& run : window.writes) {
     // One more word for each warp, which an unaligned store reads past the end.
@@ -281,6 +281,9 @@ bool try_window(const Problem& problem, const Storage& storage, Draft& draft) {
   draft.schedule = Schedule::window;
   draft.grid = std::move(grid);
   draft.launch = launch;
+  if (draft.domain.size() == 1 && problem.size_class == SizeClass::large) {
+    draft.launch.prefetch_elements = static_cast<std::int64_t>(costs.prefetch_bytes) / word_bytes;
+  }
   return true;
 }
 

@@ -8,6 +8,7 @@
 #define __constant__
 #define __grid_constant__
 #define __forceinline__ inline
+#define __noinline__
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ thread_local
@@ -47,14 +48,18 @@ BINARY(copysign) BINARY(fmod) BINARY(pow) BINARY(atan2) BINARY(hypot)
 // clang-format on
 #define ilogb __builtin_ilogb
 #define ldexp __builtin_ldexp
-#define fma __builtin_fma
-#define fmaf __builtin_fmaf
+#define fmaf fma
 #define fminf fmin
 #define fmaxf fmax
 
-    // Unlike the C library's, these put -0 below +0.
-    template <class T>
-    T fmin(T a, T b) {
+                    inline float fma(float a, float b, float c) {
+  return __builtin_fmaf(a, b, c);
+}
+inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
+
+// Unlike the C library's, these put -0 below +0.
+template <class T>
+T fmin(T a, T b) {
   return b != b || a < b || (a == b && __builtin_signbit(a)) ? a : b;
 }
 template <class T>

@@ -14,7 +14,7 @@ EMULATOR = Path(os.environ.get("PERCH_BUILD_DIR", ROOT / "build")) / "emulator"
 @pytest.mark.parametrize(
     "tests",
     [
-        ["tests/python/ops/test_schedules.py", "-k", "one_kernel and cuda"],
+        ["tests/python/ops/test_schedules.py", "-k", "(one_kernel or divisor) and cuda"],
         ["tests/python/ops/test_random_graphs.py", "-k", "images_on_a_gpu", "--graphs", "24"],
     ],
     ids=["directed", "random"],

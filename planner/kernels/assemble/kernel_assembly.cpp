@@ -7,6 +7,7 @@
 #include "core/ir/analysis/linearize.h"
 #include "planner/kernels/assemble/access.h"
 #include "planner/kernels/assemble/patterns.h"
+#include "planner/kernels/assemble/window_body.h"
 
 namespace perch::planner {
 namespace {
@@ -30,7 +31,12 @@ class KernelAssembler {
     kernel_.body = body.program;
     kernel_.filters = body.filters;
     add_results(body);
-    if (draft_.window) add_window(*draft_.window);
+    if (draft_.window) {
+      kernel_.window = assemble_window(pool_, *draft_.window, sizes_,
+                                       [&](ExprId id, Instruction& step, Program& program) {
+                                         finish_lookup(id, step, program);
+                                       });
+    }
     attribute(body);
     narrow_indices();
     find_patterns(problem_, storage_, plan_, draft_, kernel_);
@@ -151,37 +157,6 @@ class KernelAssembler {
                         .operand = operand_for(total.buffer, true)};
     for (const auto& term : total.terms) histogram.terms.push_back(body.registers.at(term.value));
     kernel_.histograms.push_back(std::move(histogram));
-  }
-
-  void add_window(const WindowDraft& draft) {
-    const auto program_for = [&](const std::vector<ExprId>& roots) {
-      return linearize(
-          pool_, roots, [](ExprId) { return false; },
-          [&](ExprId id, Instruction& step, Program& program) {
-            finish_lookup(id, step, program);
-          });
-    };
-    std::vector<ExprId> starts;
-    for (const WindowDraft::Run& run : draft.reads) starts.push_back(run.start);
-    for (const WindowDraft::Run& run : draft.writes) starts.push_back(run.start);
-    const Linear first = program_for(starts);
-    const Linear body = program_for(values_of(draft));
-    const auto placed = [&](const WindowDraft::Run& run) {
-      WindowBody::Run copy{run.buffer,
-                           first.registers.at(run.start),
-                           sizes_[run.row_stride],
-                           run.column_stride,
-                           run.length,
-                           run.history};
-      for (const ExprId result : run.results) copy.results.push_back(body.registers.at(result));
-      return copy;
-    };
-    WindowBody& window =
-        kernel_.window.emplace(WindowBody{{WindowWalk(draft)}, first.program, body.program});
-    std::ranges::transform(draft.reads, std::back_inserter(window.reads), placed);
-    std::ranges::transform(draft.writes, std::back_inserter(window.writes), placed);
-    for (const auto& [value, rows] : draft.delays)
-      window.delays.push_back({body.registers.at(value), rows});
   }
 
   // Names the node behind each instruction, and the first node that uses each operand.

@@ -9,6 +9,7 @@ from numpy_model import Table, evaluate
 FIVE = Table(np.array([0.5, -1.25, 2, 0.75, -0.5], "f4"))
 LONG = Table(np.linspace(-1, 1, 33, dtype="f4"))
 STEP = "({0}[1:-1, 2:] + {0}[1:-1, :-2] + {0}[2:, 1:-1] + {0}[:-2, 1:-1]) * 0.25"
+TWICE = "stack([x, x], axis=2)"
 ROWS = ", axis=-1, keepdims=True"
 COLUMNS = ", axis=0, keepdims=True"
 SOFTMAX = "exp(x - max(x{0})) / sum(exp(x - max(x{0})){0})"
@@ -51,6 +52,11 @@ WINDOWS = [
     ("f16(transpose(x, [0, 3, 1, 2]) / 4)", "u1", [(2, 9, 264, 3), (2, 9, 131, 3)]),
     ("stack([x[1:, 1:], x[:-1, 1:], x[1:, :-1]], axis=-1)", "u1", IMAGES),
     ("reshape(stack([x, x + 1], axis=2), [size(x, 0), -1])[1:]", "u1", IMAGES[:2]),
+    (
+        f"reshape(stack([{TWICE}, {TWICE} + 1], axis=1), [40, 2 * size(x, 1), -1])",
+        "u1",
+        [(20, 130, 3)],
+    ),
     ("five[x[1:, 1:] & 3] + five[x[:-1, :-1] & 3]", "u1", IMAGES),
 ]
 TRANSPOSES = [
@@ -170,3 +176,15 @@ def test_a_window_has_the_bits_of_the_flat_schedule(device, eager_profile, formu
         for off in ([], ["vectorize"])
     )
     assert_same(tiled, flat)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_divisor_that_elements_share_divides_to_the_bit(device, dtype):
+    exponents = np.random.default_rng(0).uniform(-1, 1, (2100, 128)) ** 5 * np.finfo(dtype).maxexp
+    with np.errstate(all="ignore"):
+        x = sample(dtype, exponents.shape, special=0.1) * np.exp2(exponents).astype(dtype)
+        expected = x / x[:, :1]
+    formula = f"x / max(x{ROWS}, where=index(x, 1) == 0)"
+    actual = load(formula, {"x": x}, device=device, arch="sm_90")(x=x)["y"]
+    assert_same(actual, expected)
+    assert (np.signbit(actual) == np.signbit(expected))[expected == 0].all()

@@ -1,5 +1,6 @@
 #include "backends/cuda/codegen/element/element_code.h"
 
+#include <algorithm>
 #include <map>
 
 #include "backends/cuda/codegen/element/statements.h"
@@ -137,6 +138,12 @@ void write_value_structs(Writer& out, const KernelNames& names) {
   out.close(";");
 }
 
+// Whether a thread has enough elements of each of its rows to share work among them.
+bool has_long_rows(const Kernel& kernel) {
+  return kernel.schedule == Schedule::rows &&
+         kernel.launch.vectors * (kernel.teams.across ? 1 : kernel.launch.vector_width) > 2;
+}
+
 void write_body(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   const std::vector<std::int32_t>& owners =
@@ -152,7 +159,9 @@ void write_body(Writer& out, const KernelNames& names) {
   write_statements(out, names.body,
                    {.leaf = [&](const Instruction& step) { return body_leaf(names, step); },
                     .heading = heading,
-                    .long_loops = &kernel.long_loops});
+                    .long_loops = &kernel.long_loops,
+                    .shared_values = has_long_rows(kernel) ? shared_values(kernel, names.body)
+                                                           : std::vector<bool>()});
   write_body_results(out, names);
   out.line("return out;");
   out.close();
@@ -204,6 +213,20 @@ std::string body_leaf(const KernelNames& names, const Instruction& step) {
   const Access& access = names.kernel.accesses[index];
   return access.wide_array >= 0 ? "in." + names.channel(access)
                                 : names.element(access.operand, names.address(access));
+}
+
+std::vector<bool> shared_values(const Kernel& kernel, const Program& program) {
+  std::vector<bool> shared;
+  for (const Instruction& step : program) {
+    const bool is_total = step.prim == Prim::read && kernel.schedule == Schedule::rows &&
+                          kernel.operands[kernel.accesses[step.immediate].operand].written;
+    const bool follows_operands = is_elementwise(step.prim) || step.prim == Prim::load;
+    shared.push_back(is_total || step.prim == Prim::constant || step.prim == Prim::size ||
+                     (follows_operands && std::ranges::all_of(step.args, [&](Register arg) {
+                        return arg == no_register || shared[arg];
+                      })));
+  }
+  return shared;
 }
 
 void write_body_results(Writer& out, const KernelNames& names) {

@@ -22,6 +22,8 @@ void write_element_code(Writer& out, const KernelNames& names);
 
 // Pieces of the body: the expression for a leaf, and the statements that declare and fill `out`.
 [[nodiscard]] std::string body_leaf(const KernelNames& names, const Instruction& step);
+// See `Surroundings`.
+[[nodiscard]] std::vector<bool> shared_values(const Kernel& kernel, const Program& program);
 void write_body_results(Writer& out, const KernelNames& names);
 
 }  // namespace perch::cuda

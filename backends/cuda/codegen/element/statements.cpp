@@ -139,6 +139,11 @@ void write_statement(Writer& out, const Program& program, Register at, const Sur
     case Prim::loop_exit: return out.line("if ({}) break;", arg(0));
     case Prim::loop_next: return define(arg(1));
     case Prim::loop_result: return define(arg(0));
+    case Prim::div:
+      if (!around.shared_values.empty() && around.shared_values[step.args[1]]) {
+        return define(fmt::format("perch_divide_by_shared({}, {})", arg(0), arg(1)));
+      }
+      [[fallthrough]];
     default:
       return define(is_elementwise(step.prim) ? operation_text(program, step) : around.leaf(step));
   }

@@ -28,6 +28,8 @@ struct Surroundings {
   std::function<std::string(Register)> heading;
   // `Kernel::long_loops`, or null on the host, whose compiler unrolls as it likes.
   const std::map<Register, std::int32_t>* long_loops = nullptr;
+  // If not empty: for each register, whether a thread's elements all have the same value there.
+  std::vector<bool> shared_values{};
 };
 
 void open_loop(Writer& out, const Program& program, Register round, const Surroundings& around);

@@ -96,6 +96,37 @@ struct perch_Vectors {
   }
 };
 
+// Has the second-level cache fetch each sector of so many bytes.
+template <int bytes>
+__device__ __forceinline__ void perch_prefetch(const void* first) {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+  for (int at = 0; at < bytes; at += 32) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const u8*>(first) + at));
+  }
+#endif
+}
+
+template <class T>
+__device__ __noinline__ T perch_divide_apart(T a, T b) {
+  return a / b;
+}
+
+// a / b to the bit, where many elements have the same `b` and so share its reciprocal. This is
+// Markstein's correction, which holds unless something overflows or underflows.
+template <class T>
+__device__ __forceinline__ T perch_divide_by_shared(T a, T b) {
+  constexpr T largest = T(sizeof(T) == 4 ? 0x1p40 : 0x1p400);
+  constexpr T least_quotient = T(sizeof(T) == 4 ? 0x1p-60 : 0x1p-500);
+  const T nan = perch_bits_as<f32>(0x7FC00000U);
+  // Under a branch, the compiler would work it out anew for each element.
+  const T inverse = 1 / ((fabs(b) < largest) & (fabs(b) > 1 / largest) ? b : nan);
+  const T safe_zero = inverse > 0 ? T(0) : nan;  // the sign of any other would be lost
+  const T near = a * inverse;
+  const T quotient = fma(-fma(b, near, -a), inverse, near);
+  return (fabs(quotient) > least_quotient) | (a == safe_zero) ? quotient : perch_divide_apart(a, b);
+}
+
 extern __shared__ __align__(16) unsigned char perch_shared[];
 
 template <class T>

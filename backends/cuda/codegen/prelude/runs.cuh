@@ -47,17 +47,6 @@ struct perch_Run {
   }
 };
 
-// Has the second-level cache fetch each sector of so many bytes.
-template <int bytes>
-__device__ __forceinline__ void perch_prefetch(const void* first) {
-#ifdef __CUDA_ARCH__
-#pragma unroll
-  for (int at = 0; at < bytes; at += 32) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const u8*>(first) + at));
-  }
-#endif
-}
-
 // The warp copies so many bytes for each of the lanes [first_lane, end_lane).
 template <class Piece, int bytes>
 __device__ __forceinline__ void perch_copy_pieces(void* to, const void* from, u32 first_lane,

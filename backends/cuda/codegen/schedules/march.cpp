@@ -8,9 +8,7 @@ namespace {
 void write_totals_entry(Writer& out, const KernelNames& names) {
   open_team_tasks(out, names, "_totals");
   out.line("{}_Running running[rows];", names.kernel.name);
-  open_round(out, names);
-  write_accumulation(out, names, 0);
-  out.close();
+  write_split_accumulation(out, names);
   open_rows(out);
   out.line("const auto partials = Team::merge(running[row].partials(), exchange);");
   out.line("if (has_row && Team::member() == 0) {} = partials;",

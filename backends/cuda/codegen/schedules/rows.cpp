@@ -110,9 +110,7 @@ void write_held_rows(Writer& out, const KernelNames& names) {
 }
 
 void write_long_rows(Writer& out, const KernelNames& names) {
-  open_round(out, names);
-  write_accumulation(out, names, 0);
-  out.close();
+  write_split_accumulation(out, names);
   open_rows(out);
   out.line("const auto partials = Team::merge(running[row].partials(), exchange);");
   out.lines(R"(

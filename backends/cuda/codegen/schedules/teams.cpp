@@ -24,6 +24,29 @@ std::string vector_type(const NamedArray& array, std::string_view count = "1") {
 
 bool is_ahead(const NamedArray& array) { return array.route == WideArray::Route::ahead; }
 
+// The team's threads take a sector each in turn.
+void write_prefetches(Writer& out, const KernelNames& names) {
+  constexpr std::int64_t sector_bytes = 32;
+  const Kernel& kernel = names.kernel;
+  for (const WideArray& array : kernel.wide_arrays) {
+    const Access& access = kernel.accesses[array.access];
+    if (array.route != WideArray::Route::ahead || access.width != 1 ||
+        kernel.operands[array.operand].written)
+      continue;
+    out.lines(R"(
+        #pragma unroll
+        for (int done = 0; done < vectors * vector_width; done += {0}) {{
+          const Index along = done * {1} + Team::member() * {0};
+          {2}_Position at;
+          at.flat = result * length + along + {3};
+          if (along < length && at.flat < {4}) perch_prefetch<1>({5} + ({6}));
+        }})",
+              sector_bytes / static_cast<std::int64_t>(size_of(names.buffer(array.operand).type)),
+              kernel.teams.threads, kernel.name, kernel.launch.prefetch_elements,
+              names.size(kernel.count), names.pointer(array.operand), names.address(access));
+  }
+}
+
 }  // namespace
 
 void open_team_tasks(Writer& out, const KernelNames& names, std::string_view suffix) {
@@ -57,22 +80,27 @@ void open_team_tasks(Writer& out, const KernelNames& names, std::string_view suf
   out.line("{}_In ins[rows] = {{}};", kernel.name);
 }
 
-void open_round(Writer& out, const KernelNames& names) {
+void open_round(Writer& out, const KernelNames& names, Rounds rounds) {
   const Kernel& kernel = names.kernel;
   if (kernel.teams.hold_rows) {
     out.open("if (constexpr Index first = 0; true)");
+  } else if (rounds == Rounds::last) {
+    out.open("if (first < end)");
   } else {
-    out.line("#pragma unroll 1");
-    out.open(
-        "for (Index first = split * segment; first < min(length, (split + 1) * segment); first += "
-        "{} * vectors * run)",
-        kernel.teams.threads);
+    out.lines(R"(
+        constexpr int round = {} * vectors * run;
+        const Index end = min(length, (split + 1) * segment);
+        Index first = split * segment;
+        #pragma unroll 1)",
+              kernel.teams.threads);
+    out.open("for (; {}; first += round)",
+             rounds == Rounds::whole ? "first + round <= end" : "first < end");
   }
   out.line(
       "const auto place_of = [&](int vector) {{ return first + Index(Team::place_of(vector, "
       "vectors) * run); }};");
   out.line("const auto is_inside = [&](int vector) {{ return {}; }};",
-           kernel.teams.are_full ? "true" : "place_of(vector) < length");
+           kernel.teams.are_full || rounds == Rounds::whole ? "true" : "place_of(vector) < length");
   out.open("const auto position_at = [&](Index along)");
   out.line("{}_Position at = start;", kernel.name);
   out.line("at.flat = result * length + along;");
@@ -90,6 +118,7 @@ void open_round(Writer& out, const KernelNames& names) {
               vector_type(array, "vectors"), array.member, array.pointer, kernel.name,
               array.address);
   }
+  if (kernel.launch.prefetch_elements > 0) write_prefetches(out, names);
 }
 
 void open_vectors(Writer& out, const KernelNames& names) {
@@ -145,6 +174,14 @@ void write_accumulation(Writer& out, const KernelNames& names, std::int32_t phas
   out.close();
   out.close();
   out.close();
+}
+
+void write_split_accumulation(Writer& out, const KernelNames& names) {
+  for (const Rounds rounds : {Rounds::whole, Rounds::last}) {
+    open_round(out, names, rounds);
+    write_accumulation(out, names, 0);
+    out.close();
+  }
 }
 
 void write_round_stores(Writer& out, const KernelNames& names,

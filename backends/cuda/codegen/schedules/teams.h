@@ -10,8 +10,11 @@ namespace perch::cuda {
 
 // Opens an entry point and its loop over tasks, where `result` is the team's first row.
 void open_team_tasks(Writer& out, const KernelNames& names, std::string_view suffix = "");
-// Opens the loop over rounds, and loads a round's vectors.
-void open_round(Writer& out, const KernelNames& names);
+// Whole rounds need no test for the end of the row. The last, if it is not whole, follows them.
+enum class Rounds : std::uint8_t { all, whole, last };
+
+// Opens a loop over those rounds of the split, and loads a round's vectors.
+void open_round(Writer& out, const KernelNames& names, Rounds rounds = Rounds::all);
 // Opens a loop over the round's vectors, where `inside` says whether the row has that one.
 void open_vectors(Writer& out, const KernelNames& names);
 // Opens a loop over a vector's elements, where `row` is the element's among the team's, `along` is
@@ -22,6 +25,8 @@ void open_rows(Writer& out);
 
 // Adds the round's elements to the accumulators of one phase.
 void write_accumulation(Writer& out, const KernelNames& names, std::int32_t phase);
+// Adds all rounds of the split to the accumulators.
+void write_split_accumulation(Writer& out, const KernelNames& names);
 // Computes and stores the round's results. `prepare` may add statements before each body.
 void write_round_stores(Writer& out, const KernelNames& names,
                         const std::function<void()>& prepare = {});

@@ -83,7 +83,8 @@ class StripWriter {
       return tap.is_delayed ? fmt::format("delayed{}[{}]", tap.source, tap.at - 1)
                             : fmt::format("elements{}.get(0, {})", tap.source, tap.at);
     };
-    write_statements(out_, program, {.leaf = leaf});
+    write_statements(out_, program,
+                     {.leaf = leaf, .shared_values = shared_values(kernel_, program)});
   }
 
   void write_starts() {
@@ -98,10 +99,10 @@ class StripWriter {
     const auto write_pointers = [&](const std::vector<WindowBody::Run>& runs, std::string_view name,
                                     const std::string& column) {
       for (std::size_t index = 0; index < runs.size(); ++index) {
-        out_.line("{}{} = {} + ({} + i64({}){});", name, index,
+        out_.line("{}{} = {} + ({} + row_of({}) * {} + i64({}){});", name, index,
                   names_.pointer(kernel_.operand_of(runs[index].buffer)),
-                  value_text(window_.starts, runs[index].start), column,
-                  times(runs[index].column_stride));
+                  value_text(window_.starts, runs[index].start), -runs[index].history,
+                  names_.size(runs[index].row_stride), column, times(runs[index].column_stride));
       }
     };
     write_pointers(window_.reads, "from", fmt::format("axis{}", rank_ - 1));
@@ -109,13 +110,9 @@ class StripWriter {
     out_.close();
   }
 
-  // Before its history starts, a run reads its first row again.
-  [[nodiscard]] std::string run_at_step(std::size_t index) const {
-    const WindowBody::Run& run = window_.reads[index];
-    return fmt::format(
-        "from{} + row_of({}) * {}", index,
-        run.history < window_.warm_up ? fmt::format("max(step, {})", -run.history) : "step",
-        names_.size(run.row_stride));
+  // From one row to the next that the strip takes.
+  [[nodiscard]] std::string step_of(const WindowBody::Run& run) const {
+    return (window_.upwards ? "-" : "") + names_.size(run.row_stride);
   }
 
   void write_loaders() {
@@ -124,24 +121,37 @@ class StripWriter {
       out_.line("perch_Run<{}, {}, {}> run{};", stored_type(type_of(run)), run.length,
                 load_unit(column_bytes(run)), index);
     }
+    out_.line("// Before its history starts and after the strip ends, a run stays on its row.");
     out_.open("const auto load = [&](i32 step)");
     for (std::size_t index = 0; index < window_.reads.size(); ++index) {
-      out_.line("run{}.load({});", index, run_at_step(index));
+      const WindowBody::Run& run = window_.reads[index];
+      out_.line("run{0}.load(from{0});", index);
+      out_.line("if ({}step + 1 < steps) from{} += {};",
+                run.history < window_.warm_up ? fmt::format("step >= {} && ", -run.history) : "",
+                index, step_of(run));
     }
     out_.close(";");
-    if (window_.loads_ahead) out_.line("load(-warm_up);");
-    if (window_.prefetch_rows == 0) return;
-    out_.open("const auto prefetch = [&](i32 step)");
-    out_.line("if (step >= steps) return;");
+    out_.open("const auto prefetch = [&](i32 ahead)");
     for (std::size_t index = 0; index < window_.reads.size(); ++index) {
-      if (names_.plan.fixed_size(window_.reads[index].row_stride) == 0) continue;
-      out_.line("perch_prefetch<{}>({});", column_bytes(window_.reads[index]), run_at_step(index));
+      const WindowBody::Run& run = window_.reads[index];
+      if (rank_ > 1 && names_.plan.fixed_size(run.row_stride) == 0) continue;
+      out_.line("perch_prefetch<{}>(from{} + ahead * {});", column_bytes(run), index,
+                rank_ > 1 ? step_of(run) : fmt::format("i64({})", run.column_stride));
     }
     out_.close(";");
-    out_.lines(R"(
-        #pragma unroll
-        for (i32 ahead = 1; ahead < {}; ++ahead) prefetch(ahead - warm_up);)",
-               window_.prefetch_rows);
+    if (const std::int64_t columns = kernel_.launch.prefetch_elements / window_.columns;
+        columns > 0) {
+      out_.line("if (axis0 + {0} < end_column) prefetch({0});", columns);
+    }
+    if (window_.prefetch_rows > 1) {
+      out_.lines(R"(
+          #pragma unroll
+          for (i32 ahead = 1; ahead < {}; ++ahead) {{
+            if (ahead - warm_up < steps) prefetch(ahead);
+          }})",
+                 window_.prefetch_rows);
+    }
+    if (window_.loads_ahead) out_.line("load(-warm_up);");
   }
 
   void write_loads() {
@@ -149,8 +159,12 @@ class StripWriter {
     for (std::size_t index = 0; index < window_.reads.size(); ++index) {
       out_.line("const auto elements{0} = run{0}.elements();", index);
     }
-    if (window_.loads_ahead) out_.line("load(min(step + 1, steps - 1));");
-    if (window_.prefetch_rows > 0) out_.line("prefetch(step + {});", window_.prefetch_rows);
+    if (window_.loads_ahead) out_.line("load(step + 1);");
+    // Each run has moved on to the row that it loads next.
+    if (const std::int32_t ahead = window_.prefetch_rows - (window_.loads_ahead ? 2 : 1);
+        ahead >= 0) {
+      out_.line("if (step + {} < steps) prefetch({});", window_.prefetch_rows, ahead);
+    }
   }
 
   void write_stores() {
@@ -163,10 +177,8 @@ class StripWriter {
         out_.line("results{}.set(0, {}, {});", index, at,
                   value_text(window_.body, run.results[at]));
       }
-      out_.line(
-          "perch_store_runs(to{0} + row_of(step) * {1}, results{0}, first_lane, end_lane, "
-          "exchange);",
-          index, names_.size(run.row_stride));
+      out_.line("perch_store_runs(to{0}, results{0}, first_lane, end_lane, exchange);", index);
+      out_.line("to{} += {};", index, step_of(run));
     }
     out_.close();
   }
