@@ -34,10 +34,10 @@ std::string_view name_of(Schedule schedule) {
 }
 
 std::string_view name_of(GridSize size) {
-  constexpr std::string_view names[] = {"tasks",      "length",     "row_blocks", "splits",
-                                        "segment",    "first_row",  "end_row",    "first_column",
-                                        "end_column", "strip_rows", "strips",     "warps_across",
-                                        "plane_edge", "edge_tasks", "tiles_down", "tiles_across"};
+  constexpr std::string_view names[] = {
+      "tasks",      "length",       "row_blocks", "splits",     "segment",     "first_row",
+      "end_row",    "first_column", "end_column", "strip_rows", "strips",      "warps_across",
+      "plane_edge", "cap_tasks",    "side_tasks", "tiles_down", "tiles_across"};
   return names[static_cast<std::size_t>(size)];
 }
 

@@ -39,7 +39,8 @@ enum class GridSize : std::uint8_t {
   strips,        // down one plane
   warps_across,  // one plane
   plane_edge,    // the elements in the edge of one plane
-  edge_tasks,    // these come first
+  cap_tasks,     // for the whole rows above and below the interior; these come first
+  side_tasks,    // for the edge beside one strip; they run with it, while the cache has its rows
 
   // Transposing.
   tiles_down,

@@ -118,17 +118,29 @@ class TeamChooser {
     return access.affine->strides;
   }  // NOLINT(bugprone-unchecked-optional-access)
 
+  [[nodiscard]] const DataAccess* first_streamed() const {
+    const auto first =
+        std::ranges::find_if(accesses_, [&](const DataAccess& one) { return is_streamed(one); });
+    return first != accesses_.end() ? &*first : nullptr;
+  }
+
+  // How many elements along the axes [first, end) are neighbours in memory.
+  [[nodiscard]] std::int64_t run_of(const DataAccess& access, std::size_t first,
+                                    std::size_t end) const {
+    std::int64_t run = 1;
+    for (std::size_t axis = end; axis-- > first;) {
+      if (std::abs(strides_of(access)[axis].sample()) == run) run *= draft_.domain[axis].sample();
+    }
+    return run;
+  }
+
   [[nodiscard]] bool runs_across() const {
     if (draft_.kept_axes == 0) return false;
     if (draft_.kept_axes == draft_.domain.size()) return true;
-    const auto first =
-        std::ranges::find_if(accesses_, [&](const DataAccess& one) { return is_streamed(one); });
-    if (first == accesses_.end()) return draft_.form == Kernel::Form::columns;
+    const DataAccess* first = first_streamed();
+    if (first == nullptr) return draft_.form == Kernel::Form::columns;
     const Dims strides = sample_of(strides_of(*first));
-    std::int64_t run = 1;  // of a row's neighbours in memory
-    for (std::size_t axis = strides.size(); axis-- > draft_.kept_axes;) {
-      if (std::abs(strides[axis]) == run) run *= draft_.domain[axis].sample();
-    }
+    const std::int64_t run = run_of(*first, draft_.kept_axes, strides.size());
     const std::int64_t to_next_row = std::abs(strides[last_axis_before(draft_.kept_axes)]);
     const std::int64_t along_row = std::abs(strides[last_axis_before(strides.size())]);
     if (run >= warp_threads || run == length_.sample() || to_next_row == 0) return false;
@@ -202,6 +214,13 @@ class TeamChooser {
   [[nodiscard]] std::int64_t row_groups() const {
     return results_.sample() / (teams_.across ? width_ : 1);
   }
+  // Of the rows that are neighbours in memory, up to a warp's worth.
+  [[nodiscard]] std::int64_t most_side_by_side() const {
+    const DataAccess* first = first_streamed();
+    const std::int64_t neighbours = first != nullptr ? run_of(*first, 0, draft_.kept_axes) : 1;
+    return std::min<std::int64_t>(
+        warp_threads, power_of_two_from(neighbours > 1 ? neighbours / width_ : row_groups()));
+  }
   [[nodiscard]] double busy_threads() const {
     return costs_.multiprocessors * static_cast<double>(problem_.target.limits.threads_per_sm) / 2;
   }
@@ -260,7 +279,7 @@ class TeamChooser {
     std::int64_t side_by_side = 1;
     if (teams_.across) {
       // Fewer rows side by side leave more threads for each, down to a sector.
-      side_by_side = std::min<std::int64_t>(warp_threads, power_of_two_from(row_groups()));
+      side_by_side = most_side_by_side();
       while (threads * side_by_side > most_threads &&
              side_by_side * width_ * loaded_bytes() > least_piece_bytes && is_fused())
         side_by_side /= 2;
@@ -284,8 +303,7 @@ class TeamChooser {
     vectors_ = most_vectors(unrolled_elements() * (width_ * loaded_bytes() < 4 ? 2 : 1));
     std::int64_t threads = 1;
     if (teams_.across) {
-      teams_.side_by_side = static_cast<std::int32_t>(
-          std::min<std::int64_t>(warp_threads, power_of_two_from(row_groups())));
+      teams_.side_by_side = static_cast<std::int32_t>(most_side_by_side());
       if (rows < costs_.axis_single_threads) threads = block_ / teams_.side_by_side;
     } else {
       threads = rows * warp_threads < busy_threads() && (is_tuned_ || draft_.kept_axes == 0)

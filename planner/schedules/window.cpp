@@ -204,17 +204,22 @@ std::map<GridSize, Size> grid_for(const Problem& problem, const Shape& domain,
       groups_of(maximum(minimum(even_share, longest), chosen.shortest_strip()), bottom - top);
   const Size plane_edge = height * width - (bottom - top) * (right - left) *
                                                (std::int64_t{window.rows} * window.columns);
-  const Size edge_tasks = groups_of(warp_threads, planes * plane_edge);
-  return {{GridSize::tasks, edge_tasks + planes * strips * warps_across},
+  const Size strip_rows = groups_of(strips, bottom - top);
+  const Size cap_tasks =
+      groups_of(warp_threads, planes * (height - (bottom - top) * window.rows) * width);
+  const Size side_tasks =
+      groups_of(warp_threads, strip_rows * window.rows * (width - (right - left) * window.columns));
+  return {{GridSize::tasks, cap_tasks + planes * strips * (side_tasks + warps_across)},
           {GridSize::first_row, top},
           {GridSize::end_row, bottom},
           {GridSize::first_column, left},
           {GridSize::end_column, right},
-          {GridSize::strip_rows, groups_of(strips, bottom - top)},
+          {GridSize::strip_rows, strip_rows},
           {GridSize::strips, strips},
           {GridSize::warps_across, warps_across},
           {GridSize::plane_edge, plane_edge},
-          {GridSize::edge_tasks, edge_tasks}};
+          {GridSize::cap_tasks, cap_tasks},
+          {GridSize::side_tasks, side_tasks}};
 }
 
 Launch launch_for(const Problem& problem, const Storage& storage, const TilePlan& chosen) {

@@ -17,8 +17,8 @@ class StripWriter {
         rank_(kernel_.extents.size()) {}
 
   void write() {
-    out_.open("{1} void {0}_strip(const {0}_Args& args, u32 task, u8* exchange)", kernel_.name,
-              device_function);
+    out_.open("{1} void {0}_strip(const {0}_Args& args, u32 strip, u32 across, u8* exchange)",
+              kernel_.name, device_function);
     write_place();
     write_starts();
     write_loaders();
@@ -48,7 +48,7 @@ class StripWriter {
   void write_place() {
     write_grid_sizes(out_, names_, Type::i32);
     out_.lines(R"(
-        const i32 warp_column = task % u32(warps_across) * 32;
+        const i32 warp_column = across * 32;
         if (warp_column + 32 <= first_column) return;
         // A spare lane takes part with the nearest column, and stores nothing.
         const i32 axis{} = min(max(warp_column + i32(threadIdx.x % 32), first_column), end_column - 1);
@@ -59,7 +59,7 @@ class StripWriter {
     if (rank_ == 1)
       return out_.line("constexpr i32 steps = 1;\nconst auto row_of = [](i32) {{ return 0; }};");
     out_.lines(R"(
-        u32 rest = task / u32(warps_across);
+        u32 rest = strip;
         const i32 top = first_row + {} * strip_rows;
         const i32 steps = min(strip_rows, end_row - top);
         const auto row_of = [&](i32 step) {{ return {}; }};)",
@@ -200,28 +200,33 @@ class StripWriter {
   std::size_t rank_;
 };
 
-// In each plane, the whole rows above and below the interior come first, and then its sides.
-void write_edge(Writer& out, const KernelNames& names, const WindowBody& window) {
+// Each of these gives the flat index of an element of the edge, or one past the end.
+void write_edges(Writer& out, const KernelNames& names, const WindowBody& window) {
   const Kernel& kernel = names.kernel;
   const std::size_t rank = kernel.extents.size();
-  out.open("{1} void {0}_edge(const {0}_Args& args, {2} number)", kernel.name, device_function,
-           names.counter_type());
-  write_grid_sizes(out, names, names.counter_type());
+  const auto open_edge = [&](std::string_view name, std::string_view parameters) {
+    out.open("{0} i64 {1}_{2}(const {1}_Args& args, {3}{4} number)", device_function, kernel.name,
+             name, parameters, names.counter_type());
+    write_grid_sizes(out, names, names.counter_type());
+    out.line("const {} width = {}, height = {};", names.counter_type(), names.extent(rank - 1),
+             rank > 1 ? names.extent(rank - 2) : "1");
+  };
+  open_edge("cap", "");
   out.lines(R"(
-      const auto width = {1}, height = {2};
-      const auto rows = (end_row - first_row) * {3}, columns = (end_column - first_column) * {4};
-      const auto plane = number / plane_edge;
-      number %= plane_edge;
-      const bool is_side = number >= (height - rows) * width;
-      if (is_side) number -= (height - rows) * width;
-      auto row = number / (is_side ? width - columns : width);
-      auto column = number - row * (is_side ? width - columns : width);
-      row += is_side ? first_row * {3} : row >= first_row * {3} ? rows : 0;
-      column += is_side && column >= first_column * {4} ? columns : 0;
-      const i64 flat = (i64(plane) * height + row) * width + column;
-      if (flat < {5}) {0}_element(args, {0}_position(args, flat));)",
-            kernel.name, names.extent(rank - 1),
-            rank > 1 ? names.extent(rank - 2) : fmt::format("{}(1)", names.counter_type()),
+      const auto interior = (end_row - first_row) * {0};
+      const auto rows = number / width, row = rows % (height - interior);
+      const i64 plane = rows / (height - interior);
+      return (plane * height + row + (row < first_row * {0} ? 0 : interior)) * width + number % width;)",
+            window.rows);
+  out.close();
+  open_edge("side", "u32 strip, ");
+  out.lines(R"(
+      const auto interior = (end_column - first_column) * {1};
+      const auto down = number / (width - interior), column = number % (width - interior);
+      const auto row = (first_row + strip % u32(strips) * strip_rows) * {0} + down;
+      if (down >= strip_rows * {0} || row >= end_row * {0}) return {2};
+      const i64 plane = strip / u32(strips);
+      return (plane * height + row) * width + column + (column < first_column * {1} ? 0 : interior);)",
             window.rows, window.columns, names.size(kernel.count));
   out.close();
 }
@@ -232,24 +237,28 @@ void write_window_schedule(Writer& out, const KernelNames& names) {
   const Kernel& kernel = names.kernel;
   if (!kernel.window) fail_machine(fmt::format("the plan of {} lacks its window", kernel.name));
   StripWriter(out, names, *kernel.window).write();
-  write_edge(out, names, *kernel.window);
+  write_edges(out, names, *kernel.window);
   open_entry(out, kernel);
   write_staging(out, names);
   write_exchange(out, kernel);
+  write_grid_sizes(out, names, Type::u32);
   out.lines(R"(
       constexpr u32 warps = threads / 32;
       const u32 warp = threadIdx.x / 32;
-      const u32 edge_tasks = {1};
       #pragma unroll 1
-      for (u32 task = blockIdx.x * warps + warp; task < u32({2}); task += gridDim.x * warps) {{
-        if (task < edge_tasks) {{
-          {0}_edge(args, {3}(task) * 32 + threadIdx.x % 32);
-        }} else {{
-          {0}_strip(args, task - edge_tasks, exchange + warp * (sizeof exchange / warps));
+      for (u32 task = blockIdx.x * warps + warp; task < tasks; task += gridDim.x * warps) {{
+        const bool is_cap = task < cap_tasks;
+        const u32 strip = is_cap ? 0 : (task - cap_tasks) / (side_tasks + warps_across);
+        const u32 own = is_cap ? task : task - cap_tasks - strip * (side_tasks + warps_across);
+        if (!is_cap && own >= side_tasks) {{
+          {0}_strip(args, strip, own - side_tasks, exchange + warp * (sizeof exchange / warps));
+          continue;
         }}
+        const auto number = {1}(own) * 32 + threadIdx.x % 32;
+        const i64 flat = is_cap ? {0}_cap(args, number) : {0}_side(args, strip, number);
+        if (flat < {2}) {0}_element(args, {0}_position(args, flat));
       }})",
-            kernel.name, names.size(kernel.grid.at(GridSize::edge_tasks)),
-            names.size(kernel.grid.at(GridSize::tasks)), names.counter_type());
+            kernel.name, names.counter_type(), names.size(kernel.count));
   out.close();
 }
 
