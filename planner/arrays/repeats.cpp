@@ -81,7 +81,7 @@ class RepeatFinder {
       if (!traits_[id].live || pool_[id].is_size_formula()) continue;
       Reads reads = std::move(reads_[id]);
       reads_.erase(id);
-      if (viewed_.contains(id) && timings_[id].keep == Timing::Keep::nothing) place(id, reads);
+      if (traits_[id].is_viewed && timings_[id].keep == Timing::Keep::nothing) place(id, reads);
       if (timings_[id].keep == Timing::Keep::for_all) reads = reads_of_result(id);
       pass_on(id, reads);
     }
@@ -147,7 +147,6 @@ class RepeatFinder {
       const ExprId arg = node.args[position];
       if (pool_[arg].shape.empty()) continue;
       if (position == 0 && kind_of(node.prim) == PrimKind::view) {
-        viewed_.insert(arg);
         reads_[arg].add(through_view(id, reads));
       } else {
         reads_[arg].add(reads);
@@ -212,7 +211,6 @@ class RepeatFinder {
   const std::vector<Traits>& traits_;
   std::vector<Timing> timings_;
   std::unordered_map<ExprId, Reads> reads_;  // of the arrays that are still to be visited
-  std::unordered_set<ExprId> viewed_;
 };
 
 }  // namespace

@@ -25,6 +25,7 @@ void mark_live(const Problem& problem, std::vector<Traits>& traits) {
     traits[id].live = true;
     const ExprNode& node = pool[id];
     pending.insert(pending.end(), node.args.begin(), node.args.end());
+    if (kind_of(node.prim) == PrimKind::view) traits[node.args[0]].is_viewed = true;
     for (const Size& extent : node.shape) {
       if (is_late(extent)) pending.push_back(extent.id(pool));
     }
@@ -65,7 +66,8 @@ void inherit(const Problem& problem, std::vector<Traits>& traits, ExprId id) {
     if (position == 0 ? node.prim == Prim::gather : is_view) continue;
     if (!operand.shape.empty()) {
       own.cost = std::max(own.cost, from.cost);
-      if (!is_view) own.cost_since_view = std::max(own.cost_since_view, from.cost_since_view);
+      if (!from.is_viewed)
+        own.cost_since_view = std::max(own.cost_since_view, from.cost_since_view);
       if (from.planes_axis && !is_view && operand.shape == node.shape)
         own.planes_axis = from.planes_axis;
       own.mixes_channels = own.mixes_channels || from.mixes_channels ||
@@ -96,7 +98,10 @@ std::vector<Traits> find_traits(const Problem& problem) {
     inherit(problem, traits, id);
     Traits& own = traits[id];
     if (node.prim == Prim::input || is_whole_array_step(node.prim)) {
-      own = {.live = own.live, .needs_device = true, .changes = own.changes};
+      own = {.live = own.live,
+             .needs_device = true,
+             .is_viewed = own.is_viewed,
+             .changes = own.changes};
     }
     if (node.prim == Prim::input || node.variation == Variation::shape)
       own.changes = Changes::often;

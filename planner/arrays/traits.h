@@ -11,8 +11,9 @@ struct Traits {
   bool needs_device = false;    // on input data, or on a whole-array step
   bool grown = false;           // it is larger than every array that it is made from
   bool mixes_channels = false;  // its elements come from other positions than their own
+  bool is_viewed = false;       // a live view or lookup reads it
   double cost = 0;              // of its longest chain of work, in additions; 0 for a mere view
-  double cost_since_view = 0;   // the same, but for what lies behind views
+  double cost_since_view = 0;   // the same, but for the arrays that are viewed
   // The axis to which a view has moved the channels, if that is not the last.
   std::optional<std::size_t> planes_axis;
   Changes changes = Changes::never;

@@ -110,16 +110,20 @@ class PlanAssembler {
   }
 
   // A guard that dead nodes left on an unused input, or on a length that no step finds, is dropped.
-  [[nodiscard]] bool concerns_the_run(ExprId formula) const {
-    const ExprNode& node = pool_[formula];
+  // Formulas share their parts, so each is judged once, by the `earlier` answers.
+  [[nodiscard]] bool concerns_the_run(const ExprNode& node,
+                                      const std::vector<bool>& earlier) const {
     if (node.prim == Prim::extent) return plan_.ports[port_of(node.immediate)].used;
     if (node.prim == Prim::length && !length_buffers_.contains(node.immediate)) return false;
-    return std::ranges::all_of(node.args, [&](ExprId arg) { return concerns_the_run(arg); });
+    return std::ranges::all_of(node.args, [&](ExprId arg) { return earlier[arg]; });
   }
 
   void add_guards() {
+    std::vector<bool> matters(pool_.count());
+    for (ExprId id{}; id < std::ssize(matters); ++id)
+      matters[id] = concerns_the_run(pool_[id], matters);
     for (const ExprId guard : pool_.guards()) {
-      if (concerns_the_run(guard)) plan_.guards.push_back(static_cast<Register>(sizes_[guard]));
+      if (matters[guard]) plan_.guards.push_back(static_cast<Register>(sizes_[guard]));
     }
     for (Instruction& step : plan_.sizes) {
       if (step.prim == Prim::length) step.immediate = length_buffers_[step.immediate];
