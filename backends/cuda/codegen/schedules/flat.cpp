@@ -147,7 +147,7 @@ void write_tile_loop(Writer& out, const KernelNames& names) {
     write_unrolled_vectors(out, names);
   } else {
     out.line("#pragma unroll 1");
-    out.open("for (int done = 0; done < vectors; done += unrolled)");
+    out.open("for (int done = 0; done < chunks; done += unrolled)");
     out.line("const u64 first = first_of(tile) + u32(done * threads * vector_width);");
     write_unrolled_vectors(out, names);
     out.close();
@@ -180,9 +180,9 @@ void write_first_loads(Writer& out, const KernelNames& names) {
   const Launch& launch = names.kernel.launch;
   out.lines(R"(
       constexpr int vector_width = {};
-      constexpr int vectors = {};  // that a thread takes from a tile
+      constexpr int chunks = {};  // the vectors that a thread takes from a tile
       constexpr int unrolled = {};
-      constexpr u64 tile_length = threads * vector_width * vectors;
+      constexpr u64 tile_length = threads * vector_width * chunks;
       u64 tiles = count / tile_length;)",
             launch.vector_width, launch.vectors, launch.unrolled);
   if (launch.is_persistent()) {
@@ -194,7 +194,7 @@ void write_first_loads(Writer& out, const KernelNames& names) {
       "const auto first_of = [](u64 tile) {{ "
       "return tile * tile_length + threadIdx.x * vector_width; }};");
   for (const NamedArray& array : names.wide_reads()) {
-    out.line("{} {}_ahead;", vectors_type(array, "vectors"), array.member);
+    out.line("{} {}_ahead;", vectors_type(array, "chunks"), array.member);
   }
   write_loads(out, names, "block");
 }
