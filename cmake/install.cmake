@@ -7,7 +7,7 @@ install(TARGETS perch_internal EXPORT perch-static)
 install(EXPORT perch-shared NAMESPACE perch:: DESTINATION ${perch_config_dir})
 install(EXPORT perch-static NAMESPACE perch:: DESTINATION ${perch_config_dir})
 write_basic_package_version_file(perch-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/perch-config.cmake cmake/perch_add_pipeline.cmake
+install(FILES cmake/perch-config.cmake cmake/perch_add_pipeline.cmake cmake/perch_libraries.cmake
               ${PROJECT_BINARY_DIR}/perch-config-version.cmake
         DESTINATION ${perch_config_dir})
 install(DIRECTORY include/perch TYPE INCLUDE)
@@ -27,8 +27,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libsleef3)
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS libpng-dev)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libpng-dev, libsleef-dev, libhwy-dev")
   set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
   file(CONFIGURE OUTPUT triggers CONTENT "activate-noawait ldconfig\n")
   set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)

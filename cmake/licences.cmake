@@ -16,9 +16,6 @@ function(perch_install_licence name)
 endfunction()
 
 foreach(name png sleef tomlplusplus cli11 nlohmann-json fmt hwy eigen3 xxhash)
-  if(name STREQUAL "sleef" AND NOT PERCH_SLEEF)
-    continue()
-  endif()
   perch_install_licence(${name} /usr/share/doc/lib${name}*/copyright
                         /usr/share/doc/${name}*/copyright /usr/share/licenses/*${name}*/*)
 endforeach()

@@ -1,5 +1,6 @@
 # Defines perch::perch, the shared library, which needs nothing else to be installed.
-# With COMPONENTS static it also defines perch::static, which needs libpng's development files.
+# With COMPONENTS static it also defines perch::static, which needs the development files of
+# libpng, SLEEF and Highway.
 include(CMakeFindDependencyMacro)
 include(${CMAKE_CURRENT_LIST_DIR}/perch-shared.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/perch_add_pipeline.cmake)
@@ -8,6 +9,7 @@ foreach(perch_component IN LISTS perch_FIND_COMPONENTS)
   if(perch_component STREQUAL "static")
     find_dependency(PNG)
     find_dependency(Threads)
+    include(${CMAKE_CURRENT_LIST_DIR}/perch_libraries.cmake)
     include(${CMAKE_CURRENT_LIST_DIR}/perch-static.cmake)
     set(perch_static_FOUND TRUE)
   elseif(perch_FIND_REQUIRED_${perch_component})

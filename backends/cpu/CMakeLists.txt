@@ -1,11 +1,14 @@
-# Only its headers are used, so it adds nothing to link or to ship.
+include(${PROJECT_SOURCE_DIR}/cmake/perch_libraries.cmake)
+find_path(PERCH_SLEEF_INCLUDE sleef.h REQUIRED)
 find_path(PERCH_HIGHWAY_INCLUDE hwy/highway.h REQUIRED)
 find_package(Threads REQUIRED GLOBAL)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/simd/loop_set.cpp$")
-perch_component(backends_cpu SOURCES ${sources} LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
-target_include_directories(perch_backends_cpu SYSTEM PRIVATE ${PERCH_EIGEN_INCLUDE})
+perch_component(backends_cpu SOURCES ${sources}
+  LIBRARIES Threads::Threads perch::sleef perch::hwy_contrib perch::hwy ${CMAKE_DL_LIBS})
+target_include_directories(perch_backends_cpu SYSTEM PRIVATE
+  ${PERCH_HIGHWAY_INCLUDE} ${PERCH_EIGEN_INCLUDE})
 # Eigen's queues have fences, of which GCC warns under ThreadSanitizer. Jobs are ordered by a mutex.
 target_compile_options(perch_backends_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 
@@ -14,7 +17,7 @@ target_compile_options(perch_backends_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-
 function(perch_loop_set name)
   perch_component(simd_${name} SOURCES simd/loop_set.cpp)
   target_include_directories(perch_simd_${name} SYSTEM PRIVATE
-    ${PERCH_HIGHWAY_INCLUDE} ${PERCH_EIGEN_INCLUDE})
+    ${PERCH_HIGHWAY_INCLUDE} ${PERCH_SLEEF_INCLUDE} ${PERCH_EIGEN_INCLUDE})
   target_compile_definitions(perch_simd_${name} PRIVATE
     PERCH_ISA=${name} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
   target_compile_options(perch_simd_${name} PRIVATE

@@ -6,12 +6,6 @@ foreach(target perch_python perch_command)
   install(TARGETS ${target} DESTINATION perch)
 endforeach()
 
-# The CPU back end opens this one by name, so no dependency points to it.
-find_library(PERCH_SLEEF libsleef.so.3)
-if(PERCH_SLEEF)
-  install(CODE "set(opened_by_name ${PERCH_SLEEF})")
-endif()
-
 set(perch_licence_dir perch/licences)
 include(${PROJECT_SOURCE_DIR}/cmake/licences.cmake)
 perch_install_licence(dlpack /usr/share/doc/libdlpack*/copyright /usr/share/licenses/dlpack*/*)
@@ -24,7 +18,7 @@ install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR libraries
        MODULES $<TARGET_FILE:perch_python> EXECUTABLES $<TARGET_FILE:perch_command>
        PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|z)\\.so")
-  foreach(library ${libraries} ${opened_by_name})
+  foreach(library ${libraries})
     # A wheel holds no links, so each file takes the name that the loader looks for.
     get_filename_component(name ${library} NAME)
     file(REAL_PATH ${library} real)

@@ -1,9 +1,5 @@
 #include "backends/cpu/compile/operation.h"
 
-#include <dlfcn.h>
-
-#include "core/base/system/process.h"
-#include "core/base/text.h"
 #include "core/ir/scalar/evaluate.h"
 
 namespace perch::cpu {
@@ -19,16 +15,6 @@ void evaluate_each(void* out, const Value& a, const Value& b, const Value& c, st
                evaluate(operation.prim, operation.type, operation.operand, element(a), element(b),
                         element(c)));
   }
-}
-
-void* find_in_sleef(const LoopSet& loops, Prim prim, Type type) {
-  void* library = made_once([] { return dlopen("libsleef.so.3", RTLD_LAZY | RTLD_LOCAL); });
-  if (library == nullptr) return nullptr;
-  const char* accuracy = prim == Prim::erfc ? "_u15" : prim == Prim::hypot ? "_u05" : "_u10";
-  const std::string name = fmt::format(
-      "Sleef_{}_{}{}{}{}{}", loops.sleef_prefix, name_of(prim), type == Type::f32 ? "f" : "d",
-      loops.vector_bytes / size_of(type), accuracy, loops.sleef_suffix);
-  return dlsym(library, name.c_str());
 }
 
 // SLEEF overflows early in these functions, or loses the sign of a result that underflows.
@@ -52,7 +38,7 @@ double sleef_limit(Prim prim, Type type) {
 Operation find_operation(const LoopSet& loops, Prim prim, Type type, Type operand) {
   Operation operation{loops.find_loop(prim, type, operand), prim, type, operand};
   if (operation.loop != nullptr) return operation;
-  if (is_approximate(prim) && is_float(type)) operation.function = find_in_sleef(loops, prim, type);
+  if (is_float(type)) operation.function = loops.find_in_sleef(prim, type);
   const bool binary = prim == Prim::pow || prim == Prim::atan2 || prim == Prim::hypot;
   operation.loop = operation.function != nullptr ? loops.call_sleef(type, binary) : evaluate_each;
   operation.limit = sleef_limit(prim, type);

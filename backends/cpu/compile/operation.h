@@ -3,8 +3,8 @@
 
 namespace perch::cpu {
 
-// The fastest way to compute an elementwise primitive or a `load`: the set's own loop, SLEEF where
-// it is installed, or else the scalar reference. `operand` is the type of the last operand.
+// The fastest way to compute an elementwise primitive or a `load`: the set's own loop, SLEEF's,
+// or else the scalar reference. `operand` is the type of the last operand.
 [[nodiscard]] Operation find_operation(const LoopSet& loops, Prim prim, Type type, Type operand);
 
 }  // namespace perch::cpu

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/cpu/run/radix_sort.h"
+#include "backends/cpu/run/sort.h"
 #include "core/base/system/stop.h"
 
 namespace perch::cpu {
@@ -26,11 +26,15 @@ template <class Key>
 void sort_as(const Rows& rows, Memory& scratch, Scheduler& scheduler) {
   const auto* keys = static_cast<const Key*>(rows.source);
   auto* out = static_cast<Key*>(rows.result);
-  if (rows.count == 1) return sort_keys(keys, out, scratch, rows.length, scheduler);
-  auto* spare = reinterpret_cast<Key*>(scratch.reserve(rows.count * rows.length * sizeof(Key)));
+  if (rows.count == 1 || rows.length > std::int64_t{longest_whole_sort}) {
+    for (std::int64_t start = 0; start < rows.count * rows.length; start += rows.length) {
+      sort_keys(keys + start, out + start, rows.length, scratch, scheduler);
+    }
+    return;
+  }
   for_each_batch(rows, 50, scheduler, [&](std::int64_t start, std::int64_t count) {
     for (; count > 0; --count, start += rows.length) {
-      sort_keys(keys + start, out + start, spare + start, rows.length);
+      sort_keys(keys + start, out + start, rows.length);
     }
   });
 }

@@ -146,9 +146,7 @@ struct LoopSet {
   Loop gather_rows;                                         // may be null
   FilterLoop (*find_filter_loop)(Type type, Type samples);  // may give null
   Loop (*call_sleef)(Type type, bool binary);
-  std::size_t vector_bytes;
-  const char* sleef_prefix;  // of the variants whose lanes do not affect each other
-  const char* sleef_suffix;
+  void* (*find_in_sleef)(Prim prim, Type type);  // for a float type; null if SLEEF lacks it
 
   // These move any number of elements of `bytes` bytes each.
   void (*fill)(void* out, Word word, std::size_t bytes, std::size_t n);

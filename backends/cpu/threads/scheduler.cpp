@@ -48,7 +48,9 @@ bool spin_until(const Condition& done, std::chrono::microseconds limit) {
   return true;
 }
 
-// A thread that the system refuses is done without: the others steal what was queued for it.
+// A thread that the system refuses is done without: the others steal what was queued for it. This
+// is why the pool is Eigen's. In that case pthreadpool waits for ever and oneTBB aborts the
+// process, and neither lets a caller poll for a stop while it waits.
 struct Environment : Eigen::StlThreadEnvironment {
   EnvThread* CreateThread(std::function<void()> body) const {
     try {

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -270,6 +271,19 @@ TEST(CpuExecutor, SortsUnevenKeys) {
   }
 }
 
+// Threads deal them into buckets, of which one takes nearly all, or each takes a few.
+TEST(CpuExecutor, SortsALongRowOnAnyNumberOfThreads) {
+  for (const double power : {0.0, 1.0, 30.0}) {
+    std::vector<double> x = random_numbers<double>(300'001, 0, 3);
+    for (double& value : x) value = std::pow(value, power);
+    x[7] = -1;
+    const std::vector<double> y = result_of(on_cpu("f64", "sort(x)", 1), view(x));
+    EXPECT_EQ(result_of(on_cpu("f64", "sort(x)", 3), view(x)), y);
+    std::sort(x.begin(), x.end());
+    EXPECT_EQ(y, x);
+  }
+}
+
 TEST(CpuExecutor, PipelinesShareThreadsAndKeepTheirOwnValues) {
   const std::vector<float> x(300'000, 1);
   const auto count = [&](int p) {
@@ -293,6 +307,24 @@ TEST(CpuExecutor, RunsInAForkedChild) {
 #endif
   const pid_t child = fork();
   if (child == 0) _exit(is_right() ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(CpuExecutor, RunsWhereTheSystemRefusesThreads) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "the sanitizers cannot start threads after a fork";
+#endif
+  const pid_t child = fork();
+  if (child == 0) {
+    pthread_attr_t huge_stack;
+    pthread_attr_init(&huge_stack);
+    pthread_attr_setstacksize(&huge_stack, std::size_t{1} << 60);
+    if (pthread_setattr_default_np(&huge_stack) != 0) _exit(2);
+    const std::vector<float> x(300'000, 1);
+    _exit(result_of(on_cpu("f32", "sum(x ** x)"), view(x))[0] == 3e5 ? 0 : 1);
+  }
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
