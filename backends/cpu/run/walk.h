@@ -41,8 +41,10 @@ class Walk {
 
   // The address of element `first`, if the `n` elements from there are one run.
   [[nodiscard]] std::optional<std::int64_t> single_run(std::int64_t first, std::int64_t n) const {
-    if (!linear_ && first % run_length() + n > run_length()) return std::nullopt;
-    return address(first);
+    if (linear_) return address(first);
+    const std::int64_t column = first % run_length();
+    if (column + n > run_length()) return std::nullopt;
+    return address_from(1, first / run_length()) + column * stride();
   }
 
   // Calls `visit(address, done, length)` for each run among the `n` elements from `first`.
@@ -71,11 +73,11 @@ class Walk {
 
   [[nodiscard]] std::int64_t address_from(std::size_t axis, std::int64_t index) const {
     std::int64_t address = offset_;
-    for (; axis < axes_.size(); ++axis) {
+    for (; axis + 1 < axes_.size(); ++axis) {
       address += index % axes_[axis].extent * axes_[axis].stride;
       index /= axes_[axis].extent;
     }
-    return address;
+    return address + index * axes_.back().stride;
   }
 
   std::vector<Axis> axes_;
