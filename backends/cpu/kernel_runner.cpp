@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/cpu/reduce/bin_counts.h"
-#include "backends/cpu/reduce/lane_reducer.h"
 #include "backends/cpu/reduce/row_sums.h"
 #include "backends/cpu/reduce/run_reducer.h"
 #include "backends/cpu/run/interpreter.h"
@@ -12,6 +11,9 @@ namespace perch::cpu {
 namespace {
 
 constexpr auto block_elements = static_cast<std::int64_t>(block_length);
+constexpr std::int64_t two_blocks = 2 * block_elements;  // how far ahead a sweep fetches
+constexpr std::int64_t most_tiles_a_task = 16;           // of a reduction across
+constexpr std::int64_t rows_a_turn = 8;
 
 std::int64_t rows_a_block(std::int64_t length) {
   return std::clamp<std::int64_t>(block_elements / std::max<std::int64_t>(length, 1), 1, most_rows);
@@ -24,9 +26,6 @@ struct alignas(cache_line) KernelRunner::Worker {
       : interpreter(runner.kernel_, runner.routine_, runner.binding_, runner.loops_),
         runs(RunReducer::for_each_set(runner.kernel_, runner.loops_)) {
     const Kernel& kernel = runner.kernel_;
-    for (const Accumulator& accumulator : kernel.accumulators) {
-      if (kernel.form != Kernel::Form::flat) lanes.emplace_back(accumulator, runner.loops_);
-    }
     if (kernel.form != Kernel::Form::flat &&
         std::ranges::all_of(kernel.accumulators, is_plain_sum)) {
       for (const Accumulator& sum : kernel.accumulators) row_sums.emplace_back(sum, runner.loops_);
@@ -47,8 +46,8 @@ struct alignas(cache_line) KernelRunner::Worker {
 
   Interpreter interpreter;
   std::vector<RunReducer> runs;
-  std::vector<LaneReducer> lanes;
-  std::vector<RowSums> row_sums;  // for every accumulator, or none
+  std::vector<std::vector<LaneReducer>> lanes;  // for each tile of a task, and each accumulator
+  std::vector<RowSums> row_sums;                // for every accumulator, or none
   std::vector<BinCounts> histograms;
   std::vector<Partial> partials;
   bool started = false;
@@ -58,11 +57,8 @@ KernelRunner::KernelRunner(const Kernel& kernel, const LoopSet& loops, const Tar
     : kernel_(kernel),
       loops_(loops),
       routine_(make_routine(kernel, loops, target)),
-      binding_(kernel) {
-  for (const Accumulator& accumulator : kernel.accumulators) {
-    combiners_.push_back(host_combiner(accumulator.combiner, accumulator.type));
-  }
-}
+      binding_(kernel),
+      results_(kernel, binding_, cut_, loops) {}
 
 KernelRunner::~KernelRunner() = default;
 
@@ -70,11 +66,8 @@ void KernelRunner::bind(const HostState& host, std::span<void* const> addresses,
                         bool keep_in_cache) {
   binding_.pack(host, addresses);
   const bool flat = kernel_.form == Kernel::Form::flat;
-  const bool is_exact = std::ranges::none_of(kernel_.accumulators, [](const Accumulator& each) {
-    return sums_floats(tuning_of(each)) || tuning_of(each) == Tuning::product;
-  });
   cut_ = make_partition(kernel_.form, binding_.size(kernel_.count),
-                        flat ? 1 : binding_.size(kernel_.result_count), is_exact);
+                        flat ? 1 : binding_.size(kernel_.result_count));
   binding_.lay_out(cut_.across, keep_in_cache);
 }
 
@@ -84,7 +77,8 @@ bool KernelRunner::is_tiled() const {
 }
 
 std::int64_t KernelRunner::task_count() const {
-  return is_tiled() ? binding_.tiling.count_tiles(cut_.length) : cut_.tasks();
+  return is_tiled() ? binding_.tiling.count_tiles(cut_.length)
+                    : divide_up(cut_.tiles, tiles_a_task_) * cut_.segments;
 }
 
 std::size_t KernelRunner::slots_for(const Scheduler& scheduler, std::int64_t count) const {
@@ -97,15 +91,19 @@ std::size_t KernelRunner::slots_for(const Scheduler& scheduler, std::int64_t cou
 void KernelRunner::run(const HostState& host, std::span<void* const> addresses,
                        Scheduler& scheduler) {
   bind(host, addresses, false);
+  tiles_a_task_ = 1;
   const std::size_t slots = slots_for(scheduler, binding_.size(kernel_.count));
+  if (cut_.across) {
+    // Several threads need a few tasks each, to end together.
+    const std::int64_t least_tasks = slots > 1 ? 4 * static_cast<std::int64_t>(slots) : 1;
+    tiles_a_task_ = std::clamp<std::int64_t>(cut_.tasks() / least_tasks, 1, most_tiles_a_task);
+  }
   while (workers_.size() < slots) workers_.push_back(std::make_unique<Worker>(*this));
   for (const auto& worker : workers_) worker->started = false;
-  if (cut_.segments > 1) {
-    partials_.resize(kernel_.accumulators.size() * cut_.results * cut_.segments);
-  }
+  results_.begin_run();
   scheduler.run(slots, task_count(),
                 [&](std::size_t slot, std::int64_t task) { perform(*workers_[slot], task); });
-  if (cut_.segments > 1) merge_segments();
+  results_.merge_segments();
   merge_histograms();
 }
 
@@ -124,7 +122,7 @@ void KernelRunner::run_units(const HostState& host, std::span<void* const> addre
   Worker& worker = *workers_.front();
   start(worker, false);
   if (kernel_.form == Kernel::Form::flat) {
-    run_elements(worker, begin, end, block_elements);
+    run_elements(worker, begin, end, two_blocks);
   } else {
     for (std::int64_t first = begin; first < end; first += cut_.tile) {
       run_task(worker, {first, std::min(first + cut_.tile, end), 0, 0, cut_.length});
@@ -135,7 +133,7 @@ void KernelRunner::run_units(const HostState& host, std::span<void* const> addre
 
 void KernelRunner::start(Worker& worker, bool operands_are_whole) {
   worker.started = true;
-  worker.interpreter.begin_run(cut_.across ? worker.lanes.size() : worker.runs.size(),
+  worker.interpreter.begin_run(cut_.across ? kernel_.accumulators.size() : worker.runs.size(),
                                operands_are_whole);
   for (BinCounts& counts : worker.histograms) counts.clear();
 }
@@ -145,29 +143,29 @@ void KernelRunner::perform(Worker& worker, std::int64_t index) {
   if (is_tiled()) {
     run_tile(worker, index);
   } else {
-    const std::int64_t first = index / cut_.segments * cut_.tile;
+    const std::int64_t results = tiles_a_task_ * cut_.tile;
+    const std::int64_t first = index / cut_.segments * results;
     const std::int64_t segment = index % cut_.segments;
     const std::int64_t begin = segment * cut_.segment;
-    run_task(worker, {first, std::min(first + cut_.tile, cut_.results), segment, begin,
+    run_task(worker, {first, std::min(first + results, cut_.results), segment, begin,
                       std::min(begin + cut_.segment, cut_.length)});
   }
   if (binding_.bypasses_cache) loops_.flush_uncached();
 }
 
 void KernelRunner::run_task(Worker& worker, const Task& task) {
-  if (kernel_.accumulators.empty())
-    return run_elements(worker, task.begin, task.end, block_elements);
-  if (cut_.across) return run_across(worker, task);
+  if (kernel_.accumulators.empty()) return run_elements(worker, task.begin, task.end, two_blocks);
+  if (cut_.across && cut_.length > 0) return run_across(worker, task);
   const bool is_short = cut_.length > 0 && cut_.length <= block_elements;
   if (is_short && !worker.row_sums.empty()) return sum_short_rows(worker, task);
   run_along(worker, task);
 }
 
 void KernelRunner::run_elements(Worker& worker, std::int64_t begin, std::int64_t end,
-                                std::int64_t pace) {
+                                std::int64_t ahead) {
   while (begin < end) {
     const std::size_t n =
-        worker.interpreter.compute(begin, std::min(block_elements, end - begin), pace);
+        worker.interpreter.compute(begin, std::min(block_elements, end - begin), ahead);
     worker.count_and_store(n);
     begin += static_cast<std::int64_t>(n);
   }
@@ -179,9 +177,9 @@ void KernelRunner::run_tile(Worker& worker, std::int64_t index) {
   Panels& panels = worker.interpreter.panels();
   panels.fill(tile);
   const std::int64_t end = tile.first + tile.rows * width;
-  if (panels.is_dense()) return run_elements(worker, tile.first, end, block_elements);
+  if (panels.is_dense()) return run_elements(worker, tile.first, end, two_blocks);
   for (std::int64_t first = tile.first; first < end; first += width) {
-    run_elements(worker, first, first + tile.columns, width);
+    run_elements(worker, first, first + tile.columns, 2 * width);
   }
 }
 
@@ -189,9 +187,9 @@ void KernelRunner::sum_short_rows(Worker& worker, const Task& task) {
   const std::int64_t most = rows_a_block(cut_.length);
   for (std::int64_t result = task.first_result; result < task.end_result; result += most) {
     const std::int64_t rows = std::min(most, task.end_result - result);
-    worker.interpreter.compute(result * cut_.length, rows * cut_.length, block_elements);
+    worker.interpreter.compute(result * cut_.length, rows * cut_.length, two_blocks);
     for (std::size_t k = 0; k < worker.row_sums.size(); ++k) {
-      write_sums(k, result, worker.row_sums[k].of(worker.interpreter, rows, cut_.length));
+      results_.write_sums(k, result, worker.row_sums[k].of(worker.interpreter, rows, cut_.length));
     }
   }
 }
@@ -204,95 +202,61 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
     const auto own = [&](std::size_t k) {
       return std::span(worker.partials).subspan(k * rows, rows);
     };
-    for (std::size_t k = 0; k < combiners_.size(); ++k)
-      std::ranges::fill(own(k), combiners_[k].start);
+    for (std::size_t k = 0; k < kernel_.accumulators.size(); ++k)
+      std::ranges::fill(own(k), results_.start_of(k));
     for (std::int64_t at = task.begin; at < task.end; at += block_elements) {
       const std::size_t length = std::min(block_elements, task.end - at);
-      worker.interpreter.compute(result * cut_.length + at, length * rows, block_elements);
+      worker.interpreter.compute(result * cut_.length + at, length * rows, two_blocks);
       for (RunReducer& reducer : worker.runs) {
         reducer.add(worker.interpreter, rows, length, at, worker.partials);
       }
       worker.count_and_store(length);
     }
     for (RunReducer& reducer : worker.runs) reducer.flush(worker.partials);
-    for (std::size_t k = 0; k < combiners_.size(); ++k) deliver(k, result, task.segment, own(k));
+    for (std::size_t k = 0; k < kernel_.accumulators.size(); ++k)
+      results_.deliver(k, result, task.segment, own(k));
   }
 }
 
-// A block holds one element of each result of the tile, or several if that is all the results.
+// A block holds one element of each result of a tile, or several if that is all the results. The
+// task's tiles take turns at a few rows, so that memory is read in long runs.
 void KernelRunner::run_across(Worker& worker, const Task& task) {
-  const std::int64_t width = task.end_result - task.first_result;
-  const std::int64_t depth = cut_.tiles == 1 ? block_elements / width : 1;
-  for (LaneReducer& reducer : worker.lanes) reducer.start(width, depth);
+  const std::int64_t depth = cut_.tiles == 1 ? block_elements / cut_.results : 1;
+  const std::int64_t tiles = divide_up(task.end_result - task.first_result, cut_.tile);
+  const auto first_of = [&](std::int64_t tile) {
+    return std::min(task.first_result + tile * cut_.tile, task.end_result);
+  };
+  while (std::ssize(worker.lanes) < tiles) {
+    std::vector<LaneReducer>& reducers = worker.lanes.emplace_back();
+    for (const Accumulator& each : kernel_.accumulators) reducers.emplace_back(each, loops_);
+  }
   const Tiling& tiling = binding_.tiling;
   const bool transposes = tiling.height > 0 && tiling.width == cut_.results && depth == 1;
-  for (std::int64_t at = task.begin, tile_end = at; at < task.end; at += depth) {
-    const std::int64_t first = at * cut_.results + task.first_result;
-    if (transposes && at == tile_end) {
-      tile_end += std::min({tiling.rows, tiling.height - at % tiling.height, task.end - at});
-      worker.interpreter.panels().fill({first, tile_end - at, width});
-    }
-    const std::size_t n = std::min(depth, task.end - at) * width;
-    worker.interpreter.compute(first, n, depth * cut_.results);
-    for (LaneReducer& reducer : worker.lanes) reducer.add(worker.interpreter, n, at);
-  }
-  for (std::size_t k = 0; k < combiners_.size(); ++k) {
-    LaneReducer& reducer = worker.lanes[k];
-    if (cut_.segments == 1 && is_plain_sum(kernel_.accumulators[k]) && !reducer.sums().empty()) {
-      write_sums(k, task.first_result, reducer.sums());
-    } else {
-      deliver(k, task.first_result, task.segment, reducer.merge_lanes());
-    }
-  }
-}
-
-std::span<Partial> KernelRunner::partials_of(std::size_t accumulator, std::int64_t segment) {
-  return std::span(partials_).subspan((accumulator * cut_.segments + segment) * cut_.results,
-                                      cut_.results);
-}
-
-void KernelRunner::deliver(std::size_t accumulator, std::int64_t first, std::int64_t segment,
-                           std::span<const Partial> partials) {
-  if (cut_.segments == 1) return write_results(accumulator, first, partials);
-  std::ranges::copy(partials, partials_of(accumulator, segment).begin() + first);
-}
-
-void KernelRunner::write_results(std::size_t accumulator, std::int64_t first,
-                                 std::span<const Partial> partials) const {
-  const HostCombiner& combiner = combiners_[accumulator];
-  const Accumulator& source = kernel_.accumulators[accumulator];
-  for (const Accumulator::Result& wanted : source.results) {
-    const Type type = binding_.type(wanted.operand);
-    std::byte* results = binding_.operands[wanted.operand];
-    if (wanted.unfinished) {
-      combiner.pack(partials, results + first * info_of(source.combiner).partial_bytes);
-    } else {
-      combiner.finish(partials, wanted.statistic, wanted.ddof, type,
-                      results + first * size_of(type));
-    }
-  }
-}
-
-void KernelRunner::write_sums(std::size_t accumulator, std::int64_t first,
-                              std::span<const double> sums) const {
-  const Accumulator& source = kernel_.accumulators[accumulator];
-  const double divisor = source.combiner == Combiner::mean ? static_cast<double>(cut_.length) : 1;
-  for (const Accumulator::Result& wanted : source.results) {
-    const Type type = binding_.type(wanted.operand);
-    loops_.finish_sums(binding_.operands[wanted.operand] + first * size_of(type), type, sums.data(),
-                       divisor, sums.size());
-  }
-}
-
-// In pairs, which loses fewer digits than in turn.
-void KernelRunner::merge_segments() {
-  for (std::size_t k = 0; k < combiners_.size(); ++k) {
-    for (std::int64_t gap = 1; gap < cut_.segments; gap *= 2) {
-      for (std::int64_t at = 0; at + gap < cut_.segments; at += 2 * gap) {
-        combiners_[k].merge(partials_of(k, at).data(), partials_of(k, at + gap));
+  for (std::int64_t top = task.begin; top < task.end;) {
+    const std::int64_t turn = transposes
+                                  ? std::min(tiling.rows, tiling.height - top % tiling.height)
+                                  : rows_a_turn * depth;
+    const std::int64_t bottom = std::min(top + turn, task.end);
+    for (std::int64_t tile = 0; tile < tiles; ++tile) {
+      const std::int64_t first = first_of(tile);
+      const std::int64_t width = first_of(tile + 1) - first;
+      const bool goes_down = tile + 1 == tiles && bottom < task.end;
+      const std::int64_t ahead = cut_.tiles == 1 ? 2 * depth * width
+                                 : goes_down     ? turn * cut_.results - tile * cut_.tile
+                                                 : width;
+      if (transposes)
+        worker.interpreter.panels().fill({top * cut_.results + first, bottom - top, width});
+      for (std::int64_t at = top; at < bottom; at += depth) {
+        const std::size_t n = std::min(depth, bottom - at) * width;
+        worker.interpreter.compute(at * cut_.results + first, n, ahead);
+        for (LaneReducer& reducer : worker.lanes[tile]) {
+          if (at == task.begin) reducer.start(width, depth);
+          reducer.add(worker.interpreter, n, at);
+        }
       }
+      if (bottom == task.end) results_.deliver_lanes(worker.lanes[tile], first, task.segment);
     }
-    write_results(k, 0, partials_of(k, 0));
+    top = bottom;
   }
 }
 

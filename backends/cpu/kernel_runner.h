@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "backends/cpu/compile/routine.h"
+#include "backends/cpu/reduce/results.h"
 #include "backends/cpu/run/binding.h"
 #include "backends/cpu/threads/partition.h"
 #include "backends/cpu/threads/scheduler.h"
-#include "core/ir/scalar/combiner.h"
 
 namespace perch::cpu {
 
@@ -42,19 +42,11 @@ class KernelRunner {
   void start(Worker& worker, bool operands_are_whole);
   void perform(Worker& worker, std::int64_t task);
   void run_task(Worker& worker, const Task& task);
-  void run_elements(Worker& worker, std::int64_t begin, std::int64_t end, std::int64_t pace);
+  void run_elements(Worker& worker, std::int64_t begin, std::int64_t end, std::int64_t ahead);
   void run_tile(Worker& worker, std::int64_t index);
   void sum_short_rows(Worker& worker, const Task& task);
   void run_along(Worker& worker, const Task& task);
   void run_across(Worker& worker, const Task& task);
-  // These take the partials of neighbouring results, from `first`.
-  void deliver(std::size_t accumulator, std::int64_t first, std::int64_t segment,
-               std::span<const Partial> partials);
-  void write_results(std::size_t accumulator, std::int64_t first,
-                     std::span<const Partial> partials) const;
-  void write_sums(std::size_t accumulator, std::int64_t first, std::span<const double> sums) const;
-  [[nodiscard]] std::span<Partial> partials_of(std::size_t accumulator, std::int64_t segment);
-  void merge_segments();
   void merge_histograms();
 
   const Kernel& kernel_;
@@ -62,9 +54,9 @@ class KernelRunner {
   Routine routine_;
   Binding binding_;
   Partition cut_;
-  std::vector<HostCombiner> combiners_;  // of each accumulator
+  std::int64_t tiles_a_task_ = 1;  // it follows the threads, and changes no bit
+  Results results_;
   std::vector<std::unique_ptr<Worker>> workers_;
-  std::vector<Partial> partials_;  // of each segment, if there are several
 };
 
 }  // namespace perch::cpu

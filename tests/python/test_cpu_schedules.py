@@ -115,6 +115,15 @@ def test_short_rows(length, dtype):
         assert_array_equal(means, x.mean(2, float).astype(means.dtype))
 
 
+@pytest.mark.parametrize("shape", [(0, 600), (9, 9001), (301, 1700), (3, 21, 700)])
+def test_wide_columns(shape):
+    x = whole_numbers(shape)
+    for threads in (1, 3):
+        assert_array_equal(run("y = sum(x * x, axis=-2)", x, threads), (x * x).sum(-2))
+        if x.size:
+            assert_array_equal(run("y = argmax(x, axis=-2)", x, threads), x.argmax(-2))
+
+
 @pytest.mark.parametrize("length", [7, 40, 300])
 def test_a_mean_of_rows_has_the_same_bits_beside_a_variance(length):
     x = np.random.default_rng(0).normal(size=(700, length))

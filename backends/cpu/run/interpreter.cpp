@@ -52,11 +52,11 @@ void Interpreter::begin_run(std::size_t reducers, bool operands_are_whole) {
   if (!may_end_early_ || row_length_ < shortest_ramp) row_length_ = 0;
 }
 
-std::size_t Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t pace) {
+std::size_t Interpreter::compute(std::int64_t first, std::size_t n, std::int64_t ahead) {
   check_for_stop(routine_.cost * static_cast<double>(n));
   first_ = first;
   n_ = row_length_ > 0 ? std::min<std::size_t>(n, row_length_ - first % row_length_) : n;
-  prefetcher_.start_block(binding_.sequential_inputs, first + 2 * pace, share_bytes_);
+  prefetcher_.start_block(binding_.sequential_inputs, first + ahead, share_bytes_);
   perform(routine_.body);
   return n_;
 }

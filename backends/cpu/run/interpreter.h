@@ -19,10 +19,10 @@ class Interpreter {
   void begin_run(std::size_t reducers, bool operands_are_whole);
   // Once these are filled, blocks must lie within their tile.
   [[nodiscard]] Panels& panels() { return panels_; }
-  // Computes the `n` elements from `first`, at most a block of them. The next blocks are likely
-  // to start `pace` elements apart. It says how many it computed: without accumulators, a block
-  // may end early, where a row ends or a position leaves its ramp.
-  std::size_t compute(std::int64_t first, std::size_t n, std::int64_t pace);
+  // Computes the `n` elements from `first`, at most a block of them, and fetches the inputs of the
+  // block that starts `ahead` elements on. It says how many it computed: without accumulators, a
+  // block may end early, where a row ends or a position leaves its ramp.
+  std::size_t compute(std::int64_t first, std::size_t n, std::int64_t ahead);
   // That block's elements in one of the kernel's registers. `spare` may be used to hold them.
   [[nodiscard]] const void* elements(Register id, Block& spare) const;
   // Call before each histogram takes the block.

@@ -12,7 +12,10 @@ struct SequentialInput {
   const Walk* walk = nullptr;
   std::int64_t bytes = 0;  // of an element
 
-  [[nodiscard]] std::size_t block_bytes() const { return block_length * walk->stride() * bytes; }
+  // With the line that a block ends in, if it does not start on one.
+  [[nodiscard]] std::size_t block_bytes() const {
+    return block_length * walk->stride() * bytes + cache_line;
+  }
 };
 
 // Fetches a later block's inputs, a share after each action on this block. Left to itself, the

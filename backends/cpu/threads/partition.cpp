@@ -9,20 +9,17 @@ namespace {
 
 constexpr std::int64_t least_task = 8192;  // elements
 constexpr std::int64_t shortest_row = 16;
-constexpr std::int64_t shortest_exact_row = 64;  // longer, as only float sums have a loop for rows
 constexpr std::int64_t enough_tasks_along = 512;
 constexpr std::int64_t enough_tasks_across = 64;  // fewer, as each leaves a block of partials
 
 }  // namespace
 
-Partition make_partition(Kernel::Form form, std::int64_t count, std::int64_t results,
-                         bool is_exact) {
+Partition make_partition(Kernel::Form form, std::int64_t count, std::int64_t results) {
   constexpr auto block = static_cast<std::int64_t>(block_length);
   Partition cut{.results = results};
   if (results == 0) return cut;
   cut.length = count / results;
-  cut.across = results > 1 && (form == Kernel::Form::columns ||
-                               cut.length < (is_exact ? shortest_exact_row : shortest_row));
+  cut.across = results > 1 && (form == Kernel::Form::columns || cut.length < shortest_row);
   const std::int64_t length = std::max<std::int64_t>(cut.length, 1);
   cut.tile = std::min(results, cut.across ? block : divide_up(least_task, length));
   cut.tiles = divide_up(results, cut.tile);

@@ -20,8 +20,6 @@ struct Partition {
   [[nodiscard]] std::int64_t tasks() const { return tiles * segments; }
 };
 
-// `is_exact` says that the order of the terms changes no result.
-[[nodiscard]] Partition make_partition(Kernel::Form form, std::int64_t count, std::int64_t results,
-                                       bool is_exact);
+[[nodiscard]] Partition make_partition(Kernel::Form form, std::int64_t count, std::int64_t results);
 
 }  // namespace perch::cpu
