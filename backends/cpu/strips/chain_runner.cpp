@@ -67,9 +67,9 @@ class ChainRunner::Worker {
             link.entries_a_unit(*host_, id) * size_of(plan_.buffers[id].type);
         std::byte* start = memory_[id].reserve(window.capacity * bytes);
         if (!kept.empty()) std::memmove(start, start + shift * bytes, kept.size() * bytes);
+        const std::uintptr_t zero = reinterpret_cast<std::uintptr_t>(start) - needed.begin * bytes;
         // NOLINTNEXTLINE(performance-no-int-to-ptr): entry 0 lies before it, where no pointer may
-        addresses_[id] =
-            reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(start) - needed.begin * bytes);
+        addresses_[id] = reinterpret_cast<void*>(zero);
       }
       window.origin = needed.begin;
     }

@@ -65,7 +65,7 @@ Chain chain_ending_at(const HostState& host, std::size_t last, std::span<const s
         !writes_in_order(plan, plan.steps[step])) {
       break;
     }
-    Link link(host, plan.steps[step], units[step]);
+    const Link link(host, plan.steps[step], units[step]);
     for (const std::int64_t k : {0, 1}) {
       links.back().add_reads(host, needed[k], reads[k], footprint);
       needed[k] = link.take_units(host, reads[k]);
@@ -74,7 +74,7 @@ Chain chain_ending_at(const HostState& host, std::size_t last, std::span<const s
     const std::int64_t longest = std::max(needed[0].size(), needed[1].size());
     if (!moves_on || longest * least_shares * static_cast<std::int64_t>(threads) > link.units())
       break;
-    links.push_back(std::move(link));
+    links.push_back(link);
   }
   if (links.size() < 2) return {};
   return {{links.rbegin(), links.rend()}, strip, threads};
