@@ -57,6 +57,7 @@ WINDOWS = [
         "u1",
         [(20, 130, 3)],
     ),
+    ("fir(long[(x[:-2] & 15) + (x[2:] & 15)], five, axis=0)", "u1", IMAGES[:2]),
     ("five[x[1:, 1:] & 3] + five[x[:-1, :-1] & 3]", "u1", IMAGES),
 ]
 TRANSPOSES = [
@@ -139,6 +140,13 @@ def test_a_plan_gives_way_to_other_layouts(device, eager_profile, schedule, form
     for shape in shapes:
         check(pipeline, formula, values | {"x": sample(dtype, shape)})
     check(pipeline, formula, values | {"x": strided(values["x"])})
+
+
+def test_one_kernel_looks_nothing_up_before_its_rows_are_there(device, eager_profile):
+    lookup = "z[index(x[1:], 1) + ((i32({0}) - 1000000000) + (i32({1}) + 1000000000))]"
+    formula = f"{lookup.format('x[1:]', 'x[:-1]')} - 2 * {lookup.format('x[:-1]', 'x[1:]')}"
+    values = {"x": sample("u1", (40, 256)), "z": sample("f4", 766)}
+    check(load(formula, values, device=device, arch=eager_profile), formula, values)
 
 
 @pytest.mark.parametrize("axis", [0, 1])

@@ -1,11 +1,34 @@
 #include "backends/cuda/codegen/schedules/window.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "backends/cuda/codegen/element/element_code.h"
 #include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/codegen/schedules/entry.h"
 
 namespace perch::cuda {
 namespace {
+
+// For each value, the rows that a strip goes through before all delay lines behind it hold data.
+std::vector<std::int32_t> lags_in(const Program& program, const WindowBody& window) {
+  std::vector<std::int32_t> lags(program.size());
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (Register at{}; at < std::ssize(program); ++at) {
+      const Instruction& step = program[at];
+      std::int32_t lag = 0;
+      if (step.prim == Prim::read && window.taps[step.immediate].is_delayed) {
+        const WindowWalk::Tap& tap = window.taps[step.immediate];
+        lag = lags[window.delays[tap.source].value] + tap.at;
+      }
+      for (const Register arg : step.args) {
+        if (arg != no_register) lag = std::max(lag, lags[arg]);
+      }
+      grew = std::exchange(lags[at], lag) != lag || grew;
+    }
+  }
+  return lags;
+}
 
 class StripWriter {
  public:
@@ -74,11 +97,17 @@ class StripWriter {
   }
 
   void write_program(const Program& program) {
+    const std::vector<std::int32_t> lags = lags_in(program, window_);
+    // An index whose range needs no clamp is in that range only once it is made of data.
+    const auto address = [&](Register at) {
+      const std::string text = value_text(program, at);
+      return lags[at] == 0 ? text : fmt::format("step < {} - warm_up ? 0 : {}", lags[at], text);
+    };
     const auto leaf = [&](const Instruction& step) -> std::string {
       const auto index = static_cast<std::int32_t>(step.immediate);
       if (step.prim == Prim::coordinate) return fmt::format("axis{}", index);
       if (step.prim == Prim::size) return names_.size(SizeId{index});
-      if (step.prim == Prim::load) return names_.element(index, value_text(program, step.args[0]));
+      if (step.prim == Prim::load) return names_.element(index, address(step.args[0]));
       const WindowWalk::Tap& tap = window_.taps[index];
       return tap.is_delayed ? fmt::format("delayed{}[{}]", tap.source, tap.at - 1)
                             : fmt::format("elements{}.get(0, {})", tap.source, tap.at);
