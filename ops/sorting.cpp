@@ -13,6 +13,10 @@ constexpr std::int64_t longest_sorted_by_network = 4;
 constexpr std::int64_t longest_ranked_by_network = 32;
 constexpr std::int64_t most_quantiles_unsorted = 8;
 constexpr std::int64_t shortest_counted = std::int64_t{1} << 18;
+// A GPU sorts shorter rows in one pass. Longer ones take several, and keys that a kernel made.
+constexpr std::int64_t shortest_sorted_by_digits = 4097;
+// Selection gives a row one block, so it needs enough rows to fill a GPU.
+constexpr std::int64_t least_rows_a_selection = 8;
 
 Shape extents_of(const Expr& x, const Axes& axes) {
   Shape extents;
@@ -32,15 +36,21 @@ bool suits_network(const Expr& x, const Axes& axes, std::int64_t longest) {
          has_few(x, axes, longest);
 }
 
+bool sorts_as_it_is(const Expr& rows, const SortKeys& keys) {
+  return keys.is_wide() && !may_reach(rows.shape().back(), shortest_sorted_by_digits);
+}
+
 Expr sorted(const Call& call) {
   const auto [x, axis] = along_axis(call, call["x"]);
   const SortKeys keys(x.type());
-  const Expr key = keys.plain_key_of(x);
   if (suits_network(x, {axis}, longest_sorted_by_network)) {
-    return keys.value_of(stack(sorted_by_network(slices_along(key, {axis})), axis));
+    return keys.value_of(
+        stack(sorted_by_network(slices_along(keys.plain_key_of(x), {axis})), axis));
   }
   const std::size_t last = x.rank() - 1;
-  const Expr ordered = sort_rows(cast(move_axis(key, axis, last), keys.wide_type()));
+  const Expr rows = move_axis(x, axis, last);
+  if (sorts_as_it_is(rows, keys)) return move_axis(sort_rows(rows), last, axis);
+  const Expr ordered = sort_rows(cast(keys.plain_key_of(rows), keys.wide_type()));
   return move_axis(keys.value_of(ordered), last, axis);
 }
 
@@ -128,7 +138,11 @@ class Quantiles {
     if (suits_network(x_, axes_, longest_ranked_by_network)) return by_network();
     const bool suits_counting = may_reach(length_, shortest_counted) &&
                                 has_few(x_, kept_, most_quantiles_unsorted / wanted.sample());
-    return suits_counting ? by_counting() : by_sorting();
+    if (suits_counting) return by_counting();
+    const bool suits_selection =
+        may_reach(length_, shortest_sorted_by_digits) &&
+        may_reach(element_count(extents_of(x_, kept_)), least_rows_a_selection * wanted.sample());
+    return suits_selection ? by_selection() : by_sorting();
   }
 
  private:
@@ -143,18 +157,53 @@ class Quantiles {
     return where(is_defined, value, not_a_number);
   }
 
+  // For each result, the element at `position` in its own one of `rows`.
+  [[nodiscard]] Expr from_rows(const Expr& rows, const Expr& position) const {
+    std::vector<Expr> indices = coordinates(x_.pool(), shape_);
+    indices.erase(indices.begin(), indices.begin() + static_cast<std::ptrdiff_t>(shares_.rank()));
+    indices.push_back(position);
+    return gather(rows, indices);
+  }
+
+  [[nodiscard]] Expr numbers_in(const Expr& rows) const {
+    return reduce(~is_nan(rows), {Statistic::sum, static_cast<std::uint8_t>(1U << kept_.size())});
+  }
+
+  [[nodiscard]] Expr by_selection() const {
+    const Expr rows = as_rows(x_, axes_);
+    const Expr length = typed(x_, length_, Type::i64);
+    const Expr numbers = is_float(x_.type()) ? numbers_in(rows) : length;
+    const Expr count = skips_nan_ ? numbers : length;
+
+    // Each row has a pair of ranks for each share.
+    const Expr shares = flatten(shares_);
+    Shape slots = rows.shape();
+    slots.back() = shares.shape()[0] * 2;
+    const Expr slot = iota(x_.pool(), {slots.back()}, 0);
+    const Neighbours pair =
+        Position(gather(shares, {slot >> 1}), with_unit_axes(count, {count.rank()})).ranks;
+    const Expr ranks = broadcast_to(where((slot & 1) > 0, pair.above, pair.below), slots);
+    const Expr found =
+        keys_.is_wide()
+            ? ranked_in_rows(rows, ranks)
+            : keys_.value_of(ranked_in_rows(cast(keys_.key_of(rows), keys_.wide_type()), ranks));
+
+    const Expr share = reshape(iota(x_.pool(), shares.shape(), 0), shares_.shape());
+    const Expr first = spread(share, other_axes({}, shares_.rank()), shape_) * 2;
+    return value_at(Position(all_shares(), count),
+                    {from_rows(found, first), from_rows(found, first + 1)},
+                    (count > 0) & equal(count, numbers));
+  }
+
   [[nodiscard]] Expr by_sorting() const {
     const Expr rows = as_rows(x_, axes_);
-    const Expr ordered = sort_rows(cast(keys_.key_of(rows), keys_.wide_type()));
+    const bool as_it_is = sorts_as_it_is(rows, keys_);
+    const Expr ordered = sort_rows(as_it_is ? rows : cast(keys_.key_of(rows), keys_.wide_type()));
     const auto ranked = [&](const Expr& rank) {
-      std::vector<Expr> indices = coordinates(x_.pool(), shape_);
-      indices.erase(indices.begin(), indices.begin() + static_cast<std::ptrdiff_t>(shares_.rank()));
-      indices.push_back(rank);
-      return keys_.value_of(gather(ordered, indices));
+      const Expr found = from_rows(ordered, rank);
+      return as_it_is ? found : keys_.value_of(found);
     };
-    const auto last_axis = static_cast<std::uint8_t>(1U << kept_.size());
-    const Expr count = skips_nan_ ? reduce(~is_nan(rows), {Statistic::sum, last_axis})
-                                  : typed(x_, length_, Type::i64);
+    const Expr count = skips_nan_ ? numbers_in(rows) : typed(x_, length_, Type::i64);
     const Position position(all_shares(), count);
     return value_at(position, {ranked(position.ranks.below), ranked(position.ranks.above)},
                     (count > 0) & ~is_nan(ranked(position.highest)));

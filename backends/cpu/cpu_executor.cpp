@@ -119,8 +119,11 @@ class CpuExecutor final : public Executor {
     switch (algorithm.kind) {
       case Algorithm::Kind::scan: return scan_each(rows, algorithm.combiner, scheduler_);
       case Algorithm::Kind::sort: return sort_each(rows, scratch_, scheduler_);
+      case Algorithm::Kind::select:
+        return select_each(rows, static_cast<const std::int64_t*>(addresses_[algorithm.picks]),
+                           host.size(plan_->buffers[algorithm.result].count), scheduler_);
       case Algorithm::Kind::compress:
-        const auto* mask = static_cast<const std::uint8_t*>(addresses_[algorithm.mask]);
+        const auto* mask = static_cast<const std::uint8_t*>(addresses_[algorithm.picks]);
         host.set_length(algorithm.result,
                         compact(rows.result, rows.source, mask, size_of(rows.type), rows.length));
     }

@@ -130,8 +130,12 @@ struct Reduction {
 [[nodiscard]] Expr scan_rows(const Expr& x, Combiner combiner = Combiner::sum);
 // Of a `reduce` or a `scan`.
 [[nodiscard]] Combiner combiner_of(const ExprNode& node);
-// u32 or u64 keys in rising order along the last axis.
-[[nodiscard]] Expr sort_rows(const Expr& keys);
+// Values of 32 or 64 bits in rising order along the last axis. -0 is before +0, and every NaN
+// becomes the same one, last.
+[[nodiscard]] Expr sort_rows(const Expr& x);
+// The elements that `sort_rows(x)` has at `ranks`, each of which must lie within its row. The two
+// shapes differ only in the last axis. A rank costs least just after the one below it.
+[[nodiscard]] Expr ranked_in_rows(const Expr& x, const Expr& ranks);
 // The elements of `x` where the bool `mask` is true; both have one axis. The length is known only
 // during the run, and its sample is that of `x`.
 [[nodiscard]] Expr compress(const Expr& x, const Expr& mask);

@@ -135,8 +135,10 @@ Combiner combiner_of(const ExprNode& node) {
                                  : info_of(reduction_of(node).statistic).combiner;
 }
 
-Expr sort_rows(const Expr& keys) {
-  return array_node(Prim::sort, keys.type(), {keys}, keys.shape());
+Expr sort_rows(const Expr& x) { return array_node(Prim::sort, x.type(), {x}, x.shape()); }
+
+Expr ranked_in_rows(const Expr& x, const Expr& ranks) {
+  return array_node(Prim::ranked, x.type(), {x, cast(ranks, Type::i64)}, ranks.shape());
 }
 
 Expr compress(const Expr& x, const Expr& mask) {

@@ -8,7 +8,8 @@ class SortKeys {
  public:
   explicit SortKeys(Type values);
 
-  // The type in which `sort_rows` takes the keys.
+  // Whether `sort_rows` takes the values as they are, and the type in which it takes their keys.
+  [[nodiscard]] bool is_wide() const { return size_of(type_) >= 4; }
   [[nodiscard]] Type wide_type() const { return size_of(type_) == 8 ? Type::u64 : Type::u32; }
   [[nodiscard]] Expr key_of(const Expr& x) const;
   // These take keys of any width that holds them.

@@ -47,6 +47,7 @@ double instruction_cost(Prim prim, Type type, const Target& target) {
     case Prim::iota: return 1;
     case Prim::reduce:
     case Prim::bincount: return reduction_cost;
+    case Prim::ranked:
     case Prim::sort: return sort_cost;
     case Prim::cast:
     case Prim::floor:

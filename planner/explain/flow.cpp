@@ -97,7 +97,7 @@ class FlowBuilder {
 
   void add_algorithm(const Algorithm& algorithm) {
     Nodes sources{buffer_node(algorithm.source)};
-    if (algorithm.mask >= 0) sources.push_back(buffer_node(algorithm.mask));
+    if (algorithm.picks >= 0) sources.push_back(buffer_node(algorithm.picks));
     add_step({"algorithm", std::string(name_of(algorithm.kind)), {algorithm.op}}, sources,
              {algorithm.result});
   }

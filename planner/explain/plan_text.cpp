@@ -128,7 +128,7 @@ std::string kernel_text(const Plan& plan, const KernelSummary& summary) {
 
 std::string algorithm_text(const Plan& plan, const Algorithm& algorithm) {
   return paragraph(fmt::format("Device-wide {}: ", name_of(algorithm.kind)), algorithm.op) +
-         buffers_text(plan, "  reads    ", {algorithm.source, algorithm.mask}) +
+         buffers_text(plan, "  reads    ", {algorithm.source, algorithm.picks}) +
          buffers_text(plan, "  writes   ", {algorithm.result});
 }
 

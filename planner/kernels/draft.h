@@ -73,11 +73,11 @@ struct Draft {
   [[nodiscard]] std::vector<ExprId> loads(const ExprPool& pool) const;
 };
 
-// A scan, a sort or a compress.
+// See `Algorithm`.
 struct AlgorithmDraft {
   ExprId id = no_expr;
   BufferId source = no_buffer;
-  BufferId mask = no_buffer;
+  BufferId picks = no_buffer;
   BufferId result = no_buffer;
 };
 

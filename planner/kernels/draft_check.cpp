@@ -60,7 +60,7 @@ void check_drafts(const Problem& problem, const Drafts& drafts) {
     } else {
       const auto& algorithm = std::get<AlgorithmDraft>(step);
       checker.read(algorithm.source);
-      if (algorithm.mask != no_buffer) checker.read(algorithm.mask);
+      if (algorithm.picks != no_buffer) checker.read(algorithm.picks);
       checker.write(algorithm.result);
     }
   }

@@ -167,7 +167,11 @@ Drafts lower_steps(const Problem& problem, const ArraySchedule& schedule) {
     }
     const AlgorithmDraft draft = draft_algorithm(problem.pool, schedule, std::get<Root>(step));
     // Each run learns the length of a compress anew.
-    if (draft.mask == no_buffer) note_if_setup(drafts.storage, {draft.source}, {draft.result});
+    if (problem.pool[draft.id].prim != Prim::compress) {
+      std::vector reads{draft.source};
+      if (draft.picks != no_buffer) reads.push_back(draft.picks);
+      note_if_setup(drafts.storage, reads, {draft.result});
+    }
     drafts.steps.emplace_back(draft);
   }
   return add_host_tasks(problem, schedule, std::move(drafts));

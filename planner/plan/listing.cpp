@@ -136,7 +136,7 @@ void list_algorithm(std::string& text, const Plan& plan, const Step& step) {
   const Algorithm& algorithm = plan.algorithms[step.index];
   list_line(text, 0, "{}{} {}{} to {}", step.setup ? "setup " : "", name_of(algorithm.kind),
             listed_buffer(plan, algorithm.source),
-            algorithm.mask != no_buffer ? " where " + listed_buffer(plan, algorithm.mask) : "",
+            algorithm.picks != no_buffer ? " where " + listed_buffer(plan, algorithm.picks) : "",
             listed_buffer(plan, algorithm.result));
 }
 

@@ -58,15 +58,16 @@ struct HostTask {
 struct Algorithm {
   enum class Kind : std::uint8_t {
     scan,      // each row, by `combiner`: see `scan_rows`
-    sort,      // each row of u32 or u64 keys
-    compress,  // one row, where the bool `mask` is true; the run waits for the result's `length`
+    sort,      // each row: see `sort_rows`
+    select,    // from each row, the elements whose ranks are in `picks`: see `ranked_in_rows`
+    compress,  // one row, where the bool `picks` is true; the run waits for the result's `length`
   };
 
   Kind kind = Kind::scan;
   Combiner combiner = Combiner::sum;
   std::string op;
   BufferId source = no_buffer;
-  BufferId mask = no_buffer;
+  BufferId picks = no_buffer;
   BufferId result = no_buffer;
   SizeId rows = no_size;
   SizeId row_length = no_size;

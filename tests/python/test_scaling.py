@@ -44,6 +44,18 @@ def test_quantiles_of_a_long_array_are_counted_in_chunks(device):
     np.testing.assert_array_equal(results["ends"], [x.min(axis=0), x.max(axis=0)])
 
 
+def test_many_long_rows_are_selected_from_in_chunks(device):
+    text = """
+    pipeline.outputs = ["middle", "ends"]
+    inputs.x = "f32"
+    nodes = { middle = "median(x, axis=1)", ends = "nanquantile(x, [0, 1], axis=1)" }
+    """
+    x = np.random.default_rng(5).normal(size=(43, 5001)).astype(np.float32)
+    results = perch.loads(text, device=device, memory=200_000)(x=x)
+    np.testing.assert_array_equal(results["middle"], np.median(x, axis=1))
+    np.testing.assert_array_equal(results["ends"], [x.min(axis=1), x.max(axis=1)])
+
+
 def test_the_dask_example(capsys):
     pytest.importorskip("dask.array")
     expected = runpy.run_path(str(EXAMPLES / "calibrate.py"))["results"]["celsius"].mean()

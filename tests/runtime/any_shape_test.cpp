@@ -78,5 +78,11 @@ TEST(ExportedPlans, ServeAnyRowsAndColumns) {
   }
 }
 
+TEST(ExportedPlans, OrderRowsOnTheOtherSideOfALimit) {
+  for (const char* formula : {"sort(x - 0.5)", "median(x - 0.5, axis=1)"}) {
+    expect_to_serve(formula, {{64, 64}, {64, 5000}}, {{1, 1}, {9, 2}, {2, 5001}});
+  }
+}
+
 }  // namespace
 }  // namespace perch::test

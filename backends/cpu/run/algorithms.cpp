@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/run/key_order.h"
 #include "backends/cpu/run/sort.h"
 #include "core/base/system/stop.h"
 
@@ -39,6 +40,23 @@ void sort_as(const Rows& rows, Memory& scratch, Scheduler& scheduler) {
   });
 }
 
+// A plan that expects long rows makes the keys itself.
+template <class Key>
+void sort_values(const Rows& rows, Memory& scratch, Scheduler& scheduler) {
+  if (!is_float(rows.type) && !is_signed_integer(rows.type)) {
+    return sort_as<Key>(rows, scratch, scheduler);
+  }
+  const KeyOrder<Key> order(rows.type);
+  for_each_batch(rows, 50, scheduler, [&](std::int64_t start, std::int64_t count) {
+    Key* const keys = static_cast<Key*>(rows.result) + start;
+    order.to_keys(static_cast<const Key*>(rows.source) + start, keys, count * rows.length);
+    Memory spare;
+    Scheduler alone(1);
+    sort_as<Key>({keys, keys, type_of<Key>(), count, rows.length}, spare, alone);
+    order.to_bits(keys, count * rows.length);
+  });
+}
+
 }  // namespace
 
 void scan_each(const Rows& rows, Combiner combiner, Scheduler& scheduler) {
@@ -53,8 +71,8 @@ void scan_each(const Rows& rows, Combiner combiner, Scheduler& scheduler) {
 
 void sort_each(const Rows& rows, Memory& scratch, Scheduler& scheduler) {
   if (rows.length == 0) return;
-  if (size_of(rows.type) == 4) return sort_as<std::uint32_t>(rows, scratch, scheduler);
-  sort_as<std::uint64_t>(rows, scratch, scheduler);
+  if (size_of(rows.type) == 4) return sort_values<std::uint32_t>(rows, scratch, scheduler);
+  sort_values<std::uint64_t>(rows, scratch, scheduler);
 }
 
 }  // namespace perch::cpu

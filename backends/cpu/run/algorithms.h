@@ -17,7 +17,9 @@ struct Rows {
 };
 
 void scan_each(const Rows& rows, Combiner combiner, Scheduler& scheduler);
-// Sorts u32 or u64 keys.
 void sort_each(const Rows& rows, Memory& scratch, Scheduler& scheduler);
+// The result has one element for each of `ranks`, which the rows share out equally.
+void select_each(const Rows& rows, const std::int64_t* ranks, std::int64_t rank_count,
+                 Scheduler& scheduler);
 
 }  // namespace perch::cpu

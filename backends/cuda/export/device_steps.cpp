@@ -40,12 +40,19 @@ void write_algorithm_step(FileWriter& out, const Algorithm& algorithm) {
     write_cub_call(out, "compress",
                    fmt::format("{{{}, {}}}, {}, kept, length", arrays,
                                size_of(out.plan.buffers[algorithm.source].type),
-                               out.on_device(algorithm.mask)));
+                               out.on_device(algorithm.picks)));
     return out.line("set_length({}, fetch(kept));", algorithm.result);
   }
   out.line("const i64 rows = {};", out.size(algorithm.rows));
   out.line("if (rows == 0 || length == 0) return;");
-  write_cub_call(out, "sort", fmt::format("{}, rows, length", arrays));
+  const Buffer& result = out.plan.buffers[algorithm.result];
+  const std::string values = fmt::format("perch_aot::v2::order_of<{}>(), {}", result.type, arrays);
+  if (algorithm.kind == Algorithm::Kind::sort) {
+    return write_cub_call(out, "sort", fmt::format("{}, rows, length", values));
+  }
+  write_cub_call(out, "select",
+                 fmt::format("{}, {}, rows, length, {} / rows", values,
+                             out.on_device(algorithm.picks), out.size(result.count)));
 }
 
 std::string step_comment(const Plan& plan, const Step& step) {

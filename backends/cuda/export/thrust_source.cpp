@@ -1,5 +1,7 @@
 #include "backends/cuda/export/thrust_source.h"
 
+#include <algorithm>
+
 #include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/codegen/prelude.h"
 #include "backends/cuda/export/file_writer.h"
@@ -13,6 +15,8 @@ std::string_view prelude_collective_bodies();
 std::string_view prelude_aot_algorithms();
 std::string_view prelude_aot_entry_call();
 std::string_view prelude_aot_entry();
+std::string_view prelude_aot_key_order();
+std::string_view prelude_aot_selection();
 }  // namespace perch::embedded
 
 namespace perch::cuda {
@@ -57,7 +61,15 @@ std::string library_calls(const Plan& plan, std::string_view prelude) {
   if (prelude.find("cub::") != std::string_view::npos) {
     text += "#include <cub/warp/warp_reduce.cuh>\n\n";
   }
-  if (!plan.algorithms.empty()) text += only_once("ALGORITHMS", embedded::prelude_aot_algorithms());
+  if (plan.algorithms.empty()) return text;
+  text += only_once("KEY_ORDER", embedded::prelude_aot_key_order());
+  const auto selects = [](const Algorithm& one) { return one.kind == Algorithm::Kind::select; };
+  if (std::ranges::any_of(plan.algorithms, selects)) {
+    text += only_once("SELECTION", embedded::prelude_aot_selection());
+  }
+  if (!std::ranges::all_of(plan.algorithms, selects)) {
+    text += only_once("ALGORITHMS", embedded::prelude_aot_algorithms());
+  }
   return text;
 }
 

@@ -13,8 +13,12 @@ class AlgorithmStep final : public DeviceStep {
   AlgorithmStep(const Plan& plan, const Algorithm& algorithm, const Context& context,
                 Workspace& workspace)
       : plan_(plan), algorithm_(algorithm), context_(context), workspace_(workspace) {
-    call_.kind = compresses() ? AlgorithmCall::Kind::compress : AlgorithmCall::Kind::sort;
-    call_.element_bytes = size_of(plan.buffers[algorithm.source].type);
+    using Kind = AlgorithmCall::Kind;
+    call_.kind = compresses() ? Kind::compress : selects() ? Kind::select : Kind::sort;
+    const Type type = plan.buffers[algorithm.source].type;
+    call_.element_bytes = size_of(type);
+    call_.has_sign = is_float(type) || is_signed_integer(type);
+    call_.is_float = is_float(type);
   }
 
   void resize(const HostState& host, CUstream stream) override {
@@ -23,6 +27,7 @@ class AlgorithmStep final : public DeviceStep {
     call_.rows = rows;
     call_.row_length = row_length;
     if (is_empty()) return;
+    if (selects()) call_.ranks_a_row = host.size(plan_.buffers[algorithm_.result].count) / rows;
     call_.workspace = nullptr;
     call(stream);
     workspace_.grow(temporary_, std::max<std::size_t>(call_.workspace_bytes, 1), stream);
@@ -33,7 +38,7 @@ class AlgorithmStep final : public DeviceStep {
   }
 
   void send_values(const HostState& host, CUstream stream) override {
-    for (const BufferId id : {algorithm_.source, algorithm_.mask}) {
+    for (const BufferId id : {algorithm_.source, algorithm_.picks}) {
       if (id >= 0 && plan_.buffers[id].on_host()) workspace_.mirror(host, id, stream);
     }
   }
@@ -42,7 +47,7 @@ class AlgorithmStep final : public DeviceStep {
     const std::span<void* const> addresses = workspace_.addresses();
     call_.source = addresses[algorithm_.source];
     call_.result = addresses[algorithm_.result];
-    if (compresses()) call_.mask = addresses[algorithm_.mask];
+    if (algorithm_.picks != no_buffer) call_.picks = addresses[algorithm_.picks];
     if (!is_empty()) call(stream);
     if (!compresses()) return;
     std::int64_t kept = 0;
@@ -52,6 +57,7 @@ class AlgorithmStep final : public DeviceStep {
 
  private:
   [[nodiscard]] bool compresses() const { return algorithm_.kind == Algorithm::Kind::compress; }
+  [[nodiscard]] bool selects() const { return algorithm_.kind == Algorithm::Kind::select; }
   [[nodiscard]] bool is_empty() const { return call_.rows == 0 || call_.row_length == 0; }
 
   void call(CUstream stream) {

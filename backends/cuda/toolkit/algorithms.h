@@ -8,15 +8,18 @@ namespace perch::cuda {
 
 // One device-wide step, on dense arrays.
 struct AlgorithmCall {
-  enum class Kind : std::uint8_t { sort, compress };
+  enum class Kind : std::uint8_t { sort, select, compress };
 
   Kind kind = Kind::sort;
   std::size_t element_bytes = 0;
+  bool has_sign = false;
+  bool is_float = false;
   std::int64_t rows = 0;
   std::int64_t row_length = 0;
+  std::int64_t ranks_a_row = 0;  // for select
   const void* source = nullptr;
   void* result = nullptr;
-  const void* mask = nullptr;    // for compress
+  const void* picks = nullptr;   // for select and compress
   std::int64_t* kept = nullptr;  // for compress; on the device
   void* workspace = nullptr;
   std::size_t workspace_bytes = 0;

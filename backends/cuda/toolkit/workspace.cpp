@@ -17,7 +17,7 @@ std::size_t upload_bytes(const Plan& plan) {
     }
   }
   for (const Algorithm& algorithm : plan.algorithms) {
-    for (const BufferId id : {algorithm.source, algorithm.mask}) {
+    for (const BufferId id : {algorithm.source, algorithm.picks}) {
       if (id >= 0 && plan.buffers[id].on_host()) bytes += plan.buffers[id].fixed_bytes;
     }
   }

@@ -37,7 +37,7 @@ Footprint footprint(ExprPool& pool, const ExprNode& node, std::size_t operand) {
     std::optional<Reach>& reach = reaches[axis];
     if (node.prim == Prim::reduce) {
       if ((reduction_of(node).axes >> axis & 1U) == 0) reach = Reach{kept++};
-    } else if (node.prim == Prim::scan || node.prim == Prim::sort) {
+    } else if (node.prim == Prim::scan || node.prim == Prim::sort || node.prim == Prim::ranked) {
       if (axis + 1 < shape.size()) reach = Reach{axis};
     } else if (node.prim == Prim::reshape) {
       if (kept == axis && axis < node.shape.size() && shape[axis] == node.shape[axis])

@@ -35,7 +35,8 @@ enum class Prim : std::uint8_t {
   loop_round, loop_state, loop_result, loop_exit, loop_next, loop_end,
 
   // Arrays, before planning. See core/ir/expr.h and core/ir/window.h.
-  input, parameter, iota, window, view, gather, reshape, reduce, bincount, scan, sort, compress,
+  input, parameter, iota, window, view, gather, reshape, reduce, bincount,
+  scan, sort, ranked, compress,
 
   // Elements, after planning. See core/ir/scalar/program.h.
   coordinate, size, read, load,
@@ -153,6 +154,7 @@ inline constexpr PrimInfo primitive_table[] = {
   {Prim::bincount,   "bincount",   PrimKind::reduction,   1},
   {Prim::scan,       "scan",       PrimKind::algorithm,   1},
   {Prim::sort,       "sort",       PrimKind::algorithm,   1},
+  {Prim::ranked,     "ranked",     PrimKind::algorithm,   2},
   {Prim::compress,   "compress",   PrimKind::algorithm,   2},
   {Prim::coordinate, "coordinate", PrimKind::element,     0},
   {Prim::size,       "size",       PrimKind::element,     0},

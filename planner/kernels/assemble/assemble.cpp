@@ -83,12 +83,13 @@ class PlanAssembler {
     if (!rows.empty()) rows.pop_back();
 
     using Kind = Algorithm::Kind;
-    Algorithm algorithm{.kind = node.prim == Prim::scan   ? Kind::scan
-                                : node.prim == Prim::sort ? Kind::sort
-                                                          : Kind::compress,
+    Algorithm algorithm{.kind = node.prim == Prim::scan     ? Kind::scan
+                                : node.prim == Prim::sort   ? Kind::sort
+                                : node.prim == Prim::ranked ? Kind::select
+                                                            : Kind::compress,
                         .op = problem_.owner_name(node.owner),
                         .source = draft.source,
-                        .mask = draft.mask,
+                        .picks = draft.picks,
                         .result = draft.result,
                         .rows = sizes_[element_count(rows)],
                         .row_length = sizes_[row_length]};
@@ -98,8 +99,8 @@ class PlanAssembler {
               .reads = {draft.source},
               .writes = {draft.result}};
     if (algorithm.kind == Kind::scan) algorithm.combiner = combiner_of(node);
+    if (draft.picks != no_buffer) step.reads.push_back(draft.picks);
     if (algorithm.kind == Kind::compress) {
-      step.reads.push_back(draft.mask);
       length_buffers_.emplace(node.args[1], draft.result);
       plan_.notes.push_back(
           fmt::format("the run waits for the device at {}, to learn the length of its result",

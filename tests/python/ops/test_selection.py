@@ -37,6 +37,9 @@ def any_bits(dtype, shape, seed=0):
         ("median(x)", (LONG,), False),
         ("quantile(x, [0.1, 0.9], axis=0)", (LONG, 4), False),
         ("quantile(x, [0.1, 0.9], axis=0)", (LONG, 5), True),
+        ("median(x, axis=1)", (8, 4096), True),
+        ("median(x, axis=1)", (7, 4097), True),
+        ("median(x, axis=1)", (8, 4097), False),
     ],
 )
 def test_where_sorting_ends(expression, shape, expected):
@@ -78,7 +81,7 @@ def test_sort_of_channels(device, name):
     check(device, expressions, {"x": x})
 
 
-@pytest.mark.parametrize("name", ["u32", "i64", "f32"])
+@pytest.mark.parametrize("name", ["u32", "i32", "i64", "f32", "f64"])
 def test_sort_of_rows_around_each_power_of_two(device, name):
     run = compiled(device, ["sort(x)"], {"x": np.zeros(0, TYPES[name])})
     for length in (2**bits + more for bits in range(3, 13) for more in (-3, 0, 1)):
@@ -86,6 +89,67 @@ def test_sort_of_rows_around_each_power_of_two(device, name):
             x = any_bits(TYPES[name], (rows, length), length)
             x[:, ::3] = sample(x.dtype, x[:, ::3].shape, special=0.5)
             assert_same(run({"x": x})[0], np.sort(x), f"{rows} x {length}")
+
+
+@pytest.mark.parametrize("name", ["i32", "f32", "f64"])
+def test_short_rows_are_sorted_in_one_step(device, name):
+    x = sample(TYPES[name], (1030, 8), special=0.5)
+    pipeline = perch.loads(pipeline_text({"y": "sort(x)"}, {"x": x}), device=device)
+    assert len(pipeline.plan(shapes={"x": x.shape}).to_dict()["steps"]) == 1
+    expected = np.sort(x)
+    assert_same(pipeline(x=x)["y"], expected)
+    pipeline(x=x, out={"y": x})
+    assert_same(x, expected)
+
+
+@pytest.mark.parametrize("name", ["f32", "f64"])
+@pytest.mark.parametrize("length", [8, 4097])
+def test_sorted_zeros_keep_their_signs_and_nans_become_one(device, name, length):
+    x = np.zeros((9, length), TYPES[name])
+    x[:, 1::2], x[:, :2] = -0.0, (NAN, -NAN)
+    ordered, least = compute(device, ["sort(x)", "nanquantile(x, 0, axis=1)"], x=x)
+    assert (np.signbit(ordered) == (np.arange(length) < length // 2 - 1)).all()
+    bits = np.dtype(f"i{x.itemsize}")
+    assert (ordered[:, -2:].view(bits) == np.iinfo(bits).max).all() and (least == 0).all()
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_many_long_rows(device, name):
+    dtype = np.dtype(TYPES[name])
+    expressions = ["median(x, axis=1)", "quantile(x, [1, 0.25, 0], axis=1)"]
+    run = compiled(device, expressions, {"x": np.zeros((0, 0), dtype)})
+    for length in (4097, 5000):
+        x = any_bits(dtype, (24, length))
+        if dtype.kind == "f":
+            x = np.clip(x, np.finfo(dtype).min / 2, np.finfo(dtype).max / 2)
+        # The middle two differ in their first digit, in a later one, or not at all.
+        x[:8] = sample(dtype, (8, length))
+        x[8], x[9], x[10] = np.resize([x.min(), x.max()], length), x.max(), np.sort(x[0])
+        middle, quartiles = run({"x": x})
+        wide = x.astype(middle.dtype)
+        shares = np.array([1, 0.25, 0], wide.dtype)
+        assert_same(middle, np.median(wide, axis=1), name)
+        assert_same(quartiles, np.quantile(wide, shares, axis=1), name, ulp=1)
+
+
+@pytest.mark.parametrize("name", ["f16", "f32", "f64"])
+def test_nan_in_many_long_rows(device, name):
+    x = sample(TYPES[name], (2, 4100, 16))
+    x[0, 5, 1], x[1, :3000, 2], x[:, :, 3], x[:, 1:, 4] = NAN, -NAN, NAN, NAN
+    expressions = [
+        "median(x, axis=1)",
+        "nanmedian(x, axis=(1, 0), keepdims=True)",
+        "nanquantile(x, [[0.1, 0.9], [0.5, 1]], axis=1)",
+    ]
+    check(device, expressions, {"x": x}, SAME_SHAPE, atol=1e-12 if name == "f64" else 5e-6)
+
+
+def test_ranks_follow_the_share_and_the_length(device):
+    values = {"x": np.zeros((0, 0), np.int32), "q": 0.0}
+    pipeline = perch.loads(pipeline_text({"y": "quantile(x, q, axis=1)"}, values), device=device)
+    for q, length in ((0.0, 4200), (0.3, 4200), (0.3, 4300), (1.0, 4300)):
+        x = sample(np.int32, (9, length))
+        assert_same(pipeline(x=x, q=q)["y"], np.quantile(x, q, axis=1), f"{q}", atol=1e-9)
 
 
 def test_negative_zero_sorts_first(device):

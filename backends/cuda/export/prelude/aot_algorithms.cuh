@@ -119,15 +119,26 @@ struct TileSort {
 
 template <class Key>
 __global__ void __launch_bounds__(TileSort<Key>::threads)
-    sort_short_rows(const Key* source, Key* result, std::int64_t count, unsigned length,
-                    int row_bits) {
+    sort_short_rows(KeyOrder<Key> order, const Key* source, Key* result, std::int64_t count,
+                    unsigned length, int row_bits) {
   using Sort = TileSort<Key>;
   __shared__ Key tile[Sort::padded_size];
   Sort sort{tile};
   const std::int64_t most = (Sort::size >> row_bits) * length;
   const std::int64_t first = blockIdx.x * most;
   const auto present = static_cast<unsigned>(count - first < most ? count - first : most);
+  const Key padding = order.bits_of(order.last);
   const auto for_each_slot = [&](auto visit) {
+    // With no padding, the addresses are at fixed distances.
+    if (present == Sort::size) {
+      Key* const own = &sort.slot(threadIdx.x);
+#pragma unroll
+      for (int round = 0; round < Sort::held; ++round) {
+        visit(own[round * (Sort::padded_size / Sort::held)], true,
+              first + threadIdx.x + round * Sort::threads);
+      }
+      return;
+    }
 #pragma unroll
     for (int round = 0; round < Sort::held; ++round) {
       const unsigned position = round * Sort::threads + threadIdx.x;
@@ -136,19 +147,28 @@ __global__ void __launch_bounds__(TileSort<Key>::threads)
       visit(sort.slot(position), column < length && at < present, first + at);
     }
   };
-  for_each_slot(
-      [&](Key& key, bool exists, std::int64_t at) { key = exists ? source[at] : ~Key{0}; });
+  for_each_slot([&](Key& key, bool exists, std::int64_t at) {
+    key = order.key_of(exists ? source[at] : padding);
+  });
   sort.sort_runs(1 << row_bits);
   for_each_slot([&](Key key, bool exists, std::int64_t at) {
-    if (exists) result[at] = key;
+    if (exists) result[at] = order.bits_of(key);
   });
+}
+
+template <class Key>
+__global__ void convert_keys(KeyOrder<Key> order, bool to_keys, const Key* source, Key* result,
+                             std::int64_t count) {
+  const std::int64_t at = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (at < count) result[at] = to_keys ? order.key_of(source[at]) : order.bits_of(source[at]);
 }
 
 // As with CUB's own algorithms, each of these only sets `bytes` when it has no workspace.
 
 template <class Key>
-cudaError_t sort_in_tiles(void* workspace, std::size_t& bytes, const Key* source, Key* result,
-                          std::int64_t rows, int length, cudaStream_t stream) {
+cudaError_t sort_in_tiles(void* workspace, std::size_t& bytes, KeyOrder<Key> order,
+                          const Key* source, Key* result, std::int64_t rows, int length,
+                          cudaStream_t stream) {
   if (workspace == nullptr) {
     bytes = 1;
     return cudaSuccess;
@@ -160,16 +180,13 @@ cudaError_t sort_in_tiles(void* workspace, std::size_t& bytes, const Key* source
   launch.gridDim = dim3(static_cast<unsigned>((rows + rows_in_tile - 1) / rows_in_tile));
   launch.blockDim = dim3(TileSort<Key>::threads);
   launch.stream = stream;
-  return cudaLaunchKernelEx(&launch, sort_short_rows<Key>, source, result, rows * length,
+  return cudaLaunchKernelEx(&launch, sort_short_rows<Key>, order, source, result, rows * length,
                             static_cast<unsigned>(length), row_bits);
 }
 
 template <class Key>
-cudaError_t sort(void* workspace, std::size_t& bytes, const Key* source, Key* result,
-                 std::int64_t rows, std::int64_t length, cudaStream_t stream) {
-  if (length <= TileSort<Key>::size) {
-    return sort_in_tiles(workspace, bytes, source, result, rows, static_cast<int>(length), stream);
-  }
+cudaError_t sort_by_digits(void* workspace, std::size_t& bytes, const Key* source, Key* result,
+                           std::int64_t rows, std::int64_t length, cudaStream_t stream) {
   // The segmented sort gives a row one block and counts in 32 bits, so long rows go one by one.
   const bool singly = rows == 1 || length > INT_MAX || length / rows > 10000;
   const std::int64_t batch = singly ? 1 : INT_MAX / length;
@@ -188,6 +205,43 @@ cudaError_t sort(void* workspace, std::size_t& bytes, const Key* source, Key* re
     if (status != cudaSuccess || workspace == nullptr) return status;
   }
   return cudaSuccess;
+}
+
+template <class Key>
+cudaError_t sort(void* workspace, std::size_t& bytes, KeyOrder<Key> order, const void* values,
+                 void* sorted, std::int64_t rows, std::int64_t length, cudaStream_t stream) {
+  const auto* const source = static_cast<const Key*>(values);
+  auto* const result = static_cast<Key*>(sorted);
+  if (length <= TileSort<Key>::size) {
+    return sort_in_tiles(workspace, bytes, order, source, result, rows, static_cast<int>(length),
+                         stream);
+  }
+  if (order.sign == 0)
+    return sort_by_digits(workspace, bytes, source, result, rows, length, stream);
+
+  // A plan that expects long rows makes the keys itself. Here they go at the workspace's start.
+  constexpr int threads = 256;
+  const std::int64_t count = rows * length;
+  const std::int64_t blocks = (count + threads - 1) / threads;
+  const std::size_t key_bytes = blocks * threads * sizeof(Key);
+  if (workspace == nullptr) {
+    const cudaError_t status = sort_by_digits(nullptr, bytes, source, result, rows, length, stream);
+    bytes += key_bytes;
+    return status;
+  }
+  const auto convert = [&](bool to_keys, const Key* from, Key* to) {
+    cudaLaunchConfig_t launch{};
+    launch.gridDim = dim3(static_cast<unsigned>(blocks));
+    launch.blockDim = dim3(threads);
+    launch.stream = stream;
+    return cudaLaunchKernelEx(&launch, convert_keys<Key>, order, to_keys, from, to, count);
+  };
+  auto* const keys = static_cast<Key*>(workspace);
+  std::size_t rest = bytes - key_bytes;
+  cudaError_t status = convert(true, source, keys);
+  if (status != cudaSuccess) return status;
+  status = sort_by_digits(keys + blocks * threads, rest, keys, result, rows, length, stream);
+  return status != cudaSuccess ? status : convert(false, result, result);
 }
 
 template <class Flag>
