@@ -79,7 +79,9 @@ class TeamChooser {
                               ? spanned / warp_threads * teams_.side_by_side * partials_bytes()
                               : 0};
     draft.launch.unrolled = draft.launch.vectors;
-    if (teams_.hold_rows && !teams_.across && problem_.size_class == SizeClass::large) {
+    // Nothing is in flight while a team merges and stores. Small teams hide that for each other.
+    if (teams_.hold_rows && !teams_.across && problem_.size_class == SizeClass::large &&
+        !draft_.writes.empty() && teams_.threads >= warp_threads) {
       draft.launch.prefetch_elements =
           static_cast<std::int64_t>(costs_.prefetch_bytes) / loaded_bytes();
     }

@@ -243,15 +243,17 @@ void write_edges(Writer& out, const KernelNames& names, const WindowBody& window
   open_edge("cap", "");
   out.lines(R"(
       const auto interior = (end_row - first_row) * {0};
-      const auto rows = number / width, row = rows % (height - interior);
-      const i64 plane = rows / (height - interior);
+      const auto outside = height == interior ? 1 : height - interior;
+      const auto rows = number / width, row = rows % outside;
+      const i64 plane = rows / outside;
       return (plane * height + row + (row < first_row * {0} ? 0 : interior)) * width + number % width;)",
             window.rows);
   out.close();
   open_edge("side", "u32 strip, ");
   out.lines(R"(
       const auto interior = (end_column - first_column) * {1};
-      const auto down = number / (width - interior), column = number % (width - interior);
+      const auto outside = width == interior ? 1 : width - interior;
+      const auto down = number / outside, column = number % outside;
       const auto row = (first_row + strip % u32(strips) * strip_rows) * {0} + down;
       if (down >= strip_rows * {0} || row >= end_row * {0}) return {2};
       const i64 plane = strip / u32(strips);
