@@ -40,7 +40,7 @@ enum class GridSize : std::uint8_t {
   warps_across,  // one plane
   plane_edge,    // the elements in the edge of one plane
   cap_tasks,     // for the whole rows above and below the interior; these come first
-  side_tasks,    // for the edge beside one strip; they run with it, while the cache has its rows
+  side_tasks,  // for the edge beside one strip; its warps share them, while the cache has its rows
 
   // Transposing.
   tiles_down,

@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::int64_t widest_vector_bytes = 16;
 constexpr std::int64_t least_piece_bytes = 32;
+constexpr std::int64_t register_bytes = 4;
+constexpr std::int64_t few_vectors = 4;
 // Each row that a vector lies across has its own accumulators.
 constexpr std::int64_t most_rows_across = 4;
 constexpr std::int64_t light_partials_bytes = 24;
@@ -79,9 +81,7 @@ class TeamChooser {
                               ? spanned / warp_threads * teams_.side_by_side * partials_bytes()
                               : 0};
     draft.launch.unrolled = draft.launch.vectors;
-    // Nothing is in flight while a team merges and stores. Small teams hide that for each other.
-    if (teams_.hold_rows && !teams_.across && problem_.size_class == SizeClass::large &&
-        !draft_.writes.empty() && teams_.threads >= warp_threads) {
+    if (prefetches()) {
       draft.launch.prefetch_elements =
           static_cast<std::int64_t>(costs_.prefetch_bytes) / loaded_bytes();
     }
@@ -98,6 +98,13 @@ class TeamChooser {
   [[nodiscard]] bool is_fused() const {
     return draft_.schedule == Schedule::rows &&
            (!draft_.writes.empty() || std::ranges::any_of(draft_.totals, &Draft::Total::phase));
+  }
+
+  // Nothing is in flight while a team merges and stores. But a small team with many vectors would
+  // prefetch in scattered pieces, which costs more than it saves.
+  [[nodiscard]] bool prefetches() const {
+    return teams_.hold_rows && !teams_.across && problem_.size_class == SizeClass::large &&
+           !draft_.writes.empty() && (teams_.threads >= warp_threads || vectors_ <= few_vectors);
   }
 
   // Of the axes whose extent is not 1.
@@ -258,7 +265,12 @@ class TeamChooser {
     const std::int64_t least_piece = vector >= widest_vector_bytes ? least_piece_bytes
                                      : stores_in_pieces            ? widest_vector_bytes
                                                                    : 0;
-    return has_few_rows(threads) || threads * vector < least_piece ||
+    // Each vector in flight takes a register or more, and fewer threads then fit.
+    const std::int64_t held_bytes =
+        groups_in(length_.sample() / width_, threads) * std::max(vector, register_bytes);
+    const bool is_crowded = !draft_.writes.empty() && threads <= warp_threads &&
+                            static_cast<double>(2 * held_bytes) > costs_.row_thread_bytes;
+    return has_few_rows(threads) || is_crowded || threads * vector < least_piece ||
            (static_cast<double>(threads * vector) < costs_.row_team_bytes &&
             length_.sample() >= 2 * threads * least_thread_elements);
   }

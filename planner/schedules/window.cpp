@@ -209,7 +209,7 @@ std::map<GridSize, Size> grid_for(const Problem& problem, const Shape& domain,
       groups_of(warp_threads, planes * (height - (bottom - top) * window.rows) * width);
   const Size side_tasks =
       groups_of(warp_threads, strip_rows * window.rows * (width - (right - left) * window.columns));
-  return {{GridSize::tasks, cap_tasks + planes * strips * (side_tasks + warps_across)},
+  return {{GridSize::tasks, cap_tasks + planes * strips * maximum(warps_across, 1)},
           {GridSize::first_row, top},
           {GridSize::end_row, bottom},
           {GridSize::first_column, left},

@@ -279,15 +279,18 @@ void write_window_schedule(Writer& out, const KernelNames& names) {
       #pragma unroll 1
       for (u32 task = blockIdx.x * warps + warp; task < tasks; task += gridDim.x * warps) {{
         const bool is_cap = task < cap_tasks;
-        const u32 strip = is_cap ? 0 : (task - cap_tasks) / (side_tasks + warps_across);
-        const u32 own = is_cap ? task : task - cap_tasks - strip * (side_tasks + warps_across);
-        if (!is_cap && own >= side_tasks) {{
-          {0}_strip(args, strip, own - side_tasks, exchange + warp * (sizeof exchange / warps));
-          continue;
+        const u32 sharers = warps_across == 0 ? 1 : warps_across;
+        const u32 strip = is_cap ? 0 : (task - cap_tasks) / sharers;
+        const u32 own = is_cap ? task : task - cap_tasks - strip * sharers;
+        if (!is_cap && warps_across != 0) {{
+          {0}_strip(args, strip, own, exchange + warp * (sizeof exchange / warps));
         }}
-        const auto number = {1}(own) * 32 + threadIdx.x % 32;
-        const i64 flat = is_cap ? {0}_cap(args, number) : {0}_side(args, strip, number);
-        if (flat < {2}) {0}_element(args, {0}_position(args, flat));
+        #pragma unroll 1
+        for (u32 edge = own; edge < (is_cap ? own + 1 : side_tasks); edge += sharers) {{
+          const auto number = {1}(edge) * 32 + threadIdx.x % 32;
+          const i64 flat = is_cap ? {0}_cap(args, number) : {0}_side(args, strip, number);
+          if (flat < {2}) {0}_element(args, {0}_position(args, flat));
+        }}
       }})",
             kernel.name, names.counter_type(), names.size(kernel.count));
   out.close();
