@@ -100,11 +100,12 @@ class TeamChooser {
            (!draft_.writes.empty() || std::ranges::any_of(draft_.totals, &Draft::Total::phase));
   }
 
-  // Nothing is in flight while a team merges and stores. But a small team with many vectors would
-  // prefetch in scattered pieces, which costs more than it saves.
+  // Little is in flight if a thread loads little, or while a team merges and stores. But a small
+  // team with many vectors would prefetch in scattered pieces, which costs more than it saves.
   [[nodiscard]] bool prefetches() const {
-    return teams_.hold_rows && !teams_.across && problem_.size_class == SizeClass::large &&
-           !draft_.writes.empty() && (teams_.threads >= warp_threads || vectors_ <= few_vectors);
+    if (!teams_.hold_rows || teams_.across || problem_.size_class != SizeClass::large) return false;
+    if (vectors_ * width_ * loaded_bytes() <= widest_vector_bytes) return true;
+    return !draft_.writes.empty() && (teams_.threads >= warp_threads || vectors_ <= few_vectors);
   }
 
   // Of the axes whose extent is not 1.
@@ -270,8 +271,8 @@ class TeamChooser {
         groups_in(length_.sample() / width_, threads) * std::max(vector, register_bytes);
     const bool is_crowded = !draft_.writes.empty() && threads <= warp_threads &&
                             static_cast<double>(2 * held_bytes) > costs_.row_thread_bytes;
-    return has_few_rows(threads) || is_crowded || threads * vector < least_piece ||
-           (static_cast<double>(threads * vector) < costs_.row_team_bytes &&
+    return has_few_rows(threads) || threads * vector < least_piece ||
+           ((is_crowded || static_cast<double>(threads * vector) < costs_.row_team_bytes) &&
             length_.sample() >= 2 * threads * least_thread_elements);
   }
 
