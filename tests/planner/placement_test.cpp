@@ -34,15 +34,15 @@ const Operand& operand_named(const Plan& plan, std::string_view name) {
   fail(fmt::format("no kernel reads {}", name));
 }
 
-Placement place_of_table(const Probe& probe, const char* arch, PlanRequest request = {}) {
-  return operand_named(plan_probe(probe, arch, std::move(request)), "t0").placement;
+Placement place_of_table(const Probe& probe, const char* arch, const PlanRequest& request = {}) {
+  return operand_named(plan_probe(probe, arch, request), "t0").placement;
 }
 
 std::string pin_refusal(const Probe& probe, const char* arch, Placement pin,
                         PlanRequest request = {}) {
   request.pins["t0"] = pin;
   try {
-    plan_probe(probe, arch, std::move(request));
+    plan_probe(probe, arch, request);
   } catch (const Error& error) {
     return error.what();
   }
