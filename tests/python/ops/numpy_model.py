@@ -284,6 +284,8 @@ def bincount(x, minlength=0, length=None):
 @op
 def interp(x, xs, ys, left=None, right=None):
     x, xs, ys = as_floats(x, xs, ys)
+    if xs.size == 0:  # NumPy refuses this only if x has elements
+        raise ValueError("xs is empty")
     return np.where(np.isnan(x), x, np.interp(x, xs, ys, left, right)).astype(x.dtype)
 
 

@@ -44,10 +44,11 @@ def check_graph(seed, graph, configurations):
     """Every configuration gives NumPy's results. On one device they give the very same bits, unless
     a function moves between the host and the kernel. Each takes the next turn of `changes`."""
     first_results = {}
+    has_long_table = "c0" in graph.sources or np.size(as_arrays(graph.sources).get("e")) > 64
     for turn, options in enumerate(configurations):
         stays = "hoist" in options.get("passes_off", ())
         # `changes` moves a function of a table, or folds one that would have stayed in its kernel.
-        side = options["device"], stays, turn % 3 if stays or "c0" in graph.sources else None
+        side = options["device"], stays, turn % 3 if stays or has_long_table else None
         try:
             for run, results in enumerate(results_of(graph, turn, **options)):
                 values = as_arrays(graph.runs[run])
