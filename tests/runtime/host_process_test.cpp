@@ -122,6 +122,9 @@ TEST(Stop, ReachesTheReadingAndWritingOfFiles) {
 }
 
 TEST(Fork, AChildPlansThoughAnotherThreadWasPlanning) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "another thread may hold a lock of the sanitizer at the fork";
+#endif
   std::function<void()> while_planning;
   const auto ops = std::make_shared<Registry>(*builtin_ops());
   ops->add({.name = "pause", .parameters = {{"x"}}, .body = [&](const Call& call) {
@@ -138,6 +141,9 @@ TEST(Fork, AChildPlansThoughAnotherThreadWasPlanning) {
 }
 
 TEST(Fork, AChildFindsAStaticWhole) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "another thread may hold a lock of the sanitizer at the fork";
+#endif
   static std::function<void()> while_making;
   const auto value = [] {
     return made_once([] {
