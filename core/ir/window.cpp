@@ -67,18 +67,22 @@ Expr as_window(const Expr& index, const Size& extent, Border border, Type type) 
   return sample_of(made.shape()) == sample_of(index.shape()) ? made : Expr();
 }
 
-Expr index_of(const Window& window, const Expr& position, const Expr& offset, const Expr& extent) {
-  Expr index = position * window.step + offset;
-  switch (window.border) {
+Expr within(const Expr& index, const Expr& extent, Border border) {
+  switch (border) {
     case Border::inside: break;
-    case Border::nearest:
-      if (may_pass_start(window)) index = maximum(index, 0);
-      return may_pass_end(window) ? minimum(index, maximum(extent - 1, 0)) : index;
+    case Border::nearest: return minimum(maximum(index, 0), maximum(extent - 1, 0));
     case Border::reflect: return folded(index, 2 * extent, 2 * extent - 1);
     case Border::mirror: return folded(index, 2 * extent - 2, 2 * extent - 2);
     case Border::wrap: return index % extent;
   }
   return index;
+}
+
+Expr index_of(const Window& window, const Expr& position, const Expr& offset, const Expr& extent) {
+  Expr index = position * window.step + offset;
+  if (window.border != Border::nearest) return within(index, extent, window.border);
+  if (may_pass_start(window)) index = maximum(index, 0);
+  return may_pass_end(window) ? minimum(index, maximum(extent - 1, 0)) : index;
 }
 
 }  // namespace perch

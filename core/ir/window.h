@@ -39,6 +39,9 @@ struct Window {
 [[nodiscard]] Expr as_window(const Expr& index, const Size& extent, Border border,
                              Type type = Type::i64);
 
+// Any i64 `index`, brought into [0, extent) by `border`, as arithmetic.
+[[nodiscard]] Expr within(const Expr& index, const Expr& extent, Border border);
+
 // The window's index as arithmetic, with `position`, `offset` and `extent` in place of its own.
 [[nodiscard]] Expr index_of(const Window& window, const Expr& position, const Expr& offset,
                             const Expr& extent);

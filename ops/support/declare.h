@@ -18,12 +18,13 @@ inline constexpr const char* logic = "Comparison and logic";
 inline constexpr const char* casts = "Casts and rounding";
 inline constexpr const char* functions = "Functions";
 inline constexpr const char* lookups = "Lookups and filters";
+inline constexpr const char* windows = "Windows and resampling";
 inline constexpr const char* colour = "Colour";
 inline constexpr const char* shapes = "Shapes";
 inline constexpr const char* reductions = "Reductions";
 inline constexpr const char* ordering = "Counting, scanning and sorting";
-inline constexpr const char* all[] = {arithmetic, logic,  casts,      functions, lookups,
-                                      colour,     shapes, reductions, ordering};
+inline constexpr const char* all[] = {arithmetic, logic,  casts,  functions,  lookups,
+                                      windows,    colour, shapes, reductions, ordering};
 }  // namespace group
 
 // A default is written in the expression language. Without one, a call must give the parameter.
