@@ -33,12 +33,22 @@ std::vector<Index> positions_in(ExprPool& pool, const std::vector<Traits>& trait
   return channels;
 }
 
+// Whether it is a number, or guarded to equal one.
+bool has_one_value(const ExprPool& pool, const Size& size) {
+  return size.is_fixed() || std::ranges::any_of(pool.guards(), [&](ExprId id) {
+           const ExprNode& guard = pool[id];
+           return guard.prim == Prim::eq && guard.args[0] == size.id(*size.pool()) &&
+                  pool[guard.args[1]].prim == Prim::constant;
+         });
+}
+
 // A range that is about as long as the input counts as the typical length of its class. A much
 // longer or shorter one is scaled in coarse steps, so that nearby shapes still plan alike.
 double typical_count_of(const Problem& problem, const Group& group) {
   constexpr double step = 8;
   const auto sample = static_cast<double>(element_count(group.domain).sample());
-  if (is_fixed(group.domain)) return sample;
+  const auto is_settled = [&](const Size& extent) { return has_one_value(problem.pool, extent); };
+  if (std::ranges::all_of(group.domain, is_settled)) return sample;
   const Shape& walked = problem.pool[walked_array(problem.pool, group.roots[0])].shape;
   const double channels =
       sample > 0 ? static_cast<double>(element_count(walked).sample()) / sample : 1;

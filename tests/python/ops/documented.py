@@ -10,7 +10,7 @@ PAGE = ROOT / "docs" / "ops.md"
 def signatures():
     """Each op's parameters, as "name" or "name=default"."""
     calls = re.findall(r"^(?:\| )?`(\w+)\((.*?)\)`", PAGE.read_text(), re.MULTILINE)
-    return {name: parameters.split(", ") for name, parameters in calls}
+    return {name: re.split(r", (?![^[]*\])", parameters) for name, parameters in calls}
 
 
 def op_names():

@@ -2,6 +2,7 @@ import subprocess
 
 import colour_model
 import numpy as np
+import resampling_model
 from documented import PAGE, ROOT, signatures
 from harness import compute
 from numpy_model import OPS, evaluate
@@ -15,6 +16,7 @@ VALUES = {
     "e": np.array([0, 0.3, 0.5, 1]),
     "m": RANDOM.random((3, 3)),
     "cube": RANDOM.random((2, 2, 2, 3)),
+    "bytes": np.uint8([1, 250, 37]),
 }
 # What to give each parameter that has no default, by its name; and the ops that need others.
 USUAL = {"x": "a", "y": "b", "z": "a", "condition": "a > 0.5", "arrays": "[a, b]", "q": "0.3"}
@@ -26,6 +28,13 @@ ON_INTEGERS = (
 OWN = {name: {"x": "k", "y": "n"} for name in ON_INTEGERS.split()}
 OWN |= {"acosh": {"x": "b"}, "arccosh": {"x": "b"}, "dot": {"y": "m"}, "lut3d": {"table": "cube"}}
 OWN |= {"piecewise_poly": {"coefficients": "m"}, "subscript": {"key": "[1, 2]"}}
+# OpenCV is exact in f64 where the coordinates are simple.
+OWN |= {"resize": {"size": "[8, 6]"}, "remap": {"map_x": "floor(a * 8) / 4", "map_y": "rint(b)"}}
+OWN |= {"warp_affine": {"matrix": "[[2, 0, 1], [0, 1, -0.5]]", "size": "[5, 4]"}}
+OWN |= {"warp_perspective": {"matrix": "[[2, 0, 1], [0, 1, -1], [0, 0, 2]]", "size": "[5, 4]"}}
+OWN |= {"unpack_mipi": {"x": "bytes", "bits": "12"}, "rgb_to_nv12": {"x": "cube * 255"}}
+OWN |= {"nv12_to_rgb": {"y": "a * 255", "uv": "cube[..., 0] * 255"}}
+RESULTS = {"rgb_to_nv12": ".uv"}
 
 
 def piecewise_poly(x, breaks, coefficients):
@@ -34,6 +43,7 @@ def piecewise_poly(x, breaks, coefficients):
 
 
 REFERENCES = vars(np) | vars(colour_model) | OPS
+REFERENCES |= vars(resampling_model)
 REFERENCES |= {"affine": lambda x: x, "fma": lambda x, y, z: x * y + z}
 REFERENCES |= {"piecewise_poly": piecewise_poly, "subscript": lambda x, key: x[tuple(key)]}
 
@@ -52,7 +62,8 @@ def test_each_op_called_as_documented_agrees_with_an_independent_one(device):
         given = USUAL | OWN.get(name, {})
         by_name = [each if "=" in each else f"{each}={given[each]}" for each in parameters]
         required = [given[each] for each in parameters if "=" not in each]
-        calls[f"{name}({', '.join(by_name)})"] = f"{name}({', '.join(required)})"
+        result = RESULTS.get(name, "")
+        calls[f"{name}({', '.join(by_name)}){result}"] = f"{name}({', '.join(required)}){result}"
     assert len(calls) > 150
     for call, actual in zip(calls, compute(device, list(calls), **VALUES), strict=True):
         expected = evaluate(calls[call], REFERENCES | VALUES)

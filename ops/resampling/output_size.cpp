@@ -1,0 +1,65 @@
+#include "ops/resampling/output_size.h"
+
+#include "core/graph/op_argument.h"
+#include "ops/support/declare.h"
+
+namespace perch::ops {
+namespace {
+
+std::vector<Expr> listed_extents(const Call& call) {
+  if (call.argument("size").kind == Argument::Kind::list) return call.arrays("size");
+  const Expr given = call["size"];
+  if (given.rank() != 1 || given.shape()[0].sample() > std::int64_t{max_rank}) return {given};
+  std::vector<Expr> extents;
+  for (std::int64_t at = 0; at < fix(given.shape()[0]); ++at) extents.push_back(pick(given, 0, at));
+  return extents;
+}
+
+Size extent_from(const Call& call, const Expr& given) {
+  if (given.rank() > 0 || !is_integer(given.type())) {
+    call.refuse("size", fmt::format("must list integers, not {}", describe(argument_of(given))),
+                "// divides integers, and i64(...) rounds a float down.");
+  }
+  std::optional<Size> extent = as_size(call, given);
+  if (!extent) extent = call.known_integer(given);
+  if (!extent || is_late(*extent)) {
+    call.refuse("size", "must be known before the run",
+                "use numbers, uniforms or size(x, axis), but not both of the last in one extent.");
+  }
+  if (less(*extent, 1)) {
+    call.refuse("size", fmt::format("must be at least 1, not {}", extent->sample()));
+  }
+  return *extent;
+}
+
+}  // namespace
+
+Shape output_size(const Call& call, std::size_t count) {
+  const std::vector<Expr> extents = listed_extents(call);
+  Shape size;
+  size.reserve(extents.size());
+  for (const Expr& given : extents) size.push_back(extent_from(call, given));
+  if (size.size() != count) {
+    call.refuse("size",
+                fmt::format("must have one extent for each axis, which is {}, but it has {}", count,
+                            size.size()),
+                "an image's size is [height, width].");
+  }
+  return size;
+}
+
+Shape resampled_shape(const Expr& x, const Axes& axes, const Shape& size) {
+  Shape shape = x.shape();
+  for (std::size_t at = 0; at < axes.size(); ++at) {
+    if (is_late(shape[axes[at]])) fail("the length of \"x\" must be known before the run");
+    if (is_empty(shape[axes[at]])) {
+      fail_shape(fmt::format("an array of shape {} has nothing to resample along axis {}",
+                             sample_of(x.shape()), axes[at]));
+    }
+    shape[axes[at]] = size[at];
+  }
+  require_countable(shape);
+  return shape;
+}
+
+}  // namespace perch::ops
