@@ -29,6 +29,8 @@ class Elaborator {
                    }),
         values_(index_.definitions().size()) {
     for (const Output& output : graph.outputs) outputs_.insert(output.name);
+    evaluator_.set_parameter_data(
+        [&graph](std::size_t index) { return graph.parameters[index].value.view().data; });
   }
 
   void run(TypedGraph& typed) {
@@ -40,6 +42,7 @@ class Elaborator {
     });
     build_if([](const Definition& definition) { return definition.live; });
     typed.frozen.assign(evaluator_.frozen().begin(), evaluator_.frozen().end());
+    typed.value_guards = evaluator_.value_guards();
 
     // The rest is built for its errors alone: it must not narrow the runs that the plan serves.
     const std::size_t guards = pool_.guards().size();

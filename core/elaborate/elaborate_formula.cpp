@@ -205,4 +205,18 @@ std::optional<std::int64_t> FormulaEvaluator::known_integer(const Expr& value) {
   return value.type() == Type::u64 && known < 0 ? std::numeric_limits<std::int64_t>::max() : known;
 }
 
+std::optional<std::int64_t> FormulaEvaluator::current_integer(const Expr& value) {
+  if (const std::optional<std::int64_t> known = known_integer(value)) return known;
+  if (value.rank() > 0 || is_float(value.type()) || !parameter_data_) return std::nullopt;
+  std::optional<ValueGuard> guard = guard_value(pool_, value.id(), parameter_data_);
+  if (!guard) return std::nullopt;
+  if (pool_.serves_any_shape()) {
+    require(
+        equal(cast(value, Type::i64), guard->planned),
+        fmt::format("a size that follows from uniforms must stay {}, which this code was made for",
+                    guard->planned));
+  }
+  return value_guards_.emplace_back(std::move(*guard)).planned;
+}
+
 }  // namespace perch

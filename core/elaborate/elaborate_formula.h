@@ -9,6 +9,7 @@
 #include "core/elaborate/rounded_tables.h"
 #include "core/graph/graph.h"
 #include "core/graph/op_argument.h"
+#include "core/ir/value_guard.h"
 
 namespace perch {
 
@@ -35,6 +36,12 @@ class FormulaEvaluator {
   // The parameters that an answer of `known_integer` rested on.
   [[nodiscard]] const std::set<std::size_t>& frozen() const { return frozen_; }
 
+  // Lets `current_integer` see the values of all parameters.
+  void set_parameter_data(ParameterData data) { parameter_data_ = std::move(data); }
+  [[nodiscard]] std::optional<std::int64_t> current_integer(const Expr& value);
+  // What its answers rested on.
+  [[nodiscard]] const std::vector<ValueGuard>& value_guards() const { return value_guards_; }
+
  private:
   struct Revealed {
     std::size_t parameter;
@@ -53,6 +60,8 @@ class FormulaEvaluator {
   std::map<std::string_view, Argument> default_arguments_;
   std::unordered_map<ExprId, Revealed> revealed_;
   std::set<std::size_t> frozen_;
+  ParameterData parameter_data_;
+  std::vector<ValueGuard> value_guards_;
   Warnings warnings_;
   RoundedTables rounded_tables_{warnings_};
 };

@@ -45,6 +45,10 @@ std::optional<std::int64_t> EvaluatedCall::known_integer(const Expr& value) cons
   return evaluator_.known_integer(value);
 }
 
+std::optional<std::int64_t> EvaluatedCall::current_integer(const Expr& value) const {
+  return evaluator_.current_integer(value);
+}
+
 void EvaluatedCall::warn(std::string_view name, std::string message) const {
   evaluator_.warnings().add(span_of(name), std::move(message));
 }

@@ -16,6 +16,7 @@ class EvaluatedCall final : public Call {
   [[nodiscard]] ExprPool& pool() const override;
   [[nodiscard]] const Argument& argument(std::string_view name) const override;
   [[nodiscard]] std::optional<std::int64_t> known_integer(const Expr& value) const override;
+  [[nodiscard]] std::optional<std::int64_t> current_integer(const Expr& value) const override;
   void warn(std::string_view name, std::string message) const override;
   [[nodiscard]] bool is_positional(std::string_view name) const override;
 

@@ -75,6 +75,9 @@ class Call {
   // The value of an integer or bool scalar that is known when planning: one made of literals and
   // of uniforms that never change. Nothing for any other expression.
   [[nodiscard]] virtual std::optional<std::int64_t> known_integer(const Expr& value) const = 0;
+  // The same, and also for a formula of uniforms that do change. The plan then holds while that
+  // gives this value, and another is made when it does not.
+  [[nodiscard]] virtual std::optional<std::int64_t> current_integer(const Expr& value) const = 0;
   // Throws `parameter "name" of "op" <complaint>`, at the argument's place.
   [[noreturn]] void refuse(std::string_view name, std::string_view complaint,
                            std::string help = {}) const;

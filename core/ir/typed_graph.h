@@ -7,6 +7,7 @@
 #include "core/base/placement.h"
 #include "core/base/source.h"
 #include "core/ir/expr.h"
+#include "core/ir/value_guard.h"
 #include "perch/array.hpp"
 
 namespace perch {
@@ -54,6 +55,7 @@ struct TypedGraph {
   std::vector<std::size_t> frozen;    // parameters whose values were read to build the expressions
   std::vector<std::string> notes;     // the shapes that were assumed
   std::vector<std::string> warnings;  // each with its place
+  std::vector<ValueGuard> value_guards{};
 };
 
 }  // namespace perch

@@ -25,7 +25,8 @@ SizeClass size_class_among(std::span<const View> inputs) {
   return size_class_of(longest);
 }
 
-Plan plan_for(const SharedState& shared, const Graph& graph, const RunArrays& arrays) {
+Plan plan_for(const SharedState& shared, const Graph& graph, const RunArrays& arrays,
+              std::vector<ValueGuard>& value_guards) {
   PlanRequest request = shared.request;
   std::vector<std::optional<Dims>> shapes;
   for (const View& input : arrays.ports.first(arrays.inputs.size())) {
@@ -33,7 +34,9 @@ Plan plan_for(const SharedState& shared, const Graph& graph, const RunArrays& ar
   }
   for (const View& port : arrays.ports) request.strides.push_back(port.strides);
   request.strides.resize(graph.inputs.size() + graph.outputs.size());
-  return make_plan(elaborate(graph, shapes, request.passes.share), shared.device.target(), request);
+  const TypedGraph typed = elaborate(graph, shapes, request.passes.share);
+  value_guards = typed.value_guards;
+  return make_plan(typed, shared.device.target(), request);
 }
 
 }  // namespace
@@ -79,12 +82,18 @@ bool same_value(const Parameter& planned, const Parameter& now) {
   return old.data == data || std::memcmp(old.data, data, old.size() * size_of(old.type)) == 0;
 }
 
+bool all_hold(const std::vector<ValueGuard>& guards, const ParameterSet& parameters,
+              const std::vector<std::size_t>& slots) {
+  return all_hold(guards,
+                  [&](std::size_t index) { return parameters[slots[index]].value.view().data; });
+}
+
 CachedPlan::CachedPlan(const SharedState& shared, const ParameterSet& parameters,
                        const RunArrays& arrays)
     : inputs_(arrays.inputs.begin(), arrays.inputs.end()),
       ports_(arrays.ports.begin(), arrays.ports.end()),
       graph_(graph_for(shared, parameters, arrays, slots_)),
-      plan_(plan_for(shared, graph_, arrays)) {
+      plan_(plan_for(shared, graph_, arrays, value_guards_)) {
   for (std::size_t slot = 0; slot < parameters.size(); ++slot) {
     present_.push_back(parameters.present(slot));
   }
@@ -120,6 +129,7 @@ bool CachedPlan::fits_shapes_of(const ParameterSet& parameters) const {
 }
 
 bool CachedPlan::fits_values_of(const ParameterSet& parameters) const {
+  if (!fits_sizes_of(parameters)) return false;
   return std::all_of(plan_.frozen.begin(), plan_.frozen.end(), [&](std::size_t index) {
     return same_value(graph_.parameters[index], parameters[slots_[index]]);
   });

@@ -2,6 +2,7 @@
 #include <span>
 #include <vector>
 
+#include "core/ir/value_guard.h"
 #include "planner/plan/plan.h"
 #include "runtime/engine/parameter_set.h"
 
@@ -27,6 +28,10 @@ struct RunArrays {
 // Whether two states of a parameter hold the same bits, given that they have one shape.
 [[nodiscard]] bool same_value(const Parameter& planned, const Parameter& now);
 
+// Whether the guards hold for `parameters`. `slots` has the slot of each parameter that they read.
+[[nodiscard]] bool all_hold(const std::vector<ValueGuard>& guards, const ParameterSet& parameters,
+                            const std::vector<std::size_t>& slots);
+
 // A plan for runs, with all that it was made for. None of the questions allocates.
 class CachedPlan {
  public:
@@ -41,7 +46,11 @@ class CachedPlan {
   // Whether inputs, types, ranks, density and size class agree. The guards are the caller's.
   [[nodiscard]] bool fits(const RunArrays& arrays) const;
   [[nodiscard]] bool fits_shapes_of(const ParameterSet& parameters) const;
-  // Whether the frozen values agree, given that the shapes do.
+  // Whether the sizes that follow from uniforms agree, given that the shapes do.
+  [[nodiscard]] bool fits_sizes_of(const ParameterSet& parameters) const {
+    return all_hold(value_guards_, parameters, slots_);
+  }
+  // Whether those and the frozen values agree.
   [[nodiscard]] bool fits_values_of(const ParameterSet& parameters) const;
 
  private:
@@ -50,6 +59,7 @@ class CachedPlan {
   std::vector<bool> present_;
   std::vector<std::size_t> slots_;
   Graph graph_;
+  std::vector<ValueGuard> value_guards_;
   Plan plan_;
 };
 

@@ -14,6 +14,7 @@ bool CachedRunner::accept(const ParameterSet& parameters) {
   if (parameters.version() == values_version_) return true;
   const bool new_layout = parameters.layout_version() != layout_version_;
   if (new_layout && !cached_.fits_shapes_of(parameters)) return false;
+  if (!cached_.fits_sizes_of(parameters)) return false;
 
   const std::vector<std::size_t>& slots = cached_.slots();
   const Stamp stamp(0, plan()->frozen,

@@ -1,4 +1,5 @@
 #include "runtime/streaming/host_runs.h"
+#include "planner/chunks/cut_graph.h"
 
 #include <algorithm>
 #include <cstring>
@@ -175,7 +176,9 @@ class HostRuns::State {
   };
 
   [[nodiscard]] bool keeps_frozen_values() const {
-    return !chunked || std::ranges::all_of(chunked->chunks().frozen, [&](std::size_t index) {
+    if (!chunked) return true;
+    if (!all_hold(chunked->chunks().graph->typed->value_guards, parameters_, slots_)) return false;
+    return std::ranges::all_of(chunked->chunks().frozen, [&](std::size_t index) {
       return same_value(graph_.parameters[index], parameters_[slots_[index]]);
     });
   }
