@@ -19,6 +19,18 @@ bool may_pass_end(const Window& window) {
   return !spans_extent(window) || !window.high.is_fixed() || window.high.sample() > 0;
 }
 
+// Whether no index lies so far out that it would pass the other end on its way back; guarded.
+bool turns_once(const Window& window) {
+  ExprPool& pool = window.extent.pool();
+  const Size extent(pool, window.extent.id());
+  const Size& positions = window.position.shape()[window.position.node().immediate];
+  const bool has_bounds = spans_extent(window) || window.offset.node().is_size_formula();
+  if (!has_bounds || window.step < 0) return false;
+  const Size past_end = (positions - 1) * window.step + window.high - (extent - 1);
+  const Size room = extent - maximum(window.low * -1, past_end);
+  return may_specialize(room) && less(0, room);
+}
+
 // Rises and falls again within each period.
 Expr folded(const Expr& index, const Expr& period, const Expr& last) {
   const Expr phase = index % period;
@@ -80,9 +92,20 @@ Expr within(const Expr& index, const Expr& extent, Border border) {
 
 Expr index_of(const Window& window, const Expr& position, const Expr& offset, const Expr& extent) {
   Expr index = position * window.step + offset;
-  if (window.border != Border::nearest) return within(index, extent, window.border);
-  if (may_pass_start(window)) index = maximum(index, 0);
-  return may_pass_end(window) ? minimum(index, maximum(extent - 1, 0)) : index;
+  if (window.border == Border::inside) return index;
+  if (window.border == Border::nearest) {
+    if (may_pass_start(window)) index = maximum(index, 0);
+    return may_pass_end(window) ? minimum(index, maximum(extent - 1, 0)) : index;
+  }
+  // What follows needs no division.
+  if (!turns_once(window)) return within(index, extent, window.border);
+  if (window.border == Border::wrap) {
+    if (may_pass_start(window)) index = where(index < 0, index + extent, index);
+    return may_pass_end(window) ? where(index < extent, index, index - extent) : index;
+  }
+  const std::int64_t repeats = window.border == Border::reflect ? 1 : 0;
+  if (may_pass_start(window)) index = maximum(index, -repeats - index);
+  return may_pass_end(window) ? minimum(index, (2 * extent - (2 - repeats)) - index) : index;
 }
 
 }  // namespace perch

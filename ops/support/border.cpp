@@ -6,22 +6,22 @@
 namespace perch::ops {
 namespace {
 
-constexpr std::pair<std::string_view, Border> modes[] = {
+constexpr std::pair<std::string_view, Border> border_names[] = {
     {"reflect", Border::reflect}, {"mirror", Border::mirror},    {"nearest", Border::nearest},
     {"wrap", Border::wrap},       {"constant", Border::nearest},
 };
 
 // SciPy's other names for the same modes.
-constexpr std::pair<std::string_view, std::string_view> synonyms[] = {
+constexpr std::pair<std::string_view, std::string_view> border_synonyms[] = {
     {"grid-mirror", "reflect"}, {"grid-wrap", "wrap"}, {"grid-constant", "constant"}};
 
 BorderMode mode_named(const Call& call, const Argument& given) {
   std::string name = lower_case(given.text);
-  for (const auto& [other, usual] : synonyms) {
+  for (const auto& [other, usual] : border_synonyms) {
     if (name == other) name = usual;
   }
   std::vector<std::string> names;
-  for (const auto& [known, border] : modes) {
+  for (const auto& [known, border] : border_names) {
     names.emplace_back(known);
     if (given.kind != Argument::Kind::text || name != known) continue;
     if (name != "constant") return {border};
@@ -62,7 +62,7 @@ Positions brought_inside(const Expr& x, const std::vector<Expr>& indices, const 
 
 Expr or_constant(const Expr& read, const Positions& positions, const BorderMode& mode) {
   if (!positions.is_inside) return read;
-  const Expr chosen = where(positions.is_inside, read, cast(mode.cval, read.type()));
+  const Expr chosen = where(positions.is_inside, read, cval_as(mode, read.type()));
   return cast(chosen, read.type());
 }
 
@@ -103,15 +103,27 @@ Expr border_index(const Expr& index, const Size& extent, Border border) {
   return within(cast(index, Type::i64), number(index.pool(), extent), border);
 }
 
-Expr read_at(const Expr& x, const std::vector<Expr>& indices, const BorderMode& mode) {
+Expr cval_as(const BorderMode& mode, Type type) {
+  Expr value = mode.cval;
+  const Type own = value.type();
+  if (is_integer(own) && is_integer(type)) {
+    if (lowest_of(own) < lowest_of(type)) value = maximum(value, lowest_of(type));
+    if (highest_of(own) > highest_of(type)) value = minimum(value, highest_of(type));
+  }
+  return cast(value, type);
+}
+
+Expr read_at(const Expr& x, const std::vector<Expr>& indices, const BorderMode& mode,
+             std::optional<Type> type) {
   const Positions positions = brought_inside(x, indices, mode);
-  return or_constant(gather(x, positions.indices), positions, mode);
+  return or_constant(cast(gather(x, positions.indices), type.value_or(x.type())), positions, mode);
 }
 
 Expr view_at(const Expr& x, const std::vector<Expr>& indices, const Shape& shape,
-             const BorderMode& mode) {
+             const BorderMode& mode, std::optional<Type> type) {
   const Positions positions = brought_inside(x, indices, mode);
-  return or_constant(remap(x, positions.indices, shape), positions, mode);
+  return or_constant(cast(remap(x, positions.indices, shape), type.value_or(x.type())), positions,
+                     mode);
 }
 
 }  // namespace perch::ops

@@ -23,11 +23,15 @@ struct BorderMode {
 // near a position.
 [[nodiscard]] Expr border_index(const Expr& index, const Size& extent, Border border);
 
-// `gather(x, indices)` for signed indices of any value. `cval` is cast to the type of `x`. The
+// The mode's `cval` in `type`, or the nearest value that has.
+[[nodiscard]] Expr cval_as(const BorderMode& mode, Type type);
+
+// `gather(x, indices)` for signed indices of any value, as `type` or else as that of `x`. The
 // caller makes sure that `x` is empty only if the result is.
-[[nodiscard]] Expr read_at(const Expr& x, const std::vector<Expr>& indices, const BorderMode& mode);
+[[nodiscard]] Expr read_at(const Expr& x, const std::vector<Expr>& indices, const BorderMode& mode,
+                           std::optional<Type> type = {});
 // The same for `remap`, which does not store a computed `x` first.
 [[nodiscard]] Expr view_at(const Expr& x, const std::vector<Expr>& indices, const Shape& shape,
-                           const BorderMode& mode);
+                           const BorderMode& mode, std::optional<Type> type = {});
 
 }  // namespace perch::ops

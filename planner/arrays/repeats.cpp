@@ -16,6 +16,8 @@ namespace {
 
 // Of one array's code in one kernel.
 constexpr std::size_t most_copies = 32;
+// Borders keep apart the ways to one neighbour, but only at the edge of a window's tiles.
+constexpr std::size_t most_copies_at_edge = 128;
 // Under the window schedule a thread shares work among this many columns, and among all rows.
 constexpr double shared_columns = 4;
 // The edge of an image shares nothing, and tests each index.
@@ -34,7 +36,7 @@ struct Reads {
   void add(const Reads& other) {
     const bool is_first = positions.empty();
     for (const auto& [position, times] : other.positions) {
-      if (positions.size() > most_copies) break;
+      if (positions.size() > most_copies_at_edge) break;
       positions[position] = std::max(positions[position], times);
     }
     are_shifts = are_shifts && other.are_shifts;
@@ -123,8 +125,9 @@ class RepeatFinder {
     const Costs& costs = *problem_.target.costs;
     const bool shares = reads.are_shifts && times * cost <= costs.window_instructions;
     const double redone = shares ? reads.shared_redone : reads.redone;
+    const bool has_few_shifts = shares && (reads.span(0) + 1) * (reads.span(1) + 1) <= most_copies;
     Timing& timing = timings_[id];
-    if (reads.positions.size() > most_copies) {
+    if (reads.positions.size() > (has_few_shifts ? most_copies_at_edge : most_copies)) {
       timing.keep = Timing::Keep::for_all;
       timing.reason = fmt::format("it is read at more than {} positions", most_copies);
     } else if (redone > costs.redone_work) {
@@ -185,9 +188,12 @@ class RepeatFinder {
     const double share = static_cast<double>(element_count(to).sample()) /
                          std::max(static_cast<double>(element_count(from).sample()), 1.0);
     const double rounds = executions(pool_, id) / std::max(executions(pool_, view.args[0]), 1.0);
+    // Views of several arrays at the same indices lead to the same positions.
+    Word way = view.prim == Prim::reshape ? to_word(id) : 0;
+    for (const ExprId index : std::span(view.args).subspan(1)) way = mixed(way, index);
     std::map<Word, double> moved;
     for (const auto& [position, times] : reads.positions) {
-      moved[is_plain ? position + shift : mixed(position, id)] =
+      moved[is_plain ? position + shift : mixed(position, way)] =
           times * rounds * std::min(share, 1.0);
     }
     reads.positions = std::move(moved);

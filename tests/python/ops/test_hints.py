@@ -50,7 +50,7 @@ def test_another_librarys_function_is_never_taken_for_a_slip(foreign_helps):
     assert len(foreign_helps) > 1000
     guesses = {name: text for name, text in foreign_helps.items() if "did you mean" in text}
     assert guesses.keys() <= {"radian", "round_"}  # these do mean radians and round
-    assert [foreign_helps[name] for name in ("convolve", "pad")] == ["", ""]
+    assert [foreign_helps[name] for name in ("outer", "put")] == ["", ""]
 
 
 def test_each_translation_gives_the_values_of_the_original(foreign_helps):

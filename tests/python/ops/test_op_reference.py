@@ -4,6 +4,7 @@ import colour_model
 import numpy as np
 import resampling_model
 from documented import PAGE, ROOT, signatures
+from filter_model import FILTERS
 from harness import compute
 from numpy_model import OPS, evaluate
 
@@ -35,6 +36,9 @@ OWN |= {"warp_perspective": {"matrix": "[[2, 0, 1], [0, 1, -1], [0, 0, 2]]", "si
 OWN |= {"unpack_mipi": {"x": "bytes", "bits": "12"}, "rgb_to_nv12": {"x": "cube * 255"}}
 OWN |= {"nv12_to_rgb": {"y": "a * 255", "uv": "cube[..., 0] * 255"}}
 RESULTS = {"rgb_to_nv12": ".uv"}
+USUAL |= {"weights": "e", "sigma": "0.8", "pad_width": "1", "shift": "2", "window_shape": "[2, 2]"}
+OWN |= {name: {"weights": "m"} for name in ("correlate_nd", "convolve_nd")}
+OWN |= {name: {"a": "e", "v": "a[0]"} for name in ("correlate", "convolve")}
 
 
 def piecewise_poly(x, breaks, coefficients):
@@ -43,7 +47,7 @@ def piecewise_poly(x, breaks, coefficients):
 
 
 REFERENCES = vars(np) | vars(colour_model) | OPS
-REFERENCES |= vars(resampling_model)
+REFERENCES |= vars(resampling_model) | FILTERS
 REFERENCES |= {"affine": lambda x: x, "fma": lambda x, y, z: x * y + z}
 REFERENCES |= {"piecewise_poly": piecewise_poly, "subscript": lambda x, key: x[tuple(key)]}
 
