@@ -12,12 +12,17 @@ Expr ChunkPositions::count_before(const Expr& row, const CutAxis& along) const {
 }
 
 Expr ChunkPositions::in_whole(const Shape& shape, const CutAxis& along) const {
+  const Expr position = unwrapped(shape, along);
+  return rows_.wraps ? position % along.rate.positions_in(rows_.padded()) : position;
+}
+
+Expr ChunkPositions::unwrapped(const Shape& shape, const CutAxis& along) const {
   return iota(bounds_.first.pool(), shape, along.axis) + start_of(bounds_.first, along);
 }
 
 Expr ChunkPositions::own_part(Expr mask, const Shape& shape, const CutAxis& along) const {
   const auto keep = [&](const Expr& is_own) { mask = mask ? mask & is_own : is_own; };
-  if (has_history_) keep(in_whole(shape, along) >= start_of(bounds_.own, along));
+  if (has_history_) keep(unwrapped(shape, along) >= start_of(bounds_.own, along));
   if (rows_.sliced) {
     keep(iota(bounds_.end.pool(), shape, along.axis) < count_before(bounds_.end, along));
   }

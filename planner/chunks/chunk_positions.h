@@ -23,6 +23,9 @@ class ChunkPositions {
   [[nodiscard]] Expr own_part(Expr mask, const Shape& shape, const CutAxis& along) const;
 
  private:
+  // As `in_whole`, but it runs on past the ends of a ring.
+  [[nodiscard]] Expr unwrapped(const Shape& shape, const CutAxis& along) const;
+
   const Rows& rows_;
   bool has_history_;
   ChunkBounds<Expr> bounds_;

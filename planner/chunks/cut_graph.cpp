@@ -18,11 +18,16 @@ bool is_trimmed(const Cut& cut, std::int64_t rows) {
 
 class Cutter {
  public:
-  explicit Cutter(CutGraph& graph)
-      : rows_(graph.rows), pool_(graph.pool()), cuts_(graph.cuts), sizes_(pool_, graph.request) {}
+  // Halos that wrap around are for a ring of `ring_rows`.
+  Cutter(CutGraph& graph, const Rows& rows, std::int64_t ring_rows)
+      : rows_(rows),
+        ring_rows_(ring_rows),
+        pool_(graph.pool()),
+        cuts_(graph.cuts),
+        sizes_(pool_, graph.request) {}
 
   void run() {
-    cuts_.resize(pool_.count());
+    cuts_.assign(pool_.count(), {});
     for (ExprId id{}; id < pool_.count(); ++id) classify(id);
   }
 
@@ -138,24 +143,38 @@ class Cutter {
     if (source.axis == uncut) return true;
     const std::optional<Reach> reach = footprint(pool_, node, 0)[source.axis];
     if (!reach || static_cast<int>(reach->axis) != cut.axis ||
-        cut.rate.times(reach->step) != source.rate ||
-        cut.extent - 1 > (source.extent - 1) / reach->step) {
+        cut.rate.times(reach->step) != source.rate) {
       return false;
     }
     const std::optional<std::int64_t> low = distance(reach->low);
     const std::optional<std::int64_t> high = distance(reach->high);
     if (!low || !high || *low >= source.extent) return false;
-    cut.history = source.rate.rows_for(std::clamp<std::int64_t>(-*low, 0, source.extent));
-    cut.ahead =
-        source.rate.rows_for(std::clamp<std::int64_t>(*high + 1 - reach->step, 0, source.extent));
+    std::int64_t before = std::max<std::int64_t>(-*low, 0);
+    std::int64_t after = std::max<std::int64_t>(*high + 1 - reach->step, 0);
 
     // A chunk has its own border, so it needs only the window's offset.
     ExprId& row = cut.needs[source.axis + 1];
-    if (pool_[row].prim == Prim::window) {
-      const Window window = parts_of_window(pool_, pool_[row]);
-      if (window.border != Border::inside && window.border != Border::nearest) return false;
-      row = window.offset.id();
+    const bool is_window = pool_[row].prim == Prim::window;
+    if (is_window) row = parts_of_window(pool_, pool_[row]).offset.id();
+    const std::int64_t past_end = (cut.extent - 1) * reach->step - (source.extent - 1);
+    if (past_end > 0) {
+      // The footprint does not speak for these positions, unless all have the same offsets.
+      if (!is_window || !pool_[row].shape.empty()) return false;
+      before = std::max(before, 2 * past_end + std::max<std::int64_t>(*high, 0));
     }
+    cut.wraps = reach->wraps;
+    if (cut.wraps) {
+      if (rows_.open_ended || std::max({-*low, past_end + *high}) > source.extent) return false;
+      // The way round the ring also leads over the rows that the source lacks.
+      const std::int64_t gap = source.rate.positions_in(ring_rows_) - source.extent;
+      before += *low < 0 ? gap : 0;
+      after += past_end + *high > 0 ? gap : 0;
+    } else if (past_end <= 0) {
+      before = std::min(before, source.extent);
+      after = std::min(after, source.extent);
+    }
+    cut.history = source.rate.rows_for(before);
+    cut.ahead = source.rate.rows_for(after);
     return cut.ahead == 0 || !rows_.open_ended;
   }
 
@@ -167,6 +186,7 @@ class Cutter {
   }
 
   const Rows& rows_;
+  std::int64_t ring_rows_;
   ExprPool& pool_;
   std::vector<Cut>& cuts_;
   RowSizes sizes_;
@@ -195,7 +215,7 @@ CutGraph cut_graph(std::shared_ptr<const TypedGraph> typed, CutRequest request) 
   const Size& extent = typed->inputs[request.inputs[0]].expr.shape()[request.axis];
   const Rows all{static_cast<int>(request.axis), extent.sample(), request.open_ended};
   CutGraph graph{std::move(typed), std::move(request), all};
-  Cutter(graph).run();
+  Cutter(graph, all, all.count).run();
 
   std::vector<ExprId> roots;
   for (const TypedOutput& output : graph.typed->outputs) {
@@ -212,7 +232,8 @@ CutGraph cut_graph(std::shared_ptr<const TypedGraph> typed, CutRequest request) 
     const Cut& cut = graph.of(id);
     if (cut.axis == uncut) continue;
     graph.passes = std::max(graph.passes, cut.pass + 1);
-    rows.sliced = rows.sliced || cut.ahead > 0 || is_trimmed(cut, rows.count);
+    rows.wraps = rows.wraps || cut.wraps;
+    rows.sliced = rows.sliced || cut.wraps || cut.ahead > 0 || is_trimmed(cut, rows.count);
     const std::int64_t factor = cut.rate.rows / std::gcd(rows.granule, cut.rate.rows);
     if (factor == 1 || factor <= (rows.count - 1) / rows.granule) {
       rows.granule *= factor;
@@ -222,9 +243,12 @@ CutGraph cut_graph(std::shared_ptr<const TypedGraph> typed, CutRequest request) 
   }
   for (const ExprId id : needed) {
     const Cut& cut = graph.of(id);
-    const bool outlasts_rows = cut.rate.rows_for(cut.extent) > rows.padded();
-    if (outlasts_rows && !graph.obstacle) graph.obstacle = graph.node_of(id);
+    const std::int64_t own_rows = cut.rate.rows_for(cut.extent);
+    if (own_rows > rows.padded()) rows.count = own_rows;
+    // A running sum of the rows from the far end would need its total first.
+    if (rows.wraps && cut.carried && !graph.obstacle) graph.obstacle = graph.node_of(id);
   }
+  if (rows.wraps && rows.padded() > all.count) Cutter(graph, all, rows.padded()).run();
   return graph;
 }
 

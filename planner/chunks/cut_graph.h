@@ -19,6 +19,7 @@ struct Cut : CutAxis {
   bool merged = false;        // a reduction over the rows: each chunk gives a partial
   bool collected = false;     // merged by joining the partials, as a `compress` along the rows is
   bool carried = false;       // a running sum along the rows
+  bool wraps = false;         // a view that reads past one end at the other
   ExprId obstacle = no_expr;  // what it depends on that needs all rows at once
   std::vector<ExprId> needs;
 };

@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/ir/window.h"
+#include "planner/chunks/chunk_window.h"
 #include "planner/chunks/cut_graph.h"
 #include "planner/chunks/partials.h"
 
@@ -165,28 +166,18 @@ class PassBuilder {
     return {pool_, pool_.add(std::move(node))};
   }
 
-  // Rows that reach past either end of the chunk come out wrong, but those are not its own.
   [[nodiscard]] Expr near_row(ExprId view, const Shape& shape) const {
     const ExprId source = whole_[view].args[0];
-    const Expr row = iota(pool_, shape, cut(view).axis);
     const ExprNode& index = whole_[whole_[view].args[cut(source).axis + 1]];
+    const Expr row = iota(pool_, shape, cut(view).axis);
     if (index.prim == Prim::iota) return row;
     Window window = parts_of_window(whole_, index);
     window.position = row;
     window.offset = made_.at(window.offset.id());
     window.low = window.low.sample();
     window.high = window.high.sample();
-    // With a step, even an offset within it can pass the array's end, into a chunk's padding.
-    const bool may_pass_end =
-        window.high.sample() >= window.step ||
-        (cut(view).extent - 1) * window.step + window.high.sample() >= cut(source).extent;
-    const bool is_fixed = window.offset.node().prim == Prim::constant;
-    window.border =
-        is_fixed && !may_pass_end && window.low.sample() >= 0 ? Border::inside : Border::nearest;
-    window.extent = may_pass_end
-                        ? positions_.count_before(positions_.bounds().first + rows_, cut(source))
-                        : number(pool_, shape_of(source)[cut(source).axis]);
-    return make_window(window);
+    window.extent = cast(number(pool_, shape_of(source)[cut(source).axis]), Type::i64);
+    return window_in_chunk(window, chunks_.rows, positions_, cut(view), cut(source), rows_);
   }
 
   Expr partial_of(const Merge& merge) {

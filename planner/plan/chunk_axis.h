@@ -53,11 +53,12 @@ struct RowRange {
 
 // All the rows of a run.
 struct Rows {
-  int axis = uncut;  // of the inputs that were asked to be cut
-  std::int64_t count = 0;
+  int axis = uncut;          // of the inputs that were asked to be cut
+  std::int64_t count = 0;    // more than the inputs have, if a node pads them
   bool open_ended = false;   // they come from a pipe, and `count` is `unknown_rows`
   std::int64_t granule = 1;  // chunks start at multiples of this
   bool sliced = false;       // a node reads ahead, or an axis ends before its last row does
+  bool wraps = false;        // the rows form a ring: those before the first are the last ones
 
   // The last chunk is filled up to this row.
   [[nodiscard]] std::int64_t padded() const { return whole_multiple(count, granule); }

@@ -98,7 +98,8 @@ struct ChunkPlan {
   [[nodiscard]] std::size_t parameter_count() const { return bounds.next + 1; }
   // The most rows that a chunk holds in `pass`, with its halo.
   [[nodiscard]] std::int64_t rows_held(const ChunkPass& pass) const {
-    return std::min(pass.history + chunk_rows + pass.ahead, rows.padded());
+    const std::int64_t held = pass.history + chunk_rows + pass.ahead;
+    return rows.wraps ? held : std::min(held, rows.padded());
   }
 };
 

@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "runtime/ports/overlap.h"
 #include "runtime/streaming/chunked_run.h"
+#include "runtime/streaming/rank_halo.h"
 #include "runtime/streaming/ranks.h"
 #include "runtime/streaming/run_planning.h"
 #include "runtime/streaming/spare_memory.h"
@@ -66,29 +67,17 @@ RowRange join_ranks(const Ranks& ranks, const Graph& graph, std::vector<Dims>& s
   return own;
 }
 
-// A rank's rows, after the `history` rows before them, which other ranks hold.
-ElementReader with_history(const Ranks& ranks, const View& array, RowRange own,
-                           std::int64_t history) {
-  const std::int64_t row = row_elements(array.shape);
-  const auto element = static_cast<std::int64_t>(size_of(array.type));
-  const std::int64_t origin = own.begin * row;
-  const ElementReader mine = reader_of(array, origin);
-  const std::int64_t last = std::min(history, own.end - own.begin) * row;
-  std::string tail(last * element, '\0');
-  mine.read(own.end * row - last, last, tail.data());
-  const std::vector<std::string> tails = gather(ranks, tail);
-  const std::string before = join(std::span(tails).first(ranks.rank), "");
-  return {[=](std::int64_t first, std::int64_t count, void* into) {
-    const std::int64_t early = std::max<std::int64_t>(origin - first, 0);
-    before.copy(static_cast<char*>(into), early * element, before.size() - early * element);
-    mine.read(first + early, count - early, static_cast<char*>(into) + early * element);
-    return count;
-  }};
-}
-
 // Why ranks that each hold their own rows, this one from `first_row` on, cannot run these chunks.
 std::string why_ranks_cannot(const ChunkPlan& chunks, std::int64_t first_row) {
-  if (chunks.rows.sliced) return "a slice or a lookup reaches into the rows of other ranks";
+  // A rank's part of each output has the shape that its own rows give.
+  const auto is_uneven = [&](const CutPort& port) {
+    return port.is_cut() && port.cut.extent != port.cut.rate.positions_in(chunks.rows.count);
+  };
+  if (chunks.rows.count % chunks.rows.granule != 0 ||
+      std::ranges::any_of(chunks.inputs, is_uneven) ||
+      std::ranges::any_of(chunks.outputs, is_uneven)) {
+    return "a slice or padding reaches into the rows of other ranks";
+  }
   if (first_row % chunks.rows.granule != 0) {
     return fmt::format("a reshape needs each rank's rows in multiples of {}", chunks.rows.granule);
   }
@@ -103,10 +92,14 @@ std::string why_ranks_cannot(const ChunkPlan& chunks, std::int64_t first_row) {
 void connect_arrays(const ChunkPlan& chunks, std::span<const View> inputs,
                     std::span<const View> outputs, RunIo& io) {
   std::int64_t history = 0;
-  for (const ChunkPass& pass : chunks.passes) history = std::max(history, pass.history);
+  std::int64_t ahead = 0;
+  for (const ChunkPass& pass : chunks.passes) {
+    history = std::max(history, pass.history);
+    ahead = std::max(ahead, pass.ahead);
+  }
   for (const View& input : inputs) {
     const bool is_shared = io.ranks.count > 1 && chunks.inputs[io.readers.size()].is_cut();
-    io.readers.push_back(is_shared ? with_history(io.ranks, input, io.rows, history)
+    io.readers.push_back(is_shared ? reader_with_halo(io.ranks, input, io.rows, history, ahead)
                                    : reader_of(input));
   }
   for (const View& output : outputs) {

@@ -17,8 +17,8 @@ std::optional<Reach> reach_of_index(ExprPool& pool, const ExprNode& index, const
   if (index.prim != Prim::window) return std::nullopt;
   const Window window = parts_of_window(pool, index);
   std::optional<Reach> reach = reach_of_index(pool, window.position.node(), shape);
-  if (!reach || window.border == Border::wrap) return std::nullopt;
-  *reach = {reach->axis, window.step, window.low, window.high};
+  if (!reach) return std::nullopt;
+  *reach = {reach->axis, window.step, window.low, window.high, window.border == Border::wrap};
   if (window.border == Border::reflect || window.border == Border::mirror) {
     // What passes an end comes back, as far to the other side.
     reach->high = maximum(window.high, window.low * -1);

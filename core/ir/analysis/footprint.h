@@ -14,6 +14,7 @@ struct Reach {
   std::int64_t step = 1;
   Size low{};
   Size high{};
+  bool wraps = false;  // what passes one end is read at the other
 };
 
 // One for each axis of the operand. Nothing for an axis that is read anywhere, or all along.

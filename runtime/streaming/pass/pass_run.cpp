@@ -14,7 +14,7 @@ namespace perch::streaming {
 namespace {
 
 // It holds the rows [first, last), of which [own, end) are its own. The others are history, rows
-// ahead, or padding past the end of the input.
+// ahead, or padding past the end of the input. In a ring, they may lie past either end.
 struct Chunk {
   std::int64_t first, own, end, last;
   std::vector<Dims> kept;  // the shape of each collected part
@@ -58,16 +58,15 @@ class PassRun {
     const ChunkBuffer& buffer = buffers_[worker];
     Chunk chunk{};
     chunk.own = context_.rows.begin + index * chunks_.chunk_rows;
-    chunk.first = std::max<std::int64_t>(chunk.own - pass_.history, 0);
+    const Rows& rows = chunks_.rows;
+    chunk.first = chunk.own - (rows.wraps ? pass_.history : std::min(pass_.history, chunk.own));
     const bool goes_on = workers_.in_turn(Workers::reading, index, [&] {
       chunk.end = std::min(chunk.own + chunks_.chunk_rows, context_.rows.end);
       if (chunk.own < chunk.end) read_pipes(chunk, buffer);
     });
     if (!goes_on || chunk.own >= chunk.end) return false;
-    chunk.last = chunks_.rows.sliced
-                     ? std::min(whole_multiple(chunk.end + pass_.ahead, chunks_.rows.granule),
-                                chunks_.rows.padded())
-                     : chunk.end;
+    chunk.last = rows.sliced ? whole_multiple(chunk.end + pass_.ahead, rows.granule) : chunk.end;
+    if (rows.sliced && !rows.wraps) chunk.last = std::min(chunk.last, rows.padded());
     for (const Slot& slot : layout_.inputs) load(slot, chunk, buffer);
 
     // One runner uses all of the CPU's cores, and a running sum waits for the chunk before.
@@ -97,19 +96,34 @@ class PassRun {
     }
   }
 
+  // Reads the rows that the input has, and clears the others.
+  void read_rows(const Slot& slot, const Chunk& chunk, std::int64_t outer, std::byte* into) const {
+    const std::int64_t ring = chunks_.rows.padded();
+    for (std::int64_t row = chunk.first; row < chunk.last;) {
+      const std::int64_t from = (row % ring + ring) % ring;
+      const std::int64_t count = std::min(chunk.last - row, ring - from);
+      const std::int64_t present = std::clamp<std::int64_t>(slot.cut.extent - from, 0, count);
+      if (present > 0) {
+        slot.reader->read((outer * slot.cut.extent + from) * slot.inner, present * slot.inner,
+                          into);
+      }
+      std::memset(into + slot.bytes(present), 0, slot.bytes(count - present));
+      into += slot.bytes(count);
+      row += count;
+    }
+  }
+
   void load(const Slot& slot, const Chunk& chunk, const ChunkBuffer& buffer) const {
     const std::int64_t held = chunk.last - chunk.first;
-    const std::int64_t rows = position(slot, chunk.last) - chunk.first;
+    const bool is_direct = slot.pinned && chunk.first >= 0 && chunk.last <= slot.cut.extent;
     std::byte* const start = buffer.host.get() + slot.offset;
-    for (std::int64_t at = 0; at < slot.outer && !slot.reader->in_order && !slot.pinned; ++at) {
-      std::byte* const into = start + at * slot.bytes(held);
-      slot.reader->read((at * slot.cut.extent + chunk.first) * slot.inner, rows * slot.inner, into);
-      std::memset(into + slot.bytes(rows), 0, slot.bytes(held - rows));
+    for (std::int64_t at = 0; at < slot.outer && !slot.reader->in_order && !is_direct; ++at) {
+      read_rows(slot, chunk, at, start + at * slot.bytes(held));
     }
     if (!on_gpu_) return;
     cuda::copy_to_device(*device_.context(), on_device(slot, buffer),
-                         slot.pinned ? slot.pinned + slot.bytes(chunk.first) : start,
-                         slot.outer * slot.bytes(slot.pinned ? rows : held), buffer.stream.get());
+                         is_direct ? slot.pinned + slot.bytes(chunk.first) : start,
+                         slot.outer * slot.bytes(held), buffer.stream.get());
   }
 
   static std::byte* on_device(const Slot& slot, const ChunkBuffer& buffer) {
