@@ -40,7 +40,7 @@ Expr overlapped(const Call& call, bool correlates) {
   const Expr position = iota(a.pool(), {count}, 0);
   const auto in_type = [&](const Expr& x) { return x.untyped() ? coerce(x, type) : x; };
   const Expr zeros = broadcast_to(typed(a, 0, type), {count});
-  return fold_taps({{.size = size}}, zeros, [&](const Expr& sum, const Tap& tap) {
+  return fold_taps({{.size = size}}, zeros, [&](const Expr& sum, const TapIndex& tap) {
     const Expr k = cast(tap[0], Type::i64);
     const Expr index = !correlates ? position + (start - k)
                        : swaps     ? (length - 1 - start) - position + k

@@ -23,10 +23,10 @@ Expr correlated(const Call& call, const Axes& axes, bool convolves, bool skips_z
     if (convolves) along = {along.axis, along.size, -along.first, -1, along.mode};
   }
   skips_zeros = skips_zeros && weights.has_literal_zero();
-  const auto weight = [&](const Tap& tap) {
+  const auto weight = [&](const TapIndex& tap) {
     return skips_zeros && weights.is_literal_zero(tap) ? Expr() : weights.at(tap, type);
   };
-  return sum_of_taps(x, window, type, weight, skips_zeros);
+  return sum_of_neighbours(x, window, type, weight, skips_zeros);
 }
 
 Expr along_one_axis(const Call& call, bool convolves) {
@@ -93,8 +93,8 @@ Expr gaussian(const Call& call) {
                                            : radius == 0 || call.known_integer(is_wide) == 0;
     if (is_skipped) continue;
     const Expr taps = cast(gaussian_taps(sigma, radius, orders[at]), type);
-    x = sum_of_taps(x, {{axes[at], 2 * radius + 1, -radius, 1, modes[at]}}, type,
-                    [&](const Tap& tap) { return entry(taps, tap, type); });
+    x = sum_of_neighbours(x, {{axes[at], 2 * radius + 1, -radius, 1, modes[at]}}, type,
+                          [&](const TapIndex& tap) { return entry(taps, tap, type); });
   }
   return cast(x, type);
 }
@@ -108,7 +108,7 @@ Expr box_mean(const Call& call) {
   double terms = 1;
   for (WindowAxis along : centred_window(call, axes, sizes)) {
     if (along.mode.cval) along.mode.cval = cast(along.mode.cval, type) * terms;
-    x = sum_of_taps(x, {along}, type, [&](const Tap&) { return typed(x, 1, type); });
+    x = sum_of_neighbours(x, {along}, type, [&](const TapIndex&) { return typed(x, 1, type); });
     terms *= static_cast<double>(along.size);
   }
   return cast(x, type) / terms;

@@ -25,11 +25,11 @@ bool collect_literals(const Argument& given, std::vector<Expr>& literals) {
       given.items, [&](const Argument& item) { return collect_literals(item, literals); });
 }
 
-Expr fold_from(const WindowAxes& window, const Tap& outer, const Expr& initial,
-               const std::function<Expr(const Expr&, const Tap&)>& step) {
+Expr fold_from(const WindowAxes& window, const TapIndex& outer, const Expr& initial,
+               const std::function<Expr(const Expr&, const TapIndex&)>& step) {
   if (outer.size() == window.size()) return step(initial, outer);
   const auto inner = [&](const Expr& state, const Expr& position) {
-    Tap tap = outer;
+    TapIndex tap = outer;
     tap.push_back(position);
     return fold_from(window, tap, state, step);
   };
@@ -63,7 +63,7 @@ std::int64_t tap_count(const WindowAxes& window) {
   return count;
 }
 
-Expr neighbour(const Expr& x, const WindowAxes& window, const Tap& tap, Type type) {
+Expr neighbour(const Expr& x, const WindowAxes& window, const TapIndex& tap, Type type) {
   std::vector<Expr> indices = coordinates(x.pool(), x.shape());
   bool moves = false;
   for (std::size_t at = 0; at < window.size(); ++at) {
@@ -75,10 +75,10 @@ Expr neighbour(const Expr& x, const WindowAxes& window, const Tap& tap, Type typ
   return moves ? view_at(x, indices, x.shape(), window[0].mode, type) : cast(x, type);
 }
 
-std::vector<Tap> taps_of(ExprPool& pool, const WindowAxes& window) {
-  std::vector<Tap> taps{{}};
+std::vector<TapIndex> taps_of(ExprPool& pool, const WindowAxes& window) {
+  std::vector<TapIndex> taps{{}};
   for (const WindowAxis& along : window) {
-    for (const Tap& outer : std::exchange(taps, {})) {
+    for (const TapIndex& outer : std::exchange(taps, {})) {
       for (std::int64_t k = 0; k < along.size; ++k) {
         taps.emplace_back(outer).push_back(number(pool, k));
       }
@@ -93,13 +93,13 @@ bool is_small(const WindowAxes& window) {
 }
 
 Expr fold_taps(const WindowAxes& window, const Expr& initial,
-               const std::function<Expr(const Expr&, const Tap&)>& step) {
+               const std::function<Expr(const Expr&, const TapIndex&)>& step) {
   return fold_from(window, {}, initial, step);
 }
 
-Expr sum_of_taps(const Expr& x, const WindowAxes& window, Type type,
-                 const std::function<Expr(const Tap&)>& weight, bool writes_out) {
-  const auto add = [&](const Expr& sum, const Tap& tap) {
+Expr sum_of_neighbours(const Expr& x, const WindowAxes& window, Type type,
+                       const std::function<Expr(const TapIndex&)>& weight, bool writes_out) {
+  const auto add = [&](const Expr& sum, const TapIndex& tap) {
     const Expr factor = weight(tap);
     if (!factor) return sum;
     const Expr sample = neighbour(x, window, tap, type);
@@ -110,7 +110,7 @@ Expr sum_of_taps(const Expr& x, const WindowAxes& window, Type type,
   const Expr zeros = broadcast_to(typed(x, 0, type), x.shape());
   if (!writes_out && !is_small(window)) return fold_taps(window, zeros, add);
   Expr sum;
-  for (const Tap& tap : taps_of(x.pool(), window)) sum = add(sum, tap);
+  for (const TapIndex& tap : taps_of(x.pool(), window)) sum = add(sum, tap);
   return sum ? sum : zeros;
 }
 
@@ -133,7 +133,7 @@ TapArray::TapArray(const Call& call, std::string_view name, std::size_t rank) : 
   }
 }
 
-Expr TapArray::literal_at(const Tap& tap) const {
+Expr TapArray::literal_at(const TapIndex& tap) const {
   if (!is_literal() || !std::ranges::all_of(tap, is_constant)) return {};
   std::size_t flat = 0;
   for (std::size_t axis = 0; axis < tap.size(); ++axis) {
@@ -144,12 +144,12 @@ Expr TapArray::literal_at(const Tap& tap) const {
 
 bool TapArray::has_literal_zero() const { return std::ranges::any_of(literals_, is_zero); }
 
-bool TapArray::is_literal_zero(const Tap& tap) const {
+bool TapArray::is_literal_zero(const TapIndex& tap) const {
   const Expr literal = literal_at(tap);
   return literal && is_zero(literal);
 }
 
-Expr TapArray::at(const Tap& tap, Type type) const {
+Expr TapArray::at(const TapIndex& tap, Type type) const {
   if (const Expr literal = literal_at(tap)) return cast(literal, type);
   return tap.empty() ? cast(array_, type) : entry(array_, tap, type);
 }

@@ -23,27 +23,29 @@ void require_one_mode(const Call& call);
 [[nodiscard]] std::int64_t tap_count(const WindowAxes& window);
 
 // A tap's position along each axis of its window: integer scalars.
-using Tap = std::vector<Expr>;
+using TapIndex = std::vector<Expr>;
 
 // What `tap` reads of `x`, as `type`.
-[[nodiscard]] Expr neighbour(const Expr& x, const WindowAxes& window, const Tap& tap, Type type);
+[[nodiscard]] Expr neighbour(const Expr& x, const WindowAxes& window, const TapIndex& tap,
+                             Type type);
 
 // All the taps, in C order, as constants.
-[[nodiscard]] std::vector<Tap> taps_of(ExprPool& pool, const WindowAxes& window);
+[[nodiscard]] std::vector<TapIndex> taps_of(ExprPool& pool, const WindowAxes& window);
 
 // Whether its taps are better written out than left to a loop. Only those can share their work with
 // other windows outside a GPU's tiles, but they make for more code.
 [[nodiscard]] bool is_small(const WindowAxes& window);
 
 // `state = step(state, tap)` for each tap in C order, in loops.
-[[nodiscard]] Expr fold_taps(const WindowAxes& window, const Expr& initial,
-                             const std::function<Expr(const Expr& state, const Tap& tap)>& step);
+[[nodiscard]] Expr fold_taps(
+    const WindowAxes& window, const Expr& initial,
+    const std::function<Expr(const Expr& state, const TapIndex& tap)>& step);
 
 // The sum of `weight(tap) * neighbour` in `type`, by fused multiply-adds from the first tap to the
 // last. Taps with no weight are left out, and then `writes_out` must be true.
-[[nodiscard]] Expr sum_of_taps(const Expr& x, const WindowAxes& window, Type type,
-                               const std::function<Expr(const Tap& tap)>& weight,
-                               bool writes_out = false);
+[[nodiscard]] Expr sum_of_neighbours(const Expr& x, const WindowAxes& window, Type type,
+                                     const std::function<Expr(const TapIndex& tap)>& weight,
+                                     bool writes_out = false);
 
 // An array with an entry for each tap, such as weights or a footprint.
 class TapArray {
@@ -56,11 +58,11 @@ class TapArray {
   // Whether it is a list of numbers in the formula, and if so, whether one of those is 0.
   [[nodiscard]] bool is_literal() const { return !literals_.empty(); }
   [[nodiscard]] bool has_literal_zero() const;
-  [[nodiscard]] bool is_literal_zero(const Tap& tap) const;
-  [[nodiscard]] Expr at(const Tap& tap, Type type) const;
+  [[nodiscard]] bool is_literal_zero(const TapIndex& tap) const;
+  [[nodiscard]] Expr at(const TapIndex& tap, Type type) const;
 
  private:
-  [[nodiscard]] Expr literal_at(const Tap& tap) const;
+  [[nodiscard]] Expr literal_at(const TapIndex& tap) const;
 
   Expr array_;
   Dims shape_;

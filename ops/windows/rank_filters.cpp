@@ -34,19 +34,19 @@ struct Neighbourhood {
     }
     require_one_mode(call);
     count = fold_taps(window, typed(marks.array(), 0, Type::i32),
-                      [&](const Expr& sum, const Tap& tap) { return sum + has(tap); });
+                      [&](const Expr& sum, const TapIndex& tap) { return sum + has(tap); });
     if (marks.is_literal() && written_out(call["x"]).empty()) {
       call.refuse("footprint", "marks no element");
     }
     require(count > 0, "\"footprint\" marks no element");
   }
 
-  [[nodiscard]] Expr has(const Tap& tap) const { return footprint->at(tap, Type::boolean); }
+  [[nodiscard]] Expr has(const TapIndex& tap) const { return footprint->at(tap, Type::boolean); }
 
   // For a box, or a footprint that is a literal.
   [[nodiscard]] std::vector<Expr> written_out(const Expr& x) const {
     std::vector<Expr> values;
-    for (const Tap& tap : taps_of(x.pool(), window)) {
+    for (const TapIndex& tap : taps_of(x.pool(), window)) {
       if (footprint && footprint->is_literal_zero(tap)) continue;
       values.push_back(neighbour(x, window, tap, x.type()));
     }
@@ -73,7 +73,7 @@ Expr last_choice(const Expr& x, Prim pick) {
 }
 
 Expr extreme_in_loop(const Expr& x, const WindowAxis& along, Prim pick) {
-  return fold_taps({along}, last_choice(x, pick), [&](const Expr& best, const Tap& tap) {
+  return fold_taps({along}, last_choice(x, pick), [&](const Expr& best, const TapIndex& tap) {
     return apply(pick, {best, neighbour(x, {along}, tap, x.type())});
   });
 }
@@ -81,7 +81,7 @@ Expr extreme_in_loop(const Expr& x, const WindowAxis& along, Prim pick) {
 Expr extreme_along(const Expr& x, const WindowAxis& along, Prim pick) {
   if (is_small({along})) {
     std::vector<Expr> values;
-    for (const Tap& tap : taps_of(x.pool(), {along})) {
+    for (const TapIndex& tap : taps_of(x.pool(), {along})) {
       values.push_back(neighbour(x, {along}, tap, x.type()));
     }
     return extreme_of(values, pick);
@@ -110,7 +110,7 @@ Expr extreme(Expr x, const Neighbourhood& near, Prim pick) {
     return x;
   }
   if (near.footprint->is_literal()) return extreme_of(near.written_out(x), pick);
-  return fold_taps(near.window, last_choice(x, pick), [&](const Expr& best, const Tap& tap) {
+  return fold_taps(near.window, last_choice(x, pick), [&](const Expr& best, const TapIndex& tap) {
     const Expr sample = neighbour(x, near.window, tap, x.type());
     return where(near.has(tap), apply(pick, {best, sample}), best);
   });
@@ -132,7 +132,7 @@ Expr median_of_small_box(const Expr& x, const WindowAxes& window) {
   const WindowAxes down(window.begin(), window.end() - 1);
   const WindowAxes across{window.back()};
   std::vector<Expr> column;
-  for (const Tap& tap : taps_of(x.pool(), down)) {
+  for (const TapIndex& tap : taps_of(x.pool(), down)) {
     column.push_back(neighbour(x, down, tap, x.type()));
   }
   column = in_order(column);
@@ -145,7 +145,7 @@ Expr median_of_small_box(const Expr& x, const WindowAxes& window) {
   std::vector<Expr> candidates;
   for (std::int64_t i = 0; i < height; ++i) {
     std::vector<Expr> row;
-    for (const Tap& tap : taps_of(x.pool(), across)) {
+    for (const TapIndex& tap : taps_of(x.pool(), across)) {
       row.push_back(neighbour(column[i], across, tap, x.type()));
     }
     row = in_order(row);
@@ -176,7 +176,7 @@ Expr median_by_counting(const Expr& x, const Neighbourhood& near) {
   const auto zeros = [&](Type of) { return broadcast_to(typed(x, 0, of), x.shape()); };
   const Expr key = fold(bits, zeros(type), [&](const Expr& found, const Expr& round) {
     const Expr guess = found | typed(x, 1, type) << cast(bits - 1 - round, type);
-    const Expr lower = fold_taps(window, zeros(counter), [&](const Expr& sum, const Tap& tap) {
+    const Expr lower = fold_taps(window, zeros(counter), [&](const Expr& sum, const TapIndex& tap) {
       const Expr is_lower = neighbour(keys, window, tap, type) < guess;
       return sum + cast(near.footprint ? is_lower & near.has(tap) : is_lower, counter);
     });
