@@ -4,6 +4,8 @@
 
 #include "core/base/text.h"
 #include "core/graph/graph_check.h"
+#include "core/graph/op_loop.h"
+#include "core/graph/op_nodes.h"
 #include "core/language/syntax_formula.h"
 #include "io/file/file_error.h"
 #include "ops/builtin.h"
@@ -24,7 +26,7 @@ const detail::PluginEntry& open_plugin(const std::filesystem::path& library) {
   if (entry == nullptr) {
     fail_in(name, "this library is not a Perch plug-in", "define its ops with PERCH_PLUGIN.");
   }
-  if (entry->version != detail::plugin_interface) {
+  if (entry->version == 0 || entry->version > detail::plugin_interface) {
     fail_in(name,
             fmt::format("the plug-in was built for plug-in interface {}{}{}", entry->version,
                         ", but Perch " PERCH_VERSION " has interface ", detail::plugin_interface),
@@ -43,24 +45,54 @@ Ops::Ops() : registry_(builtin_ops()) {}
 
 void Ops::add(const OpDefinition& op) { add_all({op}); }
 
-void Ops::add_all(const std::vector<OpDefinition>& ops) {
+Op Ops::op_from(const OpDefinition& definition) {
+  using Role = OpDefinition::Role;
   constexpr OpParameter::Role roles[] = {OpParameter::Role::input, OpParameter::Role::table,
                                          OpParameter::Role::uniform};
-  auto extended = std::make_shared<Registry>(*registry_);
-  for (const OpDefinition& definition : ops) {
-    if (!definition.body_) fail(fmt::format("op {} has no body", quote(definition.name_)));
-    Op op{.name = definition.name_,
-          .group = "Plug-ins",
-          .doc = definition.doc_,
-          .formula = syntax_of(*definition.body_)};
-    for (const auto& [role, name, options] : definition.parameters_) {
-      op.parameters.push_back({name, roles[static_cast<std::size_t>(role)], options.doc,
-                               options.value ? literal_text(*syntax_of(*options.value)) : "",
-                               options.min, options.max, options.type});
+  Op op{.name = definition.name_, .group = "Plug-ins", .doc = definition.doc_};
+  std::vector<Node> outputs;
+  const auto loop = [&]() -> OpLoop& { return op.loop ? *op.loop : op.loop.emplace(); };
+  for (const OpDefinition::Declared& each : definition.declared_) {
+    const SyntaxPtr formula = each.value ? syntax_of(*each.value) : nullptr;
+    const auto add_to = [&](std::vector<Node>& nodes) {
+      check_name(each.name, {});
+      nodes.push_back({each.name, formula});
+    };
+    const auto set = [&](SyntaxPtr& part, std::string_view name) {
+      if (part) fail(fmt::format("op {} is given {} twice", quote(op.name), quote(name)));
+      part = formula;
+    };
+    switch (each.role) {
+      case Role::input:
+      case Role::table:
+      case Role::uniform:
+        op.parameters.push_back({each.name, roles[static_cast<std::size_t>(each.role)], each.doc,
+                                 formula ? literal_text(*formula) : "", each.min, each.max,
+                                 each.type});
+        break;
+      case Role::changes: op.parameters.back().changes = parse_changes(each.name); break;
+      case Role::node: add_to(op.nodes); break;
+      case Role::rounds: set(loop().rounds, "rounds"); break;
+      case Role::start: add_to(loop().start); break;
+      case Role::next: loop().next.push_back({each.name, formula}); break;
+      case Role::until: set(loop().until, "until"); break;
+      case Role::output: add_to(outputs); break;
     }
-    check_declaration(op, {});
-    extended->add(std::move(op));
   }
+  if (definition.body_.has_value() != outputs.empty()) {
+    fail(fmt::format("op {} has {}", quote(op.name),
+                     outputs.empty() ? "no body" : "both a body and outputs"));
+  }
+  op.formula = definition.body_ ? syntax_of(*definition.body_) : results_formula(outputs, {});
+  check_declaration(op, {});
+  order_nodes(op);
+  order_loop(op);
+  return op;
+}
+
+void Ops::add_all(const std::vector<OpDefinition>& ops) {
+  auto extended = std::make_shared<Registry>(*registry_);
+  for (const OpDefinition& definition : ops) extended->add(op_from(definition));
   check_ops(*extended);
   registry_ = std::move(extended);
 }

@@ -16,8 +16,11 @@ inline constexpr std::size_t expression_bytes = 512U << 10U;
 inline constexpr std::size_t expression_depth = 200;
 inline constexpr std::size_t includes = 256;
 inline constexpr std::size_t op_parameters = 256;
-inline constexpr std::size_t op_depth = 16;           // ops whose bodies call other such ops
-inline constexpr std::int64_t op_calls = 500'000;     // once those bodies are written out
+inline constexpr std::size_t op_depth = 16;        // ops whose bodies call other such ops
+inline constexpr std::int64_t op_calls = 500'000;  // once those bodies are written out
+inline constexpr std::int64_t loop_rounds = 1 << 30;
+inline constexpr std::size_t loop_depth = 4;
+inline constexpr std::size_t loop_values = 256;       // that one loop carries
 inline constexpr std::int64_t vector_entries = 4096;  // of a uniform
 inline constexpr std::int64_t table_entries = std::int64_t{1} << 28;
 

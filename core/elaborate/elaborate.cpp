@@ -17,16 +17,18 @@ namespace {
 class Elaborator {
  public:
   Elaborator(const Graph& graph, std::span<const std::optional<Dims>> input_shapes,
-             const Dims& guess, ExprPool& pool)
+             const Dims& guess, ExprPool& pool, bool for_chunks)
       : graph_(graph),
         index_(graph),
         shapes_(graph, input_shapes, guess),
         pool_(pool),
-        evaluator_(*graph.ops, pool,
-                   [this](std::string_view name) {
-                     // A default can name an op's own table, and none of the user's names.
-                     return name.find('.') == std::string_view::npos ? std::nullopt : look_up(name);
-                   }),
+        evaluator_(
+            *graph.ops, pool,
+            [this](std::string_view name) {
+              // A default can name an op's own table, and none of the user's names.
+              return name.find('.') == std::string_view::npos ? std::nullopt : look_up(name);
+            },
+            for_chunks),
         values_(index_.definitions().size()) {
     for (const Output& output : graph.outputs) outputs_.insert(output.name);
     evaluator_.set_parameter_data(
@@ -223,15 +225,13 @@ class Elaborator {
   bool blames_guess_ = false;
 };
 
-}  // namespace
-
-TypedGraph elaborate(const Graph& graph, std::span<const std::optional<Dims>> input_shapes,
-                     bool share_repeats, bool any_shape) {
+TypedGraph elaborate_guessing(const Graph& graph, std::span<const std::optional<Dims>> input_shapes,
+                              bool share_repeats, bool any_shape, bool for_chunks) {
   std::exception_ptr first_fault;
   for (const Dims& guess : shapes_to_guess(graph)) {
     TypedGraph typed{graph.name, graph.fast_math,
                      std::make_unique<ExprPool>(share_repeats, any_shape)};
-    Elaborator elaborator(graph, input_shapes, guess, *typed.pool);
+    Elaborator elaborator(graph, input_shapes, guess, *typed.pool, for_chunks);
     try {
       elaborator.run(typed);
       return typed;
@@ -243,13 +243,20 @@ TypedGraph elaborate(const Graph& graph, std::span<const std::optional<Dims>> in
   std::rethrow_exception(first_fault);
 }
 
+}  // namespace
+
+TypedGraph elaborate(const Graph& graph, std::span<const std::optional<Dims>> input_shapes,
+                     bool share_repeats, bool any_shape) {
+  return elaborate_guessing(graph, input_shapes, share_repeats, any_shape, false);
+}
+
 TypedGraph elaborate_for_chunks(Graph graph, std::span<const Dims> input_shapes) {
   for (Input& input : graph.inputs) {
     if (!input.shape) continue;
     for (DeclaredAxis& axis : *input.shape) axis.extent = -1;
   }
-  return elaborate(graph,
-                   std::vector<std::optional<Dims>>(input_shapes.begin(), input_shapes.end()));
+  const std::vector<std::optional<Dims>> shapes(input_shapes.begin(), input_shapes.end());
+  return elaborate_guessing(graph, shapes, true, false, true);
 }
 
 }  // namespace perch

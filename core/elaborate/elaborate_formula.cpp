@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/elaborate/elaborate_loop.h"
 #include "core/elaborate/evaluated_call.h"
 #include "core/elaborate/untyped_integers.h"
 #include "core/elaborate/wide_values.h"
@@ -133,6 +134,7 @@ Argument FormulaEvaluator::evaluate_call(const Syntax& syntax, std::span<Argumen
         op.name, arguments,
         [&](const std::vector<Argument>& given) { return build_keeping_digits(given, run_body); });
     rounded_tables_.see_call(arguments, result.expr);
+    open_loops_.see_call(op, arguments, result);
     return result;
   } catch (const Error& error) {
     rethrow_at(syntax.span, error);
@@ -153,6 +155,7 @@ Argument FormulaEvaluator::evaluate_body(const Op& op, const Call& call, const S
     return array_value(given, call_span);
   };
   try {
+    if (op.loop) return evaluate_loop(*this, op, *op.loop, scope);
     for (const Node& node : op.nodes)
       nodes.emplace(node.name, evaluate_value(*node.formula, scope));
     return evaluate_value(*op.formula, scope);

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/base/warnings.h"
+#include "core/elaborate/open_loops.h"
 #include "core/elaborate/rounded_tables.h"
 #include "core/graph/graph.h"
 #include "core/graph/op_argument.h"
@@ -20,8 +21,8 @@ class FormulaEvaluator {
   using Scope = std::function<std::optional<Argument>(std::string_view)>;
 
   // `defaults` is the scope of the ops' default values.
-  FormulaEvaluator(const Registry& ops, ExprPool& pool, Scope defaults)
-      : ops_(ops), pool_(pool), defaults_(std::move(defaults)) {}
+  FormulaEvaluator(const Registry& ops, ExprPool& pool, Scope defaults, bool for_chunks)
+      : ops_(ops), pool_(pool), defaults_(std::move(defaults)), for_chunks_(for_chunks) {}
 
   // Throws unless the formula gives an array, or an op's several results. A list is stacked.
   [[nodiscard]] Argument evaluate_value(const Syntax& formula, const Scope& scope);
@@ -29,6 +30,8 @@ class FormulaEvaluator {
   [[nodiscard]] ExprPool& pool() const { return pool_; }
   [[nodiscard]] Warnings& warnings() { return warnings_; }
   [[nodiscard]] RoundedTables& rounded_tables() { return rounded_tables_; }
+  [[nodiscard]] OpenLoops& open_loops() { return open_loops_; }
+  [[nodiscard]] bool is_for_chunks() const { return for_chunks_; }
 
   // Lets `known_integer` see the scalar leaf of a parameter that never changes.
   void reveal(const Expr& leaf, std::size_t parameter, Word value);
@@ -57,6 +60,7 @@ class FormulaEvaluator {
   const Registry& ops_;
   ExprPool& pool_;
   Scope defaults_;
+  bool for_chunks_;
   std::map<std::string_view, Argument> default_arguments_;
   std::unordered_map<ExprId, Revealed> revealed_;
   std::set<std::size_t> frozen_;
@@ -64,6 +68,7 @@ class FormulaEvaluator {
   std::vector<ValueGuard> value_guards_;
   Warnings warnings_;
   RoundedTables rounded_tables_{warnings_};
+  OpenLoops open_loops_{pool_};
 };
 
 // Throws at `span` unless `value` is one array.

@@ -19,6 +19,7 @@ class EvaluatedCall final : public Call {
   [[nodiscard]] std::optional<std::int64_t> current_integer(const Expr& value) const override;
   void warn(std::string_view name, std::string message) const override;
   [[nodiscard]] bool is_positional(std::string_view name) const override;
+  [[nodiscard]] bool is_for_chunks() const override { return evaluator_.is_for_chunks(); }
 
  private:
   [[nodiscard]] Error refusal(std::string_view name, std::string_view complaint,

@@ -32,9 +32,9 @@ class CallChecker {
     for (Body& body : bodies_) {
       try {
         check_names_in_body(*body.op);
-        for (const Node& node : body.op->nodes) read(*node.formula, body);
-        read(*body.op->formula, body);
-        body.calls += std::ssize(body.op->nodes);
+        const std::vector<const Syntax*> formulas = formulas_of(*body.op);
+        for (const Syntax* formula : formulas) read(*formula, body);
+        body.calls += std::ssize(formulas) - 1;
       } catch (const Error& error) {
         if (!error.place().file.empty()) throw;
         fail(fmt::format("in op {}: {}", quote(body.op->name), error.message()), error.help());

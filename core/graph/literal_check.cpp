@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/base/warnings.h"
+#include "core/graph/op_nodes.h"
 #include "core/language/syntax_walk.h"
 
 namespace perch {
@@ -70,9 +71,8 @@ bool is_negative_literal(const Syntax& syntax) {
          syntax.items.size() == 1 && syntax.items[0]->integer > 0;
 }
 
-void check_literals_of(const SyntaxPtr& formula,
-                       const std::function<void(std::string_view)>& warn) {
-  if (!formula) return;
+void check_literals_of(const Syntax* formula, const std::function<void(std::string_view)>& warn) {
+  if (formula == nullptr) return;
   const auto visit = [&](const Syntax& syntax, std::span<Unbounded> items) {
     const Unbounded result = unbounded_result(syntax, items);
     for (std::size_t at = 0; at < items.size() && !result; ++at) {
@@ -94,11 +94,10 @@ void check_literals_of(const SyntaxPtr& formula,
 }  // namespace
 
 void check_literals(const Graph& graph, const std::function<void(std::string_view)>& warn) {
-  for (const Node& node : graph.nodes) check_literals_of(node.formula, warn);
-  for (const Parameter& table : graph.parameters) check_literals_of(table.formula, warn);
+  for (const Node& node : graph.nodes) check_literals_of(node.formula.get(), warn);
+  for (const Parameter& table : graph.parameters) check_literals_of(table.formula.get(), warn);
   for (const auto& [name, op] : graph.ops->all()) {
-    for (const Node& node : op.nodes) check_literals_of(node.formula, warn);
-    check_literals_of(op.formula, warn);
+    for (const Syntax* formula : formulas_of(op)) check_literals_of(formula, warn);
   }
 }
 

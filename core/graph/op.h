@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/placement.h"
 #include "core/ir/expr.h"
 #include "core/language/syntax.h"
 
@@ -45,6 +46,15 @@ struct Node {
   Span span;
 };
 
+// Rounds that each element goes through by itself, before an op's formula reads what they carry.
+struct OpLoop {
+  SyntaxPtr rounds;
+  std::vector<Node> start;
+  std::vector<Node> next;  // in the order of `start`
+  SyntaxPtr until;         // null if there is no exit
+  Span span;
+};
+
 struct OpParameter {
   enum class Role {
     input,    // any array
@@ -62,6 +72,8 @@ struct OpParameter {
   std::optional<Type> type{};   // that an input must have, or that a uniform or table is given
   bool keeps_integers = false;  // of a built-in op's uniform, which otherwise counts as a float
   std::string numpy_name{};     // where that usually means another parameter
+  std::optional<Changes> changes{};  // of the uniform that a node's table makes for it
+  int shared_by = 1;  // so many values in a row share work, so a loop does as many rounds at once
 };
 
 // One use of an op: its arguments by parameter name, with defaults filled in. The accessors throw
@@ -85,6 +97,8 @@ class Call {
   virtual void warn(std::string_view name, std::string message) const = 0;
   // Whether the call gives this argument without its name.
   [[nodiscard]] virtual bool is_positional(std::string_view name) const = 0;
+  // Whether these expressions are made in order to be cut into chunks.
+  [[nodiscard]] virtual bool is_for_chunks() const = 0;
 
   // False for None.
   [[nodiscard]] bool has(std::string_view name) const;
@@ -115,6 +129,7 @@ struct Op {
   SyntaxPtr formula{};     // of the parameters' names: the body of an op from a file or a plug-in
   std::size_t positional = SIZE_MAX;  // how many parameters can be given without their names
   std::vector<Node> nodes{};          // that `formula` may name, each after those that it uses
+  std::optional<OpLoop> loop{};
 };
 
 class Registry {

@@ -20,6 +20,7 @@ Syntax::Kind syntax_kind_of(TermKind kind) {
     case TermKind::name: return Syntax::Kind::name;
     case TermKind::list: return Syntax::Kind::list;
     case TermKind::slice: return Syntax::Kind::slice;
+    case TermKind::field: return Syntax::Kind::field;
     default: return Syntax::Kind::call;
   }
 }

@@ -15,7 +15,7 @@ namespace detail {
 
 /// A change here, or to `OpDefinition`, needs a new `plugin_interface`.
 struct Term {
-  enum class Kind { integer, real, boolean, text, name, source, call, keyword, list, slice };
+  enum class Kind { integer, real, boolean, text, name, source, call, keyword, list, slice, field };
 
   Kind kind = Kind::source;
   std::string text{};
@@ -59,6 +59,11 @@ class Formula {
   Formula operator[](const Formula& index) const { return (*this)[{index}]; }
   Formula operator[](std::initializer_list<Formula> key) const {
     return of("subscript", {*this, list(key)});
+  }
+
+  /// `r.name`: one of the several results of a call.
+  [[nodiscard]] Formula result(std::string name) const {
+    return {Kind::field, std::move(name), {*this}};
   }
 
   // clang-format off

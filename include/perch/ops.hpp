@@ -14,6 +14,7 @@
 namespace perch {
 
 class Registry;
+struct Op;
 
 /// What an op says of one of its parameters.
 struct ParameterOptions {
@@ -24,6 +25,8 @@ struct ParameterOptions {
   double min = -std::numeric_limits<double>::infinity();
   double max = std::numeric_limits<double>::infinity();
   std::string doc{};
+  /// "often", "rarely" or "never", for the uniform that a node's table makes of its number.
+  std::string changes{};
 };
 
 /// An op of your own: its parameters, in the order of a call, and a formula of them.
@@ -41,25 +44,55 @@ class OpDefinition {
   Formula uniform(std::string name, ParameterOptions options = {}) {
     return declare(Role::uniform, std::move(name), std::move(options));
   }
+
+  /// Names a step, for `Formula::parse` and for errors.
+  Formula node(std::string name, const Formula& formula) {
+    return declare(Role::node, std::move(name), {formula});
+  }
+
+  /// Gives the op a loop of at most `count` rounds, and returns the round, which counts from 0.
+  Formula rounds(const Formula& count) { return declare(Role::rounds, "i", {count}); }
+  /// A value that the loop carries. In the op's results, it stands for its last value.
+  Formula start(std::string name, const Formula& first) {
+    return declare(Role::start, std::move(name), {first});
+  }
+  /// What a round makes of a value that `start` returned, from the values before the round.
+  void next(const Formula& carried, const Formula& value) {
+    declare(Role::next, carried.term().text, {value});
+  }
+  /// Each element leaves the loop before the first round in which this is true.
+  void until(const Formula& condition) { declare(Role::until, {}, {condition}); }
+
   void body(const Formula& result) { body_ = result; }
+  /// One of several results, which take the place of a body. See `Formula::result`.
+  void output(std::string name, const Formula& result) {
+    declare(Role::output, std::move(name), {result});
+  }
 
  private:
   friend class Ops;
-  enum class Role { input, table, uniform };
+  // Plug-ins of every interface lay these out alike, so what is new must be a new role.
+  enum class Role { input, table, uniform, changes, node, rounds, start, next, until, output };
   struct Declared {
     Role role;
     std::string name;
-    ParameterOptions options;
+    std::optional<Formula> value;
+    std::optional<Type> type;
+    double min;
+    double max;
+    std::string doc;
   };
 
   Formula declare(Role role, std::string name, ParameterOptions options) {
-    parameters_.push_back({role, name, std::move(options)});
+    declared_.push_back({role, name, std::move(options.value), options.type, options.min,
+                         options.max, std::move(options.doc)});
+    if (!options.changes.empty()) declare(Role::changes, std::move(options.changes), {});
     return {detail::Term::Kind::name, std::move(name), {}};
   }
 
   std::string name_;
   std::string doc_;
-  std::vector<Declared> parameters_;
+  std::vector<Declared> declared_;
   std::optional<Formula> body_;
 };
 
@@ -79,6 +112,7 @@ class PERCH_API Ops {
   operator std::shared_ptr<const Registry>() const { return registry_; }
 
  private:
+  static Op op_from(const OpDefinition& definition);
   void add_all(const std::vector<OpDefinition>& ops);
 
   std::shared_ptr<const Registry> registry_;
@@ -96,7 +130,8 @@ class Plugin {
 
 namespace detail {
 
-inline constexpr std::uint32_t plugin_interface = 1;
+/// Perch also loads plug-ins of the earlier ones.
+inline constexpr std::uint32_t plugin_interface = 2;
 
 /// `version` comes first in every version.
 struct PluginEntry {

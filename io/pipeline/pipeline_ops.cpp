@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/graph/graph_check.h"
 #include "core/graph/op_binding.h"
+#include "core/graph/op_loop.h"
 #include "core/graph/op_nodes.h"
 #include "core/language/syntax_formula.h"
 #include "core/language/syntax_walk.h"
@@ -23,7 +24,8 @@ class OpSectionReader {
       : section_(section), sources_(sources), graph_(graph) {}
 
   Op read() {
-    section_.allow_keys({"inputs", "tables", "uniforms", "nodes", "body", "outputs", "doc"});
+    section_.allow_keys(
+        {"inputs", "tables", "uniforms", "nodes", "loop", "body", "outputs", "doc"});
     op_.name = section_.key;
     op_.group = "Defined in pipelines";
     if (const TomlValue* doc = section_.find("doc")) op_.doc = doc->as_text();
@@ -33,6 +35,8 @@ class OpSectionReader {
     check_declaration(op_, section_.key_span);
     if (const TomlValue* nodes = section_.find("nodes")) op_.nodes = read_named_formulas(*nodes);
     order_nodes(op_);
+    if (const TomlValue* loop = section_.find("loop")) op_.loop = read_loop(*loop);
+    order_loop(op_);
     op_.formula = read_result();
     return std::move(op_);
   }
@@ -47,6 +51,16 @@ class OpSectionReader {
     return nodes;
   }
 
+  static OpLoop read_loop(const TomlValue& table) {
+    table.allow_keys({"rounds", "start", "next", "until"});
+    OpLoop loop{.start = read_named_formulas(table.at("start")),
+                .next = read_named_formulas(table.at("next")),
+                .span = table.key_span};
+    if (const TomlValue* rounds = table.find("rounds")) loop.rounds = read_formula(*rounds);
+    if (const TomlValue* until = table.find("until")) loop.until = read_formula(*until);
+    return loop;
+  }
+
   [[nodiscard]] SyntaxPtr read_result() const {
     const TomlValue* outputs = section_.find("outputs");
     if (outputs == nullptr) return parse_expression(section_.at("body").as_placed_text());
@@ -55,14 +69,9 @@ class OpSectionReader {
            fmt::format("op {}{}", quote(op_.name), R"( has both "body" and "outputs")"),
            "a body gives one result, and outputs give several with names.");
     }
-    Syntax results{.kind = Syntax::Kind::results, .span = outputs->key_span};
-    for (const Node& output : read_named_formulas(*outputs)) {
-      results.keywords.push_back(output.name);
-      results.items.push_back(output.formula);
-    }
-    if (results.items.empty())
+    if (outputs->as_table().empty())
       fail(outputs->key_span, fmt::format("op {} has no outputs", quote(op_.name)));
-    return make_syntax(std::move(results));
+    return results_formula(read_named_formulas(*outputs), outputs->key_span);
   }
 
   void read_role(std::string_view key, OpParameter::Role role) {
@@ -99,7 +108,7 @@ class OpSectionReader {
   static void read_op_uniform(const TomlValue& entry, OpParameter& parameter) {
     const TomlValue* value = &entry;
     if (entry.kind == TomlValue::Kind::table) {
-      entry.allow_keys({"value", "type", "min", "max", "doc"});
+      entry.allow_keys({"value", "type", "changes", "min", "max", "doc"});
       value = entry.find("value");
     }
     if (value == nullptr) return;

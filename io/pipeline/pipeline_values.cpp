@@ -129,16 +129,14 @@ void read_numbers(const TomlValue& value, std::optional<Type> type, Parameter& p
 
 // The keys that uniforms and tables share.
 Parameter read_common_keys(const TomlValue& entry, const OpParameter& declared, bool is_table) {
-  Parameter parameter{.name = declared.name,
-                      .is_table = is_table,
-                      .changes = is_table ? Changes::rarely : Changes::often,
-                      .lowest = declared.lowest,
-                      .highest = declared.highest,
-                      .doc = declared.doc,
-                      .span = entry.key_span};
-  if (const TomlValue* changes = key_of(entry, "changes")) {
-    parameter.changes = placed_at(changes->span, [&] { return parse_changes(changes->as_text()); });
-  }
+  Parameter parameter{
+      .name = declared.name,
+      .is_table = is_table,
+      .changes = declared.changes.value_or(is_table ? Changes::rarely : Changes::often),
+      .lowest = declared.lowest,
+      .highest = declared.highest,
+      .doc = declared.doc,
+      .span = entry.key_span};
   if (const TomlValue* place = key_of(entry, "place")) {
     parameter.pin = placed_at(place->span, [&] { return parse_placement(place->as_text()); });
   }
@@ -222,6 +220,9 @@ std::span<const TomlValue> one_or_many(const TomlValue& value) {
 OpParameter with_declared_keys(const TomlValue& entry, OpParameter declared) {
   if (const TomlValue* type = key_of(entry, "type")) declared.type = read_type_name(*type);
   if (const TomlValue* doc = key_of(entry, "doc")) declared.doc = doc->as_text();
+  if (const TomlValue* changes = key_of(entry, "changes")) {
+    declared.changes = placed_at(changes->span, [&] { return parse_changes(changes->as_text()); });
+  }
   for (const std::string_view key : {"min", "max"}) {
     const TomlValue* bound = key_of(entry, key);
     if (bound == nullptr) continue;

@@ -28,7 +28,7 @@ struct TableSources {
 void read_table_entry(const TomlValue& entry, const OpParameter& declared,
                       const TableSources& sources, std::vector<Parameter>& parameters);
 
-// Takes the keys `type`, `min`, `max` and `doc` of a table, if `entry` is one, over `declared`.
+// Takes the keys `type`, `changes`, `min`, `max` and `doc` of `entry`, if any, over `declared`.
 [[nodiscard]] OpParameter with_declared_keys(const TomlValue& entry, OpParameter declared);
 
 // A string is an expression; numbers and lists are themselves.

@@ -35,7 +35,11 @@ void mark_live(const Problem& problem, std::vector<Traits>& traits) {
 
 double own_cost(const Problem& problem, const ExprNode& node) {
   if (node.prim == Prim::loop_result) {
-    return 2 * static_cast<double>(trip_count(problem.pool, parts_of_loop(node).round));
+    // A count that only a run knows may be large, so that loop is not worth doing twice.
+    constexpr std::int64_t many_rounds = 4096;
+    const ExprId round = parts_of_loop(node).round;
+    const bool is_known = problem.pool[problem.pool[round].args[0]].is_size_formula();
+    return 2 * static_cast<double>(is_known ? trip_count(problem.pool, round) : many_rounds);
   }
   const double cost = instruction_cost(node.prim, node.type, problem.target);
   return is_elementwise(node.prim) ? std::max(1.0, cost) : cost;
@@ -124,9 +128,13 @@ bool suits_host(const Problem& problem, const Traits& traits, ExprId id) {
   // Past these, a small kernel beats the host's scalar loop and the upload after it.
   constexpr double most_entries_for_each_run = 64;
   constexpr double most_entries = 1 << 16;
+  constexpr double most_work_in_loops = 1 << 23;
   const ExprNode& node = problem.pool[id];
   if (traits.needs_device || node.late || node.in_loop() || !is_fixed(node.shape)) return false;
   if (is_packed(traits.pin)) return true;
+  if (node.loop_level > 0 && sample_count(node.shape) * traits.cost > most_work_in_loops) {
+    return false;
+  }
   return sample_count(node.shape) <=
          (traits.changes == Changes::often ? most_entries_for_each_run : most_entries);
 }

@@ -138,7 +138,11 @@ ExprId Lowering::attempt(ExprId array, const Index& index) {
 ExprId Lowering::through_view(const ExprNode& view, const Index& index) {
   Index inner;
   for (std::size_t position = 1; position < view.args.size(); ++position) {
-    inner.push_back(operand(view, position, index));
+    // What a loop carries is known by its index, so broadcasting must keep even the index's type.
+    const ExprNode& along = pool_[view.args[position]];
+    inner.push_back(along.prim == Prim::iota && pool_[view.args[0]].in_loop()
+                        ? operand_index(view, position, index)[along.immediate]
+                        : operand(view, position, index));
   }
   const bool ready = std::find(inner.begin(), inner.end(), no_expr) == inner.end();
   return ready ? lowered(view.args[0], inner) : no_expr;

@@ -140,17 +140,22 @@ class Archive {
     (*this)(name, span);
   }
 
-  // Only built-in ops set the last two.
+  void visit(OpLoop& loop) {
+    auto& [rounds, start, next, until, span] = loop;
+    (*this)(rounds, start, next, until, span);
+  }
+
+  // Only built-in ops set the others.
   void visit(OpParameter& parameter) {
-    auto& [name, role, doc, default_value, lowest, highest, type, keeps_integers, numpy_name] =
-        parameter;
-    (*this)(name, role, doc, default_value, lowest, highest, type);
+    auto& [name, role, doc, default_value, lowest, highest, type, keeps_integers, numpy_name,
+           changes, shared_by] = parameter;
+    (*this)(name, role, doc, default_value, lowest, highest, type, changes);
   }
 
   // An op from a file has a formula, and no compiled body.
   void visit(Op& op) {
-    auto& [name, group, doc, parameters, body, accuracy, formula, positional, nodes] = op;
-    (*this)(name, group, doc, parameters, accuracy, formula, positional, nodes);
+    auto& [name, group, doc, parameters, body, accuracy, formula, positional, nodes, loop] = op;
+    (*this)(name, group, doc, parameters, accuracy, formula, positional, nodes, loop);
   }
 
   // The paths that it and its tables were read from mean nothing in another process.

@@ -114,6 +114,32 @@ TEST(Ops, AnAddedOpIsSetAndHoistedLikeABuiltInOne) {
   EXPECT_THAT(test::error_of([&] { pipeline.set("y.power", -1); }), HasSubstr("at least 0"));
 }
 
+TEST(Ops, HaveStepsLoopsAndSeveralResults) {
+  OpDefinition op("collatz");
+  const Formula x = op.start("x", op.input("first"));
+  const Formula peak = op.start("peak", 0);
+  const Formula i = op.rounds(op.uniform("most", {.value = 20, .changes = "never"}));
+  op.next(peak, maximum(peak, x));
+  op.next(x, where(op.node("is_odd", x % 2 == 1), 3 * x + 1, x >> 1));
+  op.until(x == 1);
+  op.output("steps", i);
+  Ops ops;
+  OpDefinition wrong = op;
+  wrong.start("other", 0);
+  EXPECT_THAT(test::error_of([&] { ops.add(wrong); }), HasSubstr("no next value"));
+  op.output("peak", peak);
+  ops.add(op);
+
+  Builder builder;
+  const Formula path = builder.node("path", call("collatz", builder.input("n", Type::i32)));
+  builder.output("steps", path.result("steps"));
+  builder.output("peak", path.result("peak"));
+  const std::vector<std::int32_t> n{1, 6, 7, 27};
+  const Results results = builder.build({.device = "cpu", .ops = ops}).run({{"n", view(n)}});
+  EXPECT_THAT(results["steps"].to_vector<int>(), ElementsAre(0, 8, 16, 20));
+  EXPECT_THAT(results["peak"].to_vector<int>(), ElementsAre(0, 16, 52, 484));
+}
+
 TEST(Ops, AddingChangesNoOtherSet) {
   Ops ops;
   const Ops earlier = ops;

@@ -1,10 +1,11 @@
-"""Writes the made-up data that the shipped pipelines run on. Needs NumPy and Pillow."""
+"""Writes the made-up data that the shipped pipelines run on. Needs NumPy, SciPy and Pillow."""
 
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
+from scipy.special import ndtr
 
 HERE = Path(__file__).parent
 Floats = NDArray[np.float64]
@@ -106,6 +107,17 @@ def markets(random: np.random.Generator) -> None:
     write_csv("scenarios.csv", {"spot_move": moves[:, 0], "rate_move": moves[:, 1]}, 3)
 
 
+def quotes(random: np.random.Generator) -> None:
+    """Calls at a spot of 100 and a rate of 3%, on a smile. The last is too cheap to be real."""
+    strike, years = random.integers(16, 25, 40) * 5.0, random.integers(1, 9, 40) / 4
+    spread = (0.2 + 0.5 * np.log(strike / 105) ** 2) * np.sqrt(years)
+    owed = strike * np.exp(-0.03 * years)
+    d1 = np.log(100 / owed) / spread + spread / 2
+    price = 100 * ndtr(d1) - owed * ndtr(d1 - spread)
+    strike[-1], price[-1] = 80, 19
+    write_csv("quotes.csv", {"strike": strike, "years": years, "price": price}, 5)
+
+
 if __name__ == "__main__":
-    for write in (sensors, thermocouples, pictures, markets):
+    for write in (sensors, thermocouples, pictures, markets, quotes):
         write(np.random.default_rng(0))

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/system/stop.h"
+
 namespace perch {
 namespace {
 
@@ -148,6 +150,7 @@ Word evaluate(Prim prim, Type result, Type operand, Word a, Word b, Word c) {
 }
 
 Register evaluate_loop_step(const Program& program, Register at, std::span<Word> registers) {
+  constexpr double additions_in_a_round = 1000;
   const auto [a, b, c] = program[at].args;
   const auto has_round = [&](Register round) {
     return from_word<std::int32_t>(registers[round]) <
@@ -161,6 +164,7 @@ Register evaluate_loop_step(const Program& program, Register at, std::span<Word>
       for (Register next{at - 1}; program[next].prim == Prim::loop_next; --next) {
         registers[program[next].args[0]] = registers[next];
       }
+      check_for_stop(additions_in_a_round);
       ++registers[a];
       return has_round(a) ? a : at;
     default: registers[at] = registers[a]; return at;

@@ -6,6 +6,7 @@ import colour_model
 import numpy as np
 import perch
 import pytest
+import scipy.optimize
 import scipy.signal
 import scipy.special
 from documented import ROOT
@@ -163,3 +164,19 @@ def test_black_scholes(run):
     assert_same(results["book_value"], np.float32(price @ quantity), atol=0.05)
     assert_same(results["profit"], np.float32(profit), atol=0.05)
     assert_same(results["value_at_risk"], np.float32(-np.quantile(profit, 0.01)), atol=0.05)
+
+
+def test_implied_volatility(run):
+    strike, years, price = np.float64(columns("quotes.csv"))
+    results = run("implied_volatility", strike=strike, years=years, price=price)
+
+    def gap(volatility, strike, years, price):
+        spread, owed = volatility * np.sqrt(years), strike * np.exp(-0.03 * years)
+        d1 = np.log(100 / owed) / spread + spread / 2
+        return 100 * scipy.special.ndtr(d1) - owed * scipy.special.ndtr(d1 - spread) - price
+
+    possible = zip(strike[:-1], years[:-1], price[:-1], strict=True)
+    expected = [scipy.optimize.brentq(gap, 0.01, 5, quote) for quote in possible]
+    assert_same(results["volatility"], np.array([*expected, np.nan]), atol=1e-8)
+    assert results["unsolved"] == 1
+    assert 2 <= results["most_rounds"] <= 10
