@@ -1,7 +1,9 @@
 #include "planner/launch/unroll.h"
 
 #include <algorithm>
+#include <bit>
 
+#include "planner/cost/arithmetic.h"
 #include "planner/cost/launch.h"
 #include "planner/plan/costs.h"
 
@@ -23,14 +25,29 @@ std::int32_t unrolled_vectors(const Kernel& kernel, const Plan& plan) {
   return vectors;
 }
 
-std::map<Register, std::int32_t> long_loops_of(const Program& body, const Costs& costs) {
+// Without that on addresses, which mostly folds away once the rounds are unrolled.
+double work_in_round(const Program& body, Register round, const Target& target) {
+  double work = 0;
+  for (Register at = end_of_loop(body, round); at > round; --at) {
+    if (body[at].type != Type::i64) work += instruction_cost(body[at].prim, body[at].type, target);
+  }
+  return work;
+}
+
+std::map<Register, std::int32_t> long_loops_of(const Program& body, const Target& target) {
+  const Costs& costs = *target.costs;
   std::map<Register, std::int32_t> loops;
   for (Register at{}; at < std::ssize(body); ++at) {
     if (body[at].prim != Prim::loop_round) continue;
     if (!is_plain_loop(body, at)) {
       loops[at] = 1;
-    } else if (static_cast<double>(body[at].immediate) > costs.short_loop_rounds) {
-      loops[at] = static_cast<std::int32_t>(costs.long_loop_unrolled);
+      continue;
+    }
+    // Copies of a long round gain nothing, and take seconds to compile.
+    const double most = 2 * costs.unrolled / std::max(work_in_round(body, at, target), 1.0);
+    if (static_cast<double>(body[at].immediate) > std::min(costs.short_loop_rounds, most)) {
+      const double rounds = std::max(std::min(most, costs.long_loop_unrolled), 1.0);
+      loops[at] = static_cast<std::int32_t>(std::bit_floor(static_cast<std::uint32_t>(rounds)));
     }
   }
   return loops;
@@ -39,10 +56,9 @@ std::map<Register, std::int32_t> long_loops_of(const Program& body, const Costs&
 }  // namespace
 
 Plan unroll(Plan plan) {
-  const Costs& costs = *plan.target.costs;
   for (Kernel& kernel : plan.kernels) {
     Launch& launch = kernel.launch;
-    kernel.long_loops = long_loops_of(kernel.gpu_body(), costs);
+    kernel.long_loops = long_loops_of(kernel.gpu_body(), plan.target);
     if (kernel.schedule != Schedule::flat) continue;
     launch.unrolled = unrolled_vectors(kernel, plan);
     // The compiler shares the loads of a loop by itself only if that is unrolled whole.

@@ -1,6 +1,7 @@
 """Ops with loops, against the same rounds written out with NumPy."""
 
 import pickle
+import re
 
 import numpy as np
 import perch
@@ -80,18 +81,24 @@ def test_uniform_work_leaves_the_kernel():
     assert body.index("sqrtf(") < body.index("for (")
 
 
+def test_long_rounds_are_not_unrolled():
+    loop = 'rounds = 30, start = { x = "a" }, next = { x = "x - sin(x) ** a / (erf(x) + exp(x))" }'
+    pipeline = loaded(op_text("f", "a", "x", loop), {"y": "f(a)"}, {"a": np.float32([1])})
+    assert re.search(r"#pragma unroll [12]\s+for \(i32 v", pipeline.plan("sm_90").emit("cuda"))
+
+
 def test_untyped_starts_take_the_type_and_shape_that_they_meet(device):
     loop = """rounds = 60, start = { x = 0, y = 0.0 }, until = "x * x + y * y > 4", \
-              next = { x = "x * x - y * y + re", y = "2 * x * y + im" }"""
-    re, im = np.float32(np.linspace(-2, 1, 67)), np.float32(np.linspace(-1, 1, 9))[:, None]
+              next = { x = "x * x - y * y + cx", y = "2 * x * y + cy" }"""
+    cx, cy = np.float32(np.linspace(-2, 1, 67)), np.float32(np.linspace(-1, 1, 9))[:, None]
     x, y, n = np.float32(0), np.float32(0), np.zeros((9, 67), np.int64)
     for _ in range(60):
         stays = ~(x * x + y * y > 4)
-        x, y = np.where(stays, x * x - y * y + re, x), np.where(stays, 2 * x * y + im, y)
+        x, y = np.where(stays, x * x - y * y + cx, x), np.where(stays, 2 * x * y + cy, y)
         n += stays
-    ops = op_text("escape", ["re", "im"], "i", loop) + op_text("last", ["re", "im"], "x", loop)
-    assert_same(computed(device, ops, "escape(re, im)", re=re, im=im), n)
-    assert_same(computed(device, ops, "last(re, im)", re=re, im=im), x)
+    ops = op_text("escape", ["cx", "cy"], "i", loop) + op_text("last", ["cx", "cy"], "x", loop)
+    assert_same(computed(device, ops, "escape(cx, cy)", cx=cx, cy=cy), n)
+    assert_same(computed(device, ops, "last(cx, cy)", cx=cx, cy=cy), x)
 
 
 @pytest.mark.parametrize(
