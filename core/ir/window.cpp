@@ -21,11 +21,10 @@ bool may_pass_end(const Window& window) {
 
 // Whether no index lies so far out that it would pass the other end on its way back; guarded.
 bool turns_once(const Window& window) {
-  ExprPool& pool = window.extent.pool();
-  const Size extent(pool, window.extent.id());
-  const Size& positions = window.position.shape()[window.position.node().immediate];
   const bool has_bounds = spans_extent(window) || window.offset.node().is_size_formula();
-  if (!has_bounds || window.step < 0) return false;
+  if (!has_bounds || window.step < 0 || !window.extent.node().is_size_formula()) return false;
+  const Size extent(window.extent.pool(), window.extent.id());
+  const Size& positions = window.position.shape()[window.position.node().immediate];
   const Size past_end = (positions - 1) * window.step + window.high - (extent - 1);
   const Size room = extent - maximum(window.low * -1, past_end);
   return may_specialize(room) && less(0, room);
