@@ -169,6 +169,14 @@ class RepeatFinder {
     for (std::size_t axis = 0; axis < from.size(); ++axis) {
       const std::optional<Reach>& reach = reaches[axis];
       const std::size_t back = from.size() - 1 - axis;
+      // Picking a plane, or moving the axes that count planes, keeps each element's neighbours.
+      const bool is_outer = back >= 2 && view.prim != Prim::reshape;
+      if (is_outer && (reach ? reach->axis + 2 < to.size() && reach->axis + back + 1 != to.size() &&
+                                   pool_[view.args[1 + axis]].prim == Prim::iota
+                             : pool_[view.args[1 + axis]].is_size_formula())) {
+        is_plain = false;
+        continue;
+      }
       if (!reach || reach->step != 1 || reach->axis + back + 1 != to.size() ||
           !reach->low.is_fixed() || !reach->high.is_fixed()) {
         reads.are_shifts = is_plain = false;

@@ -10,18 +10,18 @@ namespace {
 
 using Keep = Timing::Keep;
 
-// In additions for each element: what is worth a trip through the cache, and through memory.
-constexpr double worth_storing_for_broadcast = 16;
+// In additions for each element: what is worth a trip through memory.
 constexpr double worth_storing_between_levels = 96;
 
-// Whether `user` reads each element of `operand` many times.
-bool is_widely_broadcast(const Shape& operand, const Shape& user) {
+// Whether `user` reads each element of `operand` many times. Its planes are computed side by side.
+bool is_widely_broadcast(const Shape& operand, const Shape& user,
+                         std::optional<std::size_t> planes_axis) {
   constexpr std::int64_t many = 16;
   std::int64_t repeats = 1;
   for (std::size_t back = 1; back <= user.size(); ++back) {
     const Size& full = user[user.size() - back];
     if (back <= operand.size() && !is_stretched(operand[operand.size() - back], full)) continue;
-    if (!full.is_fixed()) return true;
+    if (!full.is_fixed() && planes_axis != user.size() - back) return true;
     repeats *= full.sample();
   }
   return repeats >= many;
@@ -93,7 +93,7 @@ class TimingFinder {
         const double least =
             uniform && is_fixed(pool_[arg].shape) ? 1 : worth_storing_for_broadcast;
         if (traits_[arg].cost >= least && !traits_[arg].grown &&
-            is_widely_broadcast(pool_[arg].shape, node.shape)) {
+            is_widely_broadcast(pool_[arg].shape, node.shape, traits_[id].planes_axis)) {
           store_ahead(arg, "each of its elements is broadcast to many");
         }
       }

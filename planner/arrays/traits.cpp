@@ -4,6 +4,7 @@
 
 #include "core/ir/loop.h"
 #include "planner/cost/arithmetic.h"
+#include "planner/plan/size_class.h"
 
 namespace perch::planner {
 namespace {
@@ -53,6 +54,35 @@ std::optional<std::size_t> planes_axis_of(const ExprPool& pool, const ExprNode& 
   return is_moved ? std::optional<std::size_t>(channel.immediate) : std::nullopt;
 }
 
+// The axis of a few planes, such as the colours of an image, that all use one costly operand.
+std::optional<std::size_t> planes_sharing_work(const Problem& problem,
+                                               const std::vector<Traits>& traits,
+                                               const ExprNode& node) {
+  const Shape& shape = node.shape;
+  if (!problem.chains_windows || !is_elementwise(node.prim) || has_channels(shape) ||
+      !problem.suits_window(shape, typical_length(problem.size_class))) {
+    return std::nullopt;
+  }
+  for (const ExprId arg : node.args) {
+    const ExprNode& operand = problem.pool[arg];
+    if (operand.variation != Variation::element || traits[arg].cost < worth_storing_for_broadcast)
+      continue;
+    const std::size_t missing = shape.size() - operand.shape.size();
+    std::vector<std::size_t> repeated;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const bool is_own =
+          axis >= missing && !is_stretched(operand.shape[axis - missing], shape[axis]);
+      if (!is_own && shape[axis].sample() != 1) repeated.push_back(axis);
+    }
+    if (repeated.size() != 1 || repeated[0] + 2 >= shape.size()) continue;
+    const Size& planes = shape[repeated[0]];
+    if (planes.sample() < 1 || planes.sample() > most_channels || !may_specialize(planes)) continue;
+    fix(planes);
+    return repeated[0];
+  }
+  return std::nullopt;
+}
+
 void inherit(const Problem& problem, std::vector<Traits>& traits, ExprId id) {
   const ExprNode& node = problem.pool[id];
   Traits& own = traits[id];
@@ -82,6 +112,7 @@ void inherit(const Problem& problem, std::vector<Traits>& traits, ExprId id) {
   // What a search finds in a table may be far larger than the table, and not fit its place.
   if (node.prim == Prim::loop_result) own.pin.reset();
   if (node.prim == Prim::view) own.planes_axis = planes_axis_of(problem.pool, node);
+  if (own.live && !own.planes_axis) own.planes_axis = planes_sharing_work(problem, traits, node);
   own.cost += own_cost(problem, node);
   own.cost_since_view += own_cost(problem, node);
 }

@@ -5,6 +5,9 @@
 
 namespace perch::planner {
 
+// In additions for each element: what is worth a trip through the cache.
+inline constexpr double worth_storing_for_broadcast = 16;
+
 // What an array expression inherits from everything behind it.
 struct Traits {
   bool live = false;            // an output depends on it
@@ -14,7 +17,8 @@ struct Traits {
   bool is_viewed = false;       // a live view or lookup reads it
   double cost = 0;              // of its longest chain of work, in additions; 0 for a mere view
   double cost_since_view = 0;   // the same, but for the arrays that are viewed
-  // The axis to which a view has moved the channels, if that is not the last.
+  // The axis of the channels, if that is not the last: a view has moved them there, or they share
+  // costly work.
   std::optional<std::size_t> planes_axis;
   Changes changes = Changes::never;
   std::optional<Placement> pin;  // of a table that it is derived from
