@@ -93,6 +93,16 @@ def pictures(random: np.random.Generator) -> None:
     np.save(HERE / "bayer_flat.npy", flat.astype(np.float32))
 
 
+def detector(random: np.random.Generator) -> None:
+    """A broad ring, seen by the sensor of `pictures`, with two hot pixels and a dead one."""
+    row, column = np.indices((32, 48))
+    ring = 300 + 600 * np.exp(-(((np.hypot(row - 16, column - 24) - 11) / 6) ** 2))
+    counts = random.poisson(ring * np.load(HERE / "bayer_flat.npy"), (3, 32, 48))
+    frames = counts + np.load(HERE / "bayer_dark.npy")
+    frames[:, [0, 9, 20], [7, 30, 12]] = 4095, 3000, 0
+    np.save(HERE / "detector_frames.npy", frames.astype(np.uint16))
+
+
 def markets(random: np.random.Generator) -> None:
     tenors = np.array([0.083, 0.25, 0.5, 1, 2, 3, 5, 10])
     write_csv("yield_curve.csv", {"years": tenors, "rate": 0.045 - 0.02 * np.exp(-tenors / 2)}, 4)
@@ -119,5 +129,5 @@ def quotes(random: np.random.Generator) -> None:
 
 
 if __name__ == "__main__":
-    for write in (sensors, thermocouples, pictures, markets, quotes):
+    for write in (sensors, thermocouples, pictures, detector, markets, quotes):
         write(np.random.default_rng(0))

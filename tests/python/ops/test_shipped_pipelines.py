@@ -3,6 +3,7 @@
 import subprocess
 
 import colour_model
+import cv2
 import numpy as np
 import perch
 import pytest
@@ -12,6 +13,7 @@ import scipy.special
 from documented import ROOT
 from harness import assert_same
 from PIL import Image
+from scipy import ndimage
 
 PIPELINES = ROOT / "configs" / "pipelines"
 SAMPLES = PIPELINES / "samples"
@@ -60,6 +62,35 @@ def test_calibrate(run):
     assert_same(results["celsius"], np.float32(celsius), atol=2e-7)
     assert_same(results["average"], np.float32(celsius.mean()), ulp=1)
     assert_same(results["counts"], np.histogram(results["celsius"], 256, (0, 1))[0])
+
+
+def test_detector(run):
+    frames = np.load(SAMPLES / "detector_frames.npy")
+    dark, flat = (np.float32(np.load(SAMPLES / f"bayer_{name}.npy")) for name in ("dark", "flat"))
+    expected = (frames - dark) / flat
+    expected[:, 25, 40] = flat[25, 40] = 0
+    bad = np.s_[:, [0, 9, 20, 25], [7, 30, 12, 40]]
+    expected[bad] = ndimage.median_filter(expected, (1, 3, 3))[bad]
+    assert_same(run("detector", frames=frames, dark=dark, flat=flat)["corrected"], expected)
+
+
+def test_unsharp(run, data):
+    photo = picture(data / "images/chelsea.png")
+    blurred = ndimage.gaussian_filter(photo / 255, (2, 2, 0))
+    sharpened = run("unsharp", photo=photo, sigma=2.0)["sharpened"]
+    assert_code_values(sharpened, 1.8 * (photo / 255) - 0.8 * blurred)
+
+
+def test_harris(run, data):
+    photo = picture(data / "images/coffee.png")
+    results = run("harris", photo=photo)
+    grey = np.float32(photo @ [0.299, 0.587, 0.114] / 255)
+    # OpenCV divides the slopes by 12 and adds up nine products. The pipeline takes their mean.
+    response = cv2.cornerHarris(grey, 3, 3, 0.04, borderType=cv2.BORDER_REFLECT) * 12**4 / 81
+    assert_same(results["response"], response, atol=1e-5 * response.max())
+    peaks = (response == ndimage.maximum_filter(response, 5)) & (response > 0.01 * response.max())
+    assert peaks.sum() > 20
+    assert_same(results["corners"], peaks)
 
 
 def test_ecg(run, data):
