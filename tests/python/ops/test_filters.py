@@ -3,6 +3,7 @@
 import numpy as np
 import perch
 import pytest
+from documented import ROOT
 from filter_model import FILTERS
 from harness import assert_same, compiled, compute, pipeline_text, sample, strided
 from numpy_model import Table, Vector, evaluate
@@ -252,3 +253,60 @@ def test_sizes_follow_uniforms(device):
         results = pipeline(x=x, sigma=sigma, n=n)
         assert_same(results["blur"], ndimage.gaussian_filter(x, sigma), str(sigma), atol=1e-5)
         assert_same(results["low"], ndimage.minimum_filter(x, n))
+
+
+def test_only_another_radius_needs_other_code():
+    text = pipeline_text({"y": "gaussian_filter(x, sigma)"}, {"x": np.ones(1, "f4"), "sigma": 1.0})
+    pipeline = perch.loads(text, device="cpu")
+
+    def source(sigma):
+        pipeline.set(sigma=sigma)
+        return pipeline.plan("sm_90", {"x": 999}).emit("cuda")
+
+    assert source(1.0) == source(1.1) != source(1.2)
+
+
+def schedules_of(pipeline, shape):
+    kernels = pipeline.plan(shapes={"x": shape}).to_dict()["kernels"]
+    return [kernel["schedule"] for kernel in kernels if not kernel["setup"]]
+
+
+@pytest.mark.parametrize(
+    ("call", "dtype", "shape"),
+    [
+        *((f"gaussian_filter(x, 0.7, mode='{mode}')", "f4", (45, 203)) for mode in MODES),
+        ("median_filter(x, 3)", "u1", (45, 259)),
+        ("median_filter(x, [2, 5], mode='constant', cval=9)", "f4", (45, 203)),
+        ("uniform_filter(x, 3, axes=[0, 1], mode='mirror')", "u1", (30, 131, 3)),
+        ("correlate_nd(x, block, mode='wrap')", "i2", (45, 203)),
+        ("maximum_filter(minimum_filter(x, 3), 3)", "i2", (65, 203)),
+        ("gradient(x)", "f4", (45, 203)),
+        ("pad(x, [2, 3], 'reflect')", "f4", (45, 203)),
+    ],
+)
+def test_a_filter_is_one_window_kernel(device, eager_profile, call, dtype, shape):
+    values = {"x": sample(dtype, shape), **TABLES}
+    pipeline = perch.loads(pipeline_text({"y": call}, values), device=device, arch=eager_profile)
+    assert schedules_of(pipeline, shape) == ["window"]
+    assert_same(pipeline(x=values["x"])["y"], evaluate(call, FILTERS | values), atol=1e-4)
+
+
+def test_planes_share_their_filter(device, eager_profile):
+    x = np.abs(sample("f4", (1, 3, 400, 520))) + 1
+    path = ROOT / "bench" / "workloads" / "unsharp.toml"
+    pipeline = perch.load(path, device=device, arch=eager_profile)
+    assert schedules_of(pipeline, x.shape) == ["window"]
+    for planes in (x, np.concatenate([x, x], axis=1)):
+        luma = np.einsum("bchw,c->bhw", planes[:, :3], [0.299, 0.587, 0.114])[:, None]
+        blurred = ndimage.gaussian_filter(luma, 1.5, radius=3, axes=[2, 3])
+        expected = np.float32(planes * (2 * luma - blurred) / luma)
+        assert_same(pipeline(x=planes)["y"], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [("harris", (16, 3, 2560, 1536)), ("conv7", (8192, 16384)), ("median3", (16384, 16384))],
+)
+def test_a_workload_is_one_window_kernel(name, shape):
+    pipeline = perch.load(ROOT / "bench" / "workloads" / f"{name}.toml", device="cpu", arch="sm_90")
+    assert schedules_of(pipeline, shape) == ["window"]

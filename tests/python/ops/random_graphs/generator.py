@@ -11,6 +11,7 @@ import re
 from dataclasses import dataclass, field
 
 import numpy as np
+from filter_model import FILTERS
 from numpy_model import Table, evaluate
 
 from random_graphs import images, loops, nodes, views
@@ -25,7 +26,8 @@ OF_EVERY_KIND = [nodes.elementwise] * 10 + [nodes.cast, nodes.reduction] * 2 + L
 OF_EVERY_KIND += [nodes.select, nodes.lookup, nodes.join, nodes.function, nodes.ordering]
 CHAINED = [nodes.elementwise, nodes.cast, nodes.function, nodes.by_channel, nodes.divided]
 WINDOWS = [images.stencil, images.neighbours] * 3 + [images.filtered, images.rejoined] * 2
-WINDOWS += [images.blurred, images.patterned, images.stacked]
+WINDOWS += [images.blurred, images.patterned, images.stacked, images.padded]
+WINDOWS += [images.bordered] * 3
 LAYOUTS = [images.transposed] * 4 + [images.sampled, images.reshaped] * 2
 ROWS = [images.centred, images.accumulated, images.reduced, images.combined_again] * 2
 ROWS += [images.normalised]
@@ -69,7 +71,7 @@ def result_of(node, values):
     if math.prod(map(max, extents)) > 10 * LARGEST_RESULT:
         return None  # before NumPy tries to broadcast it
     try:
-        result = evaluate(node.reference or node.expression, values)
+        result = evaluate(node.reference or node.expression, FILTERS | values)
     except (TypeError, ValueError, IndexError, OverflowError):
         return None
     return result if result.size <= LARGEST_RESULT and result.ndim <= 5 else None

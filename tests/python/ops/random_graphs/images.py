@@ -7,6 +7,8 @@ BORDERS += ["abs({i} - {d})", "{n} - 1 - abs({n} - 1 - {i} - {d})", "({i} + {d})
 BORDERS += ["({i} - {d}) % {n}", "i32({i}) - {d}", "{i} + k - 4", "{n} - {d} - {i}"]
 DIVISIONS = ["{i} // {d}", "({i} + 1) // 2", "{i} >> 1", "{i} - {i} % {d}", "{i} // 2 * 2 + 1"]
 DIVISIONS += ["{i} ^ 1", "{i} * {d}", "{i} % {d}", "i32(f32({i}) * 0.75)"]
+RANKS = ["minimum", "maximum", "median"]
+SUMS = ["correlate", "convolve"]
 COMBINERS = ["add", "add", "subtract", "maximum"]
 
 
@@ -64,6 +66,29 @@ def blurred(draft):
     x = draft.array()
     once = f"fir(i8({x}), [0.3, -0.7, p, 0.11], {some_axis(draft, x)})"
     return Node(f"fir({once}, [0.2, 0.6, 0.2], {some_axis(draft, x)})", 1, "1e-3")
+
+
+def bordered(draft):
+    """A filter of small integers, which is exact."""
+    choose, x = draft.choose, draft.array()
+    axes = sorted({some_axis(draft, x) for _ in range(2)})
+    sizes = [choose.choice([1, 2, 3, 3, 4, 7]) for _ in axes]
+    mode = choose.choice(["reflect", "mirror", "nearest", "wrap", "constant"])
+    border = f"mode='{mode}', cval=3"
+    weights = [choose.randint(-3, 3) for _ in range(sizes[0])]
+    calls = [f"{kind}_filter(i16({x}), {sizes}, {axes}, {border})" for kind in RANKS]
+    calls += [f"i32({kind}1d(i8({x}), {weights}, {axes[0]}, {border}))" for kind in SUMS]
+    return Node(choose.choice(calls))
+
+
+def padded(draft):
+    choose, x = draft.choose, draft.array()
+    axis = some_axis(draft, x)
+    widths = [[0, 0]] * max(draft.value(x).ndim, 1)
+    widths[axis] = [choose.randint(0, 5), choose.randint(0, 5)]
+    mode = choose.choice(["constant", "edge", "reflect", "symmetric", "wrap"])
+    shift = choose.choice(["1", "-3", "k"])
+    return Node(choose.choice([f"pad({x}, {widths}, '{mode}')", f"roll({x}, {shift}, {axis})"]))
 
 
 def patterned(draft):
