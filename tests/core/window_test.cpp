@@ -86,8 +86,13 @@ TEST_F(Windows, SpellingsOfOneOffsetHaveOneFootprint) {
   EXPECT_EQ(reach_of(i + minimum(maximum(cast(x, Type::i32), -3), 2)), (Rows{1, -3, 2}));
 }
 
+TEST_F(Windows, AFootprintSaysThatItWraps) {
+  const auto reach = footprint(pool, gather(x, {clamp_index((i + 1) % n, n)}).node(), 0)[0];
+  EXPECT_TRUE(reach && reach->wraps && reach->low.is(1) && reach->high.is(1));
+}
+
 TEST_F(Windows, AnIndexThatMayGoAnywhereHasNoFootprint) {
-  for (const Expr& index : {i * i, i + cast(x, Type::i64), (i + 1) % n, minimum(i, 3)}) {
+  for (const Expr& index : {i * i, i + cast(x, Type::i64), minimum(i, 3)}) {
     EXPECT_EQ(reach_of(index), Rows());
   }
 }
