@@ -60,6 +60,7 @@ Plan plan_pass(const ChunkPlan& chunks, const ChunkPass& pass, std::int64_t rows
                const Target& target, PlanRequest request) {
   TypedGraph typed = pass_graph(chunks, pass, rows, request.passes.share);
   request.strides.clear();
+  request.aligned = false;  // a chunk may start anywhere in pinned memory
   // The values that a plan makes have other names in a pass.
   std::erase_if(request.pins, [&](const auto& pin) {
     return std::ranges::find(typed.parameters, pin.first, &TypedParameter::name) ==

@@ -113,8 +113,8 @@ void list_kernel(std::string& text, const Plan& plan, const Step& step) {
 void list_window(std::string& text, const Plan& plan, const WindowBody& window) {
   for (std::size_t index = 0; index < window.reads.size(); ++index) {
     const WindowBody::Run& run = window.reads[index];
-    list_line(text, 1, "run {}: {} of {}, history {}", index, run.length,
-              listed_buffer(plan, run.buffer), run.history);
+    list_line(text, 1, "run {}: {} of {}, history {}{}", index, run.length,
+              listed_buffer(plan, run.buffer), run.history, run.is_aligned ? ", aligned" : "");
   }
   for (std::size_t index = 0; index < window.taps.size(); ++index) {
     const WindowWalk::Tap& tap = window.taps[index];

@@ -122,6 +122,7 @@ struct Plan {
   std::string name;
   Target target;
   bool fast_math = false;
+  bool needs_alignment = false;  // see `PlanRequest::aligned`
   SizeClass size_class = SizeClass::large;
 
   std::vector<Port> ports;  // the graph's inputs, then its outputs

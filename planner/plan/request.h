@@ -25,6 +25,7 @@ struct PlanRequest {
   std::map<std::string, Placement> pins;
   Passes passes;
   bool capturable = false;  // keeps every value that can change out of the arguments
+  bool aligned = false;     // whether each port starts on a multiple of `widest_unit` bytes
 };
 
 }  // namespace perch

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -17,6 +18,8 @@ enum class Schedule : std::uint8_t {
 };
 
 inline constexpr std::int32_t warp_threads = 32;
+// The most bytes that one instruction moves.
+inline constexpr std::int64_t widest_unit = 16;
 // Of a block's static shared memory, of which CUDA allows 48 KB.
 inline constexpr std::int64_t most_exchange_bytes = 40 << 10;
 
@@ -94,6 +97,7 @@ struct WindowTile : WindowWalk {
     std::int32_t column_stride = 0;
     std::int32_t length = 0;
     std::int32_t history = 0;      // if it is read: the earlier rows of it that a tile needs
+    bool is_aligned = false;       // whether each row of it is known to start on a whole unit
     std::vector<Value> results{};  // if it is written
   };
 
@@ -114,10 +118,14 @@ struct WindowBody : WindowTile<Register, SizeId> {
   Program body;
 };
 
-// The bytes that a run is loaded in: the most that keep all threads of a warp equally aligned.
+// The bytes that a run is stored in: the most that keep all threads of a warp equally aligned.
+[[nodiscard]] constexpr std::int64_t store_unit(std::int64_t column_bytes) {
+  return std::min(column_bytes & -column_bytes, widest_unit);
+}
+
+// It is loaded in whole words.
 [[nodiscard]] constexpr std::int64_t load_unit(std::int64_t column_bytes) {
-  const std::int64_t lowest_bit = column_bytes & -column_bytes;
-  return lowest_bit < 4 ? 4 : lowest_bit > 16 ? 16 : lowest_bit;
+  return std::max<std::int64_t>(store_unit(column_bytes), 4);
 }
 
 // Under the transposing schedule, a square tile spans the last axis and this one.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/ir/walk.h"
+#include "planner/schedules/alignment.h"
 
 namespace perch::planner {
 namespace {
@@ -21,8 +22,8 @@ struct AgedValue {
 
 class DelayLineMaker {
  public:
-  DelayLineMaker(ExprPool& pool, const Storage& storage, const Tile& tile, Direction direction)
-      : pool_(pool), storage_(storage), tile_(tile), direction_(direction) {
+  DelayLineMaker(const Problem& problem, const Storage& storage, const Tile& tile, Direction direction)
+      : problem_(problem), pool_(problem.pool), storage_(storage), tile_(tile), direction_(direction) {
     window_.rows = tile.rows;
     window_.columns = tile.columns;
     window_.upwards = direction == Direction::up;
@@ -102,16 +103,23 @@ class DelayLineMaker {
     const std::int64_t unit = load_unit(stride * bytes) / bytes;
     const std::int64_t first = like.address.constant & -unit;
     const std::int64_t length = (address_of(reads.back()).constant - first + unit) / unit * unit;
-    for (const auto& [row, needed] : columns_by_row) {
-      const std::int64_t before = needed.first - (first - (unit - 1));
-      const std::int64_t after = first + length - 1 + (unit - 1) - needed.second;
-      margin_before_ = std::max(margin_before_, (before + stride - 1) / stride);
-      margin_after_ = std::max(margin_after_, (after + stride - 1) / stride);
-    }
-
     const auto index = static_cast<std::int32_t>(window_.reads.size());
     WindowDraft::Run& run = window_.reads.emplace_back(run_at(like, newest, first, length));
     run.history = static_cast<std::int32_t>(bottom - top);
+    run.is_aligned = is_aligned(problem_, storage_, run, unit * bytes);
+
+    // How far past what is needed the loads go. A unit is as good as any element in it, if the
+    // array is made of whole units.
+    const bool has_whole_units =
+        run.is_aligned && !run.row_stride.is(0) && storage_.is_dense(run.buffer) &&
+        is_multiple(problem_, element_count(storage_.shape_of(run.buffer)).id(pool_), unit);
+    const std::int64_t slack = has_whole_units ? 1 - unit : run.is_aligned ? 0 : unit - 1;
+    for (const auto& [row, needed] : columns_by_row) {
+      const std::int64_t before = needed.first - first + slack;
+      const std::int64_t after = first + length - 1 - needed.second + slack;
+      margin_before_ = std::max(margin_before_, (before + stride - 1) / stride);
+      margin_after_ = std::max(margin_after_, (after + stride - 1) / stride);
+    }
     window_.warm_up = std::max(window_.warm_up, run.history);
     for (const ExprId read : reads) {
       const IndexForm& at = address_of(read);
@@ -171,7 +179,10 @@ class DelayLineMaker {
         if (missing == 0) {
           const IndexForm& at = result->place.address;
           missing = at.column_factor.sample();
-          window_.writes.push_back(run_at(result->place, at.row_shift, column, missing));
+          WindowDraft::Run& run =
+              window_.writes.emplace_back(run_at(result->place, at.row_shift, column, missing));
+          const auto bytes = static_cast<std::int64_t>(size_of(storage_[run.buffer].type));
+          run.is_aligned = is_aligned(problem_, storage_, run, store_unit(missing * bytes));
         } else if (column != next) {
           return false;
         }
@@ -184,6 +195,7 @@ class DelayLineMaker {
     return true;
   }
 
+  const Problem& problem_;
   ExprPool& pool_;
   const Storage& storage_;
   const Tile& tile_;
@@ -198,9 +210,9 @@ class DelayLineMaker {
 
 }  // namespace
 
-std::optional<DelayedTile> add_delay_lines(ExprPool& pool, const Storage& storage, const Tile& tile,
+std::optional<DelayedTile> add_delay_lines(const Problem& problem, const Storage& storage, const Tile& tile,
                                            Direction direction) {
-  return DelayLineMaker(pool, storage, tile, direction).run();
+  return DelayLineMaker(problem, storage, tile, direction).run();
 }
 
 }  // namespace perch::planner

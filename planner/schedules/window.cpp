@@ -11,7 +11,7 @@
 namespace perch::planner {
 namespace {
 
-constexpr std::int32_t vector_bytes = 16;
+constexpr std::int32_t vector_bytes = widest_unit;
 constexpr std::int32_t word_bytes = 4;
 // Coordinates and tasks are counted in an i32.
 constexpr std::int64_t most_tiles = std::int64_t{1} << 30;
@@ -83,7 +83,7 @@ TilePlan measured(const Problem& problem, const Storage& storage, const Tile& ti
   for (const WindowDraft::Run& run : window.reads) {
     const auto bytes = static_cast<std::int64_t>(size_of(storage[run.buffer].type));
     tried.run_registers +=
-        static_cast<double>(run.length * bytes + load_unit(run.column_stride * bytes)) / word_bytes;
+        static_cast<double>(run.length * bytes + (run.is_aligned ? 0 : load_unit(run.column_stride * bytes))) / word_bytes;
   }
   for (const auto& [value, rows] : window.delays) {
     const double words = size_of(pool[value].type) > word_bytes ? 2 : 1;
@@ -107,7 +107,7 @@ std::optional<TilePlan> best_with(const Problem& problem, const Storage& storage
   if (!tile) return std::nullopt;
   std::optional<TilePlan> best;
   for (const Direction direction : {Direction::down, Direction::up, Direction::none}) {
-    std::optional<DelayedTile> delayed = add_delay_lines(problem.pool, storage, *tile, direction);
+    std::optional<DelayedTile> delayed = add_delay_lines(problem, storage, *tile, direction);
     if (!delayed) return std::nullopt;
     TilePlan tried = measured(problem, storage, *tile, std::move(*delayed));
     const bool fits = tried.run_registers + tried.delay_registers <= costs.window_registers &&
@@ -245,6 +245,7 @@ Launch launch_for(const Problem& problem, const Storage& storage, const TilePlan
   for (const WindowDraft::Run& run : window.writes) {
     // One more word for each warp, which an unaligned store reads past the end.
     const auto bytes = run.length * static_cast<std::int64_t>(size_of(storage[run.buffer].type));
+    if (run.is_aligned && bytes == store_unit(bytes)) continue;
     launch.exchange_bytes = std::max(launch.exchange_bytes, (bytes * warp_threads + vector_bytes) *
                                                                 (launch.threads / warp_threads));
   }

@@ -28,6 +28,7 @@ SizeClass size_class_among(std::span<const View> inputs) {
 Plan plan_for(const SharedState& shared, const Graph& graph, const RunArrays& arrays,
               std::vector<ValueGuard>& value_guards) {
   PlanRequest request = shared.request;
+  request.aligned = arrays.aligned;
   std::vector<std::optional<Dims>> shapes;
   for (const View& input : arrays.ports.first(arrays.inputs.size())) {
     shapes.emplace_back(input.shape);
@@ -92,6 +93,7 @@ CachedPlan::CachedPlan(const SharedState& shared, const ParameterSet& parameters
                        const RunArrays& arrays)
     : inputs_(arrays.inputs.begin(), arrays.inputs.end()),
       ports_(arrays.ports.begin(), arrays.ports.end()),
+      aligned_(arrays.aligned),
       graph_(graph_for(shared, parameters, arrays, slots_)),
       plan_(plan_for(shared, graph_, arrays, value_guards_)) {
   for (std::size_t slot = 0; slot < parameters.size(); ++slot) {
@@ -105,7 +107,7 @@ bool CachedPlan::fits(const RunArrays& arrays) const {
            a.strides.empty() == b.strides.empty();
   };
   const std::size_t inputs = inputs_.size();
-  return std::equal(inputs_.begin(), inputs_.end(), arrays.inputs.begin(), arrays.inputs.end()) &&
+  return aligned_ == arrays.aligned && std::equal(inputs_.begin(), inputs_.end(), arrays.inputs.begin(), arrays.inputs.end()) &&
          std::equal(ports_.begin(), ports_.end(), arrays.ports.begin(), arrays.ports.end(),
                     alike) &&
          size_class_among(std::span(ports_).first(inputs)) ==

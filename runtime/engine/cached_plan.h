@@ -18,6 +18,7 @@ using InputId = std::size_t;
 struct RunArrays {
   std::span<const InputId> inputs;  // in rising order
   std::span<const View> ports;      // one for each input; then the outputs, unless all are dense
+  bool aligned = true;              // see `PlanRequest`
 };
 
 // The graph to plan for `arrays`: with the current values, and only the inputs that they give.
@@ -43,7 +44,7 @@ class CachedPlan {
   // The slot of each parameter of that graph.
   [[nodiscard]] const std::vector<std::size_t>& slots() const { return slots_; }
 
-  // Whether inputs, types, ranks, density and size class agree. The guards are the caller's.
+  // Whether inputs, types, ranks, density, alignment and size class agree. The guards are the caller's.
   [[nodiscard]] bool fits(const RunArrays& arrays) const;
   [[nodiscard]] bool fits_shapes_of(const ParameterSet& parameters) const;
   // Whether the sizes that follow from uniforms agree, given that the shapes do.
@@ -56,6 +57,7 @@ class CachedPlan {
  private:
   std::vector<InputId> inputs_;
   std::vector<View> ports_;
+  bool aligned_;
   std::vector<bool> present_;
   std::vector<std::size_t> slots_;
   Graph graph_;

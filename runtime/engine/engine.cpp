@@ -62,13 +62,19 @@ const CachedRunner& Engine::prepare(NamedViews inputs) {
   return *select(dense_, ports_.inputs_version(), ports_.input_arrays());
 }
 
+const std::shared_ptr<CachedRunner>& Engine::runner_for_outputs() {
+  if (!ports_.has_strided_output() &&
+      (!dense_.runner->plan()->needs_alignment || ports_.are_aligned())) {
+    return dense_.runner;
+  }
+  const RunArrays arrays = ports_.all_arrays();
+  const std::uint64_t version = ports_.inputs_version() + ports_.outputs_version();
+  return select(irregular_, 2 * version + (arrays.aligned ? 1 : 0), arrays);
+}
+
 void Engine::finish_into(NamedViews outputs, Stream stream) {
   ports_.take_outputs(outputs, dense_.runner->outputs());
-  const std::shared_ptr<CachedRunner>& runner =
-      ports_.has_strided_output()
-          ? select(strided_, ports_.inputs_version() + ports_.outputs_version(),
-                   ports_.all_arrays())
-          : dense_.runner;
+  const std::shared_ptr<CachedRunner>& runner = runner_for_outputs();
   const bool is_new = checked_ != runner;
   if (is_new) checked_ = runner;
   ports_.check_memory(*runner->plan(), is_new);
@@ -145,7 +151,7 @@ void Engine::update(Stream stream) {
 void Engine::set_profiler(Profiler profiler) {
   profiler_ = std::move(profiler);
   runners_.clear();
-  dense_ = strided_ = {};
+  dense_ = irregular_ = {};
 }
 
 }  // namespace perch::detail

@@ -47,6 +47,7 @@ class Engine {
 
   const std::shared_ptr<CachedRunner>& select(Choice& choice, std::uint64_t version,
                                               const RunArrays& arrays);
+  const std::shared_ptr<CachedRunner>& runner_for_outputs();
   [[nodiscard]] CachedRunner& last_run() const;
 
   std::shared_ptr<SharedState> shared_;
@@ -55,8 +56,8 @@ class Engine {
   Profiler profiler_;
 
   LruCache<CachedRunner, 32> runners_;
-  Choice dense_;    // with dense outputs
-  Choice strided_;  // with the outputs' own strides
+  Choice dense_;    // with dense outputs, and all ports aligned
+  Choice irregular_;  // with the outputs' own strides, and the ports' own alignment
   std::shared_ptr<CachedRunner> checked_;
   std::shared_ptr<CachedRunner> last_run_;
   std::vector<void*> addresses_;

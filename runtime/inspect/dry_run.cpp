@@ -188,6 +188,7 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
   const bool any_shape = format_of(query) == Format::thrust;  // a file cannot be planned again
   const QueriedRun run = run_for(engine, query);
   request.strides = run.strides;
+  request.aligned = !any_shape;
   DryRun result{run.graph};
   for (const Target& target : targets_for(shared, query)) {
     TypedGraph typed = elaborate(run.graph, run.shapes, request.passes.share, any_shape);
@@ -234,6 +235,7 @@ std::string dump_form(const Pipeline& pipeline, const PlanQuery& query, std::str
   const QueriedRun run = run_for(engine, query);
   PlanRequest request = engine.shared().request;
   request.strides = run.strides;
+  request.aligned = true;
   return dump_stage(elaborate(run.graph, run.shapes, request.passes.share),
                     targets_for(engine.shared(), query)[0], request, name);
 }

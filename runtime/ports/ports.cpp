@@ -220,6 +220,13 @@ RunArrays Ports::input_arrays() const {
   return {inputs_, std::span(layouts_).first(inputs_.size())};
 }
 
+bool Ports::are_aligned() const {
+  return std::ranges::all_of(arrays_, [&](const View& array) {
+    return needs_staging(shared_.device, array) ||
+           reinterpret_cast<std::uintptr_t>(array.data) % widest_unit == 0;
+  });
+}
+
 bool Ports::has_strided_output() const {
   const auto outputs = std::span(layouts_).subspan(inputs_.size());
   return std::any_of(outputs.begin(), outputs.end(),

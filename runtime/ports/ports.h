@@ -38,8 +38,9 @@ class Ports {
   [[nodiscard]] std::uint64_t outputs_version() const { return outputs_version_; }
 
   [[nodiscard]] RunArrays input_arrays() const;
-  [[nodiscard]] RunArrays all_arrays() const { return {inputs_, layouts_}; }
+  [[nodiscard]] RunArrays all_arrays() const { return {inputs_, layouts_, are_aligned()}; }
   [[nodiscard]] bool has_strided_output() const;
+  [[nodiscard]] bool are_aligned() const;
   // As the caller gave them: the inputs, then the outputs.
   [[nodiscard]] std::span<const View> arrays() const { return arrays_; }
   // Whether the caller gave or bound an input in device memory.

@@ -168,6 +168,12 @@ class PlanAssembler {
 
 Plan assemble(const Problem& problem, const std::vector<Traits>& traits, const Drafts& drafts) {
   Plan plan = find_safe_overwrites(problem.pool, drafts, PlanAssembler(problem, drafts).run());
+  plan.needs_alignment = std::ranges::any_of(plan.kernels, [](const Kernel& kernel) {
+    const auto has_aligned = [](const std::vector<WindowBody::Run>& runs) {
+      return std::ranges::any_of(runs, &WindowBody::Run::is_aligned);
+    };
+    return kernel.window && (has_aligned(kernel.window->reads) || has_aligned(kernel.window->writes));
+  });
   return settle_pins(problem, traits, drafts, std::move(plan));
 }
 

@@ -4,7 +4,7 @@
 #include "backends/cuda/codegen/prelude/blocks.cuh"
 
 // Loaded as the aligned units that cover it. The planner keeps those within the array.
-template <class T, int length, int unit>
+template <class T, int length, int unit, bool is_aligned>
 struct perch_Run {
   using Whole = typename perch_Unit<unit>::Whole;
   static constexpr int units = length * sizeof(T) / unit;
@@ -12,7 +12,7 @@ struct perch_Run {
   u32 loaded[words] = {};
   u32 shift;  // in bytes
   __device__ __forceinline__ void load(const T* first) {
-    shift = unit > sizeof(T) ? u32(u64(first)) % unit : 0;
+    shift = unit > sizeof(T) && !is_aligned ? u32(u64(first)) % unit : 0;
     const auto* from = reinterpret_cast<const Whole*>(reinterpret_cast<const u8*>(first) - shift);
 #pragma unroll
     for (int at = 0; at <= units; ++at) {
@@ -81,14 +81,16 @@ __device__ __forceinline__ void perch_copy_shifted(u8* to, const u8* from, u32 b
 // Stores the runs of the lanes [first_lane, end_lane), where that of lane 0 would go to `to`.
 // Unless each is one aligned store, they go through the warp's `exchange`, so that it fills whole
 // sectors.
-template <class T, int length>
+template <bool is_known_aligned, class T, int length>
 __device__ __forceinline__ void perch_store_runs(T* to, const perch_Vectors<T, 1, length, 0>& own,
                                                  u32 first_lane, u32 end_lane, u8* exchange) {
   using Run = perch_Vectors<T, 1, length, 0>;
   const u32 lane = threadIdx.x % 32;
-  const bool is_aligned = Run::unit == sizeof(T) || u64(to) % Run::unit == 0;
+  const bool is_aligned = is_known_aligned || Run::unit == sizeof(T) || u64(to) % Run::unit == 0;
   if (Run::bytes == Run::unit && is_aligned) {
-    if (lane >= first_lane && lane < end_lane) own.store(to, lane * length);
+    if (lane - first_lane < end_lane - first_lane) {
+      __stwb(reinterpret_cast<typename Run::Whole*>(to) + lane, own.whole(0, 0));
+    }
     return;
   }
   __syncwarp();

@@ -43,7 +43,7 @@ void write_grid_sizes(Writer& out, const KernelNames& names, Type type) {
 
 void write_exchange(Writer& out, const Kernel& kernel) {
   const std::int64_t bytes = kernel.launch.exchange_bytes;
-  if (bytes == 0) return out.line("void* const exchange = nullptr;");
+  if (bytes == 0) return out.line("[[maybe_unused]] void* const exchange = nullptr;");
   out.line("__shared__ __align__(16) u8 exchange[{}];", bytes);
 }
 

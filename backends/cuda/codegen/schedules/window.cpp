@@ -147,8 +147,8 @@ class StripWriter {
   void write_loaders() {
     for (std::size_t index = 0; index < window_.reads.size(); ++index) {
       const WindowBody::Run& run = window_.reads[index];
-      out_.line("perch_Run<{}, {}, {}> run{};", stored_type(type_of(run)), run.length,
-                load_unit(column_bytes(run)), index);
+      out_.line("perch_Run<{}, {}, {}, {}> run{};", stored_type(type_of(run)), run.length,
+                load_unit(column_bytes(run)), run.is_aligned, index);
     }
     out_.line("// Before its history starts and after the strip ends, a run stays on its row.");
     out_.open("const auto load = [&](i32 step)");
@@ -206,7 +206,7 @@ class StripWriter {
         out_.line("results{}.set(0, {}, {});", index, at,
                   value_text(window_.body, run.results[at]));
       }
-      out_.line("perch_store_runs(to{0}, results{0}, first_lane, end_lane, exchange);", index);
+      out_.line("perch_store_runs<{1}>(to{0}, results{0}, first_lane, end_lane, exchange);", index, run.is_aligned);
       out_.line("to{} += {};", index, step_of(run));
     }
     out_.close();
@@ -283,7 +283,7 @@ void write_window_schedule(Writer& out, const KernelNames& names) {
         const u32 strip = is_cap ? 0 : (task - cap_tasks) / sharers;
         const u32 own = is_cap ? task : task - cap_tasks - strip * sharers;
         if (!is_cap && warps_across != 0) {{
-          {0}_strip(args, strip, own, exchange + warp * (sizeof exchange / warps));
+          {0}_strip(args, strip, own, {3});
         }}
         #pragma unroll 1
         for (u32 edge = own; edge < (is_cap ? own + 1 : side_tasks); edge += sharers) {{
@@ -292,7 +292,8 @@ void write_window_schedule(Writer& out, const KernelNames& names) {
           if (flat < {2}) {0}_element(args, {0}_position(args, flat));
         }}
       }})",
-            kernel.name, names.counter_type(), names.size(kernel.count));
+            kernel.name, names.counter_type(), names.size(kernel.count),
+            kernel.launch.exchange_bytes > 0 ? "exchange + warp * (sizeof exchange / warps)" : "nullptr");
   out.close();
 }
 
