@@ -179,7 +179,10 @@ Expr value_counts(const Call& call) {
   const Expr counts =
       count_bins(is_narrow ? x : clamp(x, is_signed_integer(x.type()) ? -1 : 0, most), most + 2);
   const Expr highest = over_all(where(counts > 0, value, least - 1), Statistic::max);
-  const Expr result = compress(counts, value <= maximum(highest, least - 1));
+  const Size size = element_count(x.shape());
+  const bool counts_some = !is_signed_integer(x.type()) && may_specialize(size) && less(0, size);
+  const Expr result = first_entries(counts, maximum(highest + 1, least), counts_some ? 1 : least);
+  if (is_narrow) return result;
   require(not_equal(number(x.pool(), result.shape()[0]), most + 1),
           fmt::format("bincount met a value of {} or more; give it a larger minlength, or a length",
                       most));

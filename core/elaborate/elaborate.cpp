@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/elaborate/device_lengths.h"
 #include "core/elaborate/elaborate_formula.h"
 #include "core/elaborate/elaborate_shapes.h"
 #include "core/elaborate/untyped_integers.h"
@@ -234,6 +235,7 @@ TypedGraph elaborate_guessing(const Graph& graph, std::span<const std::optional<
     Elaborator elaborator(graph, input_shapes, guess, *typed.pool, for_chunks);
     try {
       elaborator.run(typed);
+      keep_lengths_on_device(typed);
       return typed;
     } catch (const Error&) {
       if (!elaborator.blames_guess()) throw;

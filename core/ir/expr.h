@@ -139,6 +139,10 @@ struct Reduction {
 // The elements of `x` where the bool `mask` is true; both have one axis. The length is known only
 // during the run, and its sample is that of `x`.
 [[nodiscard]] Expr compress(const Expr& x, const Expr& mask);
+// What a `compress` is known to keep: any elements, the first ones, or at least the very first.
+enum class Kept : std::uint8_t { any, first, some_first };
+// The `compress` that keeps the first `count`, which is an i64 from `least` to the length of `x`.
+[[nodiscard]] Expr first_entries(const Expr& x, const Expr& count, std::int64_t least);
 
 // Makes a run fail with `message` unless every element of the bool `condition` is true. The host
 // checks it, so it is dropped if it depends on input data.

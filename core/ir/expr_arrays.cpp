@@ -34,6 +34,18 @@ Expr selection(Prim prim, const Expr& x, const std::vector<Expr>& indices, const
   return {x.pool(), array_node(prim, x.type(), operands, shape).id(), x.untyped()};
 }
 
+Expr kept_where(const Expr& x, const Expr& mask, Kept kept) {
+  ExprPool& pool = x.pool();
+  const Expr keep = broadcast_to(cast(mask, Type::boolean), x.shape());
+  // The length is named after the mask, so arrays that share a mask are known to match.
+  const ExprId most = x.shape()[0].id(pool);
+  const ExprId length = pool.add({.prim = Prim::length,
+                                  .args = {most},
+                                  .immediate = static_cast<Word>(keep.id()),
+                                  .sample = pool[most].sample});
+  return array_node(Prim::compress, x.type(), {x, keep}, {Size(pool, length)}, to_word(kept));
+}
+
 }  // namespace
 
 Expr iota(ExprPool& pool, const Shape& shape, std::size_t axis) {
@@ -141,16 +153,10 @@ Expr ranked_in_rows(const Expr& x, const Expr& ranks) {
   return array_node(Prim::ranked, x.type(), {x, cast(ranks, Type::i64)}, ranks.shape());
 }
 
-Expr compress(const Expr& x, const Expr& mask) {
-  ExprPool& pool = x.pool();
-  const Expr keep = broadcast_to(cast(mask, Type::boolean), x.shape());
-  // The length is named after the mask, so arrays that share a mask are known to match.
-  const ExprId most = x.shape()[0].id(pool);
-  const ExprId length = pool.add({.prim = Prim::length,
-                                  .args = {most},
-                                  .immediate = static_cast<Word>(keep.id()),
-                                  .sample = pool[most].sample});
-  return array_node(Prim::compress, x.type(), {x, keep}, {Size(pool, length)});
+Expr compress(const Expr& x, const Expr& mask) { return kept_where(x, mask, Kept::any); }
+
+Expr first_entries(const Expr& x, const Expr& count, std::int64_t least) {
+  return kept_where(x, iota(x.pool(), x.shape(), 0) < count, least > 0 ? Kept::some_first : Kept::first);
 }
 
 }  // namespace perch

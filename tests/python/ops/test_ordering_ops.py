@@ -161,6 +161,26 @@ def test_refusals(expression, complaint):
         compute("cpu", expression, x=np.zeros(9, np.float32), p=2.0)
 
 
+@pytest.mark.parametrize("name", ["u8", "u16", "i8"])
+def test_counts_that_are_only_looked_up_or_reduced_need_no_wait(device, name):
+    x = abs(sample(TYPES[name], 3000)) % 90
+    uses = {
+        "u8(cumsum(bincount(x)) * 255 // size(x))[x]": True,
+        "(cumsum(bincount(x)) - min(bincount(x)))[x]": True,
+        "mean(bincount(x)) + size(bincount(x)) + argmin(bincount(x))": True,
+        "sum(bincount(x, minlength=120) + 1, where=bincount(x, minlength=120) < 30)": True,
+        "sum(bincount(x)[::-1] * index(bincount(x)))": False,
+        "sort(bincount(x))[x]": False,
+    }
+    for formula, is_free in uses.items():
+        check(device, [formula], {"x": x}, ["whole"])
+        plan = perch.loads(pipeline_text({"y": formula}, {"x": x}), device="cpu").plan()
+        if name != "i8":  # whose counts may be empty
+            assert ("waits" not in str(plan)) == is_free, formula
+    beyond = compute(device, "cumsum(bincount(x))[i32(x) + 50]", x=x)
+    assert_same(beyond, np.bincount(x).cumsum().take(x.astype(int) + 50, mode="clip"))
+
+
 def test_bincount_refuses_a_value_that_it_has_no_bin_for(device):
     x = np.int32([3, 70000, 65535])
     with pytest.raises(perch.Error, match="a value of 65536 or more"):
