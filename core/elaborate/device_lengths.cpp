@@ -91,14 +91,17 @@ class LengthRemover {
     if (!follows_[formula]) return node.late ? no_expr : formula;
     constexpr Prim monotone[] = {Prim::lt,  Prim::le,  Prim::min,    Prim::max,
                                  Prim::add, Prim::sub, Prim::bit_or, Prim::cast};
-    const auto followers = std::ranges::count_if(node.args, [&](ExprId id) { return follows_[id]; });
+    const auto followers =
+        std::ranges::count_if(node.args, [&](ExprId id) { return follows_[id]; });
     if (!node.is_size_formula() ||
-        (node.prim != Prim::bit_and && (followers > 1 || std::ranges::count(monotone, node.prim) == 0))) {
+        (node.prim != Prim::bit_and &&
+         (followers > 1 || std::ranges::count(monotone, node.prim) == 0))) {
       return no_expr;
     }
     for (ExprId& arg : node.args) arg = at_length(arg, length);
-    return std::ranges::count(node.args, no_expr) > 0 ? no_expr
-                                                      : pool_.scalar(node.prim, node.type, node.args);
+    return std::ranges::count(node.args, no_expr) > 0
+               ? no_expr
+               : pool_.scalar(node.prim, node.type, node.args);
   }
 
   [[nodiscard]] const Size& most() const { return pool_[pool_[cut_].args[0]].shape[0]; }
@@ -145,7 +148,8 @@ class LengthRemover {
     node.shape = widened(node.shape);
     for (ExprId& arg : node.args) arg = follows_[arg] ? made_.at(arg) : arg;
     if (mask) {
-      node.args = {node.args[0], (node.args.size() > 1 ? mask & Expr(pool_, node.args[1]) : mask).id()};
+      node.args = {node.args[0],
+                   (node.args.size() > 1 ? mask & Expr(pool_, node.args[1]) : mask).id()};
     }
     return pool_.add(std::move(node));
   }
@@ -172,7 +176,8 @@ void keep_lengths_on_device(TypedGraph& typed) {
   constexpr int most_tried = 8;
   int tried = 0;
   for (ExprId id = pool.count(); --id >= 0 && tried < most_tried;) {
-    if (pool[id].prim != Prim::compress || from_word<Kept>(pool[id].immediate) == Kept::any) continue;
+    if (pool[id].prim != Prim::compress || from_word<Kept>(pool[id].immediate) == Kept::any)
+      continue;
     LengthRemover(typed, id).run();
     ++tried;
   }

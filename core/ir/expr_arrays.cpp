@@ -156,7 +156,8 @@ Expr ranked_in_rows(const Expr& x, const Expr& ranks) {
 Expr compress(const Expr& x, const Expr& mask) { return kept_where(x, mask, Kept::any); }
 
 Expr first_entries(const Expr& x, const Expr& count, std::int64_t least) {
-  return kept_where(x, iota(x.pool(), x.shape(), 0) < count, least > 0 ? Kept::some_first : Kept::first);
+  return kept_where(x, iota(x.pool(), x.shape(), 0) < count,
+                    least > 0 ? Kept::some_first : Kept::first);
 }
 
 }  // namespace perch

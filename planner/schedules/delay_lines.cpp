@@ -22,8 +22,13 @@ struct AgedValue {
 
 class DelayLineMaker {
  public:
-  DelayLineMaker(const Problem& problem, const Storage& storage, const Tile& tile, Direction direction)
-      : problem_(problem), pool_(problem.pool), storage_(storage), tile_(tile), direction_(direction) {
+  DelayLineMaker(const Problem& problem, const Storage& storage, const Tile& tile,
+                 Direction direction)
+      : problem_(problem),
+        pool_(problem.pool),
+        storage_(storage),
+        tile_(tile),
+        direction_(direction) {
     window_.rows = tile.rows;
     window_.columns = tile.columns;
     window_.upwards = direction == Direction::up;
@@ -210,8 +215,8 @@ class DelayLineMaker {
 
 }  // namespace
 
-std::optional<DelayedTile> add_delay_lines(const Problem& problem, const Storage& storage, const Tile& tile,
-                                           Direction direction) {
+std::optional<DelayedTile> add_delay_lines(const Problem& problem, const Storage& storage,
+                                           const Tile& tile, Direction direction) {
   return DelayLineMaker(problem, storage, tile, direction).run();
 }
 

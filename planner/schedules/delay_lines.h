@@ -17,7 +17,8 @@ struct DelayedTile {
 // newest row of each, computes each value as soon as its operands are there, and keeps it in a
 // delay line for the later rows that need it. No operation changes, so no bit does. Nothing if the
 // results leave gaps in memory.
-[[nodiscard]] std::optional<DelayedTile> add_delay_lines(const Problem& problem, const Storage& storage,
-                                                         const Tile& tile, Direction direction);
+[[nodiscard]] std::optional<DelayedTile> add_delay_lines(const Problem& problem,
+                                                         const Storage& storage, const Tile& tile,
+                                                         Direction direction);
 
 }  // namespace perch::planner

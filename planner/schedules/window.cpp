@@ -83,7 +83,9 @@ TilePlan measured(const Problem& problem, const Storage& storage, const Tile& ti
   for (const WindowDraft::Run& run : window.reads) {
     const auto bytes = static_cast<std::int64_t>(size_of(storage[run.buffer].type));
     tried.run_registers +=
-        static_cast<double>(run.length * bytes + (run.is_aligned ? 0 : load_unit(run.column_stride * bytes))) / word_bytes;
+        static_cast<double>(run.length * bytes +
+                            (run.is_aligned ? 0 : load_unit(run.column_stride * bytes))) /
+        word_bytes;
   }
   for (const auto& [value, rows] : window.delays) {
     const double words = size_of(pool[value].type) > word_bytes ? 2 : 1;

@@ -107,7 +107,8 @@ bool CachedPlan::fits(const RunArrays& arrays) const {
            a.strides.empty() == b.strides.empty();
   };
   const std::size_t inputs = inputs_.size();
-  return aligned_ == arrays.aligned && std::equal(inputs_.begin(), inputs_.end(), arrays.inputs.begin(), arrays.inputs.end()) &&
+  return aligned_ == arrays.aligned &&
+         std::equal(inputs_.begin(), inputs_.end(), arrays.inputs.begin(), arrays.inputs.end()) &&
          std::equal(ports_.begin(), ports_.end(), arrays.ports.begin(), arrays.ports.end(),
                     alike) &&
          size_class_among(std::span(ports_).first(inputs)) ==

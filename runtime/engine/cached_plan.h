@@ -44,7 +44,8 @@ class CachedPlan {
   // The slot of each parameter of that graph.
   [[nodiscard]] const std::vector<std::size_t>& slots() const { return slots_; }
 
-  // Whether inputs, types, ranks, density, alignment and size class agree. The guards are the caller's.
+  // Whether inputs, types, ranks, density, alignment and size class agree. The guards are the
+  // caller's.
   [[nodiscard]] bool fits(const RunArrays& arrays) const;
   [[nodiscard]] bool fits_shapes_of(const ParameterSet& parameters) const;
   // Whether the sizes that follow from uniforms agree, given that the shapes do.

@@ -56,7 +56,7 @@ class Engine {
   Profiler profiler_;
 
   LruCache<CachedRunner, 32> runners_;
-  Choice dense_;    // with dense outputs, and all ports aligned
+  Choice dense_;      // with dense outputs, and all ports aligned
   Choice irregular_;  // with the outputs' own strides, and the ports' own alignment
   std::shared_ptr<CachedRunner> checked_;
   std::shared_ptr<CachedRunner> last_run_;

@@ -172,7 +172,8 @@ Plan assemble(const Problem& problem, const std::vector<Traits>& traits, const D
     const auto has_aligned = [](const std::vector<WindowBody::Run>& runs) {
       return std::ranges::any_of(runs, &WindowBody::Run::is_aligned);
     };
-    return kernel.window && (has_aligned(kernel.window->reads) || has_aligned(kernel.window->writes));
+    return kernel.window &&
+           (has_aligned(kernel.window->reads) || has_aligned(kernel.window->writes));
   });
   return settle_pins(problem, traits, drafts, std::move(plan));
 }

@@ -60,7 +60,8 @@ WindowBody assemble_window(const ExprPool& pool, const WindowDraft& draft, SizeP
                          sizes[run.row_stride],
                          run.column_stride,
                          run.length,
-                         run.history, run.is_aligned};
+                         run.history,
+                         run.is_aligned};
     for (const ExprId result : run.results) copy.results.push_back(body.registers.at(result));
     return copy;
   };

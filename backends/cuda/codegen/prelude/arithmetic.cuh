@@ -163,11 +163,13 @@ PERCH_INLINE To perch_to_integer(From x) {
   return x != x ? To(0) : x <= From(lowest) ? lowest : x >= From(highest) ? highest : To(x);
 }
 
+// This comes from libdevice, since the compiler shares no work that follows from an `asm`.
+#ifdef __CUDA_ARCH__
+extern "C" __device__ f32 __nv_half2float(f16);
+#endif
 PERCH_INLINE f32 perch_from_half(f16 half) {
 #ifdef __CUDA_ARCH__
-  f32 x;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(half));
-  return x;
+  return __nv_half2float(half);
 #else
   const u32 magnitude = (half & 0x7FFFU) << 13;
   const f32 x = magnitude >= 0x0F800000U ? perch_bits_as<f32>(magnitude | 0x7F800000U)

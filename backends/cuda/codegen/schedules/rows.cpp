@@ -88,6 +88,19 @@ void write_shared_merge(Writer& out, const Kernel& kernel, std::int32_t phase) {
   }
 }
 
+void write_own_results(Writer& out, const KernelNames& names, std::int32_t phase) {
+  const Kernel& kernel = names.kernel;
+  out.line("{}_take_results(ins[row], partials, {});", kernel.name, phase);
+  // The way through a key and back would cost a short row more than its elements do.
+  for (const std::size_t index : accumulators_in(kernel, phase)) {
+    if (form_of(kernel, kernel.accumulators[index]) != ShareForm::extreme) continue;
+    for (const Accumulator::Result& result : kernel.accumulators[index].results) {
+      if (!result.unfinished)
+        out.line("ins[row].{} = shares.a{}.all.best;", names.total(result.operand), index);
+    }
+  }
+}
+
 // Each phase has the whole body, of which the compiler keeps what that phase needs, and takes the
 // rest from the phases before.
 void write_held_rows(Writer& out, const KernelNames& names) {
@@ -102,7 +115,7 @@ void write_held_rows(Writer& out, const KernelNames& names) {
     out.line(
         "if (has_row && Team::member() == 0) {}_store_results(args, result + row, partials, {});",
         k, phase);
-    if (kernel.uses_own_results()) out.line("{}_take_results(ins[row], partials, {});", k, phase);
+    if (kernel.uses_own_results()) write_own_results(out, names, phase);
     out.close();
   }
   if (!kernel.stores.empty()) write_round_stores(out, names);

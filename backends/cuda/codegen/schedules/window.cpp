@@ -206,7 +206,8 @@ class StripWriter {
         out_.line("results{}.set(0, {}, {});", index, at,
                   value_text(window_.body, run.results[at]));
       }
-      out_.line("perch_store_runs<{1}>(to{0}, results{0}, first_lane, end_lane, exchange);", index, run.is_aligned);
+      out_.line("perch_store_runs<{1}>(to{0}, results{0}, first_lane, end_lane, exchange);", index,
+                run.is_aligned);
       out_.line("to{} += {};", index, step_of(run));
     }
     out_.close();
@@ -273,7 +274,8 @@ void write_window_schedule(Writer& out, const KernelNames& names) {
   write_staging(out, names);
   write_exchange(out, kernel);
   write_grid_sizes(out, names, Type::u32);
-  out.lines(R"(
+  out.lines(
+      R"(
       constexpr u32 warps = threads / 32;
       const u32 warp = threadIdx.x / 32;
       #pragma unroll 1
@@ -292,8 +294,8 @@ void write_window_schedule(Writer& out, const KernelNames& names) {
           if (flat < {2}) {0}_element(args, {0}_position(args, flat));
         }}
       }})",
-            kernel.name, names.counter_type(), names.size(kernel.count),
-            kernel.launch.exchange_bytes > 0 ? "exchange + warp * (sizeof exchange / warps)" : "nullptr");
+      kernel.name, names.counter_type(), names.size(kernel.count),
+      kernel.launch.exchange_bytes > 0 ? "exchange + warp * (sizeof exchange / warps)" : "nullptr");
   out.close();
 }
 
