@@ -11,6 +11,8 @@ namespace {
 // order of magnitude.
 constexpr double reduction_cost = 8;
 constexpr double sort_cost = 100;
+// Earlier GPUs have no instruction for the extremes of two halves at once.
+constexpr int first_with_halves = 90;
 
 // Relative to `function`, which stands for exp and log.
 double function_weight(Prim prim) {
@@ -45,6 +47,9 @@ double instruction_cost(Prim prim, Type type, const Target& target) {
     case Prim::gather:
     case Prim::load: return costs.lookup;
     case Prim::iota: return 1;
+    case Prim::min_halves:
+    case Prim::max_halves: return target.capability >= first_with_halves ? width : 6 * width;
+    case Prim::shuffle: return costs.shuffle * (size_of(type) == 8 ? 2 : 1);
     case Prim::reduce:
     case Prim::bincount: return reduction_cost;
     case Prim::ranked:

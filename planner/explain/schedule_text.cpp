@@ -77,6 +77,11 @@ std::vector<std::string> window_clauses(const Plan& plan, const Kernel& kernel,
   if (kept > 0)
     clauses.push_back(
         fmt::format("it keeps {} of earlier rows in registers", counted(kept, "value")));
+  if (window.storing_lanes() < warp_threads) {
+    clauses.push_back(
+        fmt::format("neighbours share values by shuffles, so {} lanes of a warp store",
+                    window.storing_lanes()));
+  }
   clauses.push_back(fmt::format("{} at the edges take one thread each",
                                 counted(planned(GridSize::plane_edge), "element")));
   return clauses;

@@ -97,6 +97,7 @@ struct Costs {
   double strip_ratio = 0;
   double strip_warps = 0;
   double strip_unrolled = 0;
+  double shuffle = 0;
   double prefetch_rows = 0;
   double prefetch_bytes = 0;
   double transposed_side = 0;

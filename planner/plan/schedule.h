@@ -81,7 +81,14 @@ struct WindowWalk {
   std::int32_t warm_up = 0;        // rows before a strip's first result
   std::int32_t prefetch_rows = 0;  // how far ahead it has the cache fetch its runs
   bool loads_ahead = false;        // whether the next row's runs wait in registers
+  // So many lanes at the start and the end of a warp only serve their neighbours' shuffles.
+  std::int32_t halo_before = 0;
+  std::int32_t halo_after = 0;
   std::vector<Tap> taps{};
+
+  [[nodiscard]] std::int32_t storing_lanes() const {
+    return warp_threads - halo_before - halo_after;
+  }
 };
 
 // What a thread does for one tile in the interior of an image, where no index needs a border test.

@@ -4,9 +4,10 @@
 #include <utility>
 
 #include "planner/schedules/fuse_rows.h"
+#include "planner/schedules/narrow_indices.h"
 #include "planner/schedules/teams.h"
 #include "planner/schedules/transposing.h"
-#include "planner/schedules/window.h"
+#include "planner/schedules/window/window.h"
 
 namespace perch::planner {
 
@@ -22,6 +23,8 @@ Drafts choose_schedules(const Problem& problem, Drafts drafts) {
     } else if (draft->totals.empty() && draft->parts == 1 &&
                !try_transposing(problem, drafts.storage, *draft)) {
       try_window(problem, drafts.storage, *draft);
+      if (problem.has_tiles(draft->domain, draft->typical_count))
+        narrow_indices(problem, drafts.storage, *draft);
     }
   }
   return drafts;

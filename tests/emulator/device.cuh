@@ -114,6 +114,10 @@ inline unsigned __shfl_up_sync(unsigned, unsigned word, unsigned gap) {
   const unsigned lane = threadIdx.x % 32;
   return emulated->exchange(word, lane >= gap ? lane - gap : lane);
 }
+inline unsigned __shfl_down_sync(unsigned, unsigned word, unsigned gap) {
+  const unsigned lane = threadIdx.x % 32;
+  return emulated->exchange(word, lane + gap < 32 ? lane + gap : lane);
+}
 
 // In place of backends/cuda/compile/collectives.cu.
 template <class Partial>

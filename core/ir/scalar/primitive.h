@@ -40,6 +40,8 @@ enum class Prim : std::uint8_t {
 
   // Elements, after planning. See core/ir/scalar/program.h.
   coordinate, size, read, load,
+  shuffle,  // its operand, as the lane `immediate` further on has it
+  min_halves, max_halves,  // of two u32, each taken as two u16
 };
 // clang-format on
 
@@ -160,6 +162,9 @@ inline constexpr PrimInfo primitive_table[] = {
   {Prim::size,       "size",       PrimKind::element,     0},
   {Prim::read,       "read",       PrimKind::element,     0},
   {Prim::load,       "load",       PrimKind::element,     1},
+  {Prim::shuffle,    "shuffle",    PrimKind::element,     1},
+  {Prim::min_halves, "min_halves", PrimKind::element,     2},
+  {Prim::max_halves, "max_halves", PrimKind::element,     2},
 };
 // clang-format on
 

@@ -47,6 +47,39 @@ struct perch_Run {
   }
 };
 
+// The value of the lane so many further on. Past the warp's ends, it is the thread's own.
+template <int distance, class T>
+__device__ __forceinline__ T perch_from_lane(T own) {
+  using Bits = typename perch_Unit<sizeof(T) < 4 ? sizeof(T) : 4>::Word;
+  Bits parts[sizeof(T) / sizeof(Bits)];
+  memcpy(parts, &own, sizeof own);
+#pragma unroll
+  for (Bits& part : parts) {
+    part = Bits(distance < 0 ? __shfl_up_sync(~0U, u32(part), -distance)
+                             : __shfl_down_sync(~0U, u32(part), distance));
+  }
+  memcpy(&own, parts, sizeof own);
+  return own;
+}
+
+__device__ __forceinline__ u32 perch_min_halves(u32 a, u32 b) {
+#if __CUDA_ARCH__ >= 900
+  asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  return min(a & 0xFFFFU, b & 0xFFFFU) | min(a >> 16, b >> 16) << 16;
+#endif
+}
+
+__device__ __forceinline__ u32 perch_max_halves(u32 a, u32 b) {
+#if __CUDA_ARCH__ >= 900
+  asm("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  return max(a & 0xFFFFU, b & 0xFFFFU) | max(a >> 16, b >> 16) << 16;
+#endif
+}
+
 // The warp copies so many bytes for each of the lanes [first_lane, end_lane).
 template <class Piece, int bytes>
 __device__ __forceinline__ void perch_copy_pieces(void* to, const void* from, u32 first_lane,
@@ -78,6 +111,18 @@ __device__ __forceinline__ void perch_copy_shifted(u8* to, const u8* from, u32 b
   if (at < (lane < 4 ? first : end)) to[at] = from[at];
 }
 
+// The compiler would otherwise work it out anew in each round of a loop.
+__device__ __forceinline__ i32 perch_kept(i32 value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+// Of one unit, to an address that is aligned for that.
+template <class T, int length>
+__device__ __forceinline__ void perch_store_run(T* to, const perch_Vectors<T, 1, length, 0>& own) {
+  __stwb(reinterpret_cast<typename perch_Vectors<T, 1, length, 0>::Whole*>(to), own.whole(0, 0));
+}
+
 // Stores the runs of the lanes [first_lane, end_lane), where that of lane 0 would go to `to`.
 // Unless each is one aligned store, they go through the warp's `exchange`, so that it fills whole
 // sectors.
@@ -88,9 +133,7 @@ __device__ __forceinline__ void perch_store_runs(T* to, const perch_Vectors<T, 1
   const u32 lane = threadIdx.x % 32;
   const bool is_aligned = is_known_aligned || Run::unit == sizeof(T) || u64(to) % Run::unit == 0;
   if (Run::bytes == Run::unit && is_aligned) {
-    if (lane - first_lane < end_lane - first_lane) {
-      __stwb(reinterpret_cast<typename Run::Whole*>(to) + lane, own.whole(0, 0));
-    }
+    if (lane >= first_lane && lane < end_lane) perch_store_run(to + lane * length, own);
     return;
   }
   __syncwarp();

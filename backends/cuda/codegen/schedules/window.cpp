@@ -71,14 +71,15 @@ class StripWriter {
   void write_place() {
     write_grid_sizes(out_, names_, Type::i32);
     out_.lines(R"(
-        const i32 warp_column = across * 32;
-        if (warp_column + 32 <= first_column) return;
+        constexpr i32 warm_up = {1}, halo_before = {2}, halo_after = {3};
+        const i32 warp_column = across * (32 - halo_before - halo_after) - halo_before;
+        if (warp_column + 32 - halo_after <= first_column) return;
         // A spare lane takes part with the nearest column, and stores nothing.
-        const i32 axis{} = min(max(warp_column + i32(threadIdx.x % 32), first_column), end_column - 1);
-        const u32 first_lane = max(first_column - warp_column, 0);
-        const u32 end_lane = min(end_column - warp_column, 32);
-        constexpr i32 warm_up = {};)",
-               rank_ - 1, window_.warm_up);
+        const i32 axis{0} = min(max(warp_column + i32(threadIdx.x % 32), first_column - halo_before), end_column - 1 + halo_after);
+        const u32 first_lane = max(first_column - warp_column, halo_before);
+        const u32 end_lane = min(end_column - warp_column, 32 - halo_after);
+        [[maybe_unused]] const i32 first_stored = perch_kept(threadIdx.x % 32 - first_lane < end_lane - first_lane ? 0 : 0x7FFFFFFF);)",
+               rank_ - 1, window_.warm_up, window_.halo_before, window_.halo_after);
     if (rank_ == 1)
       return out_.line("constexpr i32 steps = 1;\nconst auto row_of = [](i32) {{ return 0; }};");
     out_.lines(R"(
@@ -108,6 +109,12 @@ class StripWriter {
       if (step.prim == Prim::coordinate) return fmt::format("axis{}", index);
       if (step.prim == Prim::size) return names_.size(SizeId{index});
       if (step.prim == Prim::load) return names_.element(index, address(step.args[0]));
+      if (step.prim == Prim::shuffle)
+        return fmt::format("perch_from_lane<{}>({})", index, value_text(program, step.args[0]));
+      if (step.prim != Prim::read) {
+        return fmt::format("perch_{}({}, {})", name_of(step.prim),
+                           value_text(program, step.args[0]), value_text(program, step.args[1]));
+      }
       const WindowWalk::Tap& tap = window_.taps[index];
       return tap.is_delayed ? fmt::format("delayed{}[{}]", tap.source, tap.at - 1)
                             : fmt::format("elements{}.get(0, {})", tap.source, tap.at);
@@ -125,17 +132,21 @@ class StripWriter {
     }
     out_.open("if (true)");
     write_program(window_.starts);
-    const auto write_pointers = [&](const std::vector<WindowBody::Run>& runs, std::string_view name,
-                                    const std::string& column) {
+    const auto write_pointers = [&](const std::vector<WindowBody::Run>& runs,
+                                    std::string_view name) {
       for (std::size_t index = 0; index < runs.size(); ++index) {
+        const WindowBody::Run& run = runs[index];
+        const bool is_read = run.results.empty();
         out_.line("{}{} = {} + ({} + row_of({}) * {} + i64({}){});", name, index,
-                  names_.pointer(kernel_.operand_of(runs[index].buffer)),
-                  value_text(window_.starts, runs[index].start), -runs[index].history,
-                  names_.size(runs[index].row_stride), column, times(runs[index].column_stride));
+                  names_.pointer(kernel_.operand_of(run.buffer)),
+                  value_text(window_.starts, run.start), is_read ? -run.history : -window_.warm_up,
+                  names_.size(run.row_stride),
+                  is_read || is_direct(run) ? fmt::format("axis{}", rank_ - 1) : "warp_column",
+                  times(run.column_stride));
       }
     };
-    write_pointers(window_.reads, "from", fmt::format("axis{}", rank_ - 1));
-    write_pointers(window_.writes, "to", "warp_column");
+    write_pointers(window_.reads, "from");
+    write_pointers(window_.writes, "to");
     out_.close();
   }
 
@@ -196,8 +207,12 @@ class StripWriter {
     }
   }
 
+  // Whether each lane stores its own part of the run at once.
+  [[nodiscard]] bool is_direct(const WindowBody::Run& run) const {
+    return run.is_aligned && column_bytes(run) == store_unit(column_bytes(run));
+  }
+
   void write_stores() {
-    out_.open("if (step >= 0)");
     for (std::size_t index = 0; index < window_.writes.size(); ++index) {
       const WindowBody::Run& run = window_.writes[index];
       out_.line("perch_Vectors<{}, 1, {}, 0> results{};", stored_type(type_of(run)), run.length,
@@ -206,11 +221,16 @@ class StripWriter {
         out_.line("results{}.set(0, {}, {});", index, at,
                   value_text(window_.body, run.results[at]));
       }
-      out_.line("perch_store_runs<{1}>(to{0}, results{0}, first_lane, end_lane, exchange);", index,
-                run.is_aligned);
+      if (is_direct(run)) {
+        out_.line("if (step >= first_stored) perch_store_run(to{0}, results{0});", index);
+      } else {
+        out_.line(
+            "if (step >= 0) perch_store_runs<{1}>(to{0}, results{0}, first_lane, end_lane, "
+            "exchange);",
+            index, run.is_aligned);
+      }
       out_.line("to{} += {};", index, step_of(run));
     }
-    out_.close();
   }
 
   void write_delays() {
@@ -277,7 +297,8 @@ void write_window_schedule(Writer& out, const KernelNames& names) {
   out.lines(
       R"(
       constexpr u32 warps = threads / 32;
-      const u32 warp = threadIdx.x / 32;
+      // From a shuffle, the compiler knows that it is the same in all lanes.
+      const u32 warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
       #pragma unroll 1
       for (u32 task = blockIdx.x * warps + warp; task < tasks; task += gridDim.x * warps) {{
         const bool is_cap = task < cap_tasks;

@@ -1,10 +1,10 @@
-#include "planner/schedules/delay_lines.h"
+#include "planner/schedules/window/delay_lines.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/ir/walk.h"
-#include "planner/schedules/alignment.h"
+#include "planner/schedules/window/alignment.h"
 
 namespace perch::planner {
 namespace {

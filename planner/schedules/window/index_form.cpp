@@ -1,4 +1,4 @@
-#include "planner/schedules/index_form.h"
+#include "planner/schedules/window/index_form.h"
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
 #pragma once
-#include "planner/schedules/tile.h"
+#include "planner/schedules/window/tile.h"
 
 namespace perch::planner {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "planner/kernels/draft.h"
-#include "planner/schedules/index_form.h"
+#include "planner/schedules/window/index_form.h"
 
 namespace perch::planner {
 

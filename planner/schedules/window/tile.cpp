@@ -1,10 +1,9 @@
-#include "planner/schedules/tile.h"
+#include "planner/schedules/window/tile.h"
 
 #include <bit>
 #include <numeric>
 
 #include "core/ir/analysis/linearize.h"
-#include "planner/schedules/narrow_address.h"
 
 namespace perch::planner {
 namespace {
@@ -122,10 +121,7 @@ class TileWriter {
 
   TileValue load(BufferId buffer, const TileValue& address) {
     const std::optional<Tile::Neighbour> near = neighbour(buffer, address);
-    if (!near) {
-      return {storage_.load(buffer, narrow_address(problem_, storage_, buffer, address.expr)),
-              address.varies};
-    }
+    if (!near) return {storage_.load(buffer, address.expr), address.varies};
     const IndexForm& form = near->address;
     const auto key = std::tuple(buffer, form.row_factor.id(pool_), form.row_shift,
                                 form.column_factor.sample(), form.base, form.constant);

@@ -1,4 +1,4 @@
-#include "planner/schedules/window.h"
+#include "planner/schedules/window/window.h"
 
 #include <algorithm>
 
@@ -6,7 +6,8 @@
 #include "planner/cost/arithmetic.h"
 #include "planner/kernels/affine.h"
 #include "planner/plan/costs.h"
-#include "planner/schedules/delay_lines.h"
+#include "planner/schedules/window/pair_columns.h"
+#include "planner/schedules/window/share_lanes.h"
 
 namespace perch::planner {
 namespace {
@@ -61,12 +62,17 @@ struct TilePlan {
   double delay_registers = 0;
   double moves = 0;  // along the delay lines, for each row
   double work = 0;   // in additions
+  double warps = 0;  // across a plane, for each that it would take with no halo
 
   [[nodiscard]] double elements() const { return delayed.window.rows * delayed.window.columns; }
   [[nodiscard]] double registers_when_ahead() const { return 2 * run_registers + delay_registers; }
-  [[nodiscard]] double registers() const { return registers_when_ahead() + work / work_a_register; }
+  [[nodiscard]] double registers() const {
+    const auto pointers =
+        static_cast<double>(delayed.window.reads.size() + delayed.window.writes.size());
+    return registers_when_ahead() + 2 * pointers + work / work_a_register;
+  }
   [[nodiscard]] double cost() const {
-    return (work + moves + run_registers + delay_registers / word_bytes) / elements();
+    return (work + moves + run_registers + delay_registers / word_bytes) * warps / elements();
   }
   // Long strips repay their warm-up, and short ones fill the GPU.
   [[nodiscard]] std::int64_t shortest_strip() const {
@@ -75,11 +81,15 @@ struct TilePlan {
   }
 };
 
-TilePlan measured(const Problem& problem, const Storage& storage, const Tile& tile,
-                  DelayedTile delayed) {
+TilePlan measured(const Problem& problem, const Storage& storage, const Draft& draft,
+                  const Tile& tile, DelayedTile delayed) {
   const ExprPool& pool = problem.pool;
   TilePlan tried{std::move(delayed), tile.interior};
   const WindowDraft& window = tried.delayed.window;
+  const std::int64_t tiles =
+      std::max<std::int64_t>(draft.domain.back().sample() / window.columns, 1);
+  tried.warps = static_cast<double>(groups_of(window.storing_lanes(), tiles).sample()) /
+                static_cast<double>(groups_of(warp_threads, tiles).sample());
   for (const WindowDraft::Run& run : window.reads) {
     const auto bytes = static_cast<std::int64_t>(size_of(storage[run.buffer].type));
     tried.run_registers +=
@@ -94,7 +104,10 @@ TilePlan measured(const Problem& problem, const Storage& storage, const Tile& ti
   }
   for (const ExprId id : reachable(pool, values_of(window))) {
     const ExprNode& node = pool[id];
-    if (!node.is_size_formula())
+    // The compiler merges these into the moves that take words apart and put them together.
+    const bool is_free =
+        node.prim == Prim::cast && is_integer(node.type) && is_integer(pool[node.args[0]].type);
+    if (!node.is_size_formula() && !is_free)
       tried.work += std::min(instruction_cost(node.prim, node.type, problem.target),
                              problem.target.costs->divide);
   }
@@ -108,14 +121,24 @@ std::optional<TilePlan> best_with(const Problem& problem, const Storage& storage
   const std::optional<Tile> tile = write_out_tile(problem, storage, draft, columns);
   if (!tile) return std::nullopt;
   std::optional<TilePlan> best;
+  const auto consider = [&](DelayedTile delayed) {
+    TilePlan tried = measured(problem, storage, draft, *tile, std::move(delayed));
+    const bool fits = tried.run_registers + tried.delay_registers <= costs.window_registers &&
+                      tried.work <= costs.window_instructions;
+    if (fits && (!best || tried.cost() < best->cost())) best = std::move(tried);
+  };
   for (const Direction direction : {Direction::down, Direction::up, Direction::none}) {
     std::optional<DelayedTile> delayed = add_delay_lines(problem, storage, *tile, direction);
     if (!delayed) return std::nullopt;
-    TilePlan tried = measured(problem, storage, *tile, std::move(*delayed));
-    const bool fits = tried.run_registers + tried.delay_registers <= costs.window_registers &&
-                      tried.work <= costs.window_instructions;
-    const bool has_history = tried.delayed.window.warm_up > 0;
-    if (fits && (!best || tried.cost() < best->cost())) best = std::move(tried);
+    const bool has_history = delayed->window.warm_up > 0;
+    consider(*delayed);
+    if (std::optional<WindowDraft> paired = pair_columns(problem.pool, delayed->window)) {
+      consider({std::move(*paired), delayed->margin_before, delayed->margin_after});
+    }
+    if (std::optional<DelayedTile> shared = share_among_lanes(
+            problem.pool, storage, std::move(*delayed), draft.domain.size() - 1)) {
+      consider(std::move(*shared));
+    }
     if (!has_history) break;
   }
   return best;
@@ -195,7 +218,7 @@ std::map<GridSize, Size> grid_for(const Problem& problem, const Shape& domain,
   const auto [left, right] =
       chosen.interior.range(Interior::columns, (1 - by_rows) * chosen.delayed.margin_before,
                             (1 - by_rows) * chosen.delayed.margin_after);
-  const Size warps_across = groups_of(warp_threads, right) * minimum(right - left, 1);
+  const Size warps_across = groups_of(window.storing_lanes(), right) * minimum(right - left, 1);
 
   const auto longest =
       static_cast<std::int64_t>(std::max({costs.strip_elements / chosen.elements(),

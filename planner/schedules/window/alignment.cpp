@@ -1,4 +1,4 @@
-#include "planner/schedules/alignment.h"
+#include "planner/schedules/window/alignment.h"
 
 #include <algorithm>
 
