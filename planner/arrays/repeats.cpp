@@ -18,8 +18,8 @@ namespace {
 constexpr std::size_t most_copies = 32;
 // Borders keep apart the ways to one neighbour, but only at the edge of a window's tiles.
 constexpr std::size_t most_copies_at_edge = 128;
-// Under the window schedule a thread shares work among this many columns, and among all rows.
-constexpr double shared_columns = 4;
+// Under the window schedule work is shared among about this many columns, and among all rows.
+constexpr double shared_columns = 32;
 // The edge of an image shares nothing, and tests each index.
 constexpr double edge_factor = 2;
 

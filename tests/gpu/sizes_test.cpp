@@ -67,6 +67,27 @@ TEST_F(Sizes, OfAnyLengthAndAlignmentTouchOnlyTheirOwnElements) {
   }
 }
 
+TEST_F(Sizes, OfImagesAtAnyAddressTakeTheWindowSchedule) {
+  constexpr std::int64_t rows = 512;
+  constexpr std::int64_t columns = 1024;
+  constexpr std::int64_t count = rows * (columns - 4);
+  Pipeline slope = on_gpu("f32", "x[:, 4:] - x[:, 1:-3]");
+  const DeviceVector<float> x(generate(rows * columns + 4, [](std::int64_t at) {
+    return static_cast<float>(scrambled(at) % 1000);
+  }));
+  const std::vector<float> values = x.read();
+  for (const auto& [from, to] : {std::pair(0, 0), {1, 0}, {0, 3}, {4, 4}, {2, 1}}) {
+    const DeviceVector<float> y(count + to);
+    slope.run_into({{"x", device_view(x.data() + from, {rows, columns})}},
+                   {{"y", device_view(y.data() + to, {rows, columns - 4})}});
+    const auto expected = generate(count, [&, from = from](std::int64_t at) {
+      const std::int64_t first = from + at / (columns - 4) * columns + at % (columns - 4);
+      return values[first + 4] - values[first + 1];
+    });
+    EXPECT_TRUE(y.read(to) == expected) << from << " to " << to;
+  }
+}
+
 TEST_F(Sizes, OfZeroGiveEmptyArraysAndIdentities) {
   const auto of_nothing = [](const char* formula) {
     Pipeline pipeline = on_gpu("f32", formula);

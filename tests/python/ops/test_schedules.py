@@ -18,6 +18,16 @@ IMAGES = [(40, 256), (37, 203), (64, 1026)]
 ROW_SHAPES = [(70, 5), (70, 32), (33, 100), (9, 1001), (5, 2048), (3, 20000)]
 LONG_SHAPES = [(300, 3), (70, 32), (9, 1001), (2, 40004), (1, 70001), (3, 0), (0, 40)]
 COLUMN_SHAPES = [(9, 260), (5, 33), (100, 64), (3001, 5), (2000, 16), (700, 130)]
+WIDE_IMAGES = [(24, 960), (24, 951)]
+DOWN_FIRST = "fir(fir(f32(x), five, axis=0), five, axis=1)"
+SHARED_AMONG_LANES = [
+    (DOWN_FIRST, "f4", [*WIDE_IMAGES, (20, 476, 3)]),
+    ("fir(fir(x, five, axis=0), five, axis=1)[:, 3:] + x[:, :-3]", "i2", WIDE_IMAGES),
+    ("fir(fir(x, five, axis=0), five, axis=1)", "f8", WIDE_IMAGES),
+    ("fir(fir(x, five, axis=0), long[:14], axis=1)", "f4", [(64, 960)]),
+]
+GREATEST = "maximum(maximum(x[:-2], x[1:-1]), x[2:])"
+EXTREMES = f"minimum(minimum({GREATEST}[:, :-2], {GREATEST}[:, 1:-1]), {GREATEST}[:, 2:])"
 
 # Each has the schedule of every kernel but those that fill tables, a formula, a type and shapes.
 WINDOWS = [
@@ -59,6 +69,9 @@ WINDOWS = [
     ),
     ("fir(long[(x[:-2] & 15) + (x[2:] & 15)], five, axis=0)", "u1", IMAGES[:2]),
     ("five[x[1:, 1:] & 3] + five[x[:-1, :-1] & 3]", "u1", IMAGES),
+    *SHARED_AMONG_LANES,
+    *((EXTREMES, dtype, IMAGES[:2]) for dtype in ("u1", "i1", "i2")),
+    (f"f32({EXTREMES}) - x[2:, 2:]", "u2", [(20, 128, 3), (20, 1024)]),
 ]
 TRANSPOSES = [
     ("transpose(x) + 1", "f4", [(128, 192), (70, 131), (9, 300)]),
@@ -140,6 +153,20 @@ def test_a_plan_gives_way_to_other_layouts(device, eager_profile, schedule, form
     for shape in shapes:
         check(pipeline, formula, values | {"x": sample(dtype, shape)})
     check(pipeline, formula, values | {"x": strided(values["x"])})
+
+
+@pytest.mark.parametrize(("formula", "dtype", "shapes"), SHARED_AMONG_LANES)
+def test_lanes_share_what_goes_down_first(eager_profile, formula, dtype, shapes):
+    values = {"five": FIVE, "long": LONG, "x": sample(dtype, shapes[0])}
+    pipeline = load(formula, values, device="cpu", arch=eager_profile)
+    assert "shuffles" in str(pipeline.plan(shapes={"x": shapes[0]}))
+
+
+def test_narrow_extremes_go_in_pairs_where_there_is_an_instruction_for_it():
+    pipeline = load(EXTREMES, {"x": sample("u1", (2, 2))}, device="cpu")
+    for arch, is_paired in ("sm_90", True), ("sm_80", False):
+        source = pipeline.plan(arch, shapes={"x": (4096, 4096)}).emit("cuda")
+        assert ("perch_max_halves" in source) == is_paired
 
 
 def test_one_kernel_looks_nothing_up_before_its_rows_are_there(device, eager_profile):
