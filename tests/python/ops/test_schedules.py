@@ -24,7 +24,7 @@ SHARED_AMONG_LANES = [
     (DOWN_FIRST, "f4", [*WIDE_IMAGES, (20, 476, 3)]),
     ("fir(fir(x, five, axis=0), five, axis=1)[:, 3:] + x[:, :-3]", "i2", WIDE_IMAGES),
     ("fir(fir(x, five, axis=0), five, axis=1)", "f8", WIDE_IMAGES),
-    ("fir(fir(x, five, axis=0), long[:14], axis=1)", "f4", [(64, 960)]),
+    ("fir(fir(x, five, axis=0), long, axis=1)", "f4", [(40, 1920)]),
 ]
 GREATEST = "maximum(maximum(x[:-2], x[1:-1]), x[2:])"
 EXTREMES = f"minimum(minimum({GREATEST}[:, :-2], {GREATEST}[:, 1:-1]), {GREATEST}[:, 2:])"
