@@ -19,6 +19,9 @@ from pathlib import Path
 from . import floor, progress, report, schedule
 from .cases import FULL_POWER, Case, select
 from .cuda_peers import CuPy, Thrust
+from .images.npp import Npp
+from .images.opencv import OpenCV
+from .images.points import IMAGES
 from .measure import Row
 from .peers import Jax, Numexpr, Peer, Perch, SciPy, Torch, TorchCompile, Variant
 from .schedule import Job
@@ -27,10 +30,10 @@ from .worker import Setting
 from .workloads import ROOT, WORKLOADS
 
 FORMAT = 1
-PEERS = [Perch, Torch, TorchCompile, Jax, CuPy, Thrust, Peer, SciPy, Numexpr]
+PEERS = [Perch, Torch, TorchCompile, Jax, CuPy, Npp, Thrust, Peer, SciPy, Numexpr, OpenCV]
 USUAL_PEERS = {
-    "cuda": [Torch, TorchCompile, Jax, CuPy, Thrust],
-    "cpu": [TorchCompile, Peer, SciPy, Numexpr],
+    "cuda": [Torch, TorchCompile, Jax, CuPy, Npp, Thrust],
+    "cpu": [TorchCompile, Peer, SciPy, Numexpr, OpenCV],
 }
 
 
@@ -38,8 +41,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python3 -m bench.compare", description=__doc__)
     add = parser.add_argument_group("what to measure").add_argument
     patterns: Row = {"nargs": "*", "metavar": "PATTERN"}
-    add("--workloads", help="by name or kind; all of them unless there is --sweep", **patterns)
+    add("--workloads", help="by name or kind; all of them, if nothing else is chosen", **patterns)
     add("--sweep", help="points of the sweep, by name, form or kind; alone, all", **patterns)
+    add("--images", help="single image ops, likewise", **patterns)
     add("--list", action="store_true", help="print those, and measure nothing")
     add("--devices", nargs="+", choices=["cuda", "cpu"], help="default: all there are")
     sizes: Row = {"nargs": "+", "type": int, "choices": range(12, 31), "metavar": "POWER"}
@@ -56,6 +60,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--launcher", nargs="+", choices=["nvrtc", "thrust"], default=["nvrtc"], help="each of")
     add("--arch", nargs="+", default=[], help="also these profiles, or edits: launch.threads=128")
     add("--compile", choices=["ahead", "in-turn"], help="all on every core; or timed, one by one")
+    add("--side-by-side", type=int, default=1, metavar="N", help="cases of one thread at a time")
     add("--patience", type=float, help="the seconds that a case may take: 30, and 300 on a CPU")
     add("--torch-arrays", action="store_true", help="make and check data with PyTorch on a CPU too")
     add("--build", type=Path, default=ROOT / "build", help="holds python/perch and perch_floor")
@@ -64,14 +69,15 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument_group("results").add_argument
     add("--out", type=Path, default=ROOT / "build" / "compare", help="a folder for them")
     add("--results", nargs="+", type=Path, help="measure nothing, and report these JSON files")
-    add("--docs", action="store_true", help="rewrite docs/performance.md, its JSON and its chart")
+    add("--docs", action="store_true", help="rewrite the manual's figures and the README's")
     arguments = parser.parse_args()
-    if arguments.workloads is None and arguments.sweep is None:
+    if arguments.workloads is None and arguments.sweep is None and arguments.images is None:
         arguments.workloads = []
+    parts = (WORKLOADS, arguments.workloads), (SWEEP, arguments.sweep), (IMAGES, arguments.images)
     try:
         arguments.chosen = [
             workload
-            for listed, wanted in ((WORKLOADS, arguments.workloads), (SWEEP, arguments.sweep))
+            for listed, wanted in parts
             if wanted is not None
             for workload in select(listed, wanted)
         ]
@@ -96,7 +102,10 @@ def list_cases(arguments: argparse.Namespace, device: str) -> Iterator[Case]:
     main_threads, *other_threads = [0] if device == "cuda" else arguments.threads
     sources = dict.fromkeys(["curve", "tone", "cube"], arguments.photo)
     sources["calibrate"] = arguments.ecg
-    for name in (workload.name for workload in arguments.chosen):
+    for name, part in ((workload.name, workload.part) for workload in arguments.chosen):
+        if part == "images":
+            yield Case(name, powers[0], "", min([main_threads, *other_threads]))
+            continue
         yield from (Case(name, power, "", main_threads) for power in powers)
         yield from (Case(name, powers[0], "", threads) for threads in other_threads)
         if sources.get(name):
@@ -106,15 +115,18 @@ def list_cases(arguments: argparse.Namespace, device: str) -> Iterator[Case]:
 def list_jobs(arguments: argparse.Namespace, setting: Setting) -> list[Job]:
     named = [peer for peer in PEERS[1:] if peer.name in (arguments.peers or ())]
     peers = [] if arguments.quick else named if arguments.peers else USUAL_PEERS[setting.device]
-    peers = [peer for peer in peers if setting.device in peer.devices and peer.is_installed()]
+    peers = [peer for peer in peers if setting.device in peer.devices]
+    if missing := [peer.name for peer in peers if not peer.is_installed()]:
+        print(f"not installed: {', '.join(missing)}", file=sys.stderr)
+    peers = [peer for peer in peers if peer.name not in missing]
     launchers = arguments.launcher if setting.device == "cuda" else ["nvrtc"]
     variants = list(itertools.starmap(Variant, itertools.product(launchers, ["", *arguments.arch])))
     jobs = []
     for case in list_cases(arguments, setting.device):
         jobs += [Job(Perch, case, variant) for variant in variants]
-        for peer in peers:  # on a CPU, at the most threads that it can use
+        for peer in peers:  # on a CPU, at the most threads that it can use; OpenCV at each count
             threads = (max if peer.has_threads else min)(arguments.threads)
-            if peer.covers(case) and case.threads in (0, threads):
+            if peer.covers(case) and (case.threads in (0, threads) or peer is OpenCV):
                 jobs.append(Job(peer, case))
     wish = arguments.compile
     return [
@@ -147,7 +159,7 @@ def measure(arguments: argparse.Namespace, saved: Path) -> Row:
                 device, Path(folder), arguments.quick, arguments.torch_arrays, patience
             )
             jobs = list_jobs(arguments, setting)
-            rows = schedule.run(jobs, setting)
+            rows = schedule.run(jobs, setting, arguments.side_by_side)
             for _, same_case in itertools.groupby(jobs, lambda job: job.case):
                 measured = list(itertools.islice(rows, len(list(same_case))))
                 print(progress.lines(measured), flush=True)
@@ -189,7 +201,8 @@ def main() -> int:
             print("no chart: matplotlib is not installed", file=sys.stderr)
         if arguments.docs:
             (ROOT / "docs" / "performance.json").write_text(json_text(results))
-            report.rewrite_page(ROOT / "docs" / "performance.md", results)
+            for page in (ROOT / "docs" / "performance.md", ROOT / "README.md"):
+                report.rewrite_page(page, results)
             shutil.copy(arguments.out / "performance.svg", ROOT / "docs")
     ours = [row for row in results["rows"] if row["peer"].startswith("Perch")]
     return 0 if ours and not any("error" in row for row in ours) else 1

@@ -76,16 +76,19 @@ class Arrays:
         arrays = {}
         for index, (name, (type, shape)) in enumerate(case.inputs().items()):
             count = math.prod(shape)
+            if name in case.work.made:
+                arrays[name] = self.upload(case.work.made[name](shape))
+                continue
             if case.source:
                 tile = self.upload(np.roll(_levels(case.source), 3 * draw))
                 level = self.module.tile(tile, (-(-count // len(tile)),))[:count]
             else:
                 level = self.random(count, 16 * draw + index, wide=type == "f64")
-            if type[0] != "f":
-                level = self.xp.clip(level, 0, 1 - 2**-24) * (256 if type == "u8" else 32768)
-            elif name in case.work.ranges:
+            if name in case.work.ranges:
                 low, high = case.work.ranges[name]
                 level = low + level * (high - low)
+            elif type[0] != "f":
+                level = self.xp.clip(level, 0, 1 - 2**-24) * (256 if type == "u8" else 32768)
             kind = getattr(self.module, TYPES[type[0]] + type[1:])
             arrays[name] = self.xp.cast(level, kind).reshape(shape)
         self.wait()
@@ -100,14 +103,18 @@ class Arrays:
         work = case.work
         return work.formula(self.xp, **exact, **uniforms[call % len(uniforms)], **work.options)
 
-    def disagreement(self, case: Case, got: Outputs, expected: Outputs, strict: bool) -> str:
-        """Says which output is wrong and where, if any is."""
+    def disagreement(
+        self, case: Case, got: Outputs, expected: Outputs, strict: bool, compared: Any = None
+    ) -> str:
+        """Says which output is wrong and where, if any is. `compared` may slice them first."""
         for index, pair in enumerate(zip(got, expected, strict=True)):
             ours, wanted = map(self.adopt, pair)
             if tuple(ours.shape) != tuple(wanted.shape):
                 return (
                     f"output {index} has the shape {tuple(ours.shape)}, not {tuple(wanted.shape)}"
                 )
+            if compared:
+                ours, wanted = ours[compared], wanted[compared]
             if fault := self._difference(case, ours.reshape(-1), wanted.reshape(-1), strict):
                 return f"output {index} {fault}"
         return ""
@@ -115,14 +122,14 @@ class Arrays:
     def _difference(self, case: Case, got: Any, wanted: Any, strict: bool) -> str:
         for start in range(0, len(got), PIECE):
             a, b = (self.xp.real(array[start : start + PIECE]) for array in (got, wanted))
-            if case.work.rounds and got.itemsize == 1:
-                allowed = 1.0
+            if case.work.rounds and got.itemsize <= 2 and "int" in str(got.dtype):
+                allowed = 1.0 if strict and got.itemsize == 1 else case.work.slack
             elif case.work.rounds and len(got) == BINS:
                 # A value at an edge may fall in either bin, and real data has few distinct values.
                 allowed = 2 + (1e-2 if case.source else 2e-4) * float(b.sum())
             elif "float" in str(got.dtype):
                 tolerance = TOLERANCES[got.itemsize] if strict else PEER_TOLERANCE
-                allowed = tolerance * (abs(b) + min(float(abs(b).mean()), 1))
+                allowed = tolerance * case.work.slack * (abs(b) + min(float(abs(b).mean()), 1))
             else:
                 allowed = 0.0
             right = abs(a - b) <= allowed
@@ -148,6 +155,12 @@ class TorchArrays(Arrays):
         if isinstance(array, self.module.Tensor | np.generic):
             return self.module.as_tensor(array)
         return self.module.from_dlpack(array)
+
+    def expected(self, case: Case, inputs: Inputs, call: int) -> Outputs:
+        if case.work.part != "images":
+            return super().expected(case, inputs, call)
+        on_host = {name: array.cpu().numpy() for name, array in inputs.items()}  # for SciPy
+        return tuple(self.upload(y.copy()) for y in Arrays().expected(case, on_host, call))
 
     def random(self, count: int, seed: int, wide: bool) -> Any:
         torch = self.module

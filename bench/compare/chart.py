@@ -20,6 +20,8 @@ MARKS = {
     "torch.compile": ("#1c7ed6", "D"),
     "JAX": ("#37b24d", "^"),
     "CuPy": ("#9775fa", "v"),
+    "NPP": ("#76b900", "*"),
+    "OpenCV": ("#e64980", "*"),
     "Thrust and CUB": ("#343a40", "x"),
     "NumPy": ("#868e96", "s"),
     "SciPy": ("#0ca678", "^"),
@@ -42,12 +44,11 @@ def _draw_times(axes: Any, comparison: Comparison) -> None:
         )
     axes.set_xlabel("time, in multiples of the floor (lower is better)")
     axes.grid(axis="y", color="#e9ecef")
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.08), ncols=4, frameon=False)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.06), ncols=5, frameon=False)
 
 
 def _draw_leads(axes: Any, comparison: Comparison) -> None:
-    name, rivals = next(iter(comparison.rivals().items()), ("lead", []))
-    leads = _with_mean([comparison.lead(workload, rivals) for workload in comparison.workloads])
+    leads = _with_mean([comparison.lead(name, comparison.others) for name in comparison.workloads])
     for place, lead in enumerate(leads):
         if not math.isnan(lead):
             axes.barh(place, lead - 1, 0.7, left=1, color=AHEAD if lead >= 1 else BEHIND)
@@ -55,7 +56,7 @@ def _draw_leads(axes: Any, comparison: Comparison) -> None:
             axes.annotate(f"{lead:.2f}", where, (3, 0), textcoords="offset points", va="center")
     known = [1, *(lead for lead in leads if not math.isnan(lead))]
     axes.set_xlim(min(known) / 1.3, max(known) * 2)
-    axes.set_xlabel(f"Perch's {name}")
+    axes.set_xlabel("Perch's lead over the fastest peer")
 
 
 def draw_chart(path: Path, results: Row) -> None:

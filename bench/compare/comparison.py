@@ -24,6 +24,14 @@ def where(rows: Iterable[Row], **wanted: Any) -> list[Row]:
     return [row for row in rows if all(row.get(key) == value for key, value in wanted.items())]
 
 
+def part_of(row: Row) -> str:
+    return next((part for part in ("sweep", "images") if row.get(part)), "workloads")
+
+
+def rows_of(results: Row, part: str, **wanted: Any) -> list[Row]:
+    return [row for row in where(results["rows"], **wanted) if part_of(row) == part]
+
+
 def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
@@ -43,7 +51,7 @@ class Comparison:
 
     def __init__(self, rows: list[Row]) -> None:
         self.rows = {(row["peer"], row["workload"]): row for row in rows}
-        self.peers: list[str] = distinct(rows, "peer")
+        self.peers: list[str] = sorted(distinct(rows, "peer"), key=lambda p: not is_perch(p))
         self.workloads: list[str] = distinct(rows, "workload")
         self.others = [peer for peer in self.peers if not is_perch(peer)]
 
@@ -77,15 +85,22 @@ class Comparison:
         return groups
 
 
-def headlines(results: Row, device: str, sweep: bool = False) -> dict[int, Comparison]:
+def headlines(results: Row, device: str, part: str = "workloads") -> dict[int, Comparison]:
     """Random data at the main size, for each count of threads. NumPy and SciPy stand in all."""
     power = results["power"].get(device)
-    rows = where(results["rows"], device=device, power=power, source="", sweep=sweep or None)
+    rows = rows_of(results, part, device=device, power=power, source="")
     return {
         count: Comparison([r for r in rows if r["threads"] == count or r["peer"] in ONE_THREAD])
         for count in distinct(rows, "threads")
     }
 
 
+def machine(results: Row, device: str, threads: int) -> str:
+    rows = where(results["rows"], device=device, threads=threads)
+    lanes = max((row.get("side_by_side", 1) for row in rows), default=1)
+    beside = f" ({lanes} cases side by side)" * (lanes > 1)
+    return f"{results['hardware'][device]}{threads_text(threads)}{beside}"
+
+
 def title(results: Row, device: str, threads: int) -> str:
-    return f"{results['hardware'][device]}{threads_text(threads)}, n = 2^{results['power'][device]}"
+    return f"{machine(results, device, threads)}, n = 2^{results['power'][device]}"

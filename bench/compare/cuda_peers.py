@@ -12,6 +12,7 @@ from typing import Any
 from .arrays import Arrays
 from .cases import Case
 from .formulas import Outputs
+from .images.routines import cupy_functions
 from .namespaces import BINS
 from .peers import Function, Peer, Variant
 
@@ -19,11 +20,12 @@ HERE = Path(__file__).parent
 
 
 class CuPy(Peer):
-    """One ElementwiseKernel for each workload, and CuPy's reductions."""
+    """One ElementwiseKernel for each workload, and CuPy's reductions and filters."""
 
     name = "CuPy"
     devices = ("cuda",)
     modules = ("cupy",)
+    filters = ("unsharp", "harris", "conv7", "median3", "letterbox")
     kernels = {
         "scale": ("float32 x, float32 p", "float32 y", "y = x * sqrtf(p + 3.14159265f)"),
         "curve": ("float32 x, raw float32 t, float32 p", "float32 y", "y = curve_of(x * p, &t[0])"),
@@ -48,7 +50,7 @@ class CuPy(Peer):
 
     @classmethod
     def covers(cls, case: Case) -> bool:
-        return case.workload in cls.kernels
+        return case.workload in (*cls.kernels, *cls.filters)
 
     def adopt(self, array: Any) -> Any:
         return self.library.from_dlpack(array)
@@ -59,6 +61,8 @@ class CuPy(Peer):
 
     def function(self, case: Case, variant: Variant) -> Function:
         cupy = self.library
+        if case.workload in self.filters:
+            return cupy_functions(cupy)[case.workload]
         preamble = (HERE / "device_formulas.cuh").read_text()
         kernel = cupy.ElementwiseKernel(
             *self.kernels[case.workload], case.workload, preamble=preamble
@@ -89,6 +93,10 @@ class Thrust(CuPy):
     @classmethod
     def is_installed(cls) -> bool:
         return super().is_installed() and shutil.which("nvcc") is not None
+
+    @classmethod
+    def covers(cls, case: Case) -> bool:
+        return case.workload in cls.kernels
 
     def __init__(self, device: str, arrays: Arrays, folder: Path) -> None:
         super().__init__(device, arrays, folder)

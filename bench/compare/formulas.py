@@ -23,7 +23,7 @@ def _lerp(low: Any, high: Any, fraction: Any) -> Any:
     return low + fraction * (high - low)
 
 
-def _lookup(xp: Any, x: Any, t: Any) -> Any:
+def lookup(xp: Any, x: Any, t: Any) -> Any:
     lower, fraction = _cell(xp, x, len(t))
     return xp.keep(_lerp(xp.take(t, lower), xp.take(t[1:], lower), fraction))
 
@@ -32,7 +32,7 @@ def _srgb_decode(xp: Any, coded: Any) -> Any:
     return xp.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
 
 
-def _along(x: Any, axis: int, start: int, stop: int | None) -> Any:
+def along(x: Any, axis: int, start: int, stop: int | None) -> Any:
     return x[(slice(None),) * (axis % x.ndim) + (slice(start, stop),)]
 
 
@@ -41,7 +41,7 @@ def scale(xp: Any, x: Any, p: Any) -> Outputs:
 
 
 def curve(xp: Any, x: Any, t: Any, p: Any) -> Outputs:
-    return (_lookup(xp, x * p, t),)
+    return (lookup(xp, x * p, t),)
 
 
 def tone(xp: Any, x: Any, p: Any) -> Outputs:
@@ -55,7 +55,7 @@ def look_up(xp: Any, x: Any, t: Any) -> Outputs:
 
 
 def calibrate(xp: Any, raw: Any, t: Any, p: Any) -> Outputs:
-    y = _lookup(xp, (xp.real(raw) - 100) * p / 32768, t)
+    y = lookup(xp, (xp.real(raw) - 100) * p / 32768, t)
     return (y, *xp.statistics(y), xp.histogram(y))
 
 
@@ -124,9 +124,9 @@ def jacobi4(xp: Any, x: Any) -> Outputs:
 def fir(xp: Any, x: Any, t: Any, axis: int = -1) -> Outputs:
     lag, length = len(t) - 1, x.shape[axis]
     padded = xp.pad_front(xp.real(x), lag, axis)
-    y = t[0] * _along(padded, axis, lag, None)
+    y = t[0] * along(padded, axis, lag, None)
     for k in range(1, lag + 1):
-        y += t[k] * _along(padded, axis, lag - k, lag - k + length)
+        y += t[k] * along(padded, axis, lag - k, lag - k + length)
     return (y,)
 
 
@@ -152,7 +152,7 @@ def heat(xp: Any, x: Any) -> Outputs:
 
 
 def diff(xp: Any, x: Any, axis: int) -> Outputs:
-    return (_along(x, axis, 1, None) - _along(x, axis, 0, -1),)
+    return (along(x, axis, 1, None) - along(x, axis, 0, -1),)
 
 
 def pool(xp: Any, x: Any) -> Outputs:

@@ -10,6 +10,7 @@ from scipy import ndimage, special
 
 from . import formulas
 from .formulas import Outputs
+from .images import routines
 
 Idioms = dict[Callable[..., Outputs], Callable[..., Outputs]]
 
@@ -50,7 +51,7 @@ def _scipy_warp(xp: Any, x: Any) -> Outputs:
     return (ndimage.affine_transform(x, matrix, [0, 2047.5], order=1, mode="nearest"),)
 
 
-SCIPY: Idioms = {
+SCIPY: Idioms = routines.SCIPY | {
     formulas.softmax: _scipy_softmax,
     formulas.fir: _scipy_fir,
     formulas.gauss17: lambda xp, x, t: _scipy_fir(xp, _scipy_fir(xp, x, t, 1)[0], t, 0),
@@ -81,12 +82,14 @@ def _torch_fir(xp: Any, x: Any, t: Any, axis: int = -1) -> Outputs:
 
 
 # torch.compile keeps the shifted sums of `fir`, which it fuses, so both spellings are measured.
-TORCH_COMPILE: Idioms = {
+TORCH_COMPILE: Idioms = routines.TORCH_COMPILE | {
     formulas.softmax: _torch_softmax,
     formulas.layernorm: _torch_layernorm,
     formulas.gelu: lambda xp, x: (xp.module.nn.functional.gelu(x),),
 }
-TORCH: Idioms = TORCH_COMPILE | {
+TORCH: Idioms = {
+    **TORCH_COMPILE,
+    **routines.TORCH,
     formulas.rmsnorm: lambda xp, x, axis: (xp.module.rms_norm(x, x.shape[-1:], eps=1e-5),),
     formulas.fir: _torch_fir,
     formulas.gauss17: lambda xp, x, t: _torch_fir(xp, _torch_fir(xp, x, t, 1)[0], t, 0),

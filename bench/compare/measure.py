@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
+import pickle
 import statistics
 import time
-from collections.abc import Callable
 from typing import Any
 
-from .arrays import Inputs
+from .arrays import Arrays, Inputs
 from .cases import Case
 from .formulas import Outputs
-from .peers import Peer, Perch, Variant
+from .peers import Function, Peer, Perch, Variant
 
 Row = dict[str, Any]
 BURST_SECONDS = 0.01
@@ -30,15 +31,16 @@ def warm(peer: Peer, case: Case, variant: Variant) -> None:
 class _Calls:
     """Numbered calls of one function. Each has the next values of the uniforms."""
 
-    def __init__(self, peer: Peer, function: Callable[..., Outputs], values: list[Inputs]) -> None:
-        self.peer, self.function, self.values = peer, function, values
+    def __init__(self, peer: Peer, function: Function, values: list[Inputs], last: Inputs) -> None:
+        self.peer, self.function, self.values, self.last = peer, function, values, last
         self.count = 0
         self.outputs: Outputs = ()
 
     def run(self, each: list[Inputs]) -> None:
         for inputs in each:
             self.outputs = ()
-            self.outputs = self.function(**inputs, **self.values[self.count % len(self.values)])
+            turn = -1 if inputs is self.last else self.count % (len(self.values) - 1)
+            self.outputs = self.function(**inputs, **self.values[turn])
             self.count += 1
 
     def wall_seconds(self, each: list[Inputs]) -> float:
@@ -61,27 +63,42 @@ def _steady_seconds(calls: _Calls, usual: Inputs, last: Inputs, by_device: bool)
     return statistics.median(map(clock, [burst] * 4 + [[*burst[1:], last]]))
 
 
+def _expected(peer: Peer, case: Case, inputs: Inputs, call: int) -> Outputs:
+    """On a CPU this takes far longer than the timing, so a workload's peers share it in a file."""
+    if peer.device != "cpu" or case.work.part != "workloads" or type(peer.arrays) is not Arrays:
+        return peer.arrays.expected(case, inputs, call)
+    path = peer.folder / f"{case.workload}.{case.power}.{bool(case.source)}.{call}"
+    if path.exists():
+        return tuple(pickle.loads(path.read_bytes()))
+    exact = peer.arrays.expected(case, inputs, call)
+    expected = tuple(y.astype("f4") if y.dtype == "f8" else y for y in exact)
+    (partial := peer.folder / f"partial{os.getpid()}").write_bytes(pickle.dumps(expected, 5))
+    partial.rename(path)
+    return expected
+
+
 def measure(peer: Peer, case: Case, variant: Variant, by_device: bool) -> Row:
-    """The last timed call has inputs of its own, so that no stale result can pass its check."""
+    """The last timed call has inputs and uniforms of its own, so that no stale result can pass."""
     arrays, is_perch = peer.arrays, isinstance(peer, Perch)
     first, last = arrays.inputs(case, 0), arrays.inputs(case, 1)
     usual, unseen, values = _adopted(peer, first), _adopted(peer, last), peer.values(case)
     arrays.wait()
 
-    def check(which: str, inputs: Inputs) -> str:
-        expected = arrays.expected(case, inputs, calls.count - 1)
-        fault = arrays.disagreement(case, calls.outputs, expected, strict=is_perch)
+    def check(which: str, inputs: Inputs, call: int) -> str:
+        expected = _expected(peer, case, inputs, call)
+        fault = arrays.disagreement(case, calls.outputs, expected, is_perch, peer.compared(case))
         return f"WRONG: in the {which} call, {fault}" if fault else ""
 
     start = time.perf_counter()
-    calls = _Calls(peer, peer.function(case, variant), values)
+    calls = _Calls(peer, peer.function(case, variant), values, unseen)
     calls.wall_seconds([usual])
     row: Row = {"first_ms": (time.perf_counter() - start) * 1e3}
-    error = check("first", first) if is_perch else ""
+    error = check("first", first, 0) if is_perch else ""
     row["ms"] = _steady_seconds(calls, usual, unseen, by_device) * 1e3
-    if error := error or check("last", last):
+    if error := error or check("last", last, -1):
         row["error"] = error
     if is_perch:
-        row["bytes"] = sum(array.nbytes for array in (*first.values(), *calls.outputs))
-        row["plan"] = peer.describe(case)
+        read = round(sum(array.nbytes for array in first.values()) * case.work.read_share)
+        row["bytes"] = read + sum(array.nbytes for array in calls.outputs)
+        row |= peer.describe(case)
     return row

@@ -20,7 +20,7 @@ class Namespace:
         self.clip, self.where, self.maximum = module.clip, module.where, module.maximum
         self.sqrt, self.log, self.exp = module.sqrt, module.log, module.exp
         self.floor, self.stack, self.amax = module.floor, module.stack, module.amax
-        self.searchsorted = module.searchsorted
+        self.searchsorted, self.minimum = module.searchsorted, module.minimum
 
     def keep(self, x: Any) -> Any:
         return x
@@ -60,6 +60,17 @@ class Namespace:
 
     def pad_front(self, x: Any, count: int, axis: int) -> Any:
         return self.module.pad(x, [(count * (k == axis % x.ndim), 0) for k in range(x.ndim)])
+
+    def pad_rows(self, x: Any, count: int, value: float) -> Any:
+        return self.module.pad(x, [(0, 0), (0, 0), (count, count), (0, 0)], constant_values=value)
+
+    def reflect(self, x: Any, count: int, axis: int, mirrors: bool = False) -> Any:
+        """Extends both ends as SciPy's mode "reflect" does, or its "mirror"."""
+        widths = [(count * (k == axis % x.ndim),) * 2 for k in range(x.ndim)]
+        return self.module.pad(x, widths, "reflect" if mirrors else "symmetric")
+
+    def pick(self, x: Any, index: Any, axis: int) -> Any:
+        return self.module.take(x, index, axis=axis, mode="clip")
 
     def mix(self, colours: Any, matrix: Any) -> Any:
         return colours @ matrix.T
@@ -136,6 +147,19 @@ class TorchNamespace(Namespace):
 
     def pad_front(self, x: Any, count: int, axis: int) -> Any:
         return self.module.nn.functional.pad(x, (0, 0) * (x.ndim - 1 - axis % x.ndim) + (count, 0))
+
+    def pad_rows(self, x: Any, count: int, value: float) -> Any:
+        return self.module.nn.functional.pad(x, (0, 0, count, count), value=value)
+
+    def reflect(self, x: Any, count: int, axis: int, mirrors: bool = False) -> Any:
+        # PyTorch has no such padding. Its compiler turns these indices into arithmetic.
+        extent, repeated = x.shape[axis], 0 if mirrors else 1
+        at = self.module.arange(-count, extent + count, device=x.device)
+        at = self.minimum(self.maximum(at, -repeated - at), 2 * extent - 2 + repeated - at)
+        return self.pick(x, at, axis)
+
+    def pick(self, x: Any, index: Any, axis: int) -> Any:
+        return x.index_select(axis, index)
 
     def mix(self, colours: Any, matrix: Any) -> Any:
         return _mix_by_channel(colours, matrix)

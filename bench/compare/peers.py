@@ -18,6 +18,7 @@ from . import formulas, idioms, lazy, namespaces
 from .arrays import Arrays, Inputs
 from .cases import Case
 from .formulas import Outputs
+from .images.routines import BY_SCIPY
 
 Function = Callable[..., Outputs]  # of the inputs, tables and uniforms, by name
 
@@ -55,7 +56,7 @@ class Peer:
 
     @classmethod
     def covers(cls, case: Case) -> bool:
-        return True
+        return case.work.formula not in BY_SCIPY
 
     def adopt(self, array: Any) -> Any:
         """One of `arrays` as this library's, with no copy."""
@@ -93,9 +94,13 @@ class Peer:
         """Does the compiling that a first call would."""
         self.wait(function(**arguments))
 
-    def describe(self, case: Case) -> str:
+    def compared(self, case: Case) -> Any:
+        """The slices of its results that are checked, if its borders are of another kind."""
+        return None
+
+    def describe(self, case: Case) -> dict[str, Any]:
         """How the last function runs."""
-        return ""
+        return {}
 
 
 class SciPy(Peer):
@@ -139,6 +144,10 @@ class Torch(Peer):
     def __init__(self, device: str, arrays: Arrays, folder: Path) -> None:
         super().__init__(device, arrays, folder)
         self.xp = namespaces.TorchNamespace(self.library, self.library.erf)
+
+    @classmethod
+    def covers(cls, case: Case) -> bool:
+        return case.work.part != "images"
 
     def adopt(self, array: Any) -> Any:
         return self.library.as_tensor(array)
@@ -194,6 +203,10 @@ class Jax(Peer):
         super().__init__(device, arrays, folder)
         self.library.config.update("jax_enable_x64", True)
 
+    @classmethod
+    def covers(cls, case: Case) -> bool:
+        return case.work.part != "images"
+
     def adopt(self, array: Any) -> Any:
         return self.library.numpy.from_dlpack(array)
 
@@ -226,6 +239,10 @@ class Perch(Peer):
         self.pipeline(x=arrays.upload(np.ones(8, np.float32)))
         self.own_arch = self.pipeline.plan(shapes={"x": 8}).to_dict()["arch"]
 
+    @classmethod
+    def covers(cls, case: Case) -> bool:
+        return True
+
     def adopt(self, array: Any) -> Any:
         return array
 
@@ -245,7 +262,7 @@ class Perch(Peer):
 
     def function(self, case: Case, variant: Variant) -> Function:
         pipeline = self.pipeline = self.library.loads(
-            case.work.text,
+            case.text,
             device=self.device,
             threads=case.threads,
             launcher=variant.launcher,
@@ -253,12 +270,13 @@ class Perch(Peer):
         )
         return lambda **arguments: tuple(pipeline(**arguments).values())
 
-    def describe(self, case: Case) -> str:
+    def describe(self, case: Case) -> dict[str, Any]:
         shapes = {name: shape for name, (_, shape) in case.inputs().items()}
         try:
-            return summarise(self.pipeline.plan(shapes=shapes).to_dict())
+            plan = self.pipeline.plan(shapes=shapes).to_dict()
         except self.library.Error as error:  # the times are still worth having
-            return f"no plan: {error}".splitlines()[0]
+            return {"plan": f"no plan: {error}".splitlines()[0]}
+        return {"plan": summarise(plan), "kernels": len(plan["steps"])}
 
 
 def summarise(plan: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ import math
 import statistics
 from pathlib import Path
 
-from .comparison import Row, figure, is_perch
+from .comparison import Row, figure, is_perch, part_of
 
 
 def _ratio(row: Row) -> float | None:
@@ -24,14 +24,15 @@ def _title(row: Row) -> str:
 
 
 def _line(row: Row, first: Row, peers: list[Row]) -> str:
-    words = [f"{_title(row):{30 if row.get('sweep') else 18}}"]
-    if not row.get("sweep"):  # a point's name holds its shape
+    is_point = part_of(row) != "workloads"
+    words = [f"{_title(row):{30 if is_point else 18}}"]
+    if not is_point:  # a point's name holds its shape
         words.append(f"{row['shape']:19}")
     if ratio := _ratio(row):
         words.append(f"{figure(row['ms']):>7} ms {figure(ratio):>5}x floor")
         if "target" in row:
             words.append(f"{'<=' if ratio <= row['target'] else '> '}{row['target']:<4}")
-        elif not row.get("sweep"):
+        elif not is_point:
             words.append(" " * 6)
     if row is not first and "ms" in row and "ms" in first:
         words.append(f"{row['ms'] / first['ms']:.2f}x the top line")
@@ -60,7 +61,7 @@ def summary(rows: list[Row]) -> str:
     for row in rows:
         if is_perch(row["peer"]):
             threads = f", {row['threads']}t" * bool(row["threads"])
-            part = "sweep" if row.get("sweep") else "workloads"
+            part = part_of(row)
             groups.setdefault(f"{row['peer']}, {row['device']}{threads}, {part}", []).append(row)
     texts = []
     for title, group in groups.items():

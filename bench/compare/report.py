@@ -7,19 +7,21 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .comparison import (
+    ONE_THREAD,
     Comparison,
     Row,
     distinct,
     figure,
     headlines,
+    machine,
     mean,
+    rows_of,
     threads_text,
     title,
     where,
 )
 from .floor import FloorRun, read_run
-
-BEHIND_FACTOR, BEHIND_MS = 1.15, 0.003  # a point of the sweep is behind if it is past both
+from .headline import OPENCV_FACTOR, frame_sentence, headline, is_behind
 
 
 def merge(runs: list[Row]) -> Row:
@@ -125,8 +127,10 @@ def _device_section(results: Row, device: str) -> str:
     parts = []
     for threads, comparison in comparisons.items():
         parts += [f"{title(results, device, threads)}, random data:", _table(comparison)]
-    threads, headline = next(iter(comparisons.items()))
-    everything = where(results["rows"], device=device, sweep=None)
+    threads, main = next(iter(comparisons.items()))
+    if device == "cuda" and (sentence := frame_sentence(main)):
+        parts.append(sentence)
+    everything = rows_of(results, "workloads", device=device)
     rows, setting = where(everything, threads=threads), threads_text(threads)
     if real := [row for row in rows if row["source"]]:
         files = " and ".join(f"`{name}`" for name in distinct(real, "source"))
@@ -134,16 +138,10 @@ def _device_section(results: Row, device: str) -> str:
     if len(distinct(rows, "power")) > 1:
         parts += [f"Other sizes{setting}:", _sizes_table(where(rows, source=""))]
     if any("first_ms" in row for row in rows):
-        parts += [f"The first call{setting}, with empty caches:", _first_calls(headline)]
+        parts += [f"The first call{setting}, with empty caches:", _first_calls(main)]
     versions = {f"{row['peer'].partition(', ')[0]} {row['version']}": None for row in everything}
     parts.append(f"Versions: {', '.join(versions)}.")
     return "\n\n".join(parts + _failures(everything))
-
-
-def _is_behind(comparison: Comparison, name: str) -> bool:
-    """A point that Perch fails is behind too."""
-    ours, best = comparison.get("Perch", name), comparison.best(name, comparison.others)
-    return not ours or bool(best and ours > max(best * BEHIND_FACTOR, best + BEHIND_MS))
 
 
 def _sweep_table(comparison: Comparison) -> str:
@@ -154,7 +152,7 @@ def _sweep_table(comparison: Comparison) -> str:
     for kind, names in (kinds | {"all": comparison.workloads}).items():
         floors = [ratio for name in names if (ratio := comparison.over_floor("Perch", name))]
         leads = [lead for name in names if (lead := comparison.lead(name, comparison.others))]
-        behind = sum(_is_behind(comparison, name) for name in names)
+        behind = sum(is_behind(comparison, name) for name in names)
         lines.append(
             [kind, str(len(names)), _ratio(mean(floors)), _ratio(max(floors, default=None))]
             + [_lead(mean(leads)), _lead(min(leads, default=None)), str(behind) if leads else ""]
@@ -166,12 +164,40 @@ def _sweep_table(comparison: Comparison) -> str:
 def _sweep_section(results: Row) -> str:
     parts = []
     for device in ("cuda", "cpu"):
-        for threads, comparison in headlines(results, device, sweep=True).items():
+        for threads, comparison in headlines(results, device, "sweep").items():
             peers = f", against {', '.join(comparison.others)}" * bool(comparison.others)
             parts += [f"{title(results, device, threads)}{peers}:", _sweep_table(comparison)]
-            if behind := [name for name in comparison.workloads if _is_behind(comparison, name)]:
+            if behind := [name for name in comparison.workloads if is_behind(comparison, name)]:
                 parts += ["The points that are behind:", _table(comparison, behind)]
-    return "\n\n".join(parts + _failures(where(results["rows"], sweep=True))) or "Not measured."
+    return "\n\n".join(parts + _failures(rows_of(results, "sweep"))) or "Not measured."
+
+
+def _images_table(comparison: Comparison) -> str:
+    def ratios(some: list[str]) -> list[str]:
+        floors = _ratio(mean(comparison.over_floor("Perch", name) for name in some))
+        if not comparison.others:
+            return [floors]
+        lead = mean(comparison.lead(name, ["OpenCV"]) for name in some)
+        slower = _ratio(1 / lead, lead * OPENCV_FACTOR < 1) if lead else ""
+        return [floors, slower, _lead(mean(comparison.lead(name, ONE_THREAD) for name in some))]
+
+    lines = [
+        [f"`{name}`", *(_time(comparison, peer, name) for peer in comparison.peers)]
+        + ratios([name])
+        for name in comparison.workloads
+    ]
+    lines.append(["geometric mean", *[""] * len(comparison.peers), *ratios(comparison.workloads)])
+    against = ["Perch / OpenCV", "lead over SciPy or NumPy"] * bool(comparison.others)
+    return _markdown(["ms", *comparison.peers, "Perch / floor", *against], lines)
+
+
+def _images_section(results: Row) -> str:
+    parts = [
+        f"{machine(results, device, threads)}:\n\n{_images_table(comparison)}"
+        for device in ("cpu", "cuda")
+        for threads, comparison in headlines(results, device, "images").items()
+    ]
+    return "\n\n".join(parts + _failures(rows_of(results, "images"))) or "Not measured."
 
 
 def _gpu_floor(run: FloorRun) -> str:
@@ -229,9 +255,11 @@ def _floor_section(results: Row) -> str:
 
 
 SECTIONS: dict[str, Callable[[Row], str]] = {
+    "headline": headline,
     "gpu": lambda results: _device_section(results, "cuda"),
     "sweep": _sweep_section,
     "cpu": lambda results: _device_section(results, "cpu"),
+    "images": _images_section,
     "floor": _floor_section,
 }
 

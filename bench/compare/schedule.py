@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import sys
 import time
@@ -26,13 +27,14 @@ class Job:
     is_warmed: bool = False  # its first call is then not timed
     worker: Worker | None = None  # which holds its compiled code
     failure: Row | None = None
+    row: Row | None = None  # if it was measured beside others
 
     def compiles_slowly(self, setting: Setting) -> bool:
         """Alone, or with the rest of the sweep."""
         if self.peer is TorchCompile or self.variant.launcher == "thrust":
             return True
         is_compiler = self.peer is Jax or self.peer is Perch and setting.device == "cuda"
-        return is_compiler and self.case.work.in_sweep and not setting.quick
+        return is_compiler and self.case.work.part == "sweep" and not setting.quick
 
 
 def prepare(folder: Path, uses_torch: bool) -> None:
@@ -52,7 +54,7 @@ def prepare(folder: Path, uses_torch: bool) -> None:
 
 
 def _warm(jobs: list[Job], workers: list[Worker]) -> None:
-    waiting = jobs[::-1]
+    waiting = list(jobs)  # the last are the slowest, and are taken first
 
     def drain(worker: Worker) -> None:
         worker.wait_until_ready()
@@ -85,13 +87,32 @@ def _row(job: Job, worker: Worker, rate: float | None) -> Row:
             row["target"] = work.target
         if rate and "bytes" in row:
             row["floor_ms"] = row["bytes"] / rate * 1e3
-    if work.in_sweep:
-        row["sweep"] = True
+    if work.part != "workloads":
+        row[work.part] = True
     return row | {key: float(f"{row[key]:.5g}") for key in row if key.endswith("ms")}
 
 
-def run(jobs: list[Job], setting: Setting) -> Iterator[Row]:
-    """The jobs' rows, in order."""
+def _side_by_side(jobs: list[Job], setting: Setting, rate: float | None, lanes: int) -> None:
+    """Measures the jobs, some cases at a time. One lane takes all the peers of a case."""
+    waiting = iter([list(same) for _, same in itertools.groupby(jobs, lambda job: job.case)])
+
+    def drain(_: int) -> None:
+        workers = {peer: Worker(peer, setting) for peer in {job.peer for job in jobs}}
+        try:
+            for worker in workers.values():
+                worker.wait_until_ready()
+            for job in itertools.chain.from_iterable(waiting):
+                job.row = _row(job, workers[job.peer], rate) | {"side_by_side": lanes}
+        finally:
+            for worker in workers.values():
+                worker.stop()
+
+    with ThreadPoolExecutor(lanes) as threads:
+        list(threads.map(drain, range(lanes)))
+
+
+def run(jobs: list[Job], setting: Setting, lanes: int = 1) -> Iterator[Row]:
+    """The jobs' rows, in order. `lanes` cases of one thread run at once."""
     start = time.perf_counter()
 
     def note(text: str) -> None:
@@ -117,10 +138,13 @@ def run(jobs: list[Job], setting: Setting) -> Iterator[Row]:
             worker.wait_until_ready()
         if rate := first[Perch].copy_rate(jobs[0].case.power):
             note(f"a copy on {setting.device} moves {rate / 1e9:,.1f} GB/s")
+        if lanes > 1 and (single := [j for j in jobs if j.case.threads == 1 and not j.worker]):
+            _side_by_side(single, setting, rate, lanes)
+            note(f"measured the cases of one thread, {lanes} at a time")
         for job in jobs:
             worker = job.worker or first[job.peer]
             worker.wait_until_ready()
-            yield _row(job, worker, rate)
+            yield job.row or _row(job, worker, rate)
         note("done")
     finally:
         for worker in kept:

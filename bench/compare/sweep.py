@@ -200,7 +200,7 @@ def _points(kind: str, name: str, type: str, axis: str, *shapes: str) -> Iterato
             kind=kind,
             shape=tuple(n if extent == "n" else int(extent) for extent in extents),
             target=None,
-            in_sweep=True,
+            part="sweep",
         )
 
 

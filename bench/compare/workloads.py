@@ -9,6 +9,7 @@ from typing import Any
 
 from . import formulas
 from .formulas import Outputs
+from .images import chains
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = (ROOT / "bench" / "workloads", ROOT / "configs" / "pipelines" / "workloads")
@@ -23,11 +24,16 @@ class Workload:
     target: float | None  # a multiple of the floor
     text: str
     formula: Callable[..., Outputs]
-    options: Mapping[str, int] = field(default_factory=dict)  # more arguments for the formula
+    options: Mapping[str, Any] = field(default_factory=dict)  # more arguments for the formula
     others: Callable[..., Mapping[str, Shape]] = lambda *shape: {}  # inputs of another shape
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # if not 0 to 1
+    made: Mapping[str, Callable[[Shape], Any]] = field(default_factory=dict)  # and not random
     rounds: bool = False  # its integers come from floats, and may differ with their precision
-    in_sweep: bool = False
+    slack: float = 1  # multiplies the tolerances
+    read_share: float = 1  # of the inputs' bytes, that the floor counts
+    is_batch: bool = False  # a smaller size has fewer images, while there are several
+    is_frame: bool = False  # has one size, but for a thumbnail below FRAME_POWER
+    part: str = "workloads"  # or "sweep", or "images"
 
 
 def _from_file(name: str, kind: str, shape: Shape, target: float | None, **more: Any) -> Workload:
@@ -36,7 +42,12 @@ def _from_file(name: str, kind: str, shape: Shape, target: float | None, **more:
     return Workload(name, kind, shape, target, path.read_text(), formula, **more)
 
 
-def _chroma(height: int, width: int) -> dict[str, Shape]:
+def _image(name: str, shape: Shape, target: float | None, **more: Any) -> Workload:
+    more |= {"formula": getattr(chains, name), "is_batch": len(shape) == 4}
+    return _from_file(name, "image", shape, target, **more)
+
+
+def chroma(height: int, width: int) -> dict[str, Shape]:
     return {"c": ((height + 1) // 2, (width + 1) // 2, 2)}
 
 
@@ -61,7 +72,7 @@ WORKLOADS = [
     _from_file("fir64", "window", (N,), 1.9, formula=formulas.fir),
     _from_file("transposed", "transpose", (8192, 8192), 1.04, others=lambda h, w: {"z": (w, h)}),
     _from_file("chw", "transpose", (32, 1080, 1920, 3), 1.2),
-    _from_file("nv12", "gather", (17280, 3840), 1.6, others=_chroma, rounds=True),
+    _from_file("nv12", "gather", (17280, 3840), 1.6, others=chroma, rounds=True),
     _from_file("warp", "gather", (8192, 8192), 2.0),
     _from_file("cumsum", "scan", (N,), 2.0),
     _from_file("median", "select", (N,), 3.3),
@@ -71,4 +82,9 @@ WORKLOADS = [
     _from_file("grade", "flat", (N // 2, 3), 7.1, rounds=True),
     _from_file("dequant", "flat", (N // 32, 32), 1.1, others=lambda n, _: {"s": (n, 1, 1)}),
     _from_file("gelu", "flat", (2 * N,), 1.13, ranges={"x": (-4, 4)}),
+    _image("unsharp", (16, 3, 2560, 1536), 1.3),
+    _image("harris", (16, 3, 2560, 1536), 1.6),
+    _image("conv7", (8192, 16384), 1.9),
+    _image("median3", (16384, 16384), 3.0),
+    _image("letterbox", (64, 1080, 1920, 3), 1.7, read_share=2 / 3),
 ]

@@ -17,6 +17,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fewer digits than the data")
 
 from bench.compare.arrays import Arrays, TorchArrays  # noqa: E402
 from bench.compare.cases import BY_NAME, Case, select  # noqa: E402
+from bench.compare.images.opencv import OpenCV  # noqa: E402
+from bench.compare.images.points import IMAGES  # noqa: E402
 from bench.compare.measure import measure  # noqa: E402
 from bench.compare.peers import Peer, Perch, SciPy, Torch, Variant  # noqa: E402
 from bench.compare.sweep import SWEEP  # noqa: E402
@@ -30,13 +32,17 @@ def faults(kind, arrays, folder):
     for case in filter(kind.covers, (Case(name, 12, threads=1) for name in BY_NAME)):
         inputs = arrays.inputs(case, 0)
         got = peer.function(case, Variant())(**inputs, **peer.values(case)[1])
-        if fault := arrays.disagreement(case, got, arrays.expected(case, inputs, 1), strict=True):
+        expected = arrays.expected(case, inputs, 1)
+        if fault := arrays.disagreement(
+            case, got, expected, kind is not OpenCV, peer.compared(case)
+        ):
             found[case.workload] = fault
     return found
 
 
-@pytest.mark.parametrize("kind", [Perch, Peer, SciPy], ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", [Perch, Peer, SciPy, OpenCV], ids=lambda kind: kind.name)
 def test_every_case_agrees_with_numpy(kind, tmp_path):
+    pytest.importorskip(kind.modules[0])
     assert faults(kind, Arrays(), tmp_path) == {}
 
 
@@ -49,6 +55,7 @@ def test_every_case_agrees_with_the_reference_that_a_gpu_uses(kind, tmp_path):
 def test_the_command_measures_and_reports(tmp_path):
     flags = ["--devices", "cpu", "--cpu-sizes", "13", "--threads", "1", "--peers", "NumPy", "SciPy"]
     flags += ["--workloads", "calibrate", "sobel", "--sweep", "sum.f32.nx3", "--no-floor"]
+    flags += ["--images", "median5.u8*", "--side-by-side", "2"]
     flags += ["--arch", "launch.threads=128", "--build", Path(perch.__file__).parents[2]]
     command = [sys.executable, "-m", "bench.compare", *flags, "--out", tmp_path]
     subprocess.run(command, cwd=ROOT, check=True, timeout=300)
@@ -59,6 +66,7 @@ def test_the_command_measures_and_reports(tmp_path):
     assert sobel["Perch"]["bytes"] == 4 * (64 * 128 + 62 * 126)
     tables = (tmp_path / "performance.md").read_text()
     assert "| `calibrate` |" in tables and "| rows | 1 |" in tables
+    assert "| `median5.u8.1080x1920` |" in tables and "(2 cases side by side)" in tables
 
 
 def test_a_wrong_result_is_reported():
@@ -116,7 +124,7 @@ def test_cases_are_chosen_by_name_kind_or_form():
     def names(workloads, *patterns):
         return [workload.name for workload in select(workloads, patterns)]
 
-    assert len(BY_NAME) == len(WORKLOADS) + len(SWEEP)
+    assert len(BY_NAME) == len(WORKLOADS) + len(SWEEP) + len(IMAGES)
     assert names(WORKLOADS, "gelu", "select") == ["median", "stackmedian", "gelu"]
     assert names(SWEEP, "rmsnorm") == ["rmsnorm.f16.nx4096", "rmsnorm.f32.nx96"]
     with pytest.raises(ValueError, match="sofmax"):
@@ -127,3 +135,7 @@ def test_a_smaller_size_halves_the_longest_axis():
     assert Case("softmax", 24).shape == (4096, 4096)
     assert Case("stackmedian", 24).shape == (9, 1 << 20)
     assert Case("warp.f32.8191x8193", 25).shape == (4095, 4097)
+
+
+def test_a_smaller_size_has_fewer_images_and_the_same_frame():
+    assert Case("letterbox", 24).shape == (8, 1080, 1920, 3)

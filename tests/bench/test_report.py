@@ -58,6 +58,33 @@ def test_a_point_is_behind_past_both_margins_or_if_it_fails():
     assert "| **0.50** | 2 |" in text
 
 
+def test_the_headline_names_each_loss_and_failure():
+    times = {"won": (1, 16), "level": (1, 1), "lost": (4, 2), "broken": (1, 100)}
+    rows = [
+        row(peer, name, ms, floor_ms=1)
+        for name, pair in times.items()
+        for peer, ms in zip(("Perch", "JAX"), pair, strict=True)
+    ]
+    rows[-2]["error"] = "WRONG"
+    text = " ".join(report.SECTIONS["headline"](run(*rows)).split())
+    assert "over 3 workloads, Perch is 2.0 times as fast as JAX" in text
+    assert "ahead on 1, within 5% on 1, and slower, by these factors, on `lost` (2.00)" in text
+    assert "It failed on `broken`" in text
+
+
+def test_an_image_op_is_bold_past_twice_opencvs_time_or_behind_scipy():
+    times = {"near": (3, 2, 6), "slow": (6, 2, 3)}
+    rows = [
+        row(peer, name, ms, images=True, floor_ms=1)
+        for name, three in times.items()
+        for peer, ms in zip(("Perch", "OpenCV", "SciPy"), three, strict=True)
+    ]
+    text = report.SECTIONS["images"](run(*rows))
+    assert "| `near` | 3.00 | 2.00 | 6.00 | 3.00 | 1.50 | 2.00 |" in text
+    assert "| `slow` | 6.00 | 2.00 | 3.00 | 6.00 | **3.00** | **0.50** |" in text
+    assert report.SECTIONS["gpu"](run(*rows)) == "Not measured."
+
+
 def test_runs_merge_if_they_are_of_one_card_and_clock():
     merged = report.merge(
         [run(row("Perch", "a", 2), row("JAX", "a", 3)), run(row("Perch", "a", 1))]
@@ -80,3 +107,4 @@ def test_the_manual_shows_the_kept_results(section):
     results = json.loads((ROOT / "docs" / "performance.json").read_text())
     shown = f"<!-- {section} -->\n{report.SECTIONS[section](results)}\n<!-- end -->"
     assert shown in (ROOT / "docs" / "performance.md").read_text()
+    assert section != "headline" or shown in (ROOT / "README.md").read_text()
