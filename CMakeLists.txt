@@ -32,7 +32,7 @@ function(perch_add_folders)
   endforeach()
 endfunction()
 
-perch_add_folders(core ops planner backends/common backends/cpu backends/cuda io runtime bindings/c)
+perch_add_folders(core ops planner backends/common backends/cpu backends/cuda io audit runtime bindings/c)
 include(cmake/library.cmake)
 
 if(PERCH_TESTS)

@@ -23,6 +23,8 @@ struct Command {
   std::vector<Flag> flags;
   // Returns the exit status, or throws Error. It owns what the flags point to.
   std::function<int()> run;
+  // Takes all that follows "--", for a command that passes it on.
+  std::vector<std::string>* rest = nullptr;
 };
 
 // Fills the flags of the command that the arguments name, and returns it. Null if they asked for

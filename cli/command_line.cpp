@@ -58,6 +58,10 @@ const Command* parse_command_line(std::span<const Command> commands, int argc,
     CLI::App* parser = app.add_subcommand(command.name, command.summary)->group("Commands");
     for (const Flag& flag : command.flags) add_flag(*parser, flag);
     names.push_back(command.name);
+    if (command.rest == nullptr || argc < 2 || command.name != argv[1]) continue;
+    const auto* dashes = std::find(argv, argv + argc, std::string_view("--"));
+    if (dashes != argv + argc) command.rest->assign(dashes + 1, argv + argc);
+    argc = static_cast<int>(dashes - argv);
   }
   try {
     app.parse(argc, argv);

@@ -33,7 +33,7 @@ int main(int argc, char** argv) {
   handle_signals();
   try {
     const Command commands[] = {
-        run_command(),   plan_command(),  ops_command(),       devices_command(),
+        run_command(),   plan_command(),  audit_command(),     ops_command(),   devices_command(),
         place_command(), bench_command(), calibrate_command(), cache_command(),
     };
     const Command* command = parse_command_line(commands, argc, argv);

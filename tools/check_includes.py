@@ -26,6 +26,7 @@ backends/cuda/codegen/prelude backends/cuda/codegen/element backends/cuda/codege
     backends/cuda backends/cuda/toolkit backends/cuda/absent
 io/file io/toml io/arrays io/arrays/csv io/arrays/formats io/arrays/array_file.cpp
     io/arrays/array_reader io/pipeline io/profile
+audit/ptx audit/trace audit
 runtime/inspect/inspect.h runtime/engine runtime/ports runtime/streaming/pass runtime/streaming
     runtime/engine/engine runtime/inspect runtime/files runtime/measure runtime
 cli/print cli cli/commands cli/main.cpp
@@ -40,6 +41,7 @@ ONLY = {
     "backends/cpu/": ("core/", "planner/plan/", "planner/cost/", "backends/common/"),
     "backends/cuda/": ("core/", "planner/plan/", "backends/common/"),
     "io/": ("core/", "planner/plan/"),
+    "audit/": ("core/base/", "planner/plan/", "planner/cost/", "planner/explain/"),
     "cli/": ("core/base/", "runtime/"),
     "bindings/": ("core/base/", "runtime/"),
 }

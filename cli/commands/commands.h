@@ -6,6 +6,7 @@ namespace perch::cli {
 
 [[nodiscard]] Command run_command();
 [[nodiscard]] Command plan_command();
+[[nodiscard]] Command audit_command();
 [[nodiscard]] Command ops_command();
 [[nodiscard]] Command devices_command();
 [[nodiscard]] Command place_command();

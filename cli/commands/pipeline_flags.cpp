@@ -4,6 +4,8 @@
 
 #include "cli/flag_values.h"
 #include "cli/print/console.h"
+#include "core/base/source.h"
+#include "core/base/text.h"
 #include "perch/ops.hpp"
 #include "runtime/inspect/settings.h"
 
@@ -36,6 +38,11 @@ std::vector<Flag> PipelineFlags::around(std::vector<Flag> own) {
 }
 
 Pipeline PipelineFlags::load() const {
+  for (const char* suffix : {".cu", ".cuh", ".ptx"}) {
+    if (!lower_case(path).ends_with(suffix)) continue;
+    fail(fmt::format("{} is CUDA code, not a pipeline", quote(path)),
+         fmt::format("to see where its values live, write perch audit {}.", path));
+  }
   Options all = options;
   all.tables = parse_assignments("--table", tables);
   all.place = parse_assignments("--place", places);

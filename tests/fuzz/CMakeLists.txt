@@ -43,3 +43,12 @@ target_link_libraries(fuzzed_readers PRIVATE PNG::PNG nlohmann_json::nlohmann_js
 perch_fuzzers(fuzzed_language NAMES expression pipeline BASE fuzzed_readers
   SOURCES core/*/*.cpp core/*/*/*.cpp ops/*.cpp ops/support/*.cpp io/pipeline/*.cpp io/toml/*.cpp)
 target_sources(fuzzed_language PRIVATE ${PROJECT_BINARY_DIR}/ops/builtin.cpp)
+
+perch_fuzzers(fuzzed_audit NAMES ptx
+  SOURCES core/base/*.cpp core/base/types/*.cpp core/ir/scalar/program.cpp audit/*.cpp
+          audit/*/*.cpp planner/cost/*.cpp planner/plan/names.cpp planner/explain/text_layout.cpp
+          planner/explain/wording.cpp)
+# The rest of those files of the planner would need all of it.
+target_compile_options(fuzzed_audit PRIVATE -ffunction-sections)
+target_link_options(ptx_fuzz PRIVATE LINKER:--gc-sections)
+target_link_libraries(fuzzed_audit PRIVATE nlohmann_json::nlohmann_json)

@@ -109,6 +109,46 @@ std::shared_ptr<const Binary> build_shared_object(const CompileRequest& request,
       key, [&] { return run_nvcc(command, request.source); }, warn);
 }
 
+std::string ptx_of_file(const std::string& path, int capability,
+                        const std::vector<std::string>& flags) {
+  const std::string nvcc = find_nvcc();
+  if (nvcc.empty()) {
+    fail(fmt::format("reading {} needs nvcc, which was not found", quote(path)),
+         "install the CUDA Toolkit, point CUDA_HOME at it, or give the PTX from nvcc -ptx "
+         "-lineinfo.");
+  }
+  const BuildFolder folder;
+  reserve_standard_descriptors();
+  // nvcc hands the name of its input to a shell, so it gets the user's only in an #include.
+  const std::string whole = std::filesystem::absolute(path);
+  if (whole.find_first_of("\"\\\n\r") != std::string::npos) {
+    fail(fmt::format("nvcc cannot read {}: its path has a quote, a backslash or a line end",
+                     quote(path)));
+  }
+  if (!(std::ofstream(folder.file("all.cu")) << "#include \"" << whole << "\"\n").flush()) {
+    fail_system("write the source for nvcc");
+  }
+  std::vector<std::string> command{nvcc, "-ptx", "-lineinfo", "-o", folder.file("ptx")};
+  bool names_arch = false;
+  for (const std::string& flag : flags) {
+    for (const char* start : {"-arch", "--gpu-architecture", "-gencode", "--generate-code"}) {
+      names_arch |= flag.starts_with(start);
+    }
+    command.push_back(flag);
+  }
+  if (!names_arch) command.push_back(fmt::format("-arch=sm_{}", capability));
+  command.push_back(folder.file("all.cu"));
+  const bool built = run_program(std::move(command), folder.file("log"));
+  std::string ptx = folder.contents("ptx");
+  if (!built || ptx.empty()) {
+    std::string log = folder.contents("log");
+    log.erase(log.find_last_not_of('\n') + 1);
+    fail(fmt::format("nvcc cannot compile {}\n{}", quote(path), log),
+         "flags for nvcc go last, as in -- -Iinclude -DSIZE=64.");
+  }
+  return ptx;
+}
+
 void* load_shared_object(const Binary& binary) {
   static ForkSafeMutex mutex;
   auto& handles = made_once([] { return std::map<std::string, void*>(); });

@@ -12,6 +12,10 @@ namespace perch::cuda {
                                                                 Compiler& compiler,
                                                                 const Warn& warn);
 
+// The PTX of a user's source file, with line information. `flags` may name another architecture.
+[[nodiscard]] std::string ptx_of_file(const std::string& path, int capability,
+                                      const std::vector<std::string>& flags);
+
 // A handle for dlsym. The object stays loaded: the CUDA runtime inside it cannot be taken out.
 [[nodiscard]] void* load_shared_object(const Binary& binary);
 
