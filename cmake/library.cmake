@@ -9,6 +9,7 @@ function(perch_library target kind export_name)
   add_library(perch::${export_name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME perch EXPORT_NAME ${export_name} LINKER_LANGUAGE CXX)
+  add_dependencies(${target} perch_modules)
   target_compile_features(${target} INTERFACE cxx_std_20)
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -27,3 +28,9 @@ target_link_options(perch_shared PRIVATE LINKER:--version-script=${perch_exports
 # perch::static. The command and the tests link it too, as they use what the shared library hides.
 perch_library(perch_internal STATIC static)
 target_link_libraries(perch_internal PUBLIC ${perch_libraries})
+# CMake puts this folder on a program's run path, where it then finds the modules of file formats.
+# The command has them beside it.
+set(perch_needs_path $<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,perch_command>>)
+target_link_directories(perch_internal INTERFACE
+  $<BUILD_INTERFACE:$<${perch_needs_path}:${PROJECT_BINARY_DIR}>>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_LIBDIR}>)

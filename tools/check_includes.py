@@ -24,8 +24,9 @@ backends/cpu/simd backends/cpu/threads backends/cpu/compile backends/cpu/run bac
 backends/cuda/codegen/prelude backends/cuda/codegen/element backends/cuda/codegen/schedules
     backends/cuda/codegen backends/cuda/compile backends/cuda/export/prelude backends/cuda/export
     backends/cuda backends/cuda/toolkit backends/cuda/absent
+io/modules io/modules/hdf5 io/modules/tiff
 io/file io/toml io/arrays io/arrays/csv io/arrays/formats io/arrays/array_file.cpp
-    io/arrays/array_reader io/pipeline io/profile
+    io/arrays/array_reader io/arrays/frame_stack.cpp io/pipeline io/profile
 audit/ptx audit/trace audit
 runtime/inspect/inspect.h runtime/engine runtime/ports runtime/streaming/pass runtime/streaming
     runtime/engine/engine runtime/inspect runtime/files runtime/measure runtime

@@ -6,6 +6,10 @@ foreach(target perch_python perch_command)
   install(TARGETS ${target} DESTINATION perch)
 endforeach()
 
+# The modules of file formats use the system's libraries, and name the package of one that it lacks.
+get_property(modules GLOBAL PROPERTY perch_modules)
+install(TARGETS ${modules} LIBRARY DESTINATION perch)
+
 set(perch_licence_dir perch/licences)
 include(${PROJECT_SOURCE_DIR}/cmake/licences.cmake)
 perch_install_licence(dlpack /usr/share/doc/libdlpack*/copyright /usr/share/licenses/dlpack*/*)

@@ -140,7 +140,7 @@ Command run_command() {
       "run", "Run a pipeline, and write or print its outputs",
       flags->pipeline.around({
           {"--in", &flags->inputs, "NAME=FILE",
-           "Read an input: .npy, raw, PNG or CSV (log.csv:volts picks a column); * makes a batch"},
+           "Read an input, such as a.npy, a.tif, a.h5:/data or log.csv:volts; * makes a batch"},
           {"--out", &flags->outputs, "NAME=FILE", "Write an output; a,b=FILE.csv writes several"},
           {"--json", &flags->json, "", "Print the other outputs whole, as JSON"},
           {"--device", &options.device, "DEVICE", "auto (the default), cpu, cuda or cuda:N"},

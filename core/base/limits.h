@@ -28,6 +28,11 @@ inline constexpr std::int64_t table_entries = std::int64_t{1} << 28;
 inline constexpr std::size_t npy_header_bytes = 1U << 20U;
 inline constexpr std::int64_t image_side = 1'000'000;
 inline constexpr std::int64_t image_pixels = std::int64_t{1} << 31;
+inline constexpr std::int64_t pages = 1'000'000;  // of a TIFF file, or frames written to a folder
+inline constexpr int jpeg_scans = 500;
+// A TIFF, JPEG, HDF5 or WAV file may unpack to this much, or to this many times its size.
+inline constexpr std::int64_t unpacked_bytes = std::int64_t{1} << 30;
+inline constexpr std::int64_t packing_ratio = 1 << 15;
 inline constexpr std::int64_t cube_curve_entries = 1 << 20;
 inline constexpr std::int64_t cube_side = 256;
 inline constexpr std::int64_t csv_columns_written = 1 << 24;

@@ -7,9 +7,13 @@
 #include "io/arrays/csv/reader.h"
 #include "io/arrays/csv/writer.h"
 #include "io/arrays/formats/cube.h"
+#include "io/arrays/formats/module_reader.h"
+#include "io/arrays/formats/module_writer.h"
 #include "io/arrays/formats/npy.h"
 #include "io/arrays/formats/png_file.h"
 #include "io/arrays/formats/raw.h"
+#include "io/arrays/frame_stack.h"
+#include "io/arrays/setting_checks.h"
 #include "io/file/file_error.h"
 #include "io/file/output_file.h"
 
@@ -22,8 +26,11 @@ struct FileContents {
 };
 
 // Widening an image would leave its white at 255, which is never what was meant.
-Array read_image(InputFile& file, const ReadOptions& options) {
-  Array image = read_png(file, options);
+Array read_image(InputFile& file, FileFormat format, const FileSpec& spec,
+                 const ReadOptions& options) {
+  Array image = format == FileFormat::png
+                    ? read_png(file, options)
+                    : open_with_module(file, format, spec, options)->read_all();
   if (!options.normalize && options.type.value_or(image.type()) != image.type()) {
     fail_in(file.path(),
             fmt::format("the image has {} bits a sample, but the declared type is {}",
@@ -34,14 +41,26 @@ Array read_image(InputFile& file, const ReadOptions& options) {
   return image;
 }
 
-FileContents read_contents(InputFile& file, const FileSpec& spec, const ReadOptions& options) {
+FileContents read_contents(InputFile& file, const FileSpec& spec, ReadOptions options) {
   const FileFormat format = format_to_read(file, spec);
+  if (format == FileFormat::csv && options.keeps_digits && !options.type && !options.normalize) {
+    options.type = Type::f64;
+  }
   check_settings_to_read(spec, format, options);
   FileContents contents;
   switch (format) {
     case FileFormat::npy: contents.table.values = read_npy(file, options); break;
-    case FileFormat::raw: contents.table.values = read_raw(file, spec, options); break;
-    case FileFormat::png: contents.table.values = read_image(file, options); break;
+    case FileFormat::raw:
+      skip_raw_offset(file, spec);
+      contents.table.values = read_raw(file, spec, options);
+      break;
+    case FileFormat::png:
+    case FileFormat::jpeg: contents.table.values = read_image(file, format, spec, options); break;
+    case FileFormat::tiff:
+    case FileFormat::hdf5:
+    case FileFormat::wav:
+      contents.table.values = open_with_module(file, format, spec, options)->read_all();
+      break;
     case FileFormat::cube: contents.table = read_cube(file, options, spec.encoding); break;
     case FileFormat::csv: {
       LabelledArray columns = csv::read_numbers(file, spec, options);
@@ -59,6 +78,7 @@ FileContents read_contents(InputFile& file, const FileSpec& spec, const ReadOpti
 
 FileContents read_contents(std::string_view text, const ReadOptions& options) {
   const FileSpec spec = parse_file_spec(text);
+  if (spec.is_stack) return {{.values = open_frame_stack(spec, options)->read_all()}};
   InputFile file(spec.path);
   return read_contents(file, spec, options);
 }
@@ -67,9 +87,8 @@ FileContents read_contents(std::string_view text, const ReadOptions& options) {
 
 FileFormat format_to_read(InputFile& file, const FileSpec& spec) {
   if (spec.format == FileFormat::raw) return FileFormat::raw;
-  if (file.peek(npy_magic.size()) == npy_magic) return FileFormat::npy;
-  if (file.peek(png_magic.size()) == png_magic) return FileFormat::png;
-  return spec.format.value_or(FileFormat::csv);
+  return format_of_mark(file.peek(format_mark_bytes))
+      .value_or(spec.format.value_or(FileFormat::csv));
 }
 
 LabelledArray read_labelled(InputFile& file, const FileSpec& spec, const ReadOptions& options) {
@@ -94,7 +113,7 @@ LabelledArray read_labelled(std::string_view spec, const ReadOptions& options) {
 
 TextColumns read_text_columns(std::string_view spec, std::span<const std::string> names) {
   const FileSpec parsed = parse_file_spec(spec);
-  if (is_device_or_pipe(parsed.path)) return {};
+  if (parsed.is_stack || is_device_or_pipe(parsed.path)) return {};
   InputFile file(parsed.path);
   if (format_to_read(file, parsed) != FileFormat::csv) return {};
   return csv::read_text_columns(file, parsed, names);
@@ -105,9 +124,9 @@ FileSpec parse_output_spec(std::string_view spec,
   FileSpec result = parse_file_spec(spec);
   if (!result.format && is_device_or_pipe(result.path)) result.format = FileFormat::csv;
   if (!result.format) {
-    fail_in(
-        result.path, "the file's name does not say which format to write",
-        "end it in .npy, .raw, .csv, .tsv, .png or .cube, or add a setting such as :format=npy.");
+    fail_in(result.path, "the file's name does not say which format to write",
+            "end it in .npy, .raw, .csv, .tsv, .png, .jpg, .tif, .h5, .wav or .cube, or add a "
+            "setting such as :format=npy.");
   }
   check_settings_to_write(result, warn);
   CsvSettings& csv = result.csv;
@@ -115,10 +134,29 @@ FileSpec parse_output_spec(std::string_view spec,
   return result;
 }
 
+void settle_sample_rate(FileSpec& spec, int input_rate,
+                        const std::function<void(const std::string&)>& warn) {
+  if (spec.format != FileFormat::wav || spec.sample_rate) return;
+  spec.sample_rate = input_rate > 0 ? input_rate : default_sample_rate;
+  if (input_rate > 0) return;
+  warn_about({.warn = warn}, spec.path,
+             fmt::format("no one rate is known, so it gets {} samples a second; a setting such as "
+                         ":rate=48000 gives another",
+                         default_sample_rate));
+}
+
+void check_stack_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays) {
+  if (arrays.size() != 1) fail_in(spec.path, "a stack of frames can hold only one result");
+}
+
 void check_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays) {
   if (spec.format == FileFormat::csv) return csv::check_arrays(spec.path, arrays);
-  if (arrays.size() != 1 || !arrays[0].values) {
-    fail_in(spec.path, "only a CSV file can hold several results, or a column of text");
+  for (const NamedArray& array : arrays) {
+    if (!array.values) fail_in(spec.path, "only a CSV file can hold a column of text");
+    if (arrays.size() > 1 && spec.format != FileFormat::hdf5) {
+      fail_in(spec.path, "only a CSV file or an HDF5 file can hold several results");
+    }
+    if (has_module(spec.format)) check_module_array(spec, array.name, array.values.view());
   }
   if (spec.format == FileFormat::png) check_png_array(spec.path, arrays[0].name, arrays[0].values);
   if (spec.format == FileFormat::cube)
@@ -128,7 +166,19 @@ void check_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays) {
 void write_arrays(OutputFile& file, const FileSpec& spec, const std::vector<NamedArray>& arrays) {
   switch (spec.format.value_or(FileFormat::csv)) {
     case FileFormat::npy: return write_npy(file, arrays[0].values);
-    case FileFormat::raw: return write_elements(file, arrays[0].values);
+    case FileFormat::raw:
+      return encode_elements(spec, arrays[0].values.type(), arrays[0].values.view().data,
+                             arrays[0].values.size(),
+                             [&](std::int64_t, std::string_view bytes) { file.write(bytes); });
+    case FileFormat::tiff:
+    case FileFormat::jpeg:
+    case FileFormat::hdf5:
+    case FileFormat::wav:
+      for (const NamedArray& array : arrays) {
+        write_with_module(file, with_dataset(spec, array.name, arrays.size() > 1),
+                          array.values.view());
+      }
+      return;
     case FileFormat::png: return write_png(file, arrays[0].values);
     case FileFormat::cube: return write_cube(file, arrays[0].values);
     case FileFormat::csv:

@@ -55,7 +55,14 @@ struct NamedArray {
 [[nodiscard]] FileSpec parse_output_spec(std::string_view spec,
                                          const std::function<void(const std::string&)>& warn = {});
 
-// Fails unless the format can hold the arrays. Only a CSV file takes several.
+// Gives a WAV file to write with no `rate` that of an input, or else the default, with a warning.
+void settle_sample_rate(FileSpec& spec, int input_rate,
+                        const std::function<void(const std::string&)>& warn);
+
+// Fails unless there is one array, as a stack of frames needs.
+void check_stack_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays);
+
+// Fails unless the format can hold the arrays. Only CSV and HDF5 files take several.
 void check_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays);
 
 // Writes arrays that passed `check_arrays`. The caller commits the file.

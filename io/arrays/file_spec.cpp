@@ -42,6 +42,32 @@ int row_count(const std::string& path, const std::string& key, const std::string
   return count;
 }
 
+std::int64_t number_within(const std::string& path, const std::string& key,
+                           const std::string& value, std::int64_t least, std::int64_t most) {
+  std::int64_t number = -1;
+  const bool is_hex = value.starts_with("0x");
+  const char* const end = value.data() + value.size();
+  if (std::from_chars(value.data() + (is_hex ? 2 : 0), end, number, is_hex ? 16 : 10).ptr != end ||
+      number < least || number > most) {
+    fail_in(path, fmt::format("{} must be a whole number from {} {}, not {}", key, least,
+                              most == INT64_MAX ? "on" : fmt::format("to {}", most), quote(value)));
+  }
+  return number;
+}
+
+// By its name, or by one of its extensions.
+FileFormat named_format(const std::string& path, const std::string& value) {
+  std::vector<std::string> names;
+  for (const FormatInfo& info : file_formats) {
+    if (info.name == value ||
+        (has_module(info.format) && format_of_extension("." + value) == info.format)) {
+      return info.format;
+    }
+    names.emplace_back(info.name);
+  }
+  fail_in(path, fmt::format("format cannot be {}", quote(value)), suggest(value, names));
+}
+
 Dims raw_shape(const std::string& path, const std::string& value) {
   Dims shape;
   for (std::size_t start = 0, stop = 0; start <= value.size(); start = stop + 1) {
@@ -65,9 +91,7 @@ bool apply_setting(std::string_view setting, const std::string& path, FileSpec& 
   const std::string key = lower_case(setting.substr(0, equals));
   const std::string value = lower_case(setting.substr(equals + 1));
   if (key == "format") {
-    using enum FileFormat;
-    spec.format = chosen<FileFormat>(
-        path, key, value, {{"npy", npy}, {"csv", csv}, {"png", png}, {"cube", cube}, {"raw", raw}});
+    spec.format = named_format(path, value);
     spec.is_format_given = true;
   } else if (key == "encoding") {
     check_encoding(value, path);
@@ -78,6 +102,17 @@ bool apply_setting(std::string_view setting, const std::string& path, FileSpec& 
       fail_in(path, fmt::format("there is no type {}", quote(value)), type_help(value));
   } else if (key == "shape") {
     spec.shape = raw_shape(path, value);
+  } else if (key == "offset") {
+    spec.offset = number_within(path, key, value, 0, INT64_MAX);
+  } else if (key == "endian") {
+    spec.is_big_endian = chosen<bool>(path, key, value, {{"big", true}, {"little", false}});
+  } else if (key == "stack") {
+    spec.is_stack = chosen<bool>(path, key, value,
+                                 {{"yes", true}, {"no", false}, {"true", true}, {"false", false}});
+  } else if (key == "rate") {
+    spec.sample_rate = number_within(path, key, value, 1, INT32_MAX);
+  } else if (key == "quality") {
+    spec.quality = number_within(path, key, value, 1, 100);
   } else if (key == "delimiter") {
     spec.csv.delimiter = chosen<char>(path, key, value,
                                       {{"comma", ','},
@@ -99,18 +134,6 @@ bool apply_setting(std::string_view setting, const std::string& path, FileSpec& 
     return false;
   }
   return true;
-}
-
-std::optional<FileFormat> format_of_extension(std::string_view path) {
-  const std::string lower = lower_case(path);
-  if (lower.ends_with(".npy")) return FileFormat::npy;
-  if (lower.ends_with(".png")) return FileFormat::png;
-  if (lower.ends_with(".raw") || lower.ends_with(".bin")) return FileFormat::raw;
-  if (lower.ends_with(".cube")) return FileFormat::cube;
-  if (lower.ends_with(".csv") || lower.ends_with(".tsv") || lower.ends_with(".txt")) {
-    return FileFormat::csv;
-  }
-  return std::nullopt;
 }
 
 bool is_file(std::string_view path) {
@@ -141,36 +164,24 @@ void refuse_hidden_settings(const FileSpec& spec) {
             "columns come before the settings, as in log.csv:volts:skip=1.");
   }
   fail_in(spec.path, fmt::format("there is no setting {}", quote(parts.back())),
-          "the settings are format, type, shape, delimiter, decimal, skip, header, footer and "
-          "encoding.");
+          "the settings are format, stack, type, shape, offset, endian, rate, quality, delimiter, "
+          "decimal, skip, header, footer and encoding.");
 }
 
-std::string_view name_of(FileFormat format) {
-  switch (format) {
-    case FileFormat::npy: return "a .npy file";
-    case FileFormat::png: return "a PNG file";
-    case FileFormat::cube: return "a .cube file";
-    case FileFormat::raw: return "a raw file";
-    case FileFormat::csv: break;
+// A raw file's settings mark a file as one. The extension of a module's format gives way only to
+// `type` and `shape`, as `a.tif:endian=big` is more likely a mistake.
+void settle_format(FileSpec& spec) {
+  if (!spec.format) spec.format = format_of_extension(spec.path);
+  const bool has_layout = spec.type || spec.shape;
+  if (!has_layout && !spec.offset && !spec.is_big_endian) return;
+  const bool gives_way = has_layout && has_module(spec.format) && !spec.is_format_given;
+  if (!gives_way && spec.format.value_or(FileFormat::raw) != FileFormat::raw) {
+    fail_in(spec.path,
+            fmt::format("only a raw file takes the settings {}",
+                        has_layout ? "type and shape" : "offset and endian"),
+            "to take its bytes as they are, add :format=raw.");
   }
-  return "a CSV file";
-}
-
-// Warns of the settings that only text has.
-void warn_of_unused_settings(const FileSpec& spec, FileFormat format, const ReadOptions& options) {
-  if (format == FileFormat::csv) return;
-  const CsvSettings& csv = spec.csv;
-  const bool has_encoding = !spec.encoding.empty() && format != FileFormat::cube;
-  for (const auto& [key, is_given] : {std::pair("delimiter", csv.delimiter != 0),
-                                      {"decimal", csv.decimal != 0},
-                                      {"skip", csv.skip.has_value()},
-                                      {"header", csv.header.has_value()},
-                                      {"footer", csv.footer.has_value()},
-                                      {"encoding", has_encoding}}) {
-    if (is_given)
-      warn_about(options, spec.path,
-                 fmt::format("the setting {} has no effect on {}", key, name_of(format)));
-  }
+  spec.format = FileFormat::raw;
 }
 
 }  // namespace
@@ -198,67 +209,8 @@ FileSpec parse_file_spec(std::string_view spec) {
   result = with_settings(std::move(result), whole.substr(spec.size()));
   if (spec.size() > path.size()) result.columns = spec.substr(path.size() + 1);
   refuse_hidden_settings(result);
-  if (!result.format) result.format = format_of_extension(result.path);
-  if (result.type || result.shape) {
-    if (result.format.value_or(FileFormat::raw) != FileFormat::raw) {
-      fail_in(result.path, "only a raw file takes the settings type and shape");
-    }
-    result.format = FileFormat::raw;
-  }
+  settle_format(result);
   return result;
-}
-
-void check_settings_to_read(const FileSpec& spec, FileFormat format, const ReadOptions& options) {
-  if (spec.is_format_given && spec.format != format) {
-    warn_about(options, spec.path,
-               fmt::format("this is {}, and is read as one in spite of the setting format",
-                           name_of(format)));
-  }
-  if (format == FileFormat::csv) return;
-  if (spec.columns.find('=') != std::string::npos) {
-    fail_in(spec.path, fmt::format("{} has no setting {}", name_of(format), quote(spec.columns)));
-  }
-  if (!spec.columns.empty()) {
-    fail_in(spec.path,
-            fmt::format("cannot pick {}: only a CSV file has named columns", quote(spec.columns)),
-            "slice the array in the pipeline instead, as in x[..., 0].");
-  }
-  const CsvSettings& csv = spec.csv;
-  for (const auto& [key, rows] :
-       {std::pair("skip", csv.skip), {"header", csv.header}, {"footer", csv.footer}}) {
-    if (rows.value_or(0) == 0) continue;
-    fail_in(
-        spec.path,
-        fmt::format("{} has no setting {}, which counts rows of a CSV file", name_of(format), key),
-        "remove it, and slice the array in the pipeline instead, as in x[1:].");
-  }
-  warn_of_unused_settings(spec, format, options);
-}
-
-void check_settings_to_write(const FileSpec& spec,
-                             const std::function<void(const std::string&)>& warn) {
-  const CsvSettings& csv = spec.csv;
-  if (!spec.columns.empty() || csv.decimal == ',' || csv.skip || csv.footer || csv.header > 1 ||
-      spec.type || spec.shape) {
-    fail_in(spec.path, "a file to write takes only the settings format, delimiter and header=no");
-  }
-  const FileFormat format = spec.format.value_or(FileFormat::csv);
-  const bool is_text = format == FileFormat::csv || format == FileFormat::cube;
-  if (is_text && !spec.encoding.empty() && spec.encoding != "utf-8" && spec.encoding != "utf8") {
-    fail_in(spec.path, fmt::format("text is written as UTF-8, not as {}", quote(spec.encoding)));
-  }
-  const int header = format == FileFormat::raw ? 0 : 1;
-  if (format != FileFormat::csv && csv.header.value_or(header) != header) {
-    fail_in(
-        spec.path,
-        fmt::format("{}{} a header", name_of(format), header == 0 ? " never has" : " always has"),
-        "remove the setting header.");
-  }
-  if (format == FileFormat::cube && csv.delimiter != 0 && csv.delimiter != ' ') {
-    fail_in(spec.path, "a .cube file always has spaces between its numbers",
-            "remove the setting delimiter.");
-  }
-  warn_of_unused_settings(spec, format, {.warn = warn});
 }
 
 }  // namespace perch

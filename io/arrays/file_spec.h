@@ -5,12 +5,14 @@
 #include <string>
 #include <string_view>
 
+#include "io/arrays/file_format.h"
 #include "io/arrays/read_options.h"
 #include "perch/view.hpp"
 
 namespace perch {
 
-enum class FileFormat : std::uint8_t { npy, csv, png, cube, raw };
+inline constexpr int default_sample_rate = 44100;
+inline constexpr int default_jpeg_quality = 95;
 
 // What the user says of a CSV file. Whatever is unset is worked out from the file.
 struct CsvSettings {
@@ -26,7 +28,7 @@ struct CsvSettings {
 // "path[:columns][:setting=value]..."
 struct FileSpec {
   std::string path;
-  std::string columns;
+  std::string columns;               // or the dataset of an HDF5 file
   std::optional<FileFormat> format;  // from the `format` setting, or else the extension
   bool is_format_given = false;      // by the setting
   std::string encoding;              // of a text file, as iconv names it
@@ -34,6 +36,11 @@ struct FileSpec {
   // Of a raw file. The first extent may be -1, for as many as there are.
   std::optional<Type> type;
   std::optional<Dims> shape;
+  std::optional<std::int64_t> offset;
+  std::optional<bool> is_big_endian;
+  bool is_stack = false;           // the path is a pattern, whose files are the frames of one array
+  std::optional<int> sample_rate;  // of a WAV file to write
+  std::optional<int> quality;      // of a JPEG file to write
 };
 
 // A path may itself hold colons: the name of an existing file is never split. Of two settings
@@ -42,12 +49,5 @@ struct FileSpec {
 
 // `spec` as if its name ended in `settings`, such as ":skip=2:header=yes".
 [[nodiscard]] FileSpec with_settings(FileSpec spec, std::string_view settings);
-
-// Refuses a setting that `format` would ignore if heeding it would change the data, and otherwise
-// warns of it.
-void check_settings_to_read(const FileSpec& spec, FileFormat format, const ReadOptions& options);
-// The same for a spec whose format is settled. `warn` may be empty.
-void check_settings_to_write(const FileSpec& spec,
-                             const std::function<void(const std::string&)>& warn);
 
 }  // namespace perch

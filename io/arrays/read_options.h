@@ -14,6 +14,7 @@ struct ReadOptions {
   std::function<void(const std::string&)> warn;
   bool is_table = false;      // then the limit on entries applies
   bool is_for_image = false;  // whether an image is written from it, which keeps no colour profile
+  bool keeps_digits = false;  // then text with no declared type is f64
   bool is_f32_by_default = false;  // whether `type` is only what a table with none was given
 
   // Whether text becomes f32 though nobody asked for that.

@@ -66,6 +66,23 @@ std::size_t InputFile::read(void* destination, std::size_t bytes) {
   return held + read_unbuffered(start + held, bytes - held);
 }
 
+std::int64_t InputFile::skip(std::int64_t bytes) {
+  if (const std::optional<std::int64_t> start = position(); start && bytes > 0) {
+    const std::int64_t left = remaining().value_or(0);
+    bytes = std::min(bytes, left);
+    ::lseek(descriptor_, *start + bytes, SEEK_SET);
+    ahead_.clear();
+    unread_ = left - bytes;
+    return bytes;
+  }
+  std::string block(std::min<std::int64_t>(bytes, 1 << 16), '\0');
+  std::int64_t done = 0;
+  while (const std::size_t count = read(block.data(), std::min(bytes - done, std::ssize(block)))) {
+    done += static_cast<std::int64_t>(count);
+  }
+  return done;
+}
+
 bool InputFile::ends_within(std::int64_t bytes) {
   constexpr std::size_t step = 1 << 20;
   while (!unread_ && std::ssize(ahead_) < bytes) {

@@ -17,12 +17,14 @@ class InputFile {
   ~InputFile();
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
   // Bytes not yet read; unknown for a pipe.
   [[nodiscard]] std::optional<std::int64_t> remaining() const;
   // The next `bytes`, or fewer at the end, without consuming them.
   [[nodiscard]] std::string_view peek(std::size_t bytes);
-  // Gives fewer than `bytes` only at the end.
+  // These give fewer than `bytes` only at the end.
   [[nodiscard]] std::size_t read(void* destination, std::size_t bytes);
+  [[nodiscard]] std::int64_t skip(std::int64_t bytes);
   [[nodiscard]] std::string read_rest();
   // Whether `remaining` is known, after reading ahead in a pipe by up to `bytes`.
   [[nodiscard]] bool ends_within(std::int64_t bytes);

@@ -17,6 +17,7 @@
 #include "core/base/system/stop.h"
 #include "core/base/text.h"
 #include "io/file/file_error.h"
+#include "io/file/input_file.h"
 
 namespace perch {
 namespace {
@@ -94,14 +95,26 @@ OutputFile::~OutputFile() {
 
 void OutputFile::create_temporary() {
   // A file with no name leaves nothing behind when the process is killed.
-  descriptor_ = ::open(folder_of(target_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  descriptor_ = ::open(folder_of(target_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
   if (descriptor_ >= 0) {
     if (::access(link_to(descriptor_).c_str(), F_OK) == 0) return;
     ::close(descriptor_);
   }
   const std::string& name = temporary_.emplace(fresh_name_beside(target_)).path();
-  descriptor_ = ::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  descriptor_ = ::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
   if (descriptor_ < 0) fail_errno(path_, "write the file");
+}
+
+void OutputFile::start_from_old() {
+  if (std::exchange(has_started_, true) || ::access(target_.c_str(), F_OK) != 0) return;
+  const InputFile old(target_);
+  constexpr std::size_t most_at_once = 1 << 26;
+  // Some file systems share the blocks rather than copy them.
+  for (ssize_t count = 1; count != 0;) {
+    check_for_stop();
+    count = ::copy_file_range(old.descriptor(), nullptr, descriptor_, nullptr, most_at_once, 0);
+    if (count < 0 && errno != EINTR) fail_errno(path_, "copy the file");
+  }
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -124,6 +137,7 @@ void OutputFile::write_at(std::size_t offset, std::string_view bytes) {
 }
 
 void OutputFile::join(std::string temporary) {
+  if (temporary_ && temporary_->path() == temporary) return;
   close();
   descriptor_ =
       ::open(temporary_.emplace(std::move(temporary)).path().c_str(), O_WRONLY | O_CLOEXEC);
@@ -143,6 +157,7 @@ std::string OutputFile::share() {
 }
 
 void OutputFile::close() {
+  if (descriptor_ < 0) return;
   static_cast<void>(share());
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_errno(path_, "write the file");
 }

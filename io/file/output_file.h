@@ -25,6 +25,11 @@ class OutputFile {
   // The absolute path that a commit replaces, with links followed; empty if written directly.
   [[nodiscard]] const std::string& target() const { return target_; }
 
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+  // Begins with a copy of the file that a commit replaces, if there is one. Only the first call
+  // does.
+  void start_from_old();
   void write(std::string_view bytes);
   // For a file with a `target`. Threads may call it at once.
   void write_at(std::size_t offset, std::string_view bytes);
@@ -45,6 +50,7 @@ class OutputFile {
   std::string target_;
   std::optional<TemporaryName> temporary_;  // none while the file has no name
   int descriptor_ = -1;
+  bool has_started_ = false;
 };
 
 [[nodiscard]] bool is_standard_output(std::string_view path);

@@ -5,7 +5,7 @@
 #include "core/base/types/storage.h"
 #include "core/base/types/types.h"
 #include "io/arrays/array_file.h"
-#include "io/file/input_file.h"
+#include "io/arrays/frame_writer.h"
 #include "io/file/output_file.h"
 #include "perch/files.hpp"
 #include "runtime/ports/view_check.h"
@@ -40,14 +40,12 @@ Array read_array(const std::filesystem::path& file, const ReadArrayOptions& opti
   if (options.normalize && !is_float(options.type.value_or(Type::f32))) {
     fail(fmt::format("normalized values must be floats, not {}", options.type.value_or(Type::f32)));
   }
-  const FileSpec spec = parse_file_spec(file.native());
-  InputFile opened(spec.path);
-  ReadOptions reading{options.type, options.normalize, options.on_warning};
   // No pipeline says how many digits matter, so text keeps all that it can.
-  if (!options.type && !options.normalize && format_to_read(opened, spec) == FileFormat::csv) {
-    reading.type = Type::f64;
-  }
-  return read_labelled(opened, spec, reading).values;
+  return read_labelled(file.native(), {.type = options.type,
+                                       .normalize = options.normalize,
+                                       .warn = options.on_warning,
+                                       .keeps_digits = true})
+      .values;
 }
 
 void write_array(const std::filesystem::path& file, const View& array,
@@ -57,11 +55,19 @@ void write_array(const std::filesystem::path& file, const View& array,
 
 void write_columns(const std::filesystem::path& file, NamedViews columns,
                    const WriteArrayOptions& options) {
-  const FileSpec spec = parse_output_spec(file.native(), options.on_warning);
+  FileSpec spec = parse_output_spec(file.native(), options.on_warning);
   if (columns.empty()) fail("there is no column to write to " + quote(spec.path));
   std::vector<NamedArray> arrays;
   for (const NamedView& column : columns) {
     arrays.push_back({std::string(column.name), dense_array(column)});
+  }
+  settle_sample_rate(spec, 0, options.on_warning);
+  if (spec.is_stack) {
+    check_stack_arrays(spec, arrays);
+    FrameWriter frames;
+    frames.write(spec, arrays[0].name, 0, arrays[0].values.view());
+    warn_of_other_frames(spec, arrays[0].values.shape()[0], options.on_warning);
+    return OutputFile::commit(frames.files());
   }
   check_arrays(spec, arrays);
   OutputFile output(spec.path);

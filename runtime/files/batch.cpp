@@ -1,6 +1,5 @@
 #include "runtime/files/batch.h"
 
-#include <glob.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "io/file/file_pattern.h"
 #include "runtime/files/chunked_job.h"
 #include "runtime/files/file_run.h"
 #include "runtime/files/file_uses.h"
@@ -20,16 +20,6 @@
 namespace perch {
 namespace files {
 namespace {
-
-std::vector<std::string> matches_of(const std::string& pattern) {
-  glob_t found{};
-  ::glob(pattern.c_str(), GLOB_MARK | GLOB_NOSORT, nullptr, &found);
-  std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  ::globfree(&found);
-  std::erase_if(files, [](const std::string& file) { return file.ends_with('/'); });
-  std::sort(files.begin(), files.end());
-  return files;
-}
 
 std::string with_name(std::string text, const std::string& file) {
   const std::string name = std::filesystem::path(file).stem();
@@ -106,7 +96,7 @@ class Batch {
       fail("only one input can be a pattern", "name the files of the others with {name}.");
     }
     const std::string path = parse_file_spec(pattern->spec).path;
-    files_ = matches_of(path);
+    files_ = files_matching(path);
     if (files_.empty()) fail("no file matches " + quote(path));
     pattern_ = pattern - sources_.begin();
     pattern_settings_ = pattern->spec.substr(path.size());
@@ -193,8 +183,9 @@ void run_share(const Batch& batch, FileRun& run, const Pipeline& original,
 }  // namespace
 
 bool is_pattern(const InputSource& source) {
-  const std::string path = parse_file_spec(source.spec).path;
-  return path.find_first_of("*?[") != std::string::npos && ::access(path.c_str(), F_OK) != 0;
+  const FileSpec spec = parse_file_spec(source.spec);
+  return !spec.is_stack && spec.path.find_first_of("*?[") != std::string::npos &&
+         ::access(spec.path.c_str(), F_OK) != 0;
 }
 
 }  // namespace files

@@ -140,10 +140,12 @@ void ChunkedJob::prepare(Pipeline& pipeline) {
     const Array& held = job_.readers[source]->held().values;
     if (!held || job_.sources[source].bound || bytes_of(held.view()) <= job_.settings.memory)
       continue;
-    warn(pipeline, fmt::format("{} was read whole, beyond the memory limit: only raw files, .npy "
-                               "files in C order, and the rows of CSV files (not UTF-16, piped or "
-                               "copied to an output) are read in chunks",
-                               job_.sources[source].spec));
+    warn(pipeline,
+         fmt::format("{} was read whole, beyond the memory limit: only raw, TIFF, HDF5 and WAV "
+                     "files, stacks of frames, .npy files in C order, and the rows of CSV files "
+                     "(not UTF-16, piped or "
+                     "copied to an output) are read in chunks",
+                     job_.sources[source].spec));
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "core/base/text.h"
 #include "io/file/file_error.h"
+#include "io/file/file_pattern.h"
 #include "io/file/output_file.h"
 
 namespace perch::files {
@@ -46,9 +47,9 @@ std::optional<FileStatus> status_of(const std::string& path, bool writes) {
 }
 
 // Nothing if the name is wrong, which its own job reports.
-std::optional<std::string> path_in(const std::string& spec) {
+std::optional<FileSpec> spec_in(const std::string& spec) {
   try {
-    return spec.empty() ? std::nullopt : std::optional(parse_file_spec(spec).path);
+    return spec.empty() ? std::nullopt : std::optional(parse_file_spec(spec));
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -66,7 +67,7 @@ std::string FileUses::Use::text() const {
 }
 
 void FileUses::add(const std::string& path, bool writes, const std::string& batch_file,
-                   std::string role) {
+                   std::string role, bool is_dataset) {
   const std::optional<FileStatus> status = status_of(path, writes);
   if (!status) return;
   const mode_t mode = status->mode;
@@ -74,19 +75,27 @@ void FileUses::add(const std::string& path, bool writes, const std::string& batc
   const Access access = writes ? (is_device_or_pipe(path) ? Access::append : Access::replace)
                                : (is_consumed ? Access::read_once : Access::read);
   uses_.push_back({status->identity, S_ISCHR(mode) || S_ISSOCK(mode), access, path, batch_file,
-                   std::move(role)});
+                   std::move(role), is_dataset});
+}
+
+// The jobs of a batch may all read one stack, so its frames belong to none of them.
+void FileUses::add_frames(const std::string& pattern, const std::string& role) {
+  if (!stacks_.insert(pattern).second) return;
+  for (const std::string& frame : frame_files(pattern)) add(frame, false, "", role);
 }
 
 void FileUses::add_job(const std::string& batch_file, std::span<const InputSource> sources,
                        std::span<const NamedFile> outputs) {
   for (const InputSource& source : sources) {
-    if (const auto path = path_in(source.spec)) {
-      add(*path, false, batch_file, "the input " + quote(source.input.name));
-    }
+    const std::optional<FileSpec> spec = spec_in(source.spec);
+    const std::string role = "the input " + quote(source.input.name);
+    if (spec)
+      spec->is_stack ? add_frames(spec->path, role) : add(spec->path, false, batch_file, role);
   }
   for (const NamedFile& output : outputs) {
-    if (const auto path = path_in(output.file)) {
-      add(*path, true, batch_file, "the output " + quote(output.name));
+    if (const auto spec = spec_in(output.file)) {
+      add(spec->path, true, batch_file, "the output " + quote(output.name),
+          spec->format == FileFormat::hdf5 && !spec->is_stack);
     }
   }
 }
@@ -94,7 +103,7 @@ void FileUses::add_job(const std::string& batch_file, std::span<const InputSourc
 void FileUses::add_pipeline(const Graph& graph) {
   for (const std::string& file : graph.files) add(file, false, "", "the pipeline");
   for (const Parameter& table : graph.parameters) {
-    if (!table.file.empty()) add(table.file, false, "", "the table " + quote(table.name));
+    if (!table.file.empty()) add_frames(table.file, "the table " + quote(table.name));
   }
 }
 
@@ -121,6 +130,7 @@ void FileUses::check_file(std::span<const Use> uses) {
                        use.text()),
            "write the results under other names, or to another folder.");
     }
+    if (same_job && use.is_dataset && writer->is_dataset) continue;
     if (use.access == Access::append && writer->access == Access::append) {
       jobs_share_a_stream_ = jobs_share_a_stream_ || !same_job;
     } else if (same_job) {
@@ -156,8 +166,9 @@ bool takes_standard_output(std::span<const NamedFile> outputs) {
   struct stat open {};
   const bool is_open = ::fstat(STDOUT_FILENO, &open) == 0 && !S_ISDIR(open.st_mode);
   return std::any_of(outputs.begin(), outputs.end(), [&](const NamedFile& output) {
-    const std::optional<std::string> path = path_in(output.file);
-    return path && (is_standard_output(*path) || (is_open && is_same_destination(*path, "-")));
+    const std::optional<FileSpec> spec = spec_in(output.file);
+    return spec &&
+           (is_standard_output(spec->path) || (is_open && is_same_destination(spec->path, "-")));
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,7 +42,8 @@ class FileUses {
     Access access = Access::read;
     std::string path;
     std::string batch_file;
-    std::string role;  // as in `the input "x"`
+    std::string role;         // as in `the input "x"`
+    bool is_dataset = false;  // one of an HDF5 file, which can take several
 
     [[nodiscard]] bool writes() const {
       return access == Access::replace || access == Access::append;
@@ -49,10 +51,13 @@ class FileUses {
     [[nodiscard]] std::string text() const;
   };
 
-  void add(const std::string& path, bool writes, const std::string& batch_file, std::string role);
+  void add(const std::string& path, bool writes, const std::string& batch_file, std::string role,
+           bool is_dataset = false);
+  void add_frames(const std::string& pattern, const std::string& role);
   void check_file(std::span<const Use> uses);
 
   std::vector<Use> uses_;
+  std::set<std::string> stacks_;  // the patterns whose frames have been added
   bool jobs_share_a_stream_ = false;
 };
 

@@ -27,12 +27,14 @@ void check_input_name(const Graph& graph, const std::string& name) {
 }
 
 // That of a raw file, where the declaration settles all but the first extent.
-Dims shape_from_declaration(const Input& input, const std::string& path) {
+Dims shape_from_declaration(const Input& input, const FileSpec& spec) {
   if (!input.shape) return {-1};
+  const bool is_frame = spec.is_stack && !input.shape->empty();
   Dims shape;
-  for (const DeclaredAxis& axis : *input.shape) {
+  for (const DeclaredAxis& axis : std::span(*input.shape).subspan(is_frame ? 1 : 0)) {
     if (axis.extent < 0 && !shape.empty()) {
-      fail_in(path, fmt::format("a raw file does not say what shape {} has", quote(input.name)),
+      fail_in(spec.path,
+              fmt::format("a raw file does not say what shape {} has", quote(input.name)),
               "add a setting such as :shape=-1x1920x3, where -1 is as many as there are.");
     }
     shape.push_back(axis.extent);
@@ -97,7 +99,7 @@ std::unique_ptr<ArrayReader> open_input(const InputSource& source, std::int64_t 
   try {
     FileSpec spec = parse_file_spec(source.spec);
     if (spec.format == FileFormat::raw && !spec.shape)
-      spec.shape = shape_from_declaration(input, spec.path);
+      spec.shape = shape_from_declaration(input, spec);
     return std::make_unique<ArrayReader>(std::move(spec),
                                          ReadOptions{.type = input.type,
                                                      .normalize = input.normalize,

@@ -17,6 +17,17 @@ constexpr std::int64_t short_pipe_bytes = 1 << 20;
 constexpr std::int64_t small_text_bytes = 1 << 20;
 constexpr std::int64_t text_shares = 5;
 
+// 0 unless the inputs that are sounds agree on one.
+int sample_rate_of(const Job& job) {
+  int rate = 0;
+  for (const auto& reader : job.readers) {
+    if (reader->sample_rate() == 0) continue;
+    if (rate != 0 && rate != reader->sample_rate()) return 0;
+    rate = reader->sample_rate();
+  }
+  return rate;
+}
+
 }  // namespace
 
 Job::Job(const Pipeline& pipeline, std::vector<InputSource> input_sources,
@@ -59,6 +70,10 @@ std::vector<Dims> Job::shapes() const {
 }
 
 Results run_job(Job& job, Pipeline& pipeline, ChunkedJob* chunks) {
+  const auto warn_once = [&](const std::string& message) {
+    if (job.settings.ranks.rank == 0) warn(pipeline, message);
+  };
+  job.outputs.settle_sample_rates(sample_rate_of(job), warn_once);
   std::vector<NamedArray> inputs;
   Results results;
   std::int64_t bytes = 0;  // that no chunk has reported
@@ -78,7 +93,7 @@ Results run_job(Job& job, Pipeline& pipeline, ChunkedJob* chunks) {
     }
   }
   streaming::all_or_none(job.settings.ranks, [&] {
-    if (job.settings.ranks.rank == 0) job.outputs.write(results, inputs);
+    if (job.settings.ranks.rank == 0) job.outputs.write(results, inputs, warn_once);
     job.settings.on_progress(1.0, bytes);  // the caller's last chance to stop
   });
   job.outputs.commit(job.settings.ranks);

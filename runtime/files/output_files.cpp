@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "io/arrays/formats/module_writer.h"
 #include "io/file/file_error.h"
 #include "runtime/files/file_uses.h"
 #include "runtime/inspect/inspect.h"
@@ -90,16 +91,47 @@ std::vector<std::string> OutputFiles::labels_for(const Array& result,
 OutputFiles::OutputFiles(const Pipeline& pipeline, const std::vector<InputSource>& sources,
                          std::span<const NamedFile> outputs) {
   for (const NamedFile& output : outputs) {
-    Destination destination{spec_of(output),
-                            arrays_to_write(pipeline, sources, split_list(output.name))};
-    destination.file = std::make_unique<OutputFile>(destination.spec.path);
-    destination.waits =
-        std::any_of(destinations_.begin(), destinations_.end(), [&](const Destination& other) {
-          return other.file->target().empty() &&
-                 is_same_destination(other.spec.path, destination.spec.path);
-        });
-    destinations_.push_back(std::move(destination));
+    const FileSpec spec = spec_of(output);
+    std::vector<NamedArray> arrays = arrays_to_write(pipeline, sources, split_list(output.name));
+    if (spec.is_stack) check_stack_arrays(spec, arrays);
+    if (spec.format != FileFormat::hdf5) {
+      add(spec, std::move(arrays));
+      continue;
+    }
+    for (const NamedArray& array : arrays) {
+      add(with_dataset(spec, array.name, arrays.size() > 1), {array});
+    }
   }
+}
+
+void OutputFiles::add(FileSpec spec, std::vector<NamedArray> arrays) {
+  Destination added{std::move(spec), std::move(arrays)};
+  for (const Destination& other : destinations_) {
+    if (!other.file || added.spec.is_stack) continue;
+    const bool is_direct = other.file->target().empty();
+    if (!is_direct && added.spec.format != FileFormat::hdf5) continue;
+    if (!is_same_destination(other.spec.path, added.spec.path)) continue;
+    if (is_direct) {
+      added.waits = true;
+    } else if (other.spec.columns == added.spec.columns) {
+      fail_in(added.spec.path, fmt::format("{} and {} would both be written to the dataset {}",
+                                           quote(other.arrays[0].name), quote(added.arrays[0].name),
+                                           added.spec.columns));
+    } else {
+      added.file = other.file;
+    }
+  }
+  if (added.spec.is_stack) {
+    added.frames = std::make_unique<FrameWriter>();
+  } else if (!added.file) {
+    added.file = std::make_shared<OutputFile>(added.spec.path);
+  }
+  destinations_.push_back(std::move(added));
+}
+
+void OutputFiles::settle_sample_rates(int input_rate,
+                                      const std::function<void(const std::string&)>& warn) {
+  for (Destination& to : destinations_) settle_sample_rate(to.spec, input_rate, warn);
 }
 
 bool OutputFiles::holds(const std::string& name) const {
@@ -115,11 +147,14 @@ bool OutputFiles::copies_text() const {
 }
 
 bool OutputFiles::has_image() const {
-  return std::any_of(destinations_.begin(), destinations_.end(),
-                     [](const Destination& each) { return each.spec.format == FileFormat::png; });
+  return std::any_of(destinations_.begin(), destinations_.end(), [](const Destination& each) {
+    const std::optional<FileFormat> format = each.spec.format;
+    return format == FileFormat::png || format == FileFormat::jpeg || format == FileFormat::tiff;
+  });
 }
 
-void OutputFiles::write(const Results& results, const std::vector<NamedArray>& inputs) {
+void OutputFiles::write(const Results& results, const std::vector<NamedArray>& inputs,
+                        const std::function<void(const std::string&)>& warn) {
   for (Destination& destination : destinations_) {
     if (destination.streamed) continue;
     for (NamedArray& array : destination.arrays) {
@@ -131,27 +166,34 @@ void OutputFiles::write(const Results& results, const std::vector<NamedArray>& i
       }
       array.labels = labels_for(array.values, inputs);
     }
-    check_arrays(destination.spec, destination.arrays);
+    if (destination.file) check_arrays(destination.spec, destination.arrays);
   }
-  for (Destination& destination : destinations_) {
-    if (!destination.streamed)
-      write_arrays(*destination.file, destination.spec, destination.arrays);
+  for (Destination& to : destinations_) {
+    if (!to.streamed && to.file) write_arrays(*to.file, to.spec, to.arrays);
+    if (!to.streamed && to.frames) {
+      to.frames->write(to.spec, to.arrays[0].name, 0, to.arrays[0].values.view());
+      to.frame_count = to.arrays[0].values.shape()[0];
+    }
+    if (to.frames) warn_of_other_frames(to.spec, to.frame_count, warn);
   }
 }
 
 void OutputFiles::commit(const Ranks& ranks) {
   streaming::all_or_none(ranks, [&] {
-    for (const Destination& destination : destinations_) {
-      if (ranks.rank > 0 && destination.streamed) destination.file->close();
+    for (const Destination& to : destinations_) {
+      if (to.file && (ranks.rank == 0 || to.streamed)) to.file->close();
     }
   });
+  // Each rank has its own frames.
   std::vector<OutputFile*> files;
-  files.reserve(destinations_.size());
-  for (const Destination& destination : destinations_) files.push_back(destination.file.get());
+  for (const Destination& to : destinations_) {
+    if (to.frames) std::ranges::copy(to.frames->files(), std::back_inserter(files));
+    if (to.file && ranks.rank == 0 && std::ranges::count(files, to.file.get()) == 0) {
+      files.push_back(to.file.get());
+    }
+  }
   // The others wait, as one that left now would remove what is not yet renamed.
-  streaming::all_or_none(ranks, [&] {
-    if (ranks.rank == 0) OutputFile::commit(files);
-  });
+  streaming::all_or_none(ranks, [&] { OutputFile::commit(files); });
 }
 
 }  // namespace perch::files

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "io/arrays/frame_writer.h"
 #include "io/file/output_file.h"
 #include "runtime/files/input_files.h"
 #include "runtime/streaming/pass/elements.h"
@@ -26,6 +27,9 @@ class OutputFiles {
   [[nodiscard]] bool copies_text() const;
   [[nodiscard]] bool has_image() const;
 
+  // See `settle_sample_rate`.
+  void settle_sample_rates(int input_rate, const std::function<void(const std::string&)>& warn);
+
   // Whether the output follows another into one pipe or device, and so cannot be streamed.
   [[nodiscard]] bool waits(const std::string& name) const;
   // Whether every file that takes this output, which is cut, can take it a chunk at a time.
@@ -38,7 +42,8 @@ class OutputFiles {
   void end_streams(const ChunkPlan& chunks, std::int64_t rows);
 
   // Writes the files that were not streamed.
-  void write(const Results& results, const std::vector<NamedArray>& inputs);
+  void write(const Results& results, const std::vector<NamedArray>& inputs,
+             const std::function<void(const std::string&)>& warn);
   // Every rank calls it, and the first replaces the files.
   void commit(const Ranks& ranks = {});
 
@@ -46,17 +51,26 @@ class OutputFiles {
   struct Destination {
     FileSpec spec;
     std::vector<NamedArray> arrays;  // until `write`, only their names and any text
-    std::unique_ptr<OutputFile> file;
+    // One of these two is set. The datasets of an HDF5 file share it.
+    std::shared_ptr<OutputFile> file;
+    std::unique_ptr<FrameWriter> frames;
+    std::int64_t frame_count = 0;
+    // Takes the elements until an open end gives the shape that a module needs. Never committed.
+    std::unique_ptr<OutputFile> spool;
     bool streamed = false;
     bool waits = false;  // for an earlier destination on the same pipe or device
 
     [[nodiscard]] bool holds(const std::string& name) const;
   };
 
+  void add(FileSpec spec, std::vector<NamedArray> arrays);
   static std::vector<std::string> labels_for(const Array& result,
                                              const std::vector<NamedArray>& inputs);
   static streaming::ElementWriter binary_writer(Destination& to, const CutPort& result,
                                                 bool open_ended, const Ranks& ranks);
+  static streaming::ElementWriter module_writer(Destination& to, const CutPort& result,
+                                                bool open_ended, const Ranks& ranks);
+  static streaming::ElementWriter frame_writer(Destination& to, const CutPort& result);
   static streaming::ElementWriter column_writer(Destination& to, NamedArray& column,
                                                 const CutPort& result,
                                                 const std::vector<NamedArray>& inputs);

@@ -32,7 +32,8 @@ void refuse_batch(std::span<const InputSource> sources, std::span<const NamedFil
   for (const InputSource& source : sources) {
     if (!is_pattern(source)) continue;
     fail("there is no file " + quote(parse_file_spec(source.spec).path),
-         "for each file that a pattern matches, run a batch.");
+         "for each file that a pattern matches, run a batch; for one array of them all, add "
+         ":stack=yes.");
   }
   for (const NamedFile& output : outputs) {
     if (output.file.native().find(name_mark) == std::string::npos) continue;

@@ -41,7 +41,7 @@ def test_any_other_setting_gets_a_warning(files, spec):
 
 def test_what_follows_a_setting_does_not_hide_it(files):
     files.save("a.wav", "\1" * 50)
-    assert 'no setting "offset=44"' in files.refusal("--in=x=a.wav:format=raw:offset=44")
+    assert 'no setting "start=44"' in files.refusal("--in=x=a.wav:format=raw:start=44")
     files.save("a.csv", "Title\nv\n1\n")
     assert "columns come before" in files.refusal("--in=x=a.csv:skip=1:v")
 

@@ -37,6 +37,7 @@ endfunction()
 
 perch_fuzzers(fuzzed_readers NAMES npy csv cube
   SOURCES core/base/*.cpp core/base/*/*.cpp io/file/*.cpp io/arrays/*.cpp io/arrays/*/*.cpp)
+target_compile_definitions(fuzzed_readers PRIVATE PERCH_LIBRARIES_FROM_PROGRAMS=".")
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(fuzzed_readers PRIVATE PNG::PNG nlohmann_json::nlohmann_json)
 

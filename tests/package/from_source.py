@@ -9,7 +9,8 @@ COMMIT = run("git", "-C", ROOT, "rev-parse", "HEAD").strip()
 PROGRAM = """
 import sys, numpy, perch
 p = perch.load(sys.argv[1])
-print(float(p(raw=numpy.array([100, 200, 600], "i2"), gain=2.0)["average"]))
+perch.write_array("raw.h5", numpy.array([100, 200, 600], "i2"))
+print(float(p(raw=perch.read_array("raw.h5"), gain=2.0)["average"]))
 """
 
 

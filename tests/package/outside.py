@@ -26,6 +26,6 @@ def configure_consumer(folder, *options):
 def check_consumer(folder, *options):
     build = configure_consumer(folder, *options)
     run("cmake", "--build", build, "--target", "consumer")
-    assert run(build / "consumer", PIPELINE) == "600\n"
+    assert run(build / "consumer", PIPELINE, cwd=folder) == "600\n"
     assert run(build / "consumer", "absent.toml").startswith("caught: ")
     return build

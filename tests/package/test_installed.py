@@ -37,6 +37,14 @@ def test_shared_library_exports_only_its_interface(prefix):
     assert any("perch::Pipeline::load" in symbol for symbol in symbols)
     assert [symbol for symbol in symbols if "perch" not in symbol or "make_plan" in symbol] == []
     assert not re.search("toml|cuda|nvrtc", run("readelf", "-d", library))
+    assert not re.search("libtiff|libjpeg|libhdf5|libsndfile", run("ldd", library))
+
+
+def test_the_command_finds_its_modules(prefix, tmp_path):
+    (tmp_path / "raw.csv").write_text("100\n200\n600\n")
+    command = [prefix / "bin/perch", "run", PIPELINE, "--device=cpu", "--set=gain=2.0"]
+    run(*command, "--in=raw=raw.csv", "--out=raw=raw.wav:rate=8000", cwd=tmp_path)
+    assert "600" in run(*command, "--in=raw=raw.wav", cwd=tmp_path)
 
 
 def test_package_files_do_not_point_into_the_checkout(prefix):

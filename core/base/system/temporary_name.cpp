@@ -14,11 +14,14 @@ struct PathSlot {
   PathSlot* next;
 };
 std::atomic<PathSlot*> path_slots = nullptr;
+std::atomic<int> empty_slots = 0;  // spares a folder of frames a search for each
 
 std::atomic<const std::string*>* slot_for(const std::string* path) {
-  for (PathSlot* slot = path_slots; slot != nullptr; slot = slot->next) {
+  for (PathSlot* slot = path_slots; slot != nullptr && empty_slots > 0; slot = slot->next) {
     const std::string* empty = nullptr;
-    if (slot->path.compare_exchange_strong(empty, path)) return &slot->path;
+    if (!slot->path.compare_exchange_strong(empty, path)) continue;
+    --empty_slots;
+    return &slot->path;
   }
   auto* const slot = new PathSlot{path, path_slots};
   while (!path_slots.compare_exchange_weak(slot->next, slot)) continue;
@@ -33,7 +36,9 @@ TemporaryName::TemporaryName(std::string path)
 TemporaryName::~TemporaryName() {
   ::unlink(path_->c_str());
   const std::string* mine = path_;
-  if (slot_->compare_exchange_strong(mine, nullptr)) delete path_;
+  if (!slot_->compare_exchange_strong(mine, nullptr)) return;
+  ++empty_slots;
+  delete path_;
 }
 
 void remove_temporary_names() noexcept {

@@ -85,10 +85,6 @@ Array read_npy(InputFile& file, const NpyHeader& header, const ReadOptions& opti
 
 void write_npy(OutputFile& file, const Array& array) {
   file.write(npy_header_bytes(array.type(), array.shape()));
-  write_elements(file, array);
-}
-
-void write_elements(OutputFile& file, const Array& array) {
   file.write({static_cast<const char*>(array.view().data), array.size() * size_of(array.type())});
 }
 

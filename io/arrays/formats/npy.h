@@ -16,6 +16,5 @@ namespace perch {
 void decode_npy_elements(const NpyHeader& header, const View& elements);
 
 void write_npy(OutputFile& file, const Array& array);
-void write_elements(OutputFile& file, const Array& array);
 
 }  // namespace perch

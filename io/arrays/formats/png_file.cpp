@@ -11,7 +11,7 @@
 #include "core/base/limits.h"
 #include "core/base/system/stop.h"
 #include "core/base/text.h"
-#include "io/arrays/formats/png_chunks.h"
+#include "io/arrays/formats/image_display.h"
 #include "io/file/file_error.h"
 #include "perch/error.hpp"
 
@@ -90,24 +90,6 @@ void check_image_size(const std::string& path, std::int64_t height, std::int64_t
     fail_in(path,
             fmt::format("an image of {} by {} pixels is past the limit of {} a side and {} in all",
                         width, height, limits::image_side, limits::image_pixels));
-  }
-}
-
-void warn_of_losses(const PngDisplay& display, const std::string& path,
-                    const ReadOptions& options) {
-  if (display.is_animated) {
-    warn_about(options, path, "the image is animated, and only its first frame is read");
-  }
-  if (display.orientation >= 2 && display.orientation <= 8) {
-    warn_about(options, path,
-               fmt::format("the Exif orientation {} is not applied or kept: the pixels are read as "
-                           "they are stored, without the rotation or mirroring that a viewer shows",
-                           display.orientation));
-  }
-  if (display.has_colour_profile && options.is_for_image) {
-    warn_about(options, path,
-               "the image has a colour profile or gamma that the PNG output does not keep, so its "
-               "colours may look different");
   }
 }
 

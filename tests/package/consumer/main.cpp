@@ -7,7 +7,10 @@ int main(int argc, char** argv) {
   try {
     auto pipeline = perch::Pipeline::load(argv[argc - 1]);
     pipeline.set("gain", 2.0);
-    auto results = pipeline.run({{"raw", perch::view(samples)}});
+    // This needs a module.
+    perch::write_array("samples.h5", perch::view(samples));
+    const perch::Array raw = perch::read_array("samples.h5");
+    auto results = pipeline.run({{"raw", raw.view()}});
     std::printf("%g\n", results["average"].item<double>());
   } catch (const perch::Error& error) {
     std::printf("caught: %s\n", error.what());

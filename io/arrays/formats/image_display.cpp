@@ -1,6 +1,8 @@
-#include "io/arrays/formats/png_chunks.h"
+#include "io/arrays/formats/image_display.h"
 
 #include <algorithm>
+
+#include "core/base/text.h"
 
 namespace perch {
 namespace {
@@ -15,6 +17,18 @@ std::uint32_t unsigned_at(std::string_view bytes, std::size_t at, std::size_t si
   }
   return value;
 }
+
+// Whether the numbers of a chunk, in hundred-thousandths, are within a hundredth of `expected`.
+bool holds_about(std::string_view chunk, std::initializer_list<std::uint32_t> expected) {
+  std::size_t at = 0;
+  for (const std::uint32_t number : expected) {
+    const std::uint32_t found = unsigned_at(chunk, 4 * at++, 4);
+    if (found + 1000 < number || found > number + 1000) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 // Exif data is a TIFF header, and a directory of entries of 12 bytes.
 std::uint32_t exif_orientation(std::string_view exif) {
@@ -31,20 +45,26 @@ std::uint32_t exif_orientation(std::string_view exif) {
   return 1;
 }
 
-// Whether the numbers of a chunk, in hundred-thousandths, are within a hundredth of `expected`.
-bool holds_about(std::string_view chunk, std::initializer_list<std::uint32_t> expected) {
-  std::size_t at = 0;
-  for (const std::uint32_t number : expected) {
-    const std::uint32_t found = unsigned_at(chunk, 4 * at++, 4);
-    if (found + 1000 < number || found > number + 1000) return false;
+void warn_of_losses(const ImageDisplay& display, const std::string& path,
+                    const ReadOptions& options) {
+  if (display.is_animated) {
+    warn_about(options, path, "the image is animated, and only its first frame is read");
   }
-  return true;
+  if (display.orientation >= 2 && display.orientation <= 8) {
+    warn_about(options, path,
+               fmt::format("the Exif orientation {} is not applied or kept: the pixels are read as "
+                           "they are stored, without the rotation or mirroring that a viewer shows",
+                           display.orientation));
+  }
+  if (display.has_colour_profile && options.is_for_image) {
+    warn_about(options, path,
+               "the image has a colour profile or gamma that the output does not keep, so its "
+               "colours may look different");
+  }
 }
 
-}  // namespace
-
-PngDisplay display_of_png(std::string_view bytes) {
-  PngDisplay display;
+ImageDisplay display_of_png(std::string_view bytes) {
+  ImageDisplay display;
   // After the signature, each chunk has a length, a kind, its data and a checksum.
   for (std::size_t at = 8; at + 12 <= bytes.size();
        at += 12 + std::size_t{unsigned_at(bytes, at, 4)}) {

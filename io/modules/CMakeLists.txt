@@ -1,0 +1,36 @@
+# A module for each format whose library is found. io/arrays/formats/module_loader.cpp loads them.
+add_custom_target(perch_modules)
+
+# perch_module(name package HEADER file LIBRARY names... SOURCES files...)
+function(perch_module name package)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "HEADER" "LIBRARY;SOURCES")
+  find_path(PERCH_INCLUDE_${name} ${arg_HEADER} PATH_SUFFIXES ${name}/serial)
+  find_library(PERCH_LIBRARY_${name} NAMES ${arg_LIBRARY})
+  if(NOT PERCH_INCLUDE_${name} OR NOT PERCH_LIBRARY_${name})
+    message(NOTICE "Perch is built without its ${name} module, which needs ${package}.")
+    return()
+  endif()
+  set(target perch_${name})
+  add_library(${target} MODULE ${arg_SOURCES})
+  perch_configure(${target})
+  target_include_directories(${target} SYSTEM PRIVATE ${PERCH_INCLUDE_${name}})
+  target_link_libraries(${target} PRIVATE ${PERCH_LIBRARY_${name}} ${CMAKE_DL_LIBS})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME perch-${name}-${PROJECT_VERSION} INSTALL_RPATH_USE_LINK_PATH ON
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(perch_modules ${target})
+  set_property(GLOBAL APPEND PROPERTY perch_modules ${target})
+endfunction()
+
+# Before 4.5, libtiff had one handler of errors for the whole process.
+find_package(TIFF 4.5 QUIET)
+if(TIFF_FOUND)
+  file(GLOB sources CONFIGURE_DEPENDS tiff/*.cpp)
+  perch_module(tiff libtiff-dev HEADER tiffio.h LIBRARY tiff SOURCES ${sources})
+else()
+  message(NOTICE "Perch is built without its tiff module, which needs libtiff-dev 4.5 or later.")
+endif()
+file(GLOB sources CONFIGURE_DEPENDS hdf5/*.cpp)
+perch_module(hdf5 libhdf5-dev HEADER hdf5.h LIBRARY hdf5_serial hdf5 SOURCES ${sources})
+perch_module(jpeg libjpeg-dev HEADER jpeglib.h LIBRARY jpeg SOURCES jpeg.cpp)
+perch_module(wav libsndfile1-dev HEADER sndfile.h LIBRARY sndfile SOURCES wav.cpp)
