@@ -44,7 +44,7 @@ std::map<Register, std::int32_t> long_loops_of(const Program& body, const Target
       continue;
     }
     // Copies of a long round gain nothing, and take seconds to compile.
-    const double most = 2 * costs.unrolled / std::max(work_in_round(body, at, target), 1.0);
+    const double most = costs.unrolled / 2 / std::max(work_in_round(body, at, target), 1.0);
     if (static_cast<double>(body[at].immediate) > std::min(costs.short_loop_rounds, most)) {
       const double rounds = std::max(std::min(most, costs.long_loop_unrolled), 1.0);
       loops[at] = static_cast<std::int32_t>(std::bit_floor(static_cast<std::uint32_t>(rounds)));

@@ -65,6 +65,16 @@ struct Teams {
   [[nodiscard]] bool span_warps() const { return threads * side_by_side > warp_threads; }
 };
 
+// The bytes that a run is stored in: the most that keep all threads of a warp equally aligned.
+[[nodiscard]] constexpr std::int64_t store_unit(std::int64_t column_bytes) {
+  return std::min(column_bytes & -column_bytes, widest_unit);
+}
+
+// It is loaded in whole words.
+[[nodiscard]] constexpr std::int64_t load_unit(std::int64_t column_bytes) {
+  return std::max<std::int64_t>(store_unit(column_bytes), 4);
+}
+
 // How a thread goes through a strip of tiles.
 struct WindowWalk {
   // What a `read` in the tile's body gives: element `at` of a run, or a delay's value `at` rows
@@ -106,6 +116,12 @@ struct WindowTile : WindowWalk {
     std::int32_t history = 0;      // if it is read: the earlier rows of it that a tile needs
     bool is_aligned = false;       // whether each row of it is known to start on a whole unit
     std::vector<Value> results{};  // if it is written
+
+    // Whether each lane can store its own part at once, with no exchange.
+    [[nodiscard]] bool is_direct(Type type) const {
+      const auto bytes = static_cast<std::int64_t>(length * size_of(type));
+      return length == 1 || (is_aligned && bytes == store_unit(bytes));
+    }
   };
 
   // A value that stays in registers for so many rows.
@@ -124,16 +140,6 @@ struct WindowBody : WindowTile<Register, SizeId> {
   Program starts;  // holds the `start` of each run
   Program body;
 };
-
-// The bytes that a run is stored in: the most that keep all threads of a warp equally aligned.
-[[nodiscard]] constexpr std::int64_t store_unit(std::int64_t column_bytes) {
-  return std::min(column_bytes & -column_bytes, widest_unit);
-}
-
-// It is loaded in whole words.
-[[nodiscard]] constexpr std::int64_t load_unit(std::int64_t column_bytes) {
-  return std::max<std::int64_t>(store_unit(column_bytes), 4);
-}
 
 // Under the transposing schedule, a square tile spans the last axis and this one.
 struct Transposition {

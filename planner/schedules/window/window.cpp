@@ -25,7 +25,12 @@ constexpr double least_long_strip = 4;
 constexpr double narrower_cost_ratio = 1.15;
 // A quarter of an SM's threads can have this many. The body's own are guessed from its work.
 constexpr double usual_registers = 128;
+constexpr double register_levels[] = {usual_registers, 168};
 constexpr double work_a_register = 16;
+// In additions: what a row costs a thread besides its work, and a run that it stores through shared
+// memory. Shifting a loaded word into place takes one.
+constexpr double row_cost = 8;
+constexpr double exchange_cost = 24;
 // An element at the side of the interior costs this many of those above or below it.
 constexpr double side_cost = 4;
 
@@ -60,7 +65,7 @@ struct TilePlan {
   Interior interior;
   double run_registers = 0;
   double delay_registers = 0;
-  double moves = 0;  // along the delay lines, for each row
+  double moves = 0;  // for each row: along the delay lines, and for want of alignment
   double work = 0;   // in additions
   double warps = 0;  // across a plane, for each that it would take with no halo
 
@@ -72,7 +77,8 @@ struct TilePlan {
     return registers_when_ahead() + 2 * pointers + work / work_a_register;
   }
   [[nodiscard]] double cost() const {
-    return (work + moves + run_registers + delay_registers / word_bytes) * warps / elements();
+    return (row_cost + work + moves + run_registers + delay_registers / word_bytes) * warps /
+           elements();
   }
   // Long strips repay their warm-up, and short ones fill the GPU.
   [[nodiscard]] std::int64_t shortest_strip() const {
@@ -92,10 +98,15 @@ TilePlan measured(const Problem& problem, const Storage& storage, const Draft& d
                 static_cast<double>(groups_of(warp_threads, tiles).sample());
   for (const WindowDraft::Run& run : window.reads) {
     const auto bytes = static_cast<std::int64_t>(size_of(storage[run.buffer].type));
-    tried.run_registers +=
-        static_cast<double>(run.length * bytes +
-                            (run.is_aligned ? 0 : load_unit(run.column_stride * bytes))) /
-        word_bytes;
+    const std::int64_t unit = load_unit(run.column_stride * bytes);
+    const bool is_shifted = !run.is_aligned && unit > bytes;
+    const double words =
+        static_cast<double>(run.length * bytes + (is_shifted ? unit : 0)) / word_bytes;
+    tried.run_registers += words;
+    tried.moves += is_shifted ? words : 0;
+  }
+  for (const WindowDraft::Run& run : window.writes) {
+    tried.moves += run.is_direct(storage[run.buffer].type) ? 0 : exchange_cost;
   }
   for (const auto& [value, rows] : window.delays) {
     const double words = size_of(pool[value].type) > word_bytes ? 2 : 1;
@@ -168,6 +179,12 @@ std::optional<TilePlan> best_tile(const Problem& problem, const Storage& storage
     std::optional<TilePlan> narrower = best_with(problem, storage, draft, columns);
     if (!narrower || narrower->cost() > narrower_cost_ratio * best->cost()) break;
     best = std::move(narrower);
+  }
+
+  // Single elements are always aligned, and those of 8 bytes fill the bus.
+  if (columns == 1 && widest > word_bytes) {
+    std::optional<TilePlan> single = best_with(problem, storage, draft, 1);
+    if (single && single->cost() < best->cost()) best = std::move(single);
   }
 
   const WindowDraft& window = best->delayed.window;
@@ -255,22 +272,23 @@ Launch launch_for(const Problem& problem, const Storage& storage, const TilePlan
                                                     problem.target.limits.threads_per_block)),
       .vector_width = window.columns,
       .vectors = window.rows};
-  // A few registers more would cost a quarter of the threads.
-  if (chosen.registers() <= usual_registers && chosen.registers() >= usual_registers * 3 / 4) {
-    launch.blocks_per_sm =
-        static_cast<std::int32_t>(static_cast<double>(problem.target.limits.registers_per_sm) /
-                                  usual_registers / launch.threads);
+  // A few registers more than a level would cost a quarter or a third of the threads.
+  const double* level = std::ranges::lower_bound(register_levels, chosen.registers());
+  if (level != std::end(register_levels) && chosen.registers() >= *level * 3 / 4) {
+    launch.blocks_per_sm = static_cast<std::int32_t>(
+        static_cast<double>(problem.target.limits.registers_per_sm) / *level / launch.threads);
     launch.all_resident = launch.blocks_per_sm > 1;
   }
   // Written out once for each place on the longest delay line, a row moves nothing along them.
   for (const WindowDraft::Delay& delay : window.delays) {
     const std::int32_t rows = std::max(delay.rows, static_cast<std::int32_t>(costs.strip_unrolled));
-    if (rows * chosen.work <= costs.unrolled) launch.unrolled = std::max(launch.unrolled, rows);
+    if (rows * chosen.work <= costs.window_instructions / 4)
+      launch.unrolled = std::max(launch.unrolled, rows);
   }
   for (const WindowDraft::Run& run : window.writes) {
     // One more word for each warp, which an unaligned store reads past the end.
     const auto bytes = run.length * static_cast<std::int64_t>(size_of(storage[run.buffer].type));
-    if (run.is_aligned && bytes == store_unit(bytes)) continue;
+    if (run.is_direct(storage[run.buffer].type)) continue;
     launch.exchange_bytes = std::max(launch.exchange_bytes, (bytes * warp_threads + vector_bytes) *
                                                                 (launch.threads / warp_threads));
   }

@@ -141,7 +141,8 @@ class StripWriter {
                   names_.pointer(kernel_.operand_of(run.buffer)),
                   value_text(window_.starts, run.start), is_read ? -run.history : -window_.warm_up,
                   names_.size(run.row_stride),
-                  is_read || is_direct(run) ? fmt::format("axis{}", rank_ - 1) : "warp_column",
+                  is_read || run.is_direct(type_of(run)) ? fmt::format("axis{}", rank_ - 1)
+                                                         : "warp_column",
                   times(run.column_stride));
       }
     };
@@ -207,11 +208,6 @@ class StripWriter {
     }
   }
 
-  // Whether each lane stores its own part of the run at once.
-  [[nodiscard]] bool is_direct(const WindowBody::Run& run) const {
-    return run.is_aligned && column_bytes(run) == store_unit(column_bytes(run));
-  }
-
   void write_stores() {
     for (std::size_t index = 0; index < window_.writes.size(); ++index) {
       const WindowBody::Run& run = window_.writes[index];
@@ -221,7 +217,7 @@ class StripWriter {
         out_.line("results{}.set(0, {}, {});", index, at,
                   value_text(window_.body, run.results[at]));
       }
-      if (is_direct(run)) {
+      if (run.is_direct(type_of(run))) {
         out_.line("if (step >= first_stored) perch_store_run(to{0}, results{0});", index);
       } else {
         out_.line(
