@@ -103,8 +103,8 @@ class Elaborator {
     const Array& value = declared.value;
     const Expr leaf = parameter(pool_, at, value.type(), value.shape(), declared.untyped);
     evaluator_.rounded_tables().add(leaf, declared);
-    if (leaf.rank() == 0 && declared.changes == Changes::never) {
-      evaluator_.reveal(leaf, at, load_word(value.view().data, value.type(), 0));
+    if (leaf.rank() <= 1 && value.size() > 0 && declared.changes == Changes::never) {
+      evaluator_.reveal(leaf, at, value.view().data);
     }
     return argument_of(leaf);
   }

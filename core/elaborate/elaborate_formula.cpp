@@ -170,8 +170,19 @@ Argument FormulaEvaluator::evaluate_body(const Op& op, const Call& call, const S
   }
 }
 
-void FormulaEvaluator::reveal(const Expr& leaf, std::size_t parameter, Word value) {
-  revealed_.emplace(leaf.id(), Revealed{parameter, value});
+void FormulaEvaluator::reveal(const Expr& leaf, std::size_t parameter, const void* entries) {
+  revealed_.emplace(leaf.id(), Revealed{parameter, entries});
+}
+
+std::optional<FormulaEvaluator::Revealed> FormulaEvaluator::revealed_entry(ExprId scalar) const {
+  const ExprNode& node = pool_[scalar];
+  const bool picks = (node.prim == Prim::view || node.prim == Prim::gather) &&
+                     node.args.size() == 2 && pool_[node.args[1]].prim == Prim::constant;
+  const auto found = revealed_.find(picks ? node.args[0] : scalar);
+  if (found == revealed_.end()) return std::nullopt;
+  Revealed entry = found->second;
+  if (picks) entry.at = from_word<std::int64_t>(pool_[node.args[1]].immediate);
+  return entry;
 }
 
 std::optional<std::int64_t> FormulaEvaluator::known_integer(const Expr& value) {
@@ -184,7 +195,7 @@ std::optional<std::int64_t> FormulaEvaluator::known_integer(const Expr& value) {
     const ExprNode& node = pool_[id];
     if (is_elementwise(node.prim)) {
       pending.insert(pending.end(), node.args.begin(), node.args.end());
-    } else if (node.prim != Prim::constant && !revealed_.contains(id)) {
+    } else if (node.prim != Prim::constant && !revealed_entry(id)) {
       return std::nullopt;
     }
   }
@@ -198,9 +209,9 @@ std::optional<std::int64_t> FormulaEvaluator::known_integer(const Expr& value) {
       };
       word = evaluate(node.prim, node.type, pool_[node.args.back()].type, operand(0), operand(1),
                       operand(2));
-    } else {
-      word = revealed_.at(id).value;
-      frozen_.insert(revealed_.at(id).parameter);
+    } else if (const std::optional<Revealed> entry = revealed_entry(id)) {
+      word = load_word(entry->entries, node.type, entry->at);
+      frozen_.insert(entry->parameter);
     }
   }
   const auto known =

@@ -33,8 +33,8 @@ class FormulaEvaluator {
   [[nodiscard]] OpenLoops& open_loops() { return open_loops_; }
   [[nodiscard]] bool is_for_chunks() const { return for_chunks_; }
 
-  // Lets `known_integer` see the scalar leaf of a parameter that never changes.
-  void reveal(const Expr& leaf, std::size_t parameter, Word value);
+  // Lets `known_integer` see the leaf of a number or a vector that never changes.
+  void reveal(const Expr& leaf, std::size_t parameter, const void* entries);
   [[nodiscard]] std::optional<std::int64_t> known_integer(const Expr& value);
   // The parameters that an answer of `known_integer` rested on.
   [[nodiscard]] const std::set<std::size_t>& frozen() const { return frozen_; }
@@ -48,9 +48,11 @@ class FormulaEvaluator {
  private:
   struct Revealed {
     std::size_t parameter;
-    Word value;
+    const void* entries;
+    std::int64_t at = 0;
   };
 
+  [[nodiscard]] std::optional<Revealed> revealed_entry(ExprId scalar) const;
   [[nodiscard]] Argument evaluate_formula(const Syntax& formula, const Scope& scope);
   [[nodiscard]] Argument evaluate_leaf(const Syntax& leaf, const Scope& scope);
   [[nodiscard]] Argument evaluate_call(const Syntax& syntax, std::span<Argument> items);

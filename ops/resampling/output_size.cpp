@@ -2,6 +2,7 @@
 
 #include "core/graph/op_argument.h"
 #include "ops/support/declare.h"
+#include "ops/support/sizes.h"
 
 namespace perch::ops {
 namespace {
@@ -20,11 +21,10 @@ Size extent_from(const Call& call, const Expr& given) {
     call.refuse("size", fmt::format("must list integers, not {}", describe(argument_of(given))),
                 "// divides integers, and i64(...) rounds a float down.");
   }
-  std::optional<Size> extent = as_size(call, given);
-  if (!extent) extent = call.known_integer(given);
+  const std::optional<Size> extent = current_size(call, given);
   if (!extent || is_late(*extent)) {
     call.refuse("size", "must be known before the run",
-                "use numbers, uniforms or size(x, axis), but not both of the last in one extent.");
+                "make it of numbers, uniforms and size(x, axis).");
   }
   if (less(*extent, 1)) {
     call.refuse("size", fmt::format("must be at least 1, not {}", extent->sample()));

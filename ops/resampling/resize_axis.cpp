@@ -8,6 +8,7 @@
 #include "core/ir/loop.h"
 #include "ops/support/axes.h"
 #include "ops/support/border.h"
+#include "ops/support/sizes.h"
 #include "ops/support/values.h"
 
 namespace perch::ops {
@@ -27,8 +28,11 @@ struct Period {
   std::int64_t to;
 };
 
+// One kernel should serve every value of a uniform.
+bool may_build_in(const Size& size) { return may_specialize(size) && !is_settable(size); }
+
 std::optional<Period> period_of(ExprPool& pool, const Size& from, const Size& to) {
-  if (!may_specialize(from) || !may_specialize(to)) return std::nullopt;
+  if (!may_build_in(from) || !may_build_in(to)) return std::nullopt;
   const std::int64_t common = std::gcd(from.sample(), to.sample());
   const Period period{from.sample() / common, to.sample() / common};
   if (longest_period % period.to != 0) return std::nullopt;
@@ -69,12 +73,11 @@ class AxisResizer {
                           period_ ? period_->to : pass.to)),
         shape_(x.shape()) {
     // An extent that follows the input's lets a run be cut into chunks of rows.
-    const bool follows_rows =
-        pass.axis == 0 && period_ && period_->to == 1 && same(from_ / period_->from, pass.to);
+    const bool follows_rows = pass.axis == 0 && period_ && period_->to == 1;
     shape_[pass.axis] = follows_rows ? from_ / period_->from : pass.to;
     position_ = iota(pool_, shape_, pass.axis);
     if (period_) from_ = pass.to / period_->to * period_->from;
-    if (!taps_.count.is_fixed() && may_specialize(taps_.count) &&
+    if (!taps_.count.is_fixed() && may_build_in(taps_.count) &&
         may_reach(element_count(x.shape()), least_unrolled_elements) &&
         taps_.count.sample() <= most_unrolled_taps) {
       taps_.count = fix(taps_.count);

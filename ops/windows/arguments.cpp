@@ -2,6 +2,7 @@
 
 #include "core/graph/op_argument.h"
 #include "ops/support/declare.h"
+#include "ops/support/sizes.h"
 
 namespace perch::ops {
 
@@ -49,7 +50,8 @@ Size planned_size(const Call& call, std::string_view name, const Argument& given
   }
   if (const auto size = as_size(call, given.expr); size && !is_late(*size)) return *size;
   if (const auto current = call.current_integer(given.expr)) return *current;
-  call.refuse(name, "must follow from numbers and uniforms, or from shapes");
+  if (const auto mixed = current_size(call, given.expr); mixed && !is_late(*mixed)) return *mixed;
+  call.refuse(name, "must follow from numbers, uniforms and shapes");
 }
 
 Dims integers_for_axes(const Call& call, std::string_view name, std::size_t count,

@@ -1,5 +1,7 @@
 """Resizes and warps against OpenCV, Pillow and SciPy."""
 
+import re
+
 import cv2
 import numpy as np
 import perch
@@ -192,6 +194,76 @@ def test_a_place_that_is_no_number_lies_outside(device):
         assert_same(actual, np.float32([[0.1] * 5 + [x[1, 1]]]))
     for actual in compute(device, [f"remap(x, u, u, mode='{m}')" for m in MODES[1:]], x=x, u=u):
         assert np.isin(actual, x).all()
+
+
+def test_sizes_and_matrices_may_be_uniforms(device):
+    pipeline = perch.loads(
+        """
+        pipeline.outputs = ["small", "half", "moved"]
+        inputs.x = "f32"
+        uniforms = { size = [5, 7], height = 4, matrix = [[1.0, 0, 0], [0, 1, 0]] }
+        nodes.small = "resize(x, size, 'area')"
+        nodes.half = "resize(x, [height * 2, size(x, 1) // 2], 'lanczos', antialias=True)"
+        nodes.moved = "warp_affine(x, matrix, size)"
+        """,
+        device=device,
+    )
+    x = noise((24, 30))
+    for size, height, shift in [([5, 7], 4, 0), ([12, 15], 7, 2.25), ([31, 2], 1, -1.5)]:
+        matrix = [[1, 0, shift], [0, 0.5, 1]]
+        results = pipeline(x=x, size=size, height=height, matrix=matrix)
+        half = model.resize(x, [height * 2, 15], "lanczos", antialias=True)
+        assert_same(results["small"], model.resize(x, size, "area"), atol=1e-3)
+        assert_same(results["half"], half, atol=1e-3)
+        assert_same(results["moved"], model.warp_affine(x, matrix, size), atol=1e-3)
+    with pytest.raises(perch.Error, match="must be at least 1, not 0"):
+        pipeline(x=x, size=[0, 3])
+    with pytest.raises(perch.Error, match="matrix must have an inverse"):
+        pipeline(x=x, size=[3, 3], matrix=[[1, 2, 0], [2, 4, 0]])
+
+
+def test_a_size_may_follow_both_shapes_and_uniforms(device):
+    expression = "resize(x, [i64(size(x, 0) * scale), size(x, 1) // step])"
+    pipeline = perch.loads(
+        pipeline_text({"y": expression}, {"x": noise(1), "scale": 1.0, "step": 1}), device=device
+    )
+    for shape, scale, step in [((10, 12), 0.55, 5), ((7, 30), 0.55, 5), ((7, 30), 2.0, 1)]:
+        expected = model.resize(noise(shape), [int(shape[0] * scale), shape[1] // step])
+        assert_same(pipeline(x=noise(shape), scale=scale, step=step)["y"], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "warp_affine(x, matrix, size)",
+        "resize(x, size)",
+        "resize(x, size, 'area')",
+        "resize(x, size, 'cubic', antialias=True)",
+    ],
+)
+def test_a_new_matrix_or_size_compiles_nothing(device, expression, tmp_path, monkeypatch):
+    monkeypatch.setenv("PERCH_CACHE_DIR", str(tmp_path))
+    text = pipeline_text({"y": expression}, {"x": noise(1)})
+    text += "uniforms.size = [9, 9]\nuniforms.matrix = [[1.0, 0, 0], [0, 1, 0]]"
+    pipeline = perch.loads(text, device=device)
+    x = noise((60, 80))
+    sources, cached = [], []
+    for size, shift in [([30, 40], 0), ([47, 33], 2.5), ([36, 36], -7)]:
+        values = {"size": size, "matrix": [[1, 0, shift], [0, 2, 1]]}
+        expected = evaluate(expression, vars(model) | values | {"x": x})
+        assert_same(pipeline(x=x, **values)["y"], expected, atol=1e-3)
+        sources.append(pipeline.plan("sm_90", {"x": x.shape}).emit("cuda"))
+        cached.append(sorted(tmp_path.rglob("*")))
+    assert sources[0] == sources[1] == sources[2]
+    assert cached[0] == cached[1] == cached[2]
+
+
+def test_weights_and_inverses_are_made_ahead():
+    made = plan_of("resize(x, [416, 740], 'cubic')", (1080, 1920, 3))["kernels"]
+    assert [kernel["setup"] for kernel in made].count(False) == 2 < len(made)
+    text = pipeline_text({"y": "warp_affine(x, matrix, [300, 400])"}, {"x": noise(1)})
+    pipeline = perch.loads(text + "uniforms.matrix = [[1.0, 0, 0], [0, 1, 0]]", device="cpu")
+    assert re.search(r"matrix +host", str(pipeline.plan("sm_90", {"x": (500, 600)})))
 
 
 @pytest.mark.parametrize(
