@@ -16,27 +16,27 @@ Expr unpacked(const Call& call) {
   if (x.type() != Type::u8) call.refuse("x", fmt::format("must be u8, not {}", x.type()));
   const std::int64_t samples = byte_bits / std::gcd(bits, byte_bits);
   const std::int64_t bytes = samples * bits / byte_bits;
-  if (x.rank() == 0 || !same(x.shape().back() / bytes * bytes, x.shape().back())) {
-    fail_shape(fmt::format("RAW{} comes in groups of {} bytes, but \"x\" has the shape {}", bits,
-                           bytes, sample_of(x.shape())),
-               "slice off the padding of each row, as in x[..., :4800].");
-  }
+  if (x.rank() == 0) call.refuse("x", "must be an array of bytes");
+  require(equal(number(call.pool(), x.shape().back()) % bytes, 0),
+          fmt::format("the last axis of RAW{} must hold whole groups of {} bytes; slice off any "
+                      "padding of the rows",
+                      bits, bytes));
 
   Shape shape = x.shape();
   shape.back() = shape.back() / bytes * samples;
   std::vector<Expr> indices = coordinates(call.pool(), shape);
-  const Expr place = indices.back() & (samples - 1);
+  const Expr place = cast(indices.back(), Type::i32) & (samples - 1);
   const Expr start = (indices.back() >> (samples / 2)) * bytes;
   const auto byte = [&](const Arg& offset) {
     indices.back() = start + offset;
-    return cast(remap(x, indices, shape), Type::u32);
+    return cast(remap(x, indices, shape), Type::i32);
   };
   Expr low = byte(samples);
   for (std::int64_t at = 1; samples + at < bytes; ++at) {
     low = low | byte(samples + at) << at * byte_bits;
   }
   const std::int64_t low_bits = bits - byte_bits;
-  low = low >> cast(place, Type::u32) * low_bits & ((1 << low_bits) - 1);
+  low = low >> place * low_bits & ((1 << low_bits) - 1);
   return cast(byte(place) << low_bits | low, Type::u16);
 }
 

@@ -18,6 +18,9 @@ namespace {
 constexpr std::size_t most_copies = 32;
 // Borders keep apart the ways to one neighbour, but only at the edge of a window's tiles.
 constexpr std::size_t most_copies_at_edge = 128;
+constexpr double most_shifts = 64;
+// Shares of a smaller view add up to 1 only roughly.
+constexpr double about_once = 1.001;
 // Under the window schedule work is shared among about this many columns, and among all rows.
 constexpr double shared_columns = 32;
 // The edge of an image shares nothing, and tests each index.
@@ -63,12 +66,6 @@ Word mixed(Word a, Word b) {
   return product ^ product >> 29U;
 }
 
-// Channels are computed side by side, so moving among them repeats nothing.
-Shape without_channels(Shape shape) {
-  if (has_channels(shape)) shape.pop_back();
-  return shape;
-}
-
 class RepeatFinder {
  public:
   RepeatFinder(const Problem& problem, const std::vector<Traits>& traits,
@@ -110,11 +107,18 @@ class RepeatFinder {
     return share;
   }
 
+  // An array that sums up a larger one is the cheaper of the two to store, so it answers for all
+  // the samples behind it.
+  [[nodiscard]] double cost_of_repeat(const Traits& traits) const {
+    return traits.cost_since_view +
+           (traits.samples - 1) * (problem_.target.costs->lookup + traits.cost);
+  }
+
   void place(ExprId id, Reads& reads) {
     const double times = reads.times();
-    const double cost = traits_[id].cost_since_view;
+    const double cost = cost_of_repeat(traits_[id]);
     if (!is_storable(problem_, traits_[id], id) || suits_host(problem_, traits_[id], id) ||
-        (times <= 1 && reads.positions.size() <= most_copies)) {
+        (times <= about_once && reads.positions.size() <= most_copies)) {
       return;
     }
     const double shared_times = std::min(
@@ -125,7 +129,7 @@ class RepeatFinder {
     const Costs& costs = *problem_.target.costs;
     const bool shares = reads.are_shifts && times * cost <= costs.window_instructions;
     const double redone = shares ? reads.shared_redone : reads.redone;
-    const bool has_few_shifts = shares && (reads.span(0) + 1) * (reads.span(1) + 1) <= most_copies;
+    const bool has_few_shifts = shares && (reads.span(0) + 1) * (reads.span(1) + 1) <= most_shifts;
     Timing& timing = timings_[id];
     if (reads.positions.size() > (has_few_shifts ? most_copies_at_edge : most_copies)) {
       timing.keep = Timing::Keep::for_all;

@@ -42,7 +42,8 @@ void check_schedule(const Problem& problem, const ArraySchedule& schedule) {
   std::vector<int> writes(schedule.storage.count());
   std::int32_t level = 0;
   for (const Root& root : roots_of(schedule)) {
-    require_of_schedule(root.level >= std::max(level, ready[root.id]), "comes too early", root.id);
+    const std::int32_t due = ready[root.id] - (schedule.timings[root.id].joins_sources ? 1 : 0);
+    require_of_schedule(root.level >= std::max(level, due), "comes too early", root.id);
     require_of_schedule(writes[root.buffer]++ == 0, "overwrites a buffer", root.id);
     level = root.level;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/ir/walk.h"
 #include "planner/arrays/repeats.h"
 
 namespace perch::planner {
@@ -42,6 +43,18 @@ bool regroups_short_rows(const Problem& problem, const std::vector<Traits>& trai
          element_count(shape).sample() / most_growth <= problem.longest_input;
 }
 
+// Whether it is a view whose pixels stay where they are.
+bool moves_only_channels(const ExprPool& pool, const ExprNode& node) {
+  if (node.prim != Prim::view) return false;
+  const Shape pixels = without_channels(pool[node.args[0]].shape);
+  for (std::size_t axis = 0; axis < pixels.size(); ++axis) {
+    const ExprNode& index = pool[node.args[1 + axis]];
+    if (index.prim != Prim::iota || index.immediate != axis || index.shape != node.shape)
+      return false;
+  }
+  return true;
+}
+
 class TimingFinder {
  public:
   TimingFinder(const Problem& problem, const std::vector<Traits>& traits)
@@ -55,6 +68,9 @@ class TimingFinder {
     for (const ExprId id : live_) store_what_is_needed_whole(id);
     timings_ = store_costly_repeats(problem_, traits_, std::move(timings_));
     for (const ExprId id : live_) timings_[id].level = earliest_level(id);
+    if (problem_.target.is_gpu && problem_.request.passes.fuse) {
+      for (const TypedOutput& output : problem_.typed.outputs) join_sources(output.expr.id());
+    }
     keep_repeated_work();
     return std::move(timings_);
   }
@@ -128,6 +144,29 @@ class TimingFinder {
     return level;
   }
 
+  // An output that reads stored arrays only at its own position need not wait for them. Their
+  // kernel has each element at hand, and stores the output too.
+  void join_sources(ExprId output) {
+    const std::int32_t level = timings_[output].level;
+    if (level == 0 || timings_[output].keep != Keep::nothing || timings_[output].joins_sources)
+      return;
+    const Shape domain = without_channels(pool_[output].shape);
+    const auto is_settled = [&](ExprId id) {
+      return readable_from(id) < level || timings_[id].keep == Keep::for_all;
+    };
+    std::vector<ExprId> waiting = reachable(pool_, {output}, is_settled);
+    std::erase_if(waiting, [&](ExprId id) { return readable_from(id) < level; });
+    const auto is_at_hand = [&](ExprId id) {
+      const ExprNode& node = pool_[id];
+      return node.variation == Variation::element && without_channels(node.shape) == domain &&
+             !is_whole_array_step(node.prim) &&
+             (is_settled(id) || is_elementwise(node.prim) || moves_only_channels(pool_, node));
+    };
+    if (!std::ranges::all_of(waiting, is_at_hand)) return;
+    timings_[output].level = level - 1;
+    timings_[output].joins_sources = true;
+  }
+
   // Walks from the outputs back, tracking the levels in which each expression would be computed.
   void keep_repeated_work() {
     struct Levels {
@@ -171,6 +210,11 @@ bool is_storable(const Problem& problem, const Traits& traits, ExprId id) {
   const ExprNode& node = problem.pool[id];
   return (traits.cost > 0 || problem.table_defined_by(id)) && !node.in_loop() &&
          !node.shape.empty();
+}
+
+Shape without_channels(Shape shape) {
+  if (has_channels(shape)) shape.pop_back();
+  return shape;
 }
 
 ExprId behind_reshapes(const ExprPool& pool, ExprId id) {

@@ -18,6 +18,8 @@ struct Timing {
   std::int32_t level = 0;  // steps of one level do not depend on each other
   // Whether it, or something behind it, is too costly to compute again under any other schedule.
   bool needs_window = false;
+  // Whether it is a level early, as it takes stored arrays from the registers of their own kernel.
+  bool joins_sources = false;
   std::string reason{};  // where there was a choice of place
 };
 
@@ -28,6 +30,9 @@ struct Timing {
                                                const std::vector<Traits>& traits);
 
 [[nodiscard]] bool is_storable(const Problem& problem, const Traits& traits, ExprId id);
+
+// Channels are computed side by side, so moving among them repeats nothing.
+[[nodiscard]] Shape without_channels(Shape shape);
 
 // The array behind any reshapes, which has the same elements in the same order.
 [[nodiscard]] ExprId behind_reshapes(const ExprPool& pool, ExprId id);

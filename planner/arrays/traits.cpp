@@ -1,6 +1,7 @@
 #include "planner/arrays/traits.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/ir/loop.h"
 #include "planner/cost/arithmetic.h"
@@ -42,6 +43,9 @@ double own_cost(const Problem& problem, const ExprNode& node) {
     const bool is_known = problem.pool[problem.pool[round].args[0]].is_size_formula();
     return 2 * static_cast<double>(is_known ? trip_count(problem.pool, round) : many_rounds);
   }
+  const bool resizes_integer = node.prim == Prim::cast && is_integer(node.type) &&
+                               is_integer(problem.pool[node.args[0]].type);
+  if (resizes_integer) return 1;
   const double cost = instruction_cost(node.prim, node.type, problem.target);
   return is_elementwise(node.prim) ? std::max(1.0, cost) : cost;
 }
@@ -81,6 +85,25 @@ std::optional<std::size_t> planes_sharing_work(const Problem& problem,
     return repeated[0];
   }
   return std::nullopt;
+}
+
+// Samples that neighbours share, as under a stencil, count once.
+void count_samples(const ExprPool& pool, std::vector<Traits>& traits, ExprId id) {
+  const ExprNode& node = pool[id];
+  if (node.args.empty() || is_whole_array_step(node.prim)) return;
+  Traits& own = traits[id];
+  double samples = 0;
+  for (const ExprId arg : node.args) {
+    if (pool[arg].variation != Variation::element) continue;
+    const double rounds = executions(pool, arg) / std::max(executions(pool, id), 1.0);
+    samples += traits[arg].samples * std::max(rounds, 1.0);
+    own.shrinkage = std::max(own.shrinkage, traits[arg].shrinkage);
+  }
+  const Shape& source = pool[node.args[0]].shape;
+  if (samples > 0 && kind_of(node.prim) == PrimKind::view && source.size() == node.shape.size()) {
+    own.shrinkage *= sample_count(source) / std::max(sample_count(node.shape), 1.0);
+  }
+  own.samples = std::max(std::floor(std::min(samples, own.shrinkage)), 1.0);
 }
 
 void inherit(const Problem& problem, std::vector<Traits>& traits, ExprId id) {
@@ -138,6 +161,7 @@ std::vector<Traits> find_traits(const Problem& problem) {
              .is_viewed = own.is_viewed,
              .changes = own.changes};
     }
+    count_samples(problem.pool, traits, id);
     if (node.prim == Prim::input || node.variation == Variation::shape)
       own.changes = Changes::often;
     std::optional<std::size_t> parameter = problem.table_defined_by(id);

@@ -17,6 +17,8 @@ struct Traits {
   bool is_viewed = false;       // a live view or lookup reads it
   double cost = 0;              // of its longest chain of work, in additions; 0 for a mere view
   double cost_since_view = 0;   // the same, but for the arrays that are viewed
+  double shrinkage = 1;         // how many times smaller views have made the data behind it
+  double samples = 1;           // how many elements of that data each of its own stands for
   // The axis of the channels, if that is not the last: a view has moved them there, or they share
   // costly work.
   std::optional<std::size_t> planes_axis;

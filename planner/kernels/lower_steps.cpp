@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "planner/kernels/host_tasks.h"
 #include "planner/kernels/lower.h"
@@ -33,13 +34,25 @@ std::vector<Index> positions_in(ExprPool& pool, const std::vector<Traits>& trait
   return channels;
 }
 
-// Whether it is a number, or guarded to equal one.
-bool has_one_value(const ExprPool& pool, const Size& size) {
-  return size.is_fixed() || std::ranges::any_of(pool.guards(), [&](ExprId id) {
-           const ExprNode& guard = pool[id];
-           return guard.prim == Prim::eq && guard.args[0] == size.id(*size.pool()) &&
-                  pool[guard.args[1]].prim == Prim::constant;
-         });
+// Whether the guards leave each extent only one value.
+bool is_settled(ExprPool& pool, const Shape& shape) {
+  std::unordered_set<ExprId> settled;
+  for (const ExprId id : pool.guards()) {
+    const ExprNode& guard = pool[id];
+    if (guard.prim == Prim::eq && pool[guard.args[1]].prim == Prim::constant) {
+      settled.insert(guard.args[0]);
+    }
+  }
+  std::vector<ExprId> pending;
+  for (const Size& extent : shape) pending.push_back(extent.id(pool));
+  while (!pending.empty()) {
+    const ExprId id = pending.back();
+    pending.pop_back();
+    if (!settled.insert(id).second) continue;
+    if (kind_of(pool[id].prim) == PrimKind::size) return false;
+    pending.insert(pending.end(), pool[id].args.begin(), pool[id].args.end());
+  }
+  return true;
 }
 
 // A range that is about as long as the input counts as the typical length of its class. A much
@@ -47,8 +60,7 @@ bool has_one_value(const ExprPool& pool, const Size& size) {
 double typical_count_of(const Problem& problem, const Group& group) {
   constexpr double step = 8;
   const auto sample = static_cast<double>(element_count(group.domain).sample());
-  const auto is_settled = [&](const Size& extent) { return has_one_value(problem.pool, extent); };
-  if (std::ranges::all_of(group.domain, is_settled)) return sample;
+  if (is_settled(problem.pool, group.domain)) return sample;
   const Shape& walked = problem.pool[walked_array(problem.pool, group.roots[0])].shape;
   const double channels =
       sample > 0 ? static_cast<double>(element_count(walked).sample()) / sample : 1;

@@ -5,7 +5,7 @@ import numpy as np
 import perch
 import pytest
 import resampling_model as model
-from harness import assert_same, check, compiled, compute
+from harness import assert_same, check, compiled, compute, pipeline_text
 from PIL import Image
 
 # OpenCV names a pattern from its second row and column.
@@ -84,12 +84,24 @@ def test_nv12_of_a_photograph(device, photo):
     assert np.abs(rgb - cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12)).max() < 1
 
 
+def test_the_kernel_of_a_stored_image_also_stores_its_luma(device):
+    """Both planes need the resized image, which is too costly to compute for each."""
+    nodes = {"frame": "rgb_to_nv12(resize(x, [5, 7], 'area'))", "y": "frame.y", "uv": "frame.uv"}
+    x = noise((15, 21, 3))
+    pipeline = perch.loads(pipeline_text(nodes, {"x": x}, ["y", "uv"]), device=device)
+    assert len(pipeline.plan("sm_90", {"x": x.shape}).to_dict()["kernels"]) == 2
+    results = pipeline(x=x)
+    planes = model.nv12_codes(model.resize(x, [5, 7], "area"))
+    for name, expected in zip(["y", "uv"], planes, strict=True):
+        assert np.abs(results[name] - expected).max() < 0.501
+
+
 @pytest.mark.parametrize(
     ("expression", "message"),
     [
         ("demosaic(x[0])", "a mosaic needs rows and columns"),
         ("demosaic(x, 'RGBG')", 'cannot be "RGBG"'),
-        ("unpack_mipi(x, 10)", r"groups of 5 bytes, but \"x\" has the shape \(4, 6\)"),
+        ("unpack_mipi(x, 10)", "RAW10 must hold whole groups of 5 bytes"),
         ("unpack_mipi(x, 11)", "must be 10, 12 or 14"),
         ("unpack_mipi(u16(x), 12)", "must be u8, not u16"),
         ("nv12_to_rgb(x, x)", r"must have the shape \(2, 3, 2\) or \(2, 6\)"),
