@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 from scipy.special import ndtr
 
 HERE = Path(__file__).parent
@@ -103,6 +104,37 @@ def detector(random: np.random.Generator) -> None:
     np.save(HERE / "detector_frames.npy", frames.astype(np.uint16))
 
 
+def camera_scene(height: int, width: int) -> Floats:
+    """Linear light: hues above a grey scale, beside a star that shows how sharp a picture is."""
+    row, column = np.indices((height, width)) / height
+    scene = colour_chart(height, width)[height // 2, (column * 6).astype(int) * width // 6 % width]
+    scene = scene * (1.15 - np.floor(row * 6) / 5)[..., None]
+    scene[row >= 4 / 6] = (np.floor(column * 6) / 6 + 0.1)[row >= 4 / 6, None]
+    scene[(row * 6 % 1 < 0.1) & (row < 0.8) | (column * 6 % 1 < 0.1) | (row > 0.98)] = 0.2
+    star = (column - 1.39) + 1j * (row - 0.5)
+    spokes = 0.5 + 0.4 * np.tanh(np.sin(16 * np.angle(star)) * np.abs(star) * height / 24)
+    grey = np.where(np.abs(star) < 0.34, spokes, 0.55)
+    light: Floats = np.where((column < 1.015)[..., None], scene, grey[..., None]) ** 2.2
+    return light
+
+
+def camera(random: np.random.Generator) -> None:
+    """The scene through a soft lens with dark corners, on a sensor with some stuck pixels."""
+    height, width = 180, 320
+    to_srgb = np.array([[1.6, -0.45, -0.15], [-0.2, 1.45, -0.25], [0.0, -0.5, 1.5]]) * [2, 1, 1.6]
+    row, column = np.indices((height, width))
+    blurred = gaussian_filter(camera_scene(height, width) ** 0.45, (1.1, 1.1, 0)) ** (1 / 0.45)
+    seen = 0.8 * blurred @ np.linalg.inv(to_srgb).T
+    gain = 1 + 0.3 * ((2 * row / height - 1) ** 2 + (2 * column / width - 1) ** 2)
+    level = seen[row, column, row % 2 + column % 2] / gain
+    raw = np.minimum(64 + random.poisson(40 * 959 * level) // 40, 1023)
+    raw[random.random(raw.shape) < 0.001] = 1023
+    groups = raw.reshape(height, -1, 4)
+    low_bits = (groups & 3) @ [1, 4, 16, 64]
+    packed = np.concatenate([groups >> 2, low_bits[..., None]], axis=-1)
+    np.save(HERE / "camera_raw10.npy", packed.reshape(height, -1).astype(np.uint8))
+
+
 def markets(random: np.random.Generator) -> None:
     tenors = np.array([0.083, 0.25, 0.5, 1, 2, 3, 5, 10])
     write_csv("yield_curve.csv", {"years": tenors, "rate": 0.045 - 0.02 * np.exp(-tenors / 2)}, 4)
@@ -129,5 +161,5 @@ def quotes(random: np.random.Generator) -> None:
 
 
 if __name__ == "__main__":
-    for write in (sensors, thermocouples, pictures, detector, markets, quotes):
+    for write in (sensors, thermocouples, pictures, detector, camera, markets, quotes):
         write(np.random.default_rng(0))

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 import perch
 import pytest
+import resampling_model
+import scipy.ndimage
 import scipy.optimize
 import scipy.signal
 import scipy.special
@@ -158,6 +160,48 @@ def test_bayer(run):
     assert results["clipped_share"] == np.mean(raw == 4095) > 0
     luma = np.clip(linear @ [0.2126, 0.7152, 0.0722], 0, 1)
     assert_same(results["luma_counts"], np.histogram(luma, 32, (0, 1))[0])
+
+
+def developed(packed, size):
+    raw = np.float64(resampling_model.unpack_mipi(packed, 10))
+    cross = np.zeros((5, 5), bool)
+    cross[2, ::2] = cross[::2, 2] = True
+    usual = scipy.ndimage.median_filter(raw, footprint=cross, mode="mirror")
+    down, across = np.indices(raw.shape) * 2 / np.reshape(raw.shape, (2, 1, 1)) - 1
+    even = (np.where(abs(raw - usual) > 160, usual, raw) - 64) * (1 + 0.3 * (down**2 + across**2))
+    matrix = np.array([[1.6, -0.45, -0.15], [-0.2, 1.45, -0.25], [0, -0.5, 1.5]])
+    linear = resampling_model.demosaic(even) * [2, 1, 1.6] @ matrix.T / 959
+    knots = np.linspace(0, 1, 1024)
+    toned = np.interp(linear, knots, 255 * colour_model.srgb_encode(5 * knots / (4 + knots)))
+    blurred = scipy.ndimage.gaussian_filter(toned, 0.8, radius=1, axes=(0, 1))
+    resized = resampling_model.resize(toned + 0.8 * (toned - blurred), size, "area")
+    return resampling_model.nv12_codes(resized)
+
+
+# The last frame is large enough for the kernels that a 4K one gets.
+@pytest.mark.parametrize(("copies", "size"), [(1, [720, 1280]), (1, [77, 131]), (6, [360, 640])])
+def test_camera(run, copies, size):
+    packed = np.tile(np.load(SAMPLES / "camera_raw10.npy"), (copies, copies))
+    results = run("camera", packed=packed, size=size)
+    for name, expected in zip(["y", "uv"], developed(packed, size), strict=True):
+        assert_code_values(results[name], expected / 255)
+
+
+def test_the_camera_takes_three_kernels():
+    camera = perch.load(PIPELINES / "camera.toml", device="cpu")
+    plan = camera.plan("sm_90", {"packed": (2160, 4800)}).to_dict()
+    assert [kernel["schedule"] for kernel in plan["kernels"]] == ["window"] * 3
+
+
+@pytest.mark.parametrize(("turns", "side"), [(0, 640), (1, 53)])
+def test_letterbox(run, turns, side):
+    photo = np.rot90(picture(SAMPLES / "chart.png"), turns)
+    size = [extent * side // 96 for extent in photo.shape[:2]]
+    top, left = ((side - extent) // 2 for extent in size)
+    expected = np.full((side, side, 3), 114.0)
+    expected[top : top + size[0], left : left + size[1]] = resampling_model.resize(photo, size)
+    planes = run("letterbox", photo=photo, side=side)["planes"]
+    assert_same(planes, np.float16(expected / 255).transpose(2, 0, 1), ulp=1)
 
 
 def test_thermocouples(run):
