@@ -9,7 +9,7 @@ from typing import Any
 
 from . import formulas
 from .formulas import Outputs
-from .images import chains
+from .images import camera, chains
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = (ROOT / "bench" / "workloads", ROOT / "configs" / "pipelines" / "workloads")
@@ -87,4 +87,7 @@ WORKLOADS = [
     _image("conv7", (8192, 16384), 1.9),
     _image("median3", (16384, 16384), 3.0),
     _image("letterbox", (64, 1080, 1920, 3), 1.7, read_share=2 / 3),
+    _from_file(
+        "camera", "image", (2160, 4800), None, formula=camera.formula, rounds=True, is_frame=True
+    ),
 ]

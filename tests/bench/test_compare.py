@@ -139,3 +139,4 @@ def test_a_smaller_size_halves_the_longest_axis():
 
 def test_a_smaller_size_has_fewer_images_and_the_same_frame():
     assert Case("letterbox", 24).shape == (8, 1080, 1920, 3)
+    assert Case("camera", 24).shape == (2160, 4800)
