@@ -1,5 +1,7 @@
 """Differential tests. For a long run: pytest -k random_graphs --graphs 10000"""
 
+import re
+
 import numpy as np
 import perch
 import pytest
@@ -45,10 +47,13 @@ def check_graph(seed, graph, configurations):
     a function moves between the host and the kernel. Each takes the next turn of `changes`."""
     first_results = {}
     has_long_table = "c0" in graph.sources or np.size(as_arrays(graph.sources).get("e")) > 64
+    cancels = any(re.search(r"subtract\((\w+), \1\)", n.expression) for n in graph.nodes.values())
     for turn, options in enumerate(configurations):
         stays = "hoist" in options.get("passes_off", ())
         # `changes` moves a function of a table, or folds one that would have stayed in its kernel.
         side = options["device"], stays, turn % 3 if stays or has_long_table else None
+        # `x - x` is a constant to a kernel that computes it, so what follows can move to the host.
+        side += (cancels and "fuse" in options.get("passes_off", ()),)
         try:
             for run, results in enumerate(results_of(graph, turn, **options)):
                 values = as_arrays(graph.runs[run])
