@@ -213,7 +213,7 @@ void add_histogram(Registry& registry) {
       {"bincount",
        group::ordering,
        "How often each integer from 0 up occurs, as i64. Negative values are skipped. Without "
-       "`length`, the result ends at the largest value, for which the run waits, and a value from "
+       "`length`, the result ends at the largest value, for which a run may wait, and a value from "
        "65,536 or `minlength` up, whichever is larger, is an error.",
        {param::input("x", "Integers, of any shape."),
         param::option("minlength", "The least length of the result.", "0", 0, most_bins),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 
 #include "core/base/text.h"
@@ -143,8 +144,9 @@ class RepeatFinder {
     } else {
       timing.needs_window = reads.redone > costs.redone_work;
       timing.reason =
-          fmt::format("it is read {:.0f} times{}, which adds {:.0f} operations to each element",
-                      times, timing.needs_window ? " by neighbours that share it" : "", redone);
+          fmt::format("it is read {:.0f} times{}, which adds {:.0f} operation{} to each element",
+                      times, timing.needs_window ? " by neighbours that share it" : "", redone,
+                      std::round(redone) == 1 ? "" : "s");
     }
   }
 

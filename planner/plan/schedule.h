@@ -58,6 +58,9 @@ struct Teams {
   bool across = false;
   bool hold_rows = false;  // whether one round of vectors is a whole row
   bool are_full = false;   // whether the row is just as long as that round
+  // Whether each thread has a short row, and a warp stores its rows together through shared memory.
+  bool exchange_rows = false;
+  std::int64_t least_length = 0;  // of the rows that it holds
   std::size_t vector_axis = 0;
   std::int64_t most_thread_merges = 1;  // a whole block merges the splits of a row that has more
 
@@ -73,6 +76,13 @@ struct Teams {
 // It is loaded in whole words.
 [[nodiscard]] constexpr std::int64_t load_unit(std::int64_t column_bytes) {
   return std::max<std::int64_t>(store_unit(column_bytes), 4);
+}
+
+// The shared memory through which a block's warps store runs of so many bytes for each lane. Each
+// has one more unit, which an unaligned store reads past the end.
+[[nodiscard]] constexpr std::int64_t exchange_bytes_for(std::int64_t run_bytes,
+                                                        std::int64_t threads) {
+  return (run_bytes * warp_threads + widest_unit) * (threads / warp_threads);
 }
 
 // How a thread goes through a strip of tiles.

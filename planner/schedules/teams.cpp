@@ -11,7 +11,6 @@
 namespace perch::planner {
 namespace {
 
-constexpr std::int64_t widest_vector_bytes = 16;
 constexpr std::int64_t least_piece_bytes = 32;
 constexpr std::int64_t register_bytes = 4;
 constexpr std::int64_t few_vectors = 4;
@@ -22,6 +21,8 @@ constexpr std::int64_t light_partials_bytes = 24;
 constexpr std::int64_t most_held_elements = 32;
 // With fewer elements, a thread spends most of its time merging.
 constexpr std::int64_t least_thread_elements = 8;
+// A thread loads a row of up to so many vectors by itself, and leaves the rest to the cache.
+constexpr std::int64_t most_strided_vectors = 12;
 constexpr double additions_an_instruction = 4;
 // Under the march schedule, each thread merges the totals of up to this many earlier splits.
 constexpr std::int64_t most_carried_splits = 16;
@@ -63,9 +64,13 @@ class TeamChooser {
     is_tuned_ =
         problem.may_specialize(length_) && (is_fused() || problem.size_class != SizeClass::small);
     if (!is_tuned_) width_ = 1;
-    teams_.hold_rows = is_tuned_ && length_.sample() > 0 && hold();
+    teams_.hold_rows = is_tuned_ && length_.sample() > 0 && (hold_alone() || hold());
     if (!teams_.hold_rows) stream();
     teams_.are_full = teams_.hold_rows && length_.sample() == round_length();
+    const std::int64_t most_of_round = round_length() * 3 / 4;
+    if (teams_.hold_rows && length_.sample() > round_length() / 2)
+      teams_.least_length =
+          (length_.sample() > most_of_round ? most_of_round : round_length() / 2) + 1;
   }
 
   [[nodiscard]] bool holds_rows() const { return teams_.hold_rows; }
@@ -81,6 +86,14 @@ class TeamChooser {
                               ? spanned / warp_threads * teams_.side_by_side * partials_bytes()
                               : 0};
     draft.launch.unrolled = draft.launch.vectors;
+    if (teams_.exchange_rows) {
+      for (const DataAccess& access : accesses_) {
+        if (!access.written || !is_streamed(access)) continue;
+        static_cast<void>(advances_by(1, affine_of(access), draft.domain));
+        draft.launch.exchange_bytes = std::max(
+            draft.launch.exchange_bytes, exchange_bytes_for(round_length() * access.bytes, block_));
+      }
+    }
     if (prefetches()) {
       draft.launch.prefetch_elements =
           static_cast<std::int64_t>(costs_.prefetch_bytes) / loaded_bytes();
@@ -91,7 +104,8 @@ class TeamChooser {
     require_multiple(draft.domain[teams_.vector_axis]);
     if (teams_.are_full) fix(length_);
     if (teams_.hold_rows) static_cast<void>(less(round_length(), length_));
-    if (length_.sample() > round_length() / 2) static_cast<void>(less(round_length() / 2, length_));
+    if (length_.sample() > round_length() / 2)
+      static_cast<void>(less(std::max(round_length() / 2, teams_.least_length - 1), length_));
   }
 
  private:
@@ -104,7 +118,7 @@ class TeamChooser {
   // team with many vectors would prefetch in scattered pieces, which costs more than it saves.
   [[nodiscard]] bool prefetches() const {
     if (!teams_.hold_rows || teams_.across || problem_.size_class != SizeClass::large) return false;
-    if (vectors_ * width_ * loaded_bytes() <= widest_vector_bytes) return true;
+    if (vectors_ * width_ * loaded_bytes() <= widest_unit) return true;
     return !draft_.writes.empty() && (teams_.threads >= warp_threads || vectors_ <= few_vectors);
   }
 
@@ -124,9 +138,10 @@ class TeamChooser {
     return true;
   }
 
-  static const Shape& strides_of(const DataAccess& access) {
-    return access.affine->strides;
-  }  // NOLINT(bugprone-unchecked-optional-access)
+  static const Affine& affine_of(const DataAccess& access) {
+    return *access.affine;  // NOLINT(bugprone-unchecked-optional-access)
+  }
+  static const Shape& strides_of(const DataAccess& access) { return affine_of(access).strides; }
 
   [[nodiscard]] const DataAccess* first_streamed() const {
     const auto first =
@@ -164,8 +179,7 @@ class TeamChooser {
   // The sizes that must be multiples of a vector for all of an access's vectors to be aligned.
   [[nodiscard]] Shape steps_of(const DataAccess& access) const {
     Shape steps = strides_of(access);
-    steps[teams_.vector_axis] =
-        access.affine->offset;  // NOLINT(bugprone-unchecked-optional-access)
+    steps[teams_.vector_axis] = affine_of(access).offset;
     return steps;
   }
 
@@ -188,7 +202,7 @@ class TeamChooser {
       std::ranges::copy(steps_of(access), std::back_inserter(steps));
     }
     if (widest == 0 || !problem_.request.passes.vectorize) return 1;
-    std::int64_t width = widest_vector_bytes / widest;
+    std::int64_t width = widest_unit / widest;
     if (teams_.across)
       width = std::min(
           width, partials_bytes() > light_partials_bytes ? most_rows_across / 2 : most_rows_across);
@@ -262,10 +276,10 @@ class TeamChooser {
   [[nodiscard]] bool wants_more_than(std::int64_t threads) const {
     const std::int64_t vector = width_ * loaded_bytes();
     const bool stores_in_pieces =
-        !draft_.writes.empty() && length_.sample() * loaded_bytes() > widest_vector_bytes;
-    const std::int64_t least_piece = vector >= widest_vector_bytes ? least_piece_bytes
-                                     : stores_in_pieces            ? widest_vector_bytes
-                                                                   : 0;
+        !draft_.writes.empty() && length_.sample() * loaded_bytes() > widest_unit;
+    const std::int64_t least_piece = vector >= widest_unit ? least_piece_bytes
+                                     : stores_in_pieces    ? widest_unit
+                                                           : 0;
     // Each vector in flight takes a register or more, and fewer threads then fit.
     const std::int64_t held_bytes =
         groups_in(length_.sample() / width_, threads) * std::max(vector, register_bytes);
@@ -274,6 +288,27 @@ class TeamChooser {
     return has_few_rows(threads) || threads * vector < least_piece ||
            ((is_crowded || static_cast<double>(threads * vector) < costs_.row_team_bytes) &&
             length_.sample() >= 2 * threads * least_thread_elements);
+  }
+
+  // Sharing a short row that has no wide vectors would cost more in merges than the row has work.
+  bool hold_alone() {
+    const std::int64_t vectors = length_.sample() / width_;
+    const Dims dense = sample_of(dense_strides(draft_.domain));
+    bool stores_pieces = false;
+    for (const DataAccess& access : accesses_) {
+      if (!access.written || !is_streamed(access)) continue;
+      const std::int64_t bytes = length_.sample() * access.bytes;
+      if (sample_of(strides_of(access)) != dense ||
+          exchange_bytes_for(bytes, block_) > most_exchange_bytes / 2)
+        return false;
+      stores_pieces = stores_pieces || (bytes > widest_unit && width_ * access.bytes < widest_unit);
+    }
+    if (!stores_pieces || !is_fused() || teams_.across || vectors > most_strided_vectors ||
+        has_few_rows(1))
+      return false;
+    teams_.exchange_rows = true;
+    vectors_ = vectors;
+    return true;
   }
 
   bool hold() {

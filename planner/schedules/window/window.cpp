@@ -31,6 +31,8 @@ constexpr double work_a_register = 16;
 // memory. Shifting a loaded word into place takes one.
 constexpr double row_cost = 8;
 constexpr double exchange_cost = 24;
+// A warp with a halo moves no whole lines of the cache, which shows where there is little work.
+constexpr double halo_cost = 16;
 // An element at the side of the interior costs this many of those above or below it.
 constexpr double side_cost = 4;
 
@@ -105,6 +107,7 @@ TilePlan measured(const Problem& problem, const Storage& storage, const Draft& d
     tried.run_registers += words;
     tried.moves += is_shifted ? words : 0;
   }
+  if (window.storing_lanes() < warp_threads) tried.moves += halo_cost;
   for (const WindowDraft::Run& run : window.writes) {
     tried.moves += run.is_direct(storage[run.buffer].type) ? 0 : exchange_cost;
   }
@@ -286,11 +289,10 @@ Launch launch_for(const Problem& problem, const Storage& storage, const TilePlan
       launch.unrolled = std::max(launch.unrolled, rows);
   }
   for (const WindowDraft::Run& run : window.writes) {
-    // One more word for each warp, which an unaligned store reads past the end.
-    const auto bytes = run.length * static_cast<std::int64_t>(size_of(storage[run.buffer].type));
     if (run.is_direct(storage[run.buffer].type)) continue;
-    launch.exchange_bytes = std::max(launch.exchange_bytes, (bytes * warp_threads + vector_bytes) *
-                                                                (launch.threads / warp_threads));
+    const auto bytes = run.length * static_cast<std::int64_t>(size_of(storage[run.buffer].type));
+    launch.exchange_bytes =
+        std::max(launch.exchange_bytes, exchange_bytes_for(bytes, launch.threads));
   }
   return launch;
 }

@@ -176,6 +176,17 @@ def test_one_kernel_looks_nothing_up_before_its_rows_are_there(device, eager_pro
     check(load(formula, values, device=device, arch=eager_profile), formula, values)
 
 
+@pytest.mark.parametrize(("dtype", "length"), [("f4", 7), ("f2", 11), ("f8", 5), ("u1", 18)])
+def test_one_kernel_stores_many_short_rows_together(device, tmp_path, dtype, length):
+    values = {"x": sample(dtype, (270_001 // length + 1, length))}
+    formula = f"x - min(x{ROWS})"
+    few = 'format = 1\nbase = "sm_90"\nname = "few"\ndevice.multiprocessors = 1\n'
+    (profile := tmp_path / "few.toml").write_text(few)
+    pipeline = load(formula, values, device=device, arch=str(profile))
+    assert "own_exchange" in pipeline.plan(shapes={"x": values["x"].shape}).emit("cuda")
+    check(pipeline, formula, values)
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 def test_one_kernel_stores_a_total_that_it_uses(device, axis):
     values = {"x": sample("f4", (64, 64))}

@@ -47,6 +47,35 @@ void write_prefetches(Writer& out, const KernelNames& names) {
   }
 }
 
+// A march gives each warp a stretch of the round. Otherwise only the last vectors can be outside.
+void write_places(Writer& out, const Kernel& kernel, Rounds rounds) {
+  const Teams& teams = kernel.teams;
+  const bool in_stretches = kernel.schedule == Schedule::march || !teams.hold_rows;
+  out.line("const auto place_of = [&](int vector) {{ return first + Index({} * run); }};",
+           in_stretches ? "Team::place_of(vector, vectors)"
+                        : fmt::format("(vector * {} + Team::member())", teams.threads));
+  std::string test = "place_of(vector) < length";
+  if (!in_stretches)
+    test =
+        fmt::format("(vector + 1) * {} * run <= {} || {}", teams.threads, teams.least_length, test);
+  out.line("const auto is_inside = [&](int vector) {{ return {}; }};",
+           teams.are_full || rounds == Rounds::whole ? "true" : test);
+}
+
+void write_exchanged_stores(Writer& out, const KernelNames& names) {
+  out.open("if ({}_Position at = start; true)", names.kernel.name);
+  out.lines(R"(
+      const Index warp_row = wanted - threadIdx.x % 32;
+      const u32 lanes = min(max(results - warp_row, Index(0)), Index(32));
+      u8* const own_exchange = exchange + threadIdx.x / 32 * (sizeof exchange / (threads / 32));
+      at.flat = warp_row * length;)");
+  for (const NamedArray& array : names.wide_writes()) {
+    out.line("perch_store_runs<false>({} + ({}), {}, 0, lanes, own_exchange);", array.pointer,
+             array.address, array.member);
+  }
+  out.close();
+}
+
 }  // namespace
 
 void open_team_tasks(Writer& out, const KernelNames& names, std::string_view suffix) {
@@ -96,11 +125,7 @@ void open_round(Writer& out, const KernelNames& names, Rounds rounds) {
     out.open("for (; {}; first += round)",
              rounds == Rounds::whole ? "first + round <= end" : "first < end");
   }
-  out.line(
-      "const auto place_of = [&](int vector) {{ return first + Index(Team::place_of(vector, "
-      "vectors) * run); }};");
-  out.line("const auto is_inside = [&](int vector) {{ return {}; }};",
-           kernel.teams.are_full || rounds == Rounds::whole ? "true" : "place_of(vector) < length");
+  write_places(out, kernel, rounds);
   out.open("const auto position_at = [&](Index along)");
   out.line("{}_Position at = start;", kernel.name);
   out.line("at.flat = result * length + along;");
@@ -187,14 +212,19 @@ void write_split_accumulation(Writer& out, const KernelNames& names) {
 void write_round_stores(Writer& out, const KernelNames& names,
                         const std::function<void()>& prepare) {
   const Kernel& kernel = names.kernel;
-  open_vectors(out, names);
-  for (const NamedArray& array : names.wide_writes())
-    out.line("{} {};", vector_type(array), array.member);
+  const bool takes_row = kernel.teams.exchange_rows;
+  if (!takes_row) open_vectors(out, names);
+  for (const NamedArray& array : names.wide_writes()) {
+    out.line("perch_Vectors<{}, 1, {}vector_width, 0> {};", stored_type(array.type),
+             takes_row ? "vectors * " : "", array.member);
+  }
+  if (takes_row) open_vectors(out, names);
   open_elements(out, names);
   if (prepare) prepare();
   out.line("const {0}_Out out = {0}_body(args, at, in);", kernel.name);
   for (const NamedArray& array : names.wide_writes()) {
-    out.line("{0}.set(0, element, out.{0}[0]);", array.member);
+    out.line("{0}.set(0, {1}element, out.{0}[0]);", array.member,
+             takes_row ? "vector * vector_width + " : "");
   }
   for (const Store& store : kernel.stores) {
     const Access& access = kernel.accesses[store.access];
@@ -204,6 +234,10 @@ void write_round_stores(Writer& out, const KernelNames& names,
              names.element(access.operand, names.address(access)), store.access);
   }
   out.close();
+  if (takes_row) {
+    out.close();
+    return write_exchanged_stores(out, names);
+  }
   out.open("if (const {}_Position at = position_at(place_of(vector)); has_row && inside)",
            kernel.name);
   for (const NamedArray& array : names.wide_writes()) {
