@@ -11,13 +11,18 @@ namespace perch::planner {
 namespace {
 
 std::int32_t unrolled_vectors(const Kernel& kernel, const Plan& plan) {
+  // Elements that are unrolled together share the constants of a function.
+  const bool has_functions =
+      std::ranges::any_of(kernel.gpu_body(), is_approximate, &Instruction::prim);
+  const double most_work =
+      plan.target.costs->unrolled * (has_functions ? plan.target.costs->function_factor : 1);
   const Costs& costs = *plan.target.costs;
   const Launch& launch = kernel.launch;
   const double vector_work =
       launch.vector_width * work_of(kernel, plan, true).per_element() / kernel.parts;
   const auto too_many = [&](std::int32_t vectors) {
     // In a reduction, more elements only take registers.
-    return vectors * vector_work > costs.unrolled ||
+    return vectors * vector_work > most_work ||
            (!kernel.accumulators.empty() && vectors * launch.vector_width > costs.reduce_unrolled);
   };
   std::int32_t vectors = launch.vectors;
@@ -44,7 +49,7 @@ std::map<Register, std::int32_t> long_loops_of(const Program& body, const Target
       continue;
     }
     // Copies of a long round gain nothing, and take seconds to compile.
-    const double most = costs.unrolled / 2 / std::max(work_in_round(body, at, target), 1.0);
+    const double most = 2 * costs.unrolled / std::max(work_in_round(body, at, target), 1.0);
     if (static_cast<double>(body[at].immediate) > std::min(costs.short_loop_rounds, most)) {
       const double rounds = std::max(std::min(most, costs.long_loop_unrolled), 1.0);
       loops[at] = static_cast<std::int32_t>(std::bit_floor(static_cast<std::uint32_t>(rounds)));
@@ -53,12 +58,25 @@ std::map<Register, std::int32_t> long_loops_of(const Program& body, const Target
   return loops;
 }
 
+// Few threads take the edge of a window, so in a loop they would wait for each round's loads.
+bool unrolls_edge(const Kernel& kernel, const Target& target) {
+  const Program& body = kernel.gpu_body();
+  const std::vector<double> times = executions(body);
+  double loads = 0;
+  for (std::size_t at = 0; at < body.size(); ++at) {
+    if (body[at].prim == Prim::load && !kernel.operands[body[at].immediate].placed)
+      loads += times[at];
+  }
+  return kernel.window && loads <= target.costs->edge_loads;
+}
+
 }  // namespace
 
 Plan unroll(Plan plan) {
   for (Kernel& kernel : plan.kernels) {
     Launch& launch = kernel.launch;
-    kernel.long_loops = long_loops_of(kernel.gpu_body(), plan.target);
+    if (!unrolls_edge(kernel, plan.target))
+      kernel.long_loops = long_loops_of(kernel.gpu_body(), plan.target);
     if (kernel.schedule != Schedule::flat) continue;
     launch.unrolled = unrolled_vectors(kernel, plan);
     // The compiler shares the loads of a loop by itself only if that is unrolled whole.

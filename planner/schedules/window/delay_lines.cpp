@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/ir/walk.h"
+#include "planner/cost/arithmetic.h"
+#include "planner/plan/costs.h"
 #include "planner/schedules/window/alignment.h"
 
 namespace perch::planner {
@@ -23,7 +25,7 @@ struct AgedValue {
 class DelayLineMaker {
  public:
   DelayLineMaker(const Problem& problem, const Storage& storage, const Tile& tile,
-                 Direction direction)
+                 Direction direction, const WindowDraft& first_try = {})
       : problem_(problem),
         pool_(problem.pool),
         storage_(storage),
@@ -32,6 +34,10 @@ class DelayLineMaker {
     window_.rows = tile.rows;
     window_.columns = tile.columns;
     window_.upwards = direction == Direction::up;
+    for (const auto& [value, rows] : first_try.delays) known_rows_[value] = rows;
+    for (const WindowDraft::Tap& tap : first_try.taps) {
+      if (tap.is_delayed) ++known_taps_[first_try.delays[tap.source].value];
+    }
   }
 
   std::optional<DelayedTile> run() {
@@ -146,13 +152,42 @@ class DelayLineMaker {
 
   // The value, for work that is itself `age` rows old.
   ExprId seen_at(const AgedValue& value, std::int64_t age) {
-    const auto rows = static_cast<std::int32_t>(value.age.value_or(age) - age);
-    if (rows == 0) return value.latest;
-    const auto [line, is_new] = delays_.try_emplace(value.latest, window_.delays.size());
-    if (is_new) window_.delays.push_back({value.latest});
+    return delayed(value.latest, static_cast<std::int32_t>(value.age.value_or(age) - age));
+  }
+
+  // The operations that would make a value again from other delay lines, up to `most` and beyond.
+  [[nodiscard]] std::int32_t work_to_remake(ExprId id, std::int32_t rows, std::int32_t most) const {
+    const ExprNode& node = pool_[id];
+    if (most < 1 || !is_elementwise(node.prim) ||
+        instruction_cost(node.prim, node.type, problem_.target) > problem_.target.costs->convert)
+      return most + 1;
+    std::int32_t work = 1;
+    for (const ExprId arg : node.args) {
+      const auto line = known_rows_.find(arg);
+      const bool is_there = pool_[arg].variation != Variation::element ||
+                            (line != known_rows_.end() && line->second >= rows);
+      if (!is_there) work += work_to_remake(arg, rows, most - work);
+    }
+    return work;
+  }
+
+  ExprId delayed(ExprId latest, std::int32_t rows) {
+    if (rows == 0 || pool_[latest].variation != Variation::element) return latest;
+    // A long line that is read once costs more than a few operations do.
+    const auto taps = known_taps_.find(latest);
+    const bool is_spare =
+        !known_rows_.empty() && rows > 1 && (taps == known_taps_.end() || taps->second == 1);
+    if (is_spare && work_to_remake(latest, rows, 2 * rows) <= 2 * rows) {
+      ExprNode node = pool_[latest];
+      for (ExprId& arg : node.args) arg = delayed(arg, rows);
+      pool_.set_owner(node.owner);
+      return pool_.add(std::move(node));
+    }
+    const auto [line, is_new] = delays_.try_emplace(latest, window_.delays.size());
+    if (is_new) window_.delays.push_back({latest});
     std::int32_t& longest = window_.delays[line->second].rows;
     longest = std::max(longest, rows);
-    return tap({true, line->second, rows}, pool_[value.latest].type);
+    return tap({true, line->second, rows}, pool_[latest].type);
   }
 
   AgedValue retimed(ExprId id) {
@@ -210,6 +245,9 @@ class DelayLineMaker {
   std::int64_t margin_after_ = 0;
   std::unordered_map<ExprId, AgedValue> values_;
   std::unordered_map<ExprId, std::int32_t> delays_;  // by the value that each holds
+  // Of the delay lines of a first try, by their values.
+  std::unordered_map<ExprId, std::int32_t> known_rows_;
+  std::unordered_map<ExprId, std::int32_t> known_taps_;
   std::map<std::tuple<bool, std::int32_t, std::int32_t>, Word> taps_;
 };
 
@@ -217,7 +255,10 @@ class DelayLineMaker {
 
 std::optional<DelayedTile> add_delay_lines(const Problem& problem, const Storage& storage,
                                            const Tile& tile, Direction direction) {
-  return DelayLineMaker(problem, storage, tile, direction).run();
+  std::optional<DelayedTile> first = DelayLineMaker(problem, storage, tile, direction).run();
+  const auto is_long = [](const WindowDraft::Delay& delay) { return delay.rows > 1; };
+  if (!first || std::ranges::none_of(first->window.delays, is_long)) return first;
+  return DelayLineMaker(problem, storage, tile, direction, first->window).run();
 }
 
 }  // namespace perch::planner

@@ -27,6 +27,8 @@ constexpr double narrower_cost_ratio = 1.15;
 constexpr double usual_registers = 128;
 constexpr double register_levels[] = {usual_registers, 168};
 constexpr double work_a_register = 16;
+constexpr double pointer_registers = 4;  // with its stride
+constexpr double call_registers = 12;
 // In additions: what a row costs a thread besides its work, and a run that it stores through shared
 // memory. Shifting a loaded word into place takes one.
 constexpr double row_cost = 8;
@@ -67,16 +69,18 @@ struct TilePlan {
   Interior interior;
   double run_registers = 0;
   double delay_registers = 0;
-  double moves = 0;  // for each row: along the delay lines, and for want of alignment
-  double work = 0;   // in additions
-  double warps = 0;  // across a plane, for each that it would take with no halo
+  double moves = 0;    // for each row: along the delay lines, and for want of alignment
+  double work = 0;     // in additions
+  double warps = 0;    // across a plane, for each that it would take with no halo
+  bool calls = false;  // a routine, as a division does for its rare cases
 
   [[nodiscard]] double elements() const { return delayed.window.rows * delayed.window.columns; }
   [[nodiscard]] double registers_when_ahead() const { return 2 * run_registers + delay_registers; }
   [[nodiscard]] double registers() const {
     const auto pointers =
         static_cast<double>(delayed.window.reads.size() + delayed.window.writes.size());
-    return registers_when_ahead() + 2 * pointers + work / work_a_register;
+    return registers_when_ahead() + pointer_registers * pointers + work / work_a_register +
+           (calls ? call_registers : 0);
   }
   [[nodiscard]] double cost() const {
     return (row_cost + work + moves + run_registers + delay_registers / word_bytes) * warps /
@@ -118,6 +122,8 @@ TilePlan measured(const Problem& problem, const Storage& storage, const Draft& d
   }
   for (const ExprId id : reachable(pool, values_of(window))) {
     const ExprNode& node = pool[id];
+    tried.calls = tried.calls || (node.variation == Variation::element &&
+                                  (node.prim == Prim::div || node.prim == Prim::sqrt));
     // The compiler merges these into the moves that take words apart and put them together.
     const bool is_free =
         node.prim == Prim::cast && is_integer(node.type) && is_integer(pool[node.args[0]].type);
@@ -182,12 +188,6 @@ std::optional<TilePlan> best_tile(const Problem& problem, const Storage& storage
     std::optional<TilePlan> narrower = best_with(problem, storage, draft, columns);
     if (!narrower || narrower->cost() > narrower_cost_ratio * best->cost()) break;
     best = std::move(narrower);
-  }
-
-  // Single elements are always aligned, and those of 8 bytes fill the bus.
-  if (columns == 1 && widest > word_bytes) {
-    std::optional<TilePlan> single = best_with(problem, storage, draft, 1);
-    if (single && single->cost() < best->cost()) best = std::move(single);
   }
 
   const WindowDraft& window = best->delayed.window;
