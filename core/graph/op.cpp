@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/graph/op_argument.h"
+#include "core/graph/op_hiding.h"
 
 namespace perch {
 namespace {
@@ -168,10 +169,10 @@ std::string Call::choice(std::string_view name, const std::vector<std::string>& 
 }
 
 void Registry::add(Op op) {
-  if (find(op.name) != nullptr)
+  if (const Op* taken = find(op.name); taken != nullptr && !(op.formula && can_be_hidden(*taken)))
     fail(fmt::format("there is already an op named {}", quote(op.name)));
   std::string name = op.name;
-  ops_.emplace(std::move(name), std::move(op));
+  ops_.insert_or_assign(std::move(name), std::move(op));
 }
 
 const Op* Registry::find(std::string_view name) const {

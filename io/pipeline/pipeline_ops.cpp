@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/graph/graph_check.h"
 #include "core/graph/op_binding.h"
+#include "core/graph/op_hiding.h"
 #include "core/graph/op_loop.h"
 #include "core/graph/op_nodes.h"
 #include "core/language/syntax_formula.h"
@@ -162,7 +163,7 @@ class OpFileReader {
 
  private:
   void add(Op op, const Span& span) {
-    if (const Op* taken = graph_.ops->find(op.name)) {
+    if (const Op* taken = graph_.ops->find(op.name); taken != nullptr && !can_be_hidden(*taken)) {
       const Error::Place place = place_of(taken->formula ? taken->formula->span : Span{});
       fail(span,
            fmt::format("there is already an op named {}{}", quote(op.name),

@@ -175,7 +175,8 @@ class Archive {
 std::string graph_to_bytes(Graph graph, const Registry& given) {
   std::vector<Op> own_ops;
   for (const auto& [name, op] : graph.ops->all()) {
-    if (given.find(name) == nullptr) own_ops.push_back(op);
+    const Op* known = given.find(name);
+    if (known == nullptr || known->formula != op.formula) own_ops.push_back(op);
   }
   std::string release = PERCH_VERSION;
   Archive archive;
