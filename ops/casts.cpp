@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include "ops/arrays/new_arrays.h"
 #include "ops/support/declare.h"
 #include "ops/support/values.h"
 
@@ -77,6 +78,15 @@ void add_casts(Registry& registry) {
     declare.unary(std::string(name_of(type)), fmt::format("`x` as {}. {}", type, cast_rule(type)),
                   [type](const Expr& x) { return cast(x, type); });
   }
+  registry.add({"bitcast",
+                group::casts,
+                "The bits of `x`, read as another type of the same size: NumPy's `x.view(type)`.",
+                {param::input("x", "The values."), type_parameter("Such as `'u32'`.", "")},
+                [](const Call& call) {
+                  const std::optional<Type> type = given_type(call);
+                  if (!type) call.refuse("type", "must be a name such as 'u32', not None");
+                  return bitcast(call["x"], *type);
+                }});
   declare.unary("floor", "Rounds down.", Prim::floor);
   declare.unary("ceil", "Rounds up.", Prim::ceil);
   declare.unary("trunc", "Rounds towards 0.", Prim::trunc);

@@ -1,3 +1,4 @@
+#include "ops/arrays/quantile_methods.h"
 #include "ops/support/axes.h"
 #include "ops/support/declare.h"
 #include "ops/support/network.h"
@@ -100,8 +101,9 @@ Expr midway(const Interval& interval) {
 
 // Where the share `share` of `count` sorted elements ends.
 struct Position {
-  Position(const Expr& share, const Expr& count)
-      : highest(maximum(count - 1, 0)), exact(share * highest) {
+  Position(const Expr& share, const Expr& count, const QuantileMethod& method)
+      : highest(maximum(count - 1, 0)), exact(method.rank(share, highest + 1)) {
+    if (&method != &linear_quantiles()) exact = clamp(exact, 0, highest);
     ranks.below = cast(exact, Type::i64);
     ranks.above = minimum(ranks.below + 1, highest);
   }
@@ -114,17 +116,20 @@ struct Position {
 // The quantiles of `x` over `axes`, whose shape has the axes of `q` and then the other axes of `x`.
 class Quantiles {
  public:
-  Quantiles(const Expr& x, const Axes& axes, const Expr& q, Between between, bool skips_nan)
+  Quantiles(const Expr& x, const Axes& axes, const Expr& q, const QuantileMethod& method,
+            Between between, bool skips_nan)
       : x_(x),
         axes_(axes),
         kept_(other_axes(axes, x.rank())),
         shares_(clamp(cast(q, Type::f64), 0, 1)),
+        method_(method),
         between_(between),
         skips_nan_(skips_nan && is_float(x.type())),
         type_(is_float(x.type()) ? common_float({x, q}) : Type::f64),
         length_(element_count(extents_of(x, axes))),
         shape_(q.shape()),
         keys_(x.type()) {
+    if (method.is_whole) type_ = is_float(x.type()) ? float_for(x.type()) : x.type();
     for (const Size& extent : extents_of(x, kept_)) shape_.push_back(extent);
     require_countable(shape_);
   }
@@ -152,6 +157,11 @@ class Quantiles {
 
   [[nodiscard]] Expr value_at(const Position& position, const Neighbours& found,
                               const Expr& is_defined) const {
+    if (method_.is_whole) {
+      const Expr value = broadcast_to(
+          cast(found.below, type_), broadcast_shapes(found.below.shape(), position.exact.shape()));
+      return is_float(type_) ? where(is_defined, value, not_a_number) : value;
+    }
     const Expr value = between_({cast(found.below, type_), cast(found.above, type_),
                                  position.exact - position.ranks.below, position.exact * 0x1p-51});
     return where(is_defined, value, not_a_number);
@@ -181,7 +191,7 @@ class Quantiles {
     slots.back() = shares.shape()[0] * 2;
     const Expr slot = iota(x_.pool(), {slots.back()}, 0);
     const Neighbours pair =
-        Position(gather(shares, {slot >> 1}), with_unit_axes(count, {count.rank()})).ranks;
+        Position(gather(shares, {slot >> 1}), with_unit_axes(count, {count.rank()}), method_).ranks;
     const Expr ranks = broadcast_to(where((slot & 1) > 0, pair.above, pair.below), slots);
     const Expr found =
         keys_.is_wide()
@@ -190,7 +200,7 @@ class Quantiles {
 
     const Expr share = reshape(iota(x_.pool(), shares.shape(), 0), shares_.shape());
     const Expr first = spread(share, other_axes({}, shares_.rank()), shape_) * 2;
-    return value_at(Position(all_shares(), count),
+    return value_at(Position(all_shares(), count, method_),
                     {from_rows(found, first), from_rows(found, first + 1)},
                     (count > 0) & equal(count, numbers));
   }
@@ -204,7 +214,7 @@ class Quantiles {
       return as_it_is ? found : keys_.value_of(found);
     };
     const Expr count = skips_nan_ ? numbers_in(rows) : typed(x_, length_, Type::i64);
-    const Position position(all_shares(), count);
+    const Position position(all_shares(), count, method_);
     return value_at(position, {ranked(position.ranks.below), ranked(position.ranks.above)},
                     (count > 0) & ~is_nan(ranked(position.highest)));
   }
@@ -222,7 +232,7 @@ class Quantiles {
       const Expr found = one_of(ordered, rank);
       return by_keys ? keys_.value_of(found) : found;
     };
-    const Position position(all_shares(), count);
+    const Position position(all_shares(), count, method_);
     const Neighbours found{ranked(position.ranks.below), ranked(position.ranks.above)};
     return value_at(
         position, found,
@@ -238,7 +248,7 @@ class Quantiles {
       const Expr count = skips_nan_ ? select.numbers() : typed(x_, length_, Type::i64);
       const Expr is_defined = (count > 0) & equal(count, select.numbers());
       for (std::size_t share = 0; share < shares.size(); ++share) {
-        const Position position(shares[share], count);
+        const Position position(shares[share], count, method_);
         values[share * rows.size() + row] =
             value_at(position, select.find(position.ranks), is_defined);
       }
@@ -250,6 +260,7 @@ class Quantiles {
   Axes axes_;
   Axes kept_;
   Expr shares_;
+  const QuantileMethod& method_;
   Between between_;
   bool skips_nan_;
   Type type_;
@@ -258,10 +269,11 @@ class Quantiles {
   SortKeys keys_;
 };
 
-Expr quantiles(const Call& call, const Expr& q, Between between, bool skips_nan) {
+Expr quantiles(const Call& call, const Expr& q, const QuantileMethod& method, Between between,
+               bool skips_nan) {
   const Expr x = call["x"];
   Axes axes = listed_axes(call, "axis", x.rank());
-  const Expr result = Quantiles(x, axes, q, between, skips_nan).result();
+  const Expr result = Quantiles(x, axes, q, method, between, skips_nan).result();
   if (!call.flag("keepdims")) return result;
   for (std::size_t& axis : axes) axis += q.rank();
   return with_unit_axes(result, axes);
@@ -274,6 +286,11 @@ void add_sorting(Registry& registry) {
   const OpParameter axis = param::option("axis", "An axis or a list; None is all.", "None");
   const OpParameter keepdims =
       param::option("keepdims", "Whether reduced axes stay, as 1.", "False");
+  const OpParameter method =
+      param::option("method",
+                    "Any of NumPy's, such as `'lower'`, `'nearest'` or `'hazen'`. One that picks "
+                    "an element keeps an integer's type.",
+                    "'linear'");
   define(registry, {"sort",
                     group::ordering,
                     "The elements in rising order, with NaN last.",
@@ -289,18 +306,20 @@ void add_sorting(Registry& registry) {
                       fmt::format("The middle element, or the mean of the middle two{}", ending),
                       {values, axis, keepdims},
                       [skips_nan](const Call& call) {
-                        return quantiles(call, number(call.pool(), 0.5), midway, skips_nan);
+                        return quantiles(call, number(call.pool(), 0.5), linear_quantiles(), midway,
+                                         skips_nan);
                       }});
     for (const int whole : {1, 100}) {
-      define(registry,
-             {fmt::format("{}{}", prefix, whole == 1 ? "quantile" : "percentile"),
-              group::ordering,
-              fmt::format("The value below which {} of the elements lie, interpolated linearly{}",
-                          whole == 1 ? "the share `q`" : "`q` percent", ending),
-              {values, param::uniform("q", "One number, or a list.", "", 0, whole), axis, keepdims},
-              [skips_nan, whole](const Call& call) {
-                return quantiles(call, call["q"] / whole, on_the_line, skips_nan);
-              }});
+      define(registry, {fmt::format("{}{}", prefix, whole == 1 ? "quantile" : "percentile"),
+                        group::ordering,
+                        fmt::format("The value below which {} of the elements lie{}",
+                                    whole == 1 ? "the share `q`" : "`q` percent", ending),
+                        {values, param::uniform("q", "One number, or a list.", "", 0, whole), axis,
+                         keepdims, method},
+                        [skips_nan, whole](const Call& call) {
+                          return quantiles(call, call["q"] / whole, quantile_method(call),
+                                           on_the_line, skips_nan);
+                        }});
     }
   }
 }

@@ -14,7 +14,7 @@ ORDER = """
 include/perch/detail include/perch
 core/base core/base/system core/base/types core/ir/scalar core/ir core/ir/analysis core/language
     core/graph core/elaborate
-ops/reference.h ops/support ops/windows ops/resampling ops/camera ops
+ops/reference.h ops/support ops/arrays ops/windows ops/resampling ops/camera ops
 planner/plan planner/cost planner/arrays planner/kernels planner/schedules/window
     planner/schedules
     planner/kernels/assemble planner/launch planner/placement planner/explain planner planner/chunks

@@ -11,6 +11,7 @@
 #include "core/elaborate/untyped_integers.h"
 #include "core/elaborate/wide_values.h"
 #include "core/graph/op_binding.h"
+#include "core/ir/generated.h"
 #include "core/ir/scalar/evaluate.h"
 #include "core/language/parse.h"
 #include "core/language/syntax_walk.h"
@@ -195,14 +196,14 @@ std::optional<std::int64_t> FormulaEvaluator::known_integer(const Expr& value) {
     const ExprNode& node = pool_[id];
     if (is_elementwise(node.prim)) {
       pending.insert(pending.end(), node.args.begin(), node.args.end());
-    } else if (node.prim != Prim::constant && !revealed_entry(id)) {
+    } else if (node.prim != Prim::constant && !is_generated(node) && !revealed_entry(id)) {
       return std::nullopt;
     }
   }
   for (auto& [id, word] : words) {
     const ExprNode& node = pool_[id];
-    if (node.prim == Prim::constant) {
-      word = node.immediate;
+    if (node.prim == Prim::constant || is_generated(node)) {
+      word = node.sample;
     } else if (is_elementwise(node.prim)) {
       const auto operand = [&](std::size_t at) {
         return words.at(node.args[std::min(at, node.args.size() - 1)]);

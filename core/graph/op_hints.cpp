@@ -12,7 +12,6 @@ namespace {
 
 // A call of NumPy, SciPy, PyTorch or C, and an expression with the same values.
 constexpr std::pair<std::string_view, std::string_view> translations[] = {
-    {"average(x)", "mean(x)"},
     {"bitwise_invert(k)", "~k"},
     {"bitwise_left_shift(k, n)", "k << n"},
     {"bitwise_right_shift(k, n)", "k >> n"},
@@ -23,9 +22,9 @@ constexpr std::pair<std::string_view, std::string_view> translations[] = {
     {"cumulative_sum(x)", "cumsum(x)"},
     {"div(a, b)", "a / b"},
     {"exp10(x)", "10.0 ** x"},
-    {"expand_dims(x, 0)", "x[None, ...]"},
     {"expit(x)", "1 / (1 + exp(-x))"},
     {"extract(x > 0, x)", "compress(x > 0, x)"},
+    {"flatnonzero(x)", "nonzero(ravel(x))[0]"},
     {"flatten(x)", "ravel(x)"},
     {"fliplr(m)", "flip(m, 1)"},
     {"flipud(m)", "flip(m, 0)"},
@@ -35,15 +34,17 @@ constexpr std::pair<std::string_view, std::string_view> translations[] = {
     {"mul(a, b)", "a * b"},
     {"neg(x)", "-x"},
     {"numel(x)", "size(x)"},
+    {"ones(3)", "broadcast_to(1.0, 3)"},
     {"permute(m, [1, 0])", "transpose(m, [1, 0])"},
     {"permute_dims(m, [1, 0])", "transpose(m, [1, 0])"},
-    {"polyval(highest_first, x)", "poly(x, flip(highest_first))"},
+    {"range(3)", "arange(3)"},
     {"relu(x)", "maximum(x, 0)"},
     {"rsqrt(x)", "1 / sqrt(x)"},
     {"sgn(x)", "sign(x)"},
     {"sigmoid(x)", "1 / (1 + exp(-x))"},
     {"sub(a, b)", "a - b"},
     {"unsqueeze(x, 0)", "x[None, ...]"},
+    {"zeros(3)", "broadcast_to(0.0, 3)"},
 };
 
 // Functions of those libraries that look like a slip for an op, and mean something else.

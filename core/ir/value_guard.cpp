@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 
+#include "core/ir/generated.h"
 #include "core/ir/scalar/evaluate.h"
 
 namespace perch {
@@ -42,6 +43,7 @@ class ProgramWriter {
   }
 
   Register write(const ExprNode& node, Register position) {
+    if (is_generated(node)) return add({.immediate = node.sample});
     switch (node.prim) {
       case Prim::constant: return add({.type = node.type, .immediate = node.immediate});
       case Prim::iota: return add({Prim::cast, Type::i64, {position, no_register, no_register}});

@@ -132,6 +132,7 @@ class PipelineReader {
       return false;
     }
     if (option.default_value.find_first_of("'\"") == 0) return true;
+    if (option.name == "type") return true;
     const TomlValue* uniforms = root_.find("uniforms");
     return option.default_value.empty() && is_identifier(entry.text) &&
            !root_.at("nodes").find(entry.text) &&

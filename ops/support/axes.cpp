@@ -51,9 +51,10 @@ Along along_axis(const Call& call, const Expr& x) {
 
 std::optional<Size> as_size(const Call& call, const Expr& value) {
   if (!is_integer(value.type()) || value.rank() != 0) return std::nullopt;
-  if (const auto known = call.known_integer(value)) return Size(*known);
-  if (!value.node().is_size_formula()) return std::nullopt;
-  return Size(value.pool(), cast(value, Type::i64).id());
+  if (value.node().variation == Variation::shape) {
+    return Size(value.pool(), cast(value, Type::i64).id());
+  }
+  return call.known_integer(value);
 }
 
 bool is_late(const Size& size) {

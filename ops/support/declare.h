@@ -21,10 +21,11 @@ inline constexpr const char* lookups = "Lookups and filters";
 inline constexpr const char* windows = "Windows and resampling";
 inline constexpr const char* colour = "Colour";
 inline constexpr const char* shapes = "Shapes";
+inline constexpr const char* generated = "New arrays and random numbers";
 inline constexpr const char* reductions = "Reductions";
 inline constexpr const char* ordering = "Counting, scanning and sorting";
-inline constexpr const char* all[] = {arithmetic, logic,  casts,  functions,  lookups,
-                                      windows,    colour, shapes, reductions, ordering};
+inline constexpr const char* all[] = {arithmetic, logic,  casts,     functions,  lookups, windows,
+                                      colour,     shapes, generated, reductions, ordering};
 }  // namespace group
 
 // A default is written in the expression language. Without one, a call must give the parameter.

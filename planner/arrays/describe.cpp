@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/base/text.h"
+#include "core/ir/generated.h"
 #include "core/ir/walk.h"
 
 namespace perch::planner {
@@ -57,6 +58,7 @@ std::string phrase(const Problem& problem, const Storage& storage, ExprId id, in
     case Prim::parameter: return problem.typed.parameters[node.immediate].name;
     case Prim::input: return problem.typed.inputs[node.immediate].name;
     case Prim::extent:
+      if (is_generated(node)) return fmt::to_string(node.sample);
       return fmt::format("{}.shape[{}]", storage.ports()[port_of(node.immediate)].name,
                          axis_of(node.immediate));
     case Prim::iota:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ir/generated.h"
+
 namespace perch::planner {
 namespace {
 
@@ -12,9 +14,9 @@ Group group_for(const Problem& problem, const Storage& storage, const std::vecto
                 const Root& root) {
   const ExprNode& node = problem.pool[root.id];
   const Shape& walked = problem.pool[walked_array(problem.pool, root)].shape;
+  const bool is_data = node.variation == Variation::element || has_generated_axis(walked);
   Group group{.domain = walked,
-              .uniform = node.variation <= Variation::uniform &&
-                         storage[root.buffer].origin != Buffer::Origin::output,
+              .uniform = !is_data && storage[root.buffer].origin != Buffer::Origin::output,
               .scans = !root.is_copy && node.prim == Prim::scan,
               .accumulates = is_accumulated(problem.pool, root),
               .needs_window = root.needs_window,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/ir/generated.h"
 #include "planner/plan/costs.h"
 #include "planner/plan/size_class.h"
 
@@ -10,7 +11,7 @@ namespace perch::planner {
 namespace {
 
 std::int64_t longest_input_of(const TypedGraph& typed) {
-  std::int64_t longest = 0;
+  std::int64_t longest = longest_generated(*typed.pool);
   for (const TypedInput& input : typed.inputs) {
     if (input.live) longest = std::max(longest, element_count(input.expr.shape()).sample());
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/ir/generated.h"
+#include "core/ir/loop.h"
 #include "core/ir/walk.h"
 #include "planner/arrays/repeats.h"
 
@@ -55,6 +57,16 @@ bool moves_only_channels(const ExprPool& pool, const ExprNode& node) {
   return true;
 }
 
+// Whether a lookup reads fewer elements of a generated array than it would take to fill it.
+bool picks_few_generated(const ExprPool& pool, ExprId gather) {
+  const ExprNode& source = pool[pool[gather].args[0]];
+  const auto count = [](const ExprNode& node) {
+    return static_cast<double>(element_count(node.shape).sample());
+  };
+  return source.variation != Variation::element && has_generated_axis(source.shape) &&
+         count(pool[gather]) * executions(pool, gather) < count(source);
+}
+
 class TimingFinder {
  public:
   TimingFinder(const Problem& problem, const std::vector<Traits>& traits)
@@ -100,7 +112,7 @@ class TimingFinder {
       }
     } else if (node.prim == Prim::gather) {
       const bool is_data = pool_[node.args[0]].variation == Variation::element;
-      if (!is_data || !reads_nearby(pool_, node)) {
+      if ((!is_data || !reads_nearby(pool_, node)) && !picks_few_generated(pool_, id)) {
         store_ahead(node.args[0], "a lookup may read any of its elements");
       }
     } else if (is_elementwise(node.prim)) {

@@ -212,7 +212,9 @@ std::vector<ExprId> CutGraph::cone(std::vector<ExprId> roots, bool deep) const {
 }
 
 CutGraph cut_graph(std::shared_ptr<const TypedGraph> typed, CutRequest request) {
-  const Size& extent = typed->inputs[request.inputs[0]].expr.shape()[request.axis];
+  const Size extent = request.inputs.empty()
+                          ? Size(*typed->pool, request.generated[0])
+                          : typed->inputs[request.inputs[0]].expr.shape()[request.axis];
   const Rows all{static_cast<int>(request.axis), extent.sample(), request.open_ended};
   CutGraph graph{std::move(typed), std::move(request), all};
   Cutter(graph, all, all.count).run();

@@ -29,6 +29,7 @@ struct CutRequest {
   std::vector<std::size_t> inputs;
   std::size_t axis = 0;
   bool open_ended = false;
+  std::vector<ExprId> generated{};  // in place of inputs: generated extents of one length
 };
 
 struct NodeLabel {

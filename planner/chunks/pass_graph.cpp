@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/ir/generated.h"
 #include "core/ir/window.h"
 #include "planner/chunks/chunk_window.h"
 #include "planner/chunks/cut_graph.h"
@@ -78,6 +79,7 @@ class PassBuilder {
       const TypedInput& original = graph_.typed->inputs[index];
       made_[original.expr.id()] = add_input(original, port.type, shape);
     }
+    if (rows_.is_fixed() && rows > 0) rows_ = generated_extent(pool_, 0, rows);
     for (const std::size_t index : pass_.results) {
       const Merge& merge = chunks_.merges[index];
       const ExprNode& node = whole_[merge.expr];

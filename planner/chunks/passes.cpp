@@ -21,9 +21,9 @@ class PassDivider {
     add_outputs();
     for (ChunkPass& pass : chunks_.passes) {
       find_needs(pass);
-      // Some input must say how long the chunk is.
+      // Some input must say how long the chunk is, unless its rows are generated.
       const auto is_cut = [&](std::size_t input) { return chunks_.inputs[input].is_cut(); };
-      if (std::ranges::none_of(pass.inputs, is_cut)) {
+      if (std::ranges::none_of(pass.inputs, is_cut) && !graph_.request.inputs.empty()) {
         pass.inputs.push_back(graph_.request.inputs[0]);
       }
     }

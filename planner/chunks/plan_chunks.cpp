@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "planner/chunks/chunk_size.h"
+#include "planner/chunks/cut_choices.h"
 #include "planner/chunks/passes.h"
 
 namespace perch {
@@ -16,23 +17,6 @@ constexpr std::int64_t least_bytes_to_overlap = std::int64_t{64} << 20;
 constexpr int cpu_buffers = 3;  // one is read, one computed and one written
 // Feeding a GPU's link takes many cores' worth of copying into pinned memory.
 constexpr int most_gpu_buffers = 16;
-
-std::vector<std::size_t> largest_inputs(const TypedGraph& typed) {
-  const auto bytes_of = [](const TypedInput& input) -> std::int64_t {
-    if (!input.live || input.expr.rank() == 0) return 0;
-    const View array{.type = input.expr.type(), .shape = sample_of(input.expr.shape())};
-    return array.size() * static_cast<std::int64_t>(size_of(array.type));
-  };
-  const auto largest = std::ranges::max_element(typed.inputs, {}, bytes_of);
-  std::vector<std::size_t> inputs;
-  for (std::size_t at = 0; at < typed.inputs.size(); ++at) {
-    const TypedInput& input = typed.inputs[at];
-    if (bytes_of(input) > 0 && sample_of(input.expr.shape()) == sample_of(largest->expr.shape())) {
-      inputs.push_back(at);
-    }
-  }
-  return inputs;
-}
 
 // A chunk of any length may be planned for later, so this counts all that could become literals.
 std::vector<std::size_t> frozen_in_passes(const TypedGraph& typed, const PlanRequest& planning) {
@@ -61,14 +45,8 @@ class ChunkChooser {
     if (!must_cut()) {
       if (const std::string why = why_not_overlap(); !why.empty()) return whole_run(why);
     }
-    CutRequest cut{request_.inputs, 0, request_.open_ended};
-    if (cut.inputs.empty()) cut.inputs = largest_inputs(*typed_);
-    const Dims shape =
-        cut.inputs.empty() ? Dims() : sample_of(typed_->inputs[cut.inputs[0]].expr.shape());
-
     std::optional<ChunkPlan> first_failure;
-    for (; cut.axis < shape.size(); ++cut.axis) {
-      if (request_.axis ? cut.axis != request_.axis : shape[cut.axis] == 1) continue;
+    for (const CutRequest& cut : cuts_to_try(*typed_, request_)) {
       ChunkPlan chunks = try_cut(cut_graph(typed_, cut));
       if (chunks.is_cut() || !must_cut()) return chunks;
       if (!first_failure) first_failure = std::move(chunks);

@@ -11,6 +11,7 @@ namespace {
 std::set<Word> tied_axes(const ExprPool& pool, const CutRequest& request) {
   std::set<Word> tied;
   for (const std::size_t input : request.inputs) tied.insert(port_axis(input, request.axis));
+  for (const ExprId extent : request.generated) tied.insert(pool[extent].immediate);
   for (std::size_t known = 0; std::exchange(known, tied.size()) != tied.size();) {
     for (const ExprId guard : pool.guards()) {
       if (pool[guard].prim != Prim::eq) continue;

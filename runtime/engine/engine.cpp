@@ -79,7 +79,7 @@ void Engine::finish_into(NamedViews outputs, Stream stream) {
   if (is_new) checked_ = runner;
   ports_.check_memory(*runner->plan(), is_new);
   const StopScope stoppable(shared_->options.should_stop);
-  if (!profiler_ && host_runs_.run(stream)) return;
+  if (!profiler_ && host_runs_.run(*runner->plan(), stream)) return;
 
   bool staged = false;
   addresses_.clear();

@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/ir/loop.h"
+#include "core/ir/walk.h"
 #include "io/profile/profile.h"
 #include "planner/cost/arithmetic.h"
 
@@ -23,12 +24,15 @@ double elements_in(const Shape& shape) {
 }
 
 // The work of one run on the CPU, in f32 additions.
-double additions_in(const ExprPool& pool) {
+double additions_in(const TypedGraph& typed) {
+  const ExprPool& pool = *typed.pool;
+  std::vector<ExprId> outputs;
+  outputs.reserve(typed.outputs.size());
+  for (const TypedOutput& output : typed.outputs) outputs.push_back(output.expr.id());
   const Target cpu = find_target("cpu");
   double additions = 0;
-  for (ExprId id{}; id < pool.count(); ++id) {
+  for (const ExprId id : reachable(pool, outputs)) {
     const ExprNode& node = pool[id];
-    if (node.variation != Variation::element) continue;
     const bool reduces = node.prim == Prim::reduce || node.prim == Prim::bincount;
     additions += elements_in(reduces ? pool[node.args[0]].shape : node.shape) *
                  planner::instruction_cost(node.prim, node.type, cpu) * executions(pool, id);
@@ -54,7 +58,7 @@ bool may_stay_on_cpu(const SharedState& shared) {
 
 bool repays_gpu(const TypedGraph& typed, int threads, std::int64_t runs) {
   const double cores = threads > 0 ? threads : std::max(std::thread::hardware_concurrency(), 1U);
-  const double saved = additions_in(*typed.pool) / (cores * additions_per_core_second) -
+  const double saved = additions_in(typed) / (cores * additions_per_core_second) -
                        bytes_to_transfer(typed) / transfer_bytes_per_second;
   return saved * static_cast<double>(runs) > gpu_start_seconds;
 }

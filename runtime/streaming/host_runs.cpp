@@ -52,14 +52,13 @@ RowRange join_ranks(const Ranks& ranks, const Graph& graph, std::vector<Dims>& s
   for (std::size_t at = 0; at < shapes.size(); ++at) {
     if (elements(at) > elements(lead)) lead = at;
   }
-  if (shapes.empty() || elements(lead) == 0) fail("no rank has any rows to run on");
+  if (elements(lead) == 0) fail("no rank has any rows to run on");
   for (std::size_t at = 0; at < shapes.size(); ++at) {
     if (rows[at] != rows[lead]) continue;
     request.inputs.push_back(at);
     shapes[at][0] = totals[lead];
   }
   request.axis = 0;
-  request.across_ranks = true;
   RowRange own;
   for (const std::int64_t count : std::span(rows[lead]).first(ranks.rank + 1)) {
     own = {own.end, own.end + count};
@@ -118,9 +117,9 @@ class HostRuns::State {
       : shared_(runs.shared_), parameters_(runs.parameters_), ports_(runs.ports_) {}
 
   // Brings `chunked` up to date with the call, and returns this rank's rows.
-  RowRange prepare(std::span<const View> inputs, bool in_place) {
+  RowRange prepare(std::span<const View> inputs, bool in_place, const Plan& whole) {
     const Ranks& ranks = shared_.options.ranks;
-    const Key key{ports_.inputs_version(), parameters_.layout_version(), in_place};
+    const Key key{ports_.inputs_version(), parameters_.layout_version(), in_place, &whole};
     const bool holds = key == key_ && keeps_frozen_values();
     if (holds && ranks.count == 1) return rows_;
 
@@ -130,7 +129,10 @@ class HostRuns::State {
     std::vector<Dims> shapes;
     shapes.reserve(inputs.size());
     for (const View& input : inputs) shapes.push_back(input.shape);
-    const RowRange own = ranks.count > 1 ? join_ranks(ranks, graph_, shapes, request) : RowRange();
+    // Without an input that has rows, the ranks share those that the pipeline generates.
+    const bool are_rows_given = ranks.count > 1 && !std::ranges::all_of(shapes, &Dims::empty);
+    request.across_ranks = ranks.count > 1;
+    const RowRange own = are_rows_given ? join_ranks(ranks, graph_, shapes, request) : RowRange();
     request.unsupported_reason = [&](const ChunkPlan& chunks, bool) -> std::string {
       if (in_place) return "an output is written over an input";
       return ranks.count > 1 ? why_ranks_cannot(chunks, own.begin) : "";
@@ -142,7 +144,8 @@ class HostRuns::State {
       chunked.reset();
       chunked = ChunkedRun::plan(shared_, graph_, shapes, request);
     });
-    rows_ = ranks.count > 1 || !chunked ? own : chunked->chunks().rows.share_of(0, 1);
+    rows_ =
+        are_rows_given || !chunked ? own : chunked->chunks().rows.share_of(ranks.rank, ranks.count);
     shapes_ = shapes;
     key_ = key;
     return rows_;
@@ -165,6 +168,7 @@ class HostRuns::State {
     std::uint64_t inputs = 0;
     std::uint64_t parameter_shapes = 0;
     bool in_place = false;
+    const Plan* whole = nullptr;  // changes with the length of a generated array
     bool operator==(const Key&) const = default;
   };
 
@@ -191,7 +195,7 @@ HostRuns::HostRuns(const SharedState& shared, const ParameterSet& parameters, co
 
 HostRuns::~HostRuns() = default;
 
-bool HostRuns::run(Stream stream) {
+bool HostRuns::run(const Plan& whole, Stream stream) {
   last_shapes_.clear();
   last_chunks_ = 0;
   const Ranks& ranks = shared_.options.ranks;
@@ -211,7 +215,7 @@ bool HostRuns::run(Stream stream) {
   const std::span<const View> outputs = arrays.last(shared_.graph.outputs.size());
   const std::span<const View> inputs = arrays.first(arrays.size() - outputs.size());
   if (!state_) state_ = std::make_unique<State>(*this);
-  const RowRange rows = state_->prepare(inputs, writes_over_an_input(inputs, outputs));
+  const RowRange rows = state_->prepare(inputs, writes_over_an_input(inputs, outputs), whole);
   if (!state_->chunked) return false;
   if (device.is_gpu()) device.synchronize(stream);
 
@@ -219,6 +223,13 @@ bool HostRuns::run(Stream stream) {
   io.progress = [&](double, std::int64_t) { ++last_chunks_; };
   connect_arrays(state_->chunked->chunks(), inputs, outputs, io);
   store_merged(state_->chunked->run(io, state_->buffers), outputs);
+  const ChunkPlan& chunks = state_->chunked->chunks();
+  for (std::size_t at = 0; at < outputs.size() && ranks.count > 1; ++at) {
+    const CutAxis& cut = chunks.outputs[at].cut;
+    if (cut.axis != 0) continue;
+    last_shapes_[at][0] =
+        chunks.rows.position(rows.end, cut) - chunks.rows.position(rows.begin, cut);
+  }
   return true;
 }
 

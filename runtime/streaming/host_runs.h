@@ -15,7 +15,7 @@ class HostRuns {
   ~HostRuns();
 
   // Carries out the call that the ports hold, unless one whole run is right for it.
-  [[nodiscard]] bool run(Stream stream);
+  [[nodiscard]] bool run(const Plan& whole, Stream stream);
   // Of each output, if the last call was carried out here; otherwise empty.
   [[nodiscard]] const std::vector<Dims>& last_shapes() const { return last_shapes_; }
   // How many chunks the last call computed here, in all its passes.

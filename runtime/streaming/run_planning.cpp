@@ -21,7 +21,8 @@ void apply_split(const Graph& graph, std::span<const Dims> shapes, const std::st
   if (split.empty()) return;
   if (split.size() == 1 && split[0] >= '0' && split[0] <= '7') {
     const std::size_t axis = split[0] - '0';
-    if (std::ranges::none_of(shapes, [&](const Dims& shape) { return axis < shape.size(); })) {
+    if (!shapes.empty() &&
+        std::ranges::none_of(shapes, [&](const Dims& shape) { return axis < shape.size(); })) {
       fail(fmt::format("no input has an axis {}", split), "axes count from 0.");
     }
     request.axis = axis;

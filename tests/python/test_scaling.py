@@ -62,3 +62,14 @@ def test_the_dask_example(capsys):
     capsys.readouterr()
     runpy.run_path(str(EXAMPLES / "dask_blocks.py"))
     assert float(capsys.readouterr().out.split()[1]) == pytest.approx(expected)
+
+
+def test_a_generated_array_is_cut_once_its_length_no_longer_fits(device):
+    text = 'pipeline.outputs = ["y"]\nuniforms.n = 9\nnodes.y = "max(cumsum(arange(n)) % 1000)"'
+    pipeline = perch.loads(text, device=device, memory=100_000)
+    for n in (9, 100_000, 70_001):
+        assert pipeline(n=n)["y"] == (np.cumsum(np.arange(n)) % 1000).max()
+    sort = perch.loads(text.replace("cumsum", "sort"), device=device, memory=100_000)
+    assert sort()["y"] == 8
+    with pytest.raises(perch.Error, match='"y" needs the whole array'):
+        sort(n=100_000)

@@ -1,9 +1,12 @@
 // What a plan says of chunks, against the chunks that runs compute.
 #include <unistd.h>
 
+#include <barrier>
+#include <cstring>
 #include <filesystem>
 #include <numeric>
 #include <regex>
+#include <thread>
 
 #include "backends/cuda/compile/compiler.h"
 #include "core/base/text.h"
@@ -147,6 +150,35 @@ TEST(Chunks, ThePlansOfPassesCompileForAGpu) {
   for (const ChunkPass& pass : {chunks.passes[0], chunks.passes[1], chunks.epilogue}) {
     const Verification verification = verify(*pass.plan);
     EXPECT_TRUE(verification.passed()) << verification.text();
+  }
+}
+
+TEST(Ranks, ShareTheRowsOfAPipelineWithNoInput) {
+  constexpr int count = 3;
+  std::barrier meeting(count);
+  std::vector<const void*> given(count);
+  std::vector<Results> results(count);
+  const auto run = [&](int rank) {
+    const auto all_gather = [&](const void* mine, void* all, std::size_t bytes) {
+      given[rank] = mine;
+      meeting.arrive_and_wait();
+      for (std::size_t at = 0; at < count && bytes > 0; ++at) {
+        std::memcpy(static_cast<char*>(all) + at * bytes, given[at], bytes);
+      }
+      meeting.arrive_and_wait();
+    };
+    const char* text = "pipeline.outputs = ['y', 'z']\nnodes = { y = 'arange(8)', z = 'sum(y)' }";
+    results[rank] =
+        Pipeline::parse(text, {.device = "cpu", .ranks = {rank, count, all_gather}}).run({});
+  };
+  std::vector<std::thread> threads;
+  threads.reserve(count);
+  for (int rank = 0; rank < count; ++rank) threads.emplace_back(run, rank);
+  for (std::thread& thread : threads) thread.join();
+  const std::vector<int> expected[] = {{0, 1, 2}, {3, 4, 5}, {6, 7}};
+  for (int rank = 0; rank < count; ++rank) {
+    EXPECT_EQ(results[rank]["y"].to_vector<int>(), expected[rank]);
+    EXPECT_EQ(results[rank]["z"].item<int>(), 28);
   }
 }
 

@@ -113,12 +113,16 @@ constexpr auto float_idioms() {
   };
 }
 
-// Addresses.
+// Addresses, and half a round of a random generator.
 constexpr auto integer_idioms() {
   return std::array{
       idiom<1>("min max a K L", [](i32 a, i32 k, i32 l) { return clamped(a, k, l); }),
       idiom<2>("mul add a b K", [](i32 a, i32 b, i32 k) -> i32 { return plus<u32>(a, b) * k; }),
       idiom<2>("add mul a K b", [](i32 a, i32 b, i32 k) -> i32 { return times<u32>(a, k) + b; }),
+      idiom<3>("bit_xor bit_xor u32 shr mul u64 a K L b c",
+               [](u32 a, u32 b, u32 c, std::uint64_t k, std::uint64_t l) -> u32 {
+                 return (static_cast<u32>(a * k >> l % 64) & (l < 64 ? ~0U : 0U)) ^ b ^ c;
+               }),
   };
 }
 // clang-format on

@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/ir/analysis/linearize.h"
+#include "core/ir/generated.h"
 #include "planner/kernels/assemble/kernel_assembly.h"
 #include "planner/kernels/assemble/overwrites.h"
 #include "planner/kernels/assemble/pins.h"
@@ -114,6 +115,7 @@ class PlanAssembler {
   // Formulas share their parts, so each is judged once, by the `earlier` answers.
   [[nodiscard]] bool concerns_the_run(const ExprNode& node,
                                       const std::vector<bool>& earlier) const {
+    if (is_generated(node)) return true;
     if (node.prim == Prim::extent) return plan_.ports[port_of(node.immediate)].used;
     if (node.prim == Prim::length && !length_buffers_.contains(node.immediate)) return false;
     return std::ranges::all_of(node.args, [&](ExprId arg) { return earlier[arg]; });

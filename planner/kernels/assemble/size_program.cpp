@@ -1,5 +1,7 @@
 #include "planner/kernels/assemble/size_program.h"
 
+#include "core/ir/generated.h"
+
 namespace perch::planner {
 
 SizeId SizeProgram::operator[](ExprId formula) {
@@ -8,6 +10,11 @@ SizeId SizeProgram::operator[](ExprId formula) {
   }
   const ExprNode& node = pool_[formula];
   Instruction step{.prim = node.prim, .type = node.type, .immediate = node.immediate};
+  if (is_generated(node)) {
+    // Kernels would build a plain constant in, and each new length would be compiled again.
+    const SizeId inverse = (*this)[pool_.constant(Type::i64, ~node.sample)];
+    step = {Prim::bit_not, Type::i64, {static_cast<Register>(inverse), no_register, no_register}};
+  }
   for (std::size_t arg = 0; arg < node.args.size(); ++arg) {
     step.args[arg] = static_cast<Register>((*this)[node.args[arg]]);
   }

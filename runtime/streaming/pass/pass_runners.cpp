@@ -8,22 +8,27 @@
 namespace perch::streaming {
 
 PassRunners::PassRunners(const SharedState& shared, const ChunkPlan& chunks, const ChunkPass& pass)
-    : shared_(shared), chunks_(chunks), pass_(pass), workers_(chunks.buffers), plans_{pass.plan} {}
+    : shared_(shared), chunks_(chunks), pass_(pass), workers_(chunks.buffers), plans_{pass.plan} {
+  const auto is_cut = [&](std::size_t input) { return chunks.inputs[input].is_cut(); };
+  if (&pass != &chunks.epilogue && std::ranges::none_of(pass.inputs, is_cut)) {
+    planned_rows_.push_back(chunks.rows_held(pass));
+  }
+}
 
 PlanRunner& PassRunners::bind(int worker, std::span<const View> inputs, std::int64_t rows) {
-  std::list<PlanRunner>& runners = workers_[worker].runners;
-  for (PlanRunner& runner : runners) {
-    if (runner.bind_shapes(inputs)) return runner;
-  }
   const std::lock_guard lock(mutex_);
   // The whole graph has given its warnings, on the caller's thread.
   const PlanRunner::Settings settings{.parameters = chunks_.parameter_count(), .warns = false};
-  while (runners.size() < plans_.size()) {
-    PlanRunner& runner = runners.emplace_back(shared_, plans_[runners.size()], settings);
-    if (runner.bind_shapes(inputs)) return runner;
+  std::list<PlanRunner>& runners = workers_[worker].runners;
+  auto known = runners.begin();
+  for (std::size_t at = 0; at < plans_.size(); ++at, ++known) {
+    if (known == runners.end()) known = runners.emplace(known, shared_, plans_[at], settings);
+    const bool has_rows = planned_rows_.empty() || planned_rows_[at] == rows;
+    if (has_rows && known->bind_shapes(inputs)) return *known;
   }
   plans_.push_back(
       std::make_shared<Plan>(plan_pass(chunks_, pass_, rows, pass_.plan->target, shared_.request)));
+  if (!planned_rows_.empty()) planned_rows_.push_back(rows);
   PlanRunner& runner = runners.emplace_back(shared_, plans_.back(), settings);
   if (!runner.bind_shapes(inputs)) fail_machine("internal error: a pass does not fit its chunk");
   return runner;

@@ -38,6 +38,8 @@ class PassRunners {
   std::vector<Worker> workers_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<const Plan>> plans_;
+  // Where no input says how long a chunk is, each of the plans is for just these rows.
+  std::vector<std::int64_t> planned_rows_;
 };
 
 }  // namespace perch::streaming

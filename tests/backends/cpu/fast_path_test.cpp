@@ -149,6 +149,7 @@ TEST(CpuFastPaths, OpsReachTheirIdiomsAndEveryIdiomIsReached) {
       {"(x + 2) * 3", {"mul add a b c"}},
       {"(x - 2) * 3", {"mul sub a b c"}},
       {"3 * x * x", {"mul mul a b c"}},
+      {"random_bits(size(x), 1)", {"bit_xor bit_xor u32 shr mul u64 a K L b c"}},
       {"x + abs(x) + 3", {"add add a b c"}}};
   std::set<const Idiom*> reached;
   for (const auto& [formula, forms] : cases) {

@@ -56,7 +56,7 @@ def test_another_librarys_function_is_never_taken_for_a_slip(foreign_helps):
 def test_each_translation_gives_the_values_of_the_original(foreign_helps):
     x = np.array([-1.5, 0.25, 2.0, 3.0])
     values = {"x": x, "a": x, "b": x + 2, "w": 0.25, "lo": 0.0, "hi": 1.0, "m": x.reshape(2, 2)}
-    values |= {"k": np.arange(4), "n": 1, "edges": x[1:3], "highest_first": x[:3], "taps": x[:2]}
+    values |= {"k": np.arange(4), "n": 1, "edges": x[1:3], "taps": x[:2]}
     originals = vars(np) | vars(scipy.special) | {"lfilter": scipy.signal.lfilter}
     originals |= {
         "bucketize": lambda x, edges: np.digitize(x, edges, right=True),
@@ -78,7 +78,7 @@ def test_each_translation_gives_the_values_of_the_original(foreign_helps):
         "unsqueeze": np.expand_dims,
     }
     pairs = re.findall(r"^for (.*), write (.*)\.$", "\n".join(foreign_helps.values()), re.MULTILINE)
-    assert ("polyval(highest_first, x)", "poly(x, flip(highest_first))") in pairs
+    assert ("flatnonzero(x)", "nonzero(ravel(x))[0]") in pairs
     results = compute("cpu", [ours for _, ours in pairs], **values)
     for (theirs, _), actual in zip(pairs, results, strict=True):
         with np.errstate(invalid="ignore"):

@@ -6,7 +6,8 @@ import resampling_model
 from documented import PAGE, ROOT, signatures
 from filter_model import FILTERS
 from harness import compute
-from numpy_model import OPS, evaluate
+from numpy_model import OPS, TYPES, evaluate
+from random_model import RANDOM_OPS
 
 RANDOM = np.random.default_rng(0)
 VALUES = {
@@ -39,6 +40,12 @@ RESULTS = {"rgb_to_nv12": ".uv"}
 USUAL |= {"weights": "e", "sigma": "0.8", "pad_width": "1", "shift": "2", "window_shape": "[2, 2]"}
 OWN |= {name: {"weights": "m"} for name in ("correlate_nd", "convolve_nd")}
 OWN |= {name: {"a": "e", "v": "a[0]"} for name in ("correlate", "convolve")}
+USUAL |= {"seed": "7", "fill_value": "2", "start": "1", "stop": "3", "repeats": "2", "reps": "2"}
+USUAL |= {"axis": "1", "source": "0", "destination": "1", "indices": "n", "p": "e", "type": "'i64'"}
+OWN |= {"broadcast_to": {"shape": "[2, 4, 3]"}, "take_along_axis": {"x": "e"}}
+OWN |= {"select": {"condlist": "[a > 0.5, b > 1.5]", "choicelist": "[a, b]"}}
+# These have tests of their own: the one needs an optional parameter, and the other gives f32.
+LEFT_OUT = {"arange", "random_normal"}
 
 
 def piecewise_poly(x, breaks, coefficients):
@@ -47,7 +54,8 @@ def piecewise_poly(x, breaks, coefficients):
 
 
 REFERENCES = vars(np) | vars(colour_model) | OPS
-REFERENCES |= vars(resampling_model) | FILTERS
+REFERENCES |= vars(resampling_model) | FILTERS | RANDOM_OPS
+REFERENCES |= {"bitcast": lambda x, type: x.view(TYPES[type])}
 REFERENCES |= {"affine": lambda x: x, "fma": lambda x, y, z: x * y + z}
 REFERENCES |= {"piecewise_poly": piecewise_poly, "subscript": lambda x, key: x[tuple(key)]}
 
@@ -63,6 +71,8 @@ def test_each_op_called_as_documented_agrees_with_an_independent_one(device):
     the others, so its defaults must be the same. An op with no reference fails here."""
     calls = {}
     for name, parameters in signatures().items():
+        if name in LEFT_OUT:
+            continue
         given = USUAL | OWN.get(name, {})
         by_name = [each if "=" in each else f"{each}={given[each]}" for each in parameters]
         required = [given[each] for each in parameters if "=" not in each]

@@ -91,3 +91,13 @@ def test_results_that_are_misused(nodes, message):
 def test_ops_that_are_wrongly_declared(keys, message):
     with pytest.raises(perch.Error, match=message):
         loaded('y = "x"', f'ops.f = {{ inputs = ["a"], {keys} }}')
+
+
+def test_an_op_hides_a_built_in_one_that_the_first_release_lacked():
+    op = 'ops.{} = {{ inputs = ["a"], body = "a + 1" }}\n'
+    pipeline = loaded('y = "average(x)"', op.format("average"))
+    for each in (pipeline, pickle.loads(pickle.dumps(pipeline))):
+        assert_same(each(x=X)["y"], X + 1)
+    assert loaded('y = "average(x)"')(x=X)["y"] == 4
+    with pytest.raises(perch.Error, match='already an op named "mean"'):
+        loaded('y = "x"', op.format("mean"))

@@ -15,6 +15,7 @@ import scipy.special
 from documented import ROOT
 from harness import assert_same
 from PIL import Image
+from random_model import random_normal
 from scipy import ndimage
 
 PIPELINES = ROOT / "configs" / "pipelines"
@@ -255,3 +256,12 @@ def test_implied_volatility(run):
     assert_same(results["volatility"], np.array([*expected, np.nan]), atol=1e-8)
     assert results["unsolved"] == 1
     assert 2 <= results["most_rounds"] <= 10
+
+
+def test_asian_option(run):
+    results = run("asian_option", paths=5000, steps=10, seed=3, strike=95.0)
+    moves = [0.001 + 0.2 * np.sqrt(0.1) * random_normal(5000, 3, step) for step in range(10)]
+    mean_price = 100 * np.exp(np.cumsum(moves, axis=0)).mean(axis=0)
+    payoff = np.exp(-0.03) * np.maximum(mean_price - 95, 0)
+    assert_same(results["price"], np.float32(payoff.mean()), atol=1e-4)
+    assert_same(results["standard_error"], np.float32(scipy.stats.sem(payoff)), atol=1e-6)
