@@ -90,6 +90,12 @@ BufferId Lowering::buffer_holding(ExprId array, const Index& index) {
   if (stored != schedule_.buffers.end() && level_ > schedule_.timings[array].level)
     return stored->second;
   if (node.prim == Prim::input) return storage_.ports()[node.immediate].buffer;
+  // A host task would run such a loop again for each of its elements.
+  const bool is_scalar_loop =
+      node.prim == Prim::loop_result && node.shape.empty() && !node.in_loop();
+  if (level_ == on_host && is_scalar_loop && !pool_[pending_.front().first].shape.empty()) {
+    return buffer_on_host(array);
+  }
   if (node.shape.empty() || node.prim == Prim::parameter) return no_buffer;
 
   const Traits& traits = schedule_.traits[array];

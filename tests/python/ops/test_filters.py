@@ -134,6 +134,7 @@ def test_every_small_median(device):
 def test_large_windows(device):
     calls = [
         "gaussian_filter(x, 50)",
+        "gaussian_filter(x[0, :5], 5000)",
         "correlate_nd(x, wide)",
         "median_filter(x, 15)",
         "minimum_filter(x, 101, axes=[1])",
