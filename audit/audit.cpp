@@ -116,8 +116,7 @@ Report audit(const ptx::Module& module, const Target& target, const Request& req
       current = kernel;
       operands += 100 + kernel->parameters.size() + write_out(module, functions, *kernel).operands;
       if (operands > most_file_operands) {
-        fail("with it, the kernels have more than about a million instructions",
-             "choose one with --kernel.");
+        fail("with it, the kernels are too many or too long", "choose one with --kernel.");
       }
     }
     for (const ptx::Function* kernel : kernels) {

@@ -108,17 +108,24 @@ void list_value(const Table& table, const Subject& subject, KernelReport& report
 
 // One fault may hide another, so each is also priced with all the others mended.
 void judge(std::vector<Suspect>& suspects, const Prices& prices, KernelReport& report) {
-  const auto gain_of = [&](const planner::Usage& change) {
-    return std::max(std::round(10 * prices.time_with({}) / prices.time_with(change)) / 10, 1.0);
+  planner::Usage assembled, all, advised;
+  for (Suspect& suspect : suspects) {
+    assembled.add(suspect.assembled);
+    suspect.change.add(suspect.assembled, -1);
+    all.add(suspect.change, suspect.is_only_note ? 0 : 1);
+  }
+  const auto time_with = [&](planner::Usage change) {
+    change.add(assembled);
+    return prices.time_with(change);
   };
-  planner::Usage all;
-  for (const Suspect& suspect : suspects) all.add(suspect.change, suspect.is_only_note ? 0 : 1);
-  planner::Usage advised;
+  const auto gain_of = [&](const planner::Usage& change) {
+    return std::max(std::round(10 * time_with({}) / time_with(change)) / 10, 1.0);
+  };
   for (Suspect& suspect : suspects) {
     suspect.factor = gain_of(suspect.change);
     planner::Usage others = all;
     others.add(suspect.change, suspect.is_only_note ? 0 : -1);
-    const double last = prices.time_with(others) / prices.time_with(all);
+    const double last = time_with(others) / time_with(all);
     const bool matters = suspect.factor > least_gain || (last > 1.25 * suspect.factor);
     if (!matters) {
       suspect.advice = "That makes no difference here, as the rest of the kernel takes longer." +

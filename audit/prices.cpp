@@ -13,6 +13,11 @@ constexpr std::uint64_t line_bytes = 128;
 constexpr std::uint64_t sector_size = 32;
 constexpr std::int64_t cached_bytes = 1 << 16;  // an array up to this is not streamed
 
+// The profiles are fitted to kernels whose threads take several elements at once. These two carry
+// them over to one element a thread, and come from bench/audit on an H200.
+constexpr double warp_start_cycles = 8;  // in which a warp has no load in flight
+constexpr double broadcast_share = 0.4;  // of the cost of one from constant or global memory
+
 // Samples that lie further apart than the table is long are made to fit it.
 std::vector<std::uint64_t> offsets_in(const Access& access, int warp, std::uint64_t table_bytes) {
   std::vector<std::uint64_t> offsets;
@@ -107,7 +112,10 @@ Prices::Prices(const Trace& trace, const Target& target)
     usage_.add(usage_of(table.loads, reach_of(table, table.loads), space_of(table.space)));
     work_.bytes += streamed_bytes(table);
   }
-  work_.bytes *= priced_threads;
+  const Costs& costs = *target.costs;
+  const double bytes_a_cycle =
+      costs.gigabytes_per_second * 1e3 / (costs.megahertz * costs.multiprocessors);
+  work_.bytes = (work_.bytes + warp_start_cycles * bytes_a_cycle / costs.warp) * priced_threads;
   for (const Arithmetic& step : trace.arithmetic) usage_.add(usage_of(step));
 }
 
@@ -157,13 +165,13 @@ planner::Usage Prices::usage_of(const Touch& touch, ptx::Space space) const {
   const double times = touch.frequency.times;
   const double words = std::ceil(touch.bytes / 4.0);
   const bool is_broadcast = spread.addresses == 1;
-  planner::Usage usage;
+  planner::Usage usage{.issue_cycles = times * costs.warp / costs.additions_per_cycle};
   if (space == ptx::Space::constant) {
-    // An instruction names a fixed address for nothing.
+    // A fixed address is only an operand, or a move.
     if (touch.traits == 0) return usage;
     const double addresses = (touch.traits & untraced) != 0 ? 1 : spread.addresses;
-    usage.constant_cycles =
-        times * (addresses == 1 ? costs.constant_broadcast : addresses * costs.constant_address);
+    usage.constant_cycles = times * (addresses == 1 ? broadcast_share * costs.constant_broadcast
+                                                    : addresses * costs.constant_address);
     usage.constant_requests = addresses == 1 ? 0 : times * addresses;
   } else if (space == ptx::Space::shared) {
     usage.load_cycles = is_broadcast ? costs.shared_broadcast : spread.turns * costs.shared_bank;
@@ -173,7 +181,7 @@ planner::Usage Prices::usage_of(const Touch& touch, ptx::Space space) const {
     if (touch.is_store) usage.load_cycles += words * costs.l1_miss * line_bytes / sector_size;
   } else {
     usage.load_cycles =
-        is_broadcast ? costs.global_broadcast
+        is_broadcast ? broadcast_share * costs.global_broadcast
                      : std::max(spread.turns * costs.global_bank, spread.lines * costs.global_line);
     const bool is_gather = (touch.traits & scattered) != 0;
     if (is_gather && (touch.is_store || touch.object < 0 || tables[touch.object].bytes == 0)) {
@@ -183,7 +191,6 @@ planner::Usage Prices::usage_of(const Touch& touch, ptx::Space space) const {
     }
   }
   usage.load_cycles *= times;
-  usage.issue_cycles = times * costs.warp / costs.additions_per_cycle;
   return usage;
 }
 

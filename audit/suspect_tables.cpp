@@ -4,6 +4,7 @@
 #include "audit/declarations.h"
 #include "audit/suspects.h"
 #include "core/base/text.h"
+#include "planner/plan/costs.h"
 
 namespace perch::audit {
 namespace {
@@ -46,7 +47,7 @@ void move_table(Suspect& suspect, const Subject& subject, const Table& table, co
     return change;
   };
   const auto gain_of = [&](Placement place) {
-    return prices.time_with({}) / prices.time_with(change_for(place));
+    return prices.time_with(suspect.assembled) / prices.time_with(change_for(place));
   };
   const Touch& load = busiest(loads);
   const bool fits = bytes <= std::min(small_table_bytes, subject.target.limits.shared_bytes);
@@ -142,7 +143,7 @@ void suspect_divergent_constant(const Subject& subject, const Table& table,
       table.name, (load.traits & (scattered | doubtful)) != 0 ? "up to about " : "",
       std::ceil(load.spread.addresses));
   move_table(suspect, subject, table, loads, Prices::reach_of(table, loads));
-  suspect.is_always_told = load.frequency.in_all_warps && load.spread.addresses >= 8;
+  suspect.is_always_told = load.frequency.in_all_warps && load.spread.addresses > 6;
   if (lookups.empty()) {
     suspect.is_only_note = true;
     suspect.problem =
@@ -185,7 +186,25 @@ void suspect_local_copy(const Subject& subject, const Table& table,
                                       : ", because it is indexed at run time.";
   suspect.is_always_told = copies[0]->frequency.in_all_warps;
   drop_copy(suspect, subject, table.stores);
+  // ptxas often keeps a short copy in registers, and compares the index with each position.
+  const auto words = static_cast<double>(table.bytes) / 4;
+  const bool may_be_selected = words <= 4 || (words <= 64 && times_of(loads) <= 2);
+  if (may_be_selected) {
+    suspect.assembled = suspect.change;
+    for (const Touch* load : loads) {
+      suspect.assembled.add(subject.prices.usage_of(*load, ptx::Space::local), -1);
+    }
+    const Costs& costs = *subject.target.costs;
+    suspect.assembled.issue_cycles += times_of(loads) * words * 2 * costs.integer * costs.kept *
+                                      costs.warp / costs.additions_per_cycle;
+  }
   move_table(suspect, subject, table, loads, table.bytes);
+  if (may_be_selected) {
+    suspect.advice += fmt::format(
+        " The assembler may keep so short a copy in registers, and the factor is for that. If "
+        "nvcc --resource-usage shows a stack frame, it is {}.",
+        factor_text(subject.prices.time_with({}) / subject.prices.time_with(suspect.change)));
+  }
   if (write != nullptr && suspect.better != Placement::args) {
     suspect.advice.insert(0, "Keep what is written in a variable of its own. ");
   }

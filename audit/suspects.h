@@ -16,6 +16,7 @@ struct Subject {
 // A finding that has not been priced beside the others yet.
 struct Suspect : Finding {
   planner::Usage change;
+  planner::Usage assembled;     // the part of it that the assembler makes by itself
   bool is_assumed = false;      // the rounds of a loop around it are not known
   bool is_only_note = false;    // whatever it costs
   bool is_always_told = false;  // a plain fault, which is a finding even where it is hidden

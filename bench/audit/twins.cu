@@ -122,6 +122,34 @@ __global__ void written_mended(ARRAYS, const __grid_constant__ Table table) {
   y[i] = x[i] * table.at[blockIdx.x & 63];
 }
 
+// The assembler keeps the two above in registers. These two are too large for that.
+
+__global__ void many(ARRAYS) {
+  ONE_ELEMENT;
+  const float table[128] = {THIRTY_TWO, THIRTY_TWO, THIRTY_TWO, THIRTY_TWO};
+  y[i] = table[x[i] & 127];
+}
+__global__ void many_mended(ARRAYS) {
+  static const float source[128] = {THIRTY_TWO, THIRTY_TWO, THIRTY_TWO, THIRTY_TWO};
+  const float* table = staged<128>(source);
+  MANY_ELEMENTS y[i] = table[x[i] & 127];
+}
+
+__device__ float four_of(const Table& table, unsigned first) {
+  float sum = 0;
+  for (int k = 0; k < 4; ++k) sum += table.at[first >> k & 63];
+  return sum;
+}
+__global__ void reread(ARRAYS, Table table) {
+  ONE_ELEMENT;
+  table.at[0] = 0;
+  y[i] = x[i] * four_of(table, blockIdx.x);
+}
+__global__ void reread_mended(ARRAYS, const __grid_constant__ Table table) {
+  ONE_ELEMENT;
+  y[i] = x[i] * four_of(table, blockIdx.x);
+}
+
 // repeated-staging
 
 __global__ void whole(ARRAYS, const float* source) {
@@ -270,6 +298,8 @@ int main() {
   report("bell", run(bell, all, 50.f), run(bell_mended, all, weights));
   report("literals", run(literals, all), run(literals_mended, few));
   report("written", run(written, all, table), run(written_mended, all, table));
+  report("many", run(many, all), run(many_mended, few));
+  report("reread", run(reread, all, table), run(reread_mended, all, table));
   report("whole", run(whole, all, source), run(whole_mended, all, source));
   report("short_whole", run(short_whole, all, source), run(short_whole_mended, all, source));
   report("noise", run(noise, all), run(noise_mended, few));
