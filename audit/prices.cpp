@@ -66,6 +66,11 @@ Spread spread_of(const Access& access, std::int64_t table_bytes) {
   return {sum.addresses / warps, sum.lines / warps, sum.turns / warps, sum.is_sequential};
 }
 
+// One SM's share of the memory's rate.
+double bytes_a_cycle(const Costs& costs) {
+  return costs.gigabytes_per_second * 1e3 / (costs.megahertz * costs.multiprocessors);
+}
+
 ptx::Space space_for(Placement place) {
   if (is_packed(place)) return ptx::Space::constant;
   return place == Placement::shared ? ptx::Space::shared : ptx::Space::global;
@@ -113,9 +118,8 @@ Prices::Prices(const Trace& trace, const Target& target)
     work_.bytes += streamed_bytes(table);
   }
   const Costs& costs = *target.costs;
-  const double bytes_a_cycle =
-      costs.gigabytes_per_second * 1e3 / (costs.megahertz * costs.multiprocessors);
-  work_.bytes = (work_.bytes + warp_start_cycles * bytes_a_cycle / costs.warp) * priced_threads;
+  work_.bytes =
+      (work_.bytes + warp_start_cycles * bytes_a_cycle(costs) / costs.warp) * priced_threads;
   for (const Arithmetic& step : trace.arithmetic) usage_.add(usage_of(step));
 }
 
@@ -176,9 +180,14 @@ planner::Usage Prices::usage_of(const Touch& touch, ptx::Space space) const {
   } else if (space == ptx::Space::shared) {
     usage.load_cycles = is_broadcast ? costs.shared_broadcast : spread.turns * costs.shared_bank;
   } else if (space == ptx::Space::local) {
-    // The threads' words are interleaved, and what they store goes on to L2.
+    // The threads' words are interleaved, and what they store goes on to L2, or beyond.
     usage.load_cycles = words * std::max(costs.global_bank, spread.addresses * costs.global_line);
-    if (touch.is_store) usage.load_cycles += words * costs.l1_miss * line_bytes / sector_size;
+    const double all_copies =
+        static_cast<double>(touch.object < 0 ? 0 : tables[touch.object].bytes) *
+        static_cast<double>(target_.limits.threads_per_sm) * costs.multiprocessors;
+    const double sector_cycles =
+        all_copies > costs.l2_bytes ? sector_size / bytes_a_cycle(costs) : costs.l1_miss;
+    if (touch.is_store) usage.load_cycles += words * sector_cycles * line_bytes / sector_size;
   } else {
     usage.load_cycles =
         is_broadcast ? broadcast_share * costs.global_broadcast
