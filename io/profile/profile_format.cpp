@@ -138,7 +138,6 @@ constexpr CostKey cost_keys[] = {
     optional_key("launch", "strip_unrolled", &Costs::strip_unrolled, power_of_two),
     optional_key("launch", "shuffle", &Costs::shuffle),
     optional_key("launch", "function_factor", &Costs::function_factor, from_one),
-    optional_key("launch", "edge_loads", &Costs::edge_loads),
     optional_key("launch", "prefetch_rows", &Costs::prefetch_rows, whole_count),
     optional_key("launch", "prefetch_bytes", &Costs::prefetch_bytes),
     optional_key("launch", "transposed_side", &Costs::transposed_side, power_of_two),

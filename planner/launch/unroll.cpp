@@ -58,25 +58,12 @@ std::map<Register, std::int32_t> long_loops_of(const Program& body, const Target
   return loops;
 }
 
-// Few threads take the edge of a window, so in a loop they would wait for each round's loads.
-bool unrolls_edge(const Kernel& kernel, const Target& target) {
-  const Program& body = kernel.gpu_body();
-  const std::vector<double> times = executions(body);
-  double loads = 0;
-  for (std::size_t at = 0; at < body.size(); ++at) {
-    if (body[at].prim == Prim::load && !kernel.operands[body[at].immediate].placed)
-      loads += times[at];
-  }
-  return kernel.window && loads <= target.costs->edge_loads;
-}
-
 }  // namespace
 
 Plan unroll(Plan plan) {
   for (Kernel& kernel : plan.kernels) {
     Launch& launch = kernel.launch;
-    if (!unrolls_edge(kernel, plan.target))
-      kernel.long_loops = long_loops_of(kernel.gpu_body(), plan.target);
+    kernel.long_loops = long_loops_of(kernel.gpu_body(), plan.target);
     if (kernel.schedule != Schedule::flat) continue;
     launch.unrolled = unrolled_vectors(kernel, plan);
     // The compiler shares the loads of a loop by itself only if that is unrolled whole.

@@ -99,7 +99,6 @@ struct Costs {
   double strip_unrolled = 0;
   double shuffle = 0;
   double function_factor = 0;
-  double edge_loads = 0;
   double prefetch_rows = 0;
   double prefetch_bytes = 0;
   double transposed_side = 0;

@@ -53,7 +53,9 @@ bool is_out_of_step(const Problem& problem, const Storage& storage, const Draft&
   const Dims strides = sample_of(access.affine->strides);
   const Dims dense = sample_of(dense_strides(draft.domain));
   const std::int64_t channels = strides[strides.size() - 1];
-  if (channels == 0) return false;
+  // The cache puts whole words together as well as an exchange does.
+  if (channels == 0 || (channels == 1 && access.written && access.bytes >= word_bytes))
+    return false;
   for (std::size_t axis = 0; axis < strides.size(); ++axis) {
     if (!draft.domain[axis].is(1) && strides[axis] != dense[axis] * channels) return true;
   }
@@ -207,6 +209,20 @@ std::optional<TilePlan> best_tile(const Problem& problem, const Storage& storage
   return other ? other : best;
 }
 
+// A few loads of 8 bytes each cost less than shifting them into place does.
+bool is_better_flat(const Storage& storage, const TilePlan& tried,
+                    const std::vector<DataAccess>& accesses) {
+  constexpr std::size_t few_accesses = 8;
+  const WindowDraft& window = tried.delayed.window;
+  const auto is_shifted = [&](const WindowDraft::Run& run) {
+    return !run.is_aligned && size_of(storage[run.buffer].type) > word_bytes;
+  };
+  return accesses.size() <= few_accesses &&
+         std::ranges::all_of(accesses,
+                             [](const DataAccess& one) { return one.affine.has_value(); }) &&
+         window.warm_up > 0 && std::ranges::all_of(window.reads, is_shifted);
+}
+
 // What a wide load takes beyond its tile is also in range if there is a row above and below. This
 // says whether those cost less than tiles to the left and right.
 bool has_margin_rows(const Problem& problem, const Shape& domain, const DelayedTile& delayed) {
@@ -308,7 +324,7 @@ bool try_window(const Problem& problem, const Storage& storage, Draft& draft) {
   };
   if (!draft.needs_window && std::ranges::none_of(accesses, gains)) return false;
   std::optional<TilePlan> chosen = best_tile(problem, storage, draft, accesses);
-  if (!chosen) return false;
+  if (!chosen || (!draft.needs_window && is_better_flat(storage, *chosen, accesses))) return false;
 
   const Costs& costs = *problem.target.costs;
   std::map<GridSize, Size> grid = grid_for(problem, draft.domain, *chosen);
