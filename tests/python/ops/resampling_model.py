@@ -70,7 +70,13 @@ def resize(x, size, method="linear", axes=(0, 1), antialias=False):
 def warped(warp, x, second, third, method="linear", mode="constant", cval=0, axes=(0, 1)):
     how = {"interpolation" if warp is cv2.remap else "flags": OPENCV_METHODS[method]}
     how |= {"borderMode": OPENCV_MODES[mode], "borderValue": cval}
-    return each_plane(lambda plane: warp(plane, second, third, **how), x, axes)
+
+    def change(plane):
+        if mode == "mirror":  # OpenCV 5.0 never returns from mirroring a single row or column
+            plane = np.tile(plane, [2 if extent == 1 else 1 for extent in plane.shape])
+        return warp(plane, second, third, **how)
+
+    return each_plane(change, x, axes)
 
 
 def warp_affine(x, matrix, size, *more, **named):
