@@ -87,8 +87,9 @@ FileContents read_contents(std::string_view text, const ReadOptions& options) {
 
 FileFormat format_to_read(InputFile& file, const FileSpec& spec) {
   if (spec.format == FileFormat::raw) return FileFormat::raw;
-  return format_of_mark(file.peek(format_mark_bytes))
-      .value_or(spec.format.value_or(FileFormat::csv));
+  const std::optional<FileFormat> marked = format_of_mark(file.peek(format_mark_bytes));
+  if (marked && !(has_module(marked) && spec.format == FileFormat::csv)) return *marked;
+  return spec.format.value_or(FileFormat::csv);
 }
 
 LabelledArray read_labelled(InputFile& file, const FileSpec& spec, const ReadOptions& options) {

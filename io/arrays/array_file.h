@@ -31,7 +31,8 @@ struct LabelledArray {
 [[nodiscard]] LabelledArray read_labelled(InputFile& file, const FileSpec& spec,
                                           const ReadOptions& options);
 
-// A binary file's own mark outranks its name, unless it is said to be raw.
+// A binary file's own mark outranks its name, unless it is said to be raw. That of a module's
+// format does not outrank CSV.
 [[nodiscard]] FileFormat format_to_read(InputFile& file, const FileSpec& spec);
 
 using TextColumns = std::map<std::string, std::vector<std::string>>;

@@ -12,6 +12,14 @@ namespace {
 
 std::string_view name_of(FileFormat format) { return info_of(format).phrase; }
 
+// Rather than a setting that does not exist. A name may have a "=" only if it begins as a path
+// does.
+bool names_a_dataset(const FileSpec& spec, FileFormat format) {
+  const std::string_view last = std::string_view(spec.columns).substr(spec.columns.rfind(':') + 1);
+  return format == FileFormat::hdf5 &&
+         (last.starts_with('/') || last.find('=') == std::string_view::npos);
+}
+
 void warn_of_unused_settings(const FileSpec& spec, FileFormat format, bool writes,
                              const ReadOptions& options) {
   const bool is_csv = format == FileFormat::csv;
@@ -50,9 +58,7 @@ void check_settings_to_read(const FileSpec& spec, FileFormat format, const ReadO
                     name_of(*named)));
   }
   if (format == FileFormat::csv) return warn_of_unused_settings(spec, format, false, options);
-  // A dataset's name may hold anything, if it begins as a path does.
-  const bool is_dataset = format == FileFormat::hdf5 && spec.columns.starts_with('/');
-  if (!is_dataset && spec.columns.find('=') != std::string::npos) {
+  if (!names_a_dataset(spec, format) && spec.columns.find('=') != std::string::npos) {
     fail_in(spec.path, fmt::format("{} has no setting {}", name_of(format), quote(spec.columns)));
   }
   if (!spec.columns.empty() && format != FileFormat::hdf5) {
@@ -76,16 +82,13 @@ void check_settings_to_write(const FileSpec& spec,
                              const std::function<void(const std::string&)>& warn) {
   const CsvSettings& csv = spec.csv;
   const FileFormat format = spec.format.value_or(FileFormat::csv);
-  const bool is_hdf5 = format == FileFormat::hdf5;
-  const bool is_dataset =
-      is_hdf5 && (spec.columns.starts_with('/') || spec.columns.find('=') == std::string::npos);
-  if ((!spec.columns.empty() && !is_dataset) || csv.decimal == ',' || csv.skip || csv.footer ||
-      csv.header > 1 || spec.type || spec.shape || spec.offset) {
+  if ((!spec.columns.empty() && !names_a_dataset(spec, format)) || csv.decimal == ',' || csv.skip ||
+      csv.footer || csv.header > 1 || spec.type || spec.shape || spec.offset) {
     fail_in(spec.path,
             "a file to write takes only the settings format, delimiter, header=no, endian, rate, "
             "quality and stack");
   }
-  if (is_hdf5 && is_device_or_pipe(spec.path)) {
+  if (format == FileFormat::hdf5 && is_device_or_pipe(spec.path)) {
     fail_in(spec.path, "an HDF5 file cannot be written to a pipe or a device");
   }
   const std::string name = std::filesystem::path(spec.path).filename();

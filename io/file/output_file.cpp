@@ -1,6 +1,7 @@
 #include "io/file/output_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,6 +109,10 @@ void OutputFile::create_temporary() {
 void OutputFile::start_from_old() {
   if (std::exchange(has_started_, true) || ::access(target_.c_str(), F_OK) != 0) return;
   const InputFile old(target_);
+  // HDF5 takes this lock to write. What that program wrote after the copy would be lost.
+  if (::flock(old.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    fail_in(path_, "another program has the file open for writing", "close it there first.");
+  }
   constexpr std::size_t most_at_once = 1 << 26;
   // Some file systems share the blocks rather than copy them.
   for (ssize_t count = 1; count != 0;) {

@@ -76,7 +76,9 @@ std::size_t control_characters_in(std::string_view text) {
 void refuse_binary(InputFile& file, const std::string& encoding) {
   const std::string_view start = file.peek(start_bytes);
   const std::string& path = file.path();
-  constexpr std::string_view readable = "Perch reads .npy, CSV, PNG and .cube files.";
+  constexpr std::string_view readable =
+      "Perch reads .npy, raw, CSV, PNG, JPEG, TIFF, HDF5, WAV and .cube files. Give a file its "
+      "format's extension, or a setting such as :format=tiff.";
   constexpr std::pair<std::string_view, std::string_view> kinds[] = {
       {"PK\3\4", "a zip archive, such as an .npz or .xlsx file"},
       {"\xD0\xCF\x11\xE0", "an Excel workbook"},

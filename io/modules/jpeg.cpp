@@ -130,7 +130,7 @@ class JpegReader final : public Reader {
   }
 
   void read_markers() {
-    constexpr std::string_view exif_mark("Exif\0", 6);
+    constexpr std::string_view exif_mark("Exif\0\0", 6);
     for (auto* marker = session_.state.marker_list; marker != nullptr; marker = marker->next) {
       const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
       if (data.starts_with(exif_mark)) exif = data.substr(exif_mark.size());

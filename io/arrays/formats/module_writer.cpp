@@ -41,7 +41,7 @@ FileSpec with_dataset(FileSpec spec, const std::string& name, bool several) {
   for (const std::filesystem::path& part : given.relative_path()) {
     if (!part.empty() && part != ".") spec.columns += "/" + part.string();
   }
-  if (spec.columns.empty()) spec.columns = "/.";
+  if (spec.columns.empty()) fail_in(spec.path, "the dataset to write has no name");
   return spec;
 }
 

@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 
 namespace perch::modules {
 
@@ -15,7 +15,7 @@ Quiet::Quiet() {
 
 Quiet::~Quiet() { H5Eset_auto2(H5E_DEFAULT, printer_, data_); }
 
-void fail_hdf5() {
+std::string last_hdf5_error() {
   constexpr std::size_t most_text = 1000;
   char cause[most_text] = "it gives no cause";
   const auto keep_first = [](unsigned index, const H5E_error2_t* error, void* text) {
@@ -25,13 +25,19 @@ void fail_hdf5() {
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, cause);
+  return cause;
+}
+
+void fail_hdf5() {
+  const std::string cause = last_hdf5_error();
   // Only the text tells of a failed system call.
-  const char* number = std::strstr(cause, "errno = ");
-  const int code = number != nullptr ? std::atoi(number + std::strlen("errno = ")) : 0;
-  if (std::strstr(cause, "unable to lock") != nullptr) {
+  constexpr std::string_view mark = "errno = ";
+  const std::size_t at = cause.find(mark);
+  const int code = at != std::string::npos ? std::atoi(&cause[at + mark.size()]) : 0;
+  if (code == EWOULDBLOCK) {
     throw Failure{"another program has the HDF5 file open for writing", "close it there first."};
   }
-  throw Failure{std::string("the HDF5 file is damaged or not supported: ") + cause, "", code};
+  throw Failure{"the HDF5 file is damaged or not supported: " + cause, "", code};
 }
 
 Id::~Id() {

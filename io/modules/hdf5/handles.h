@@ -20,7 +20,8 @@ class Quiet {
   void* data_ = nullptr;
 };
 
-// Throws the first cause of the error of the last call to HDF5.
+// The first cause of the error of the last call to HDF5.
+[[nodiscard]] std::string last_hdf5_error();
 [[noreturn]] void fail_hdf5();
 
 template <class Result>

@@ -41,10 +41,15 @@ std::string dataset_name(hid_t file, const std::string& wanted) {
   std::string name = wanted.starts_with('/') ? wanted : "/" + wanted;
   const Id object(H5Oopen(file, name.c_str(), H5P_DEFAULT));
   if (object < 0) {
-    if (H5Lexists(file, name.c_str(), H5P_DEFAULT) <= 0) {
+    const std::string cause = last_hdf5_error();
+    H5L_info_t link{};
+    if (H5Lget_info(file, name.c_str(), &link, H5P_DEFAULT) < 0) {
       fail_with_choices("the file has no dataset " + name, datasets_in(file, "/"));
     }
-    throw Failure{name + " is damaged, or is a link to something that is missing"};
+    throw Failure{name +
+                  (link.type == H5L_TYPE_HARD ? " is damaged, or needs a later version of HDF5: "
+                                              : " is a link that cannot be followed: ") +
+                  cause};
   }
   if (H5Iget_type(object) != H5I_GROUP) return name;
   const std::vector<std::string> names =
@@ -78,6 +83,18 @@ Type element_type(hid_t stored, const std::string& name) {
                 ", and only bool, integers and floats of up to 64 bits can be read"};
 }
 
+// Debian's, or nothing.
+const char* package_of_filter(H5Z_filter_t filter) {
+  switch (filter) {
+    case 307:                                 // bzip2
+    case 32004: return "hdf5-filter-plugin";  // LZ4
+    case 32000:                               // LZF
+    case 32008: return "bitshuffle";
+    case 32001: return "hdf5-filter-plugin-blosc-serial";
+    default: return "";
+  }
+}
+
 // Returns how many there are.
 int check_filters(hid_t creation, const std::string& name) {
   const int count = checked(H5Pget_nfilters(creation));
@@ -85,11 +102,7 @@ int check_filters(hid_t creation, const std::string& name) {
     const H5Z_filter_t filter =
         checked(H5Pget_filter2(creation, at, nullptr, nullptr, nullptr, 0, nullptr, nullptr));
     if (H5Zfilter_avail(filter) > 0) continue;
-    const std::string package = filter == 32000   ? "hdf5-plugin-lzf"
-                                : filter == 32001 ? "hdf5-filter-plugin-blosc-serial"
-                                : filter == 307 || filter == 32004 || filter == 32008
-                                    ? "hdf5-filter-plugin"
-                                    : "";
+    const std::string package = package_of_filter(filter);
     throw Failure{name + " is compressed with HDF5's filter " + std::to_string(filter) +
                       ", which is not installed",
                   (package.empty() ? "" : "install the package " + package + ", or ") +

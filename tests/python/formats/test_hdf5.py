@@ -112,6 +112,23 @@ def test_outputs_join_what_the_file_holds():
     assert contents("b.h5") == expected
 
 
+def test_a_file_that_is_being_written_is_left_alone(refusal):
+    with h5py.File("a.h5", "w", locking=True) as file:
+        file["x"] = [1]
+        file.flush()
+        assert "open for writing" in refusal("a.h5")
+        with pytest.raises(perch.Error, match="open for writing"):
+            perch.write_array("a.h5:/y", [2])
+    assert contents("a.h5") == {"x": [1]}
+
+
+def test_an_unknown_setting_is_not_taken_for_a_name():
+    perch.write_array("a.h5:/T=300/10:30", [1])
+    with pytest.raises(perch.Error, match="only the settings"):
+        perch.write_array("a.h5:/x:compression=gzip", [1])
+    assert contents("a.h5") == {"T=300/10:30": [1]}
+
+
 def test_writing_again_does_not_grow_the_file():
     for _ in range(5):
         perch.write_array("a.h5:/x", np.zeros(100_000, "u1"))
