@@ -12,6 +12,7 @@ option(PERCH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PERCH_EXAMPLES "Build the examples and benchmarks" ${PERCH_TESTS})
 option(PERCH_INSTALL "Define what cmake --install installs" ${PROJECT_IS_TOP_LEVEL})
 option(PERCH_UNITY "Compile each folder as one file: quicker to build, slower to rebuild" ON)
+option(PERCH_FEW_LOOP_SETS "Leave out the CPU's loops for SSE4 and AVX-512, to build sooner" OFF)
 option(PERCH_FUZZ "Build the fuzz targets; needs Clang" OFF)
 option(PERCH_WERROR "Treat compiler warnings as errors" OFF)
 

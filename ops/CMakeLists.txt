@@ -16,3 +16,5 @@ endforeach()
 configure_file(builtin.cpp.in builtin.cpp @ONLY)
 
 perch_component(ops SOURCES ${sources} ${CMAKE_CURRENT_BINARY_DIR}/builtin.cpp)
+# Ops only build graphs, once for each plan, and -O2 takes over half as long again to compile them.
+target_compile_options(perch_ops PRIVATE $<$<CONFIG:Release>:-O1>)

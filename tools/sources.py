@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 # Folders that the build leaves out only where there is no CUDA Toolkit to read them with.
 NEED_CUDA = {"toolkit", "gpu", "ahead_of_time"}
-PLAIN_FLAGS = ["-std=c++20", f"-I{ROOT}", f"-I{ROOT / 'include'}", "-DFMT_HEADER_ONLY=1"]
+PLAIN_FLAGS = ["-std=c++20", f"-I{ROOT}", f"-I{ROOT / 'include'}"]
 
 
 def tracked(*patterns: str) -> list[Path]:
@@ -37,7 +37,8 @@ def clang_flags(command: str) -> list[str]:
     """The flags of a compiler's command that bear on what the code means, and its warnings."""
     words = shlex.split(command.replace(" -isystem ", " -isystem"))
     kept = ("-D", "-I", "-isystem", "-std", "-m", "-W", "-fopenmp")
-    flags = [word for word in words if word.startswith(kept)]
+    # Nothing is linked, so fmt's declarations will do, and they take less time to read.
+    flags = [word for word in words if word.startswith(kept) and "FMT_HEADER_ONLY" not in word]
     # CMake names no standard where GCC's default will do, and Clang's may be older.
     return ["-std=c++17", *flags, "-Wno-unknown-warning-option"]
 

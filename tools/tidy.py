@@ -1,7 +1,7 @@
 """Runs clang-tidy on every C++ source: `tidy.py BUILD_FOLDER [PATH_PREFIX...]`.
 
-Most of its time goes to the standard library's headers, so it reads the build's unity files, which
-parse those once a folder. Sources that the build leaves out are read one by one.
+Much of its time goes to parsing the standard library, so it reads the build's unity files, which
+do that once a folder. Sources that the build leaves out are read one by one.
 """
 
 import re
@@ -11,8 +11,9 @@ from pathlib import Path
 from sources import PLAIN_FLAGS, ROOT, failures_among, needs_cuda, tracked, units
 
 TIDY = [
-    "clang-tidy",
+    "clang-tidy-22",  # older ones spend most of their time checking the system's headers
     "--quiet",
+    "--extra-arg=-Wno-deprecated-declarations",  # it finds some in libstdc++; the builds check ours
     f"--config-file={ROOT / '.clang-tidy'}",
     f"--header-filter=^{re.escape(str(ROOT))}/([^.b]|b[^u])",  # not .venv or build
 ]

@@ -18,7 +18,9 @@ namespace {
 
 std::vector<const LoopSet*> detect_loop_sets() {
   std::vector<const LoopSet*> sets{&portable::loops};
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(PERCH_FEW_LOOP_SETS)
+  if ((hwy::SupportedTargets() & HWY_AVX2) != 0) sets.push_back(&avx2::loops);
+#elif defined(__x86_64__)
   const std::int64_t targets = hwy::SupportedTargets();
   if ((targets & HWY_SSE4) != 0) sets.push_back(&sse4::loops);
   if ((targets & HWY_AVX2) != 0) sets.push_back(&avx2::loops);
