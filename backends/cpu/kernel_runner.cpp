@@ -1,8 +1,11 @@
 #include "backends/cpu/kernel_runner.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "backends/cpu/raster/raster_worker.h"
 #include "backends/cpu/reduce/bin_counts.h"
+#include "backends/cpu/reduce/column_sums.h"
 #include "backends/cpu/reduce/row_sums.h"
 #include "backends/cpu/reduce/run_reducer.h"
 #include "backends/cpu/run/interpreter.h"
@@ -13,7 +16,6 @@ namespace {
 constexpr auto block_elements = static_cast<std::int64_t>(block_length);
 constexpr std::int64_t two_blocks = 2 * block_elements;  // how far ahead a sweep fetches
 constexpr std::int64_t most_tiles_a_task = 16;           // of a reduction across
-constexpr std::int64_t rows_a_turn = 8;
 
 std::int64_t rows_a_block(std::int64_t length) {
   return std::clamp<std::int64_t>(block_elements / std::max<std::int64_t>(length, 1), 1, most_rows);
@@ -45,6 +47,7 @@ struct alignas(cache_line) KernelRunner::Worker {
   }
 
   Interpreter interpreter;
+  std::unique_ptr<RasterWorker> raster;
   std::vector<RunReducer> runs;
   std::vector<std::vector<LaneReducer>> lanes;  // for each tile of a task, and each accumulator
   std::vector<RowSums> row_sums;                // for every accumulator, or none
@@ -71,12 +74,23 @@ void KernelRunner::bind(const HostState& host, std::span<void* const> addresses,
   binding_.lay_out(cut_.across, keep_in_cache);
 }
 
+void KernelRunner::prepare_raster(const HostState& host) {
+  const std::tuple basis{host.sizes_version(), binding_.overwrites, binding_.bypasses_cache};
+  if (basis != raster_basis_) {
+    for (const auto& worker : workers_) worker->raster.reset();
+    raster_ = RasterPlan::make(kernel_, binding_, loops_);
+    raster_basis_ = basis;
+  }
+  if (raster_) raster_->begin_run();
+}
+
 // Only sums depend on the order of the elements.
 bool KernelRunner::is_tiled() const {
   return binding_.tiling.height > 0 && kernel_.accumulators.empty() && cut_.length > 0;
 }
 
 std::int64_t KernelRunner::task_count() const {
+  if (raster_) return divide_up(raster_->grid().units(), units_a_task_);
   return is_tiled() ? binding_.tiling.count_tiles(cut_.length)
                     : divide_up(cut_.tiles, tiles_a_task_) * cut_.segments;
 }
@@ -91,11 +105,13 @@ std::size_t KernelRunner::slots_for(const Scheduler& scheduler, std::int64_t cou
 void KernelRunner::run(const HostState& host, std::span<void* const> addresses,
                        Scheduler& scheduler) {
   bind(host, addresses, false);
-  tiles_a_task_ = 1;
+  prepare_raster(host);
+  tiles_a_task_ = units_a_task_ = 1;
   const std::size_t slots = slots_for(scheduler, binding_.size(kernel_.count));
+  // Several threads need a few tasks each, to end together.
+  const std::int64_t least_tasks = slots > 1 ? 4 * static_cast<std::int64_t>(slots) : 1;
+  if (raster_) units_a_task_ = divide_up(raster_->grid().units(), least_tasks);
   if (cut_.across) {
-    // Several threads need a few tasks each, to end together.
-    const std::int64_t least_tasks = slots > 1 ? 4 * static_cast<std::int64_t>(slots) : 1;
     tiles_a_task_ = std::clamp<std::int64_t>(cut_.tasks() / least_tasks, 1, most_tiles_a_task);
   }
   while (workers_.size() < slots) workers_.push_back(std::make_unique<Worker>(*this));
@@ -110,6 +126,7 @@ void KernelRunner::run(const HostState& host, std::span<void* const> addresses,
 std::int64_t KernelRunner::count_units(const HostState& host, std::span<void* const> addresses) {
   bind(host, addresses, false);
   if (cut_.length == 0) return 0;
+  if (const Grid grid = find_grid(kernel_, binding_); grid.rows > 0) return grid.units();
   if (kernel_.form == Kernel::Form::flat) return kernel_.reduces() || is_tiled() ? 0 : cut_.length;
   // Each result must be added up just as it is in a whole run.
   return cut_.segments == 1 && (!cut_.across || cut_.tiles > 1) ? cut_.results : 0;
@@ -120,9 +137,15 @@ void KernelRunner::run_units(const HostState& host, std::span<void* const> addre
   bind(host, addresses, keep_in_cache);
   if (workers_.empty()) workers_.push_back(std::make_unique<Worker>(*this));
   Worker& worker = *workers_.front();
-  start(worker, false);
-  if (kernel_.form == Kernel::Form::flat) {
-    run_elements(worker, begin, end, two_blocks);
+  const bool is_first = std::exchange(is_new_run_, false);
+  if (is_first) prepare_raster(host);
+  if (is_first || !raster_ || raster_->grid().folded != 0) start(worker, false);
+  if (raster_) {
+    run_raster(worker, begin, end);
+  } else if (kernel_.form == Kernel::Form::flat) {
+    const Grid grid = find_grid(kernel_, binding_);
+    const std::int64_t unit = grid.rows > 0 ? cut_.length / grid.units() : 1;
+    run_elements(worker, begin * unit, end * unit, two_blocks);
   } else {
     for (std::int64_t first = begin; first < end; first += cut_.tile) {
       run_task(worker, {first, std::min(first + cut_.tile, end), 0, 0, cut_.length});
@@ -133,6 +156,11 @@ void KernelRunner::run_units(const HostState& host, std::span<void* const> addre
 
 void KernelRunner::start(Worker& worker, bool operands_are_whole) {
   worker.started = true;
+  if (raster_) {
+    if (!worker.raster) worker.raster = std::make_unique<RasterWorker>(*raster_);
+    worker.raster->begin_run();
+    if (raster_->grid().folded == 0) return;
+  }
   worker.interpreter.begin_run(cut_.across ? kernel_.accumulators.size() : worker.runs.size(),
                                operands_are_whole);
   for (BinCounts& counts : worker.histograms) counts.clear();
@@ -140,7 +168,10 @@ void KernelRunner::start(Worker& worker, bool operands_are_whole) {
 
 void KernelRunner::perform(Worker& worker, std::int64_t index) {
   if (!worker.started && cut_.length > 0) start(worker, true);
-  if (is_tiled()) {
+  if (raster_) {
+    const std::int64_t first = index * units_a_task_;
+    run_raster(worker, first, std::min(first + units_a_task_, raster_->grid().units()));
+  } else if (is_tiled()) {
     run_tile(worker, index);
   } else {
     const std::int64_t results = tiles_a_task_ * cut_.tile;
@@ -168,6 +199,23 @@ void KernelRunner::run_elements(Worker& worker, std::int64_t begin, std::int64_t
         worker.interpreter.compute(begin, std::min(block_elements, end - begin), ahead);
     worker.count_and_store(n);
     begin += static_cast<std::int64_t>(n);
+  }
+}
+
+// The interpreter takes what lies outside the whole rows of a folded grid.
+void KernelRunner::run_raster(Worker& worker, std::int64_t begin, std::int64_t end) {
+  const Grid& grid = raster_->grid();
+  if (grid.folded == 0) return worker.raster->run(begin, end);
+  while (begin < end) {
+    const std::int64_t stop = std::min(end, (begin / grid.folded + 1) * grid.folded);
+    const std::int64_t first = grid.rows_before(begin);
+    const std::int64_t last = grid.rows_before(std::max(begin, stop - grid.pixels + 1));
+    if (first < last) {
+      run_elements(worker, begin, grid.first_of(first), two_blocks);
+      worker.raster->run(first, last);
+      begin = grid.first_of(last - 1) + grid.pixels;
+    }
+    run_elements(worker, std::exchange(begin, stop), stop, two_blocks);
   }
 }
 
@@ -219,7 +267,7 @@ void KernelRunner::run_along(Worker& worker, const Task& task) {
 }
 
 // A block holds one element of each result of a tile, or several if that is all the results. The
-// task's tiles take turns at a few rows, so that memory is read in long runs.
+// task's tiles take turns at a row or a few, so that memory is read in long runs.
 void KernelRunner::run_across(Worker& worker, const Task& task) {
   const std::int64_t depth = cut_.tiles == 1 ? block_elements / cut_.results : 1;
   const std::int64_t tiles = divide_up(task.end_result - task.first_result, cut_.tile);
@@ -232,27 +280,34 @@ void KernelRunner::run_across(Worker& worker, const Task& task) {
   }
   const Tiling& tiling = binding_.tiling;
   const bool transposes = tiling.height > 0 && tiling.width == cut_.results && depth == 1;
+  const std::optional<ColumnSums> summed =
+      transposes ? std::nullopt : ColumnSums::find(kernel_, binding_, cut_);
+  const std::int64_t lead = std::min<std::int64_t>(tiles, 2);  // in tiles, of what is fetched ahead
   for (std::int64_t top = task.begin; top < task.end;) {
     const std::int64_t turn = transposes
                                   ? std::min(tiling.rows, tiling.height - top % tiling.height)
-                                  : rows_a_turn * depth;
+                              : summed || cut_.tiles == 1 ? rows_a_turn * depth
+                                                          : 1;
     const std::int64_t bottom = std::min(top + turn, task.end);
     for (std::int64_t tile = 0; tile < tiles; ++tile) {
       const std::int64_t first = first_of(tile);
       const std::int64_t width = first_of(tile + 1) - first;
-      const bool goes_down = tile + 1 == tiles && bottom < task.end;
+      const bool goes_down = tile + lead >= tiles && bottom < task.end;
       const std::int64_t ahead = cut_.tiles == 1 ? 2 * depth * width
-                                 : goes_down     ? turn * cut_.results - tile * cut_.tile
-                                                 : width;
+                                 : goes_down     ? turn * cut_.results + (lead - tiles) * cut_.tile
+                                                 : lead * cut_.tile;
       if (transposes)
         worker.interpreter.panels().fill({top * cut_.results + first, bottom - top, width});
-      for (std::int64_t at = top; at < bottom; at += depth) {
+      if (top == task.begin) {
+        for (LaneReducer& reducer : worker.lanes[tile]) reducer.start(width, depth);
+      }
+      if (summed) {
+        summed->add({top * cut_.results + first, bottom - top, width}, worker.lanes[tile].front());
+      }
+      for (std::int64_t at = top; at < bottom && !summed; at += depth) {
         const std::size_t n = std::min(depth, bottom - at) * width;
         worker.interpreter.compute(at * cut_.results + first, n, ahead);
-        for (LaneReducer& reducer : worker.lanes[tile]) {
-          if (at == task.begin) reducer.start(width, depth);
-          reducer.add(worker.interpreter, n, at);
-        }
+        for (LaneReducer& reducer : worker.lanes[tile]) reducer.add(worker.interpreter, n, at);
       }
       if (bottom == task.end) results_.deliver_lanes(worker.lanes[tile], first, task.segment);
     }

@@ -1,9 +1,12 @@
 #pragma once
 #include <memory>
+#include <optional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "backends/cpu/compile/routine.h"
+#include "backends/cpu/raster/raster_plan.h"
 #include "backends/cpu/reduce/results.h"
 #include "backends/cpu/run/binding.h"
 #include "backends/cpu/threads/partition.h"
@@ -20,12 +23,15 @@ class KernelRunner {
   // `addresses` has one entry for each buffer of the plan.
   void run(const HostState& host, std::span<void* const> addresses, Scheduler& scheduler);
 
-  // A kernel may instead be run a range of units at a time. Those are its elements if it is flat,
-  // and else its results. This says how many there are, or 0 if it must be run whole.
+  // A kernel may instead be run a range of units at a time. Those are the results of a reduction,
+  // the rows of a grid, or else the elements. This says how many there are, or 0 if it must be run
+  // whole.
   [[nodiscard]] std::int64_t count_units(const HostState& host, std::span<void* const> addresses);
   // On the calling thread. It touches no more of a buffer than those units need.
   void run_units(const HostState& host, std::span<void* const> addresses, std::int64_t begin,
                  std::int64_t end, bool keep_in_cache);
+  // Call before the first `run_units` of each run.
+  void begin_units() { is_new_run_ = true; }
 
  private:
   struct Worker;
@@ -36,6 +42,7 @@ class KernelRunner {
   };
 
   void bind(const HostState& host, std::span<void* const> addresses, bool keep_in_cache);
+  void prepare_raster(const HostState& host);
   [[nodiscard]] bool is_tiled() const;
   [[nodiscard]] std::int64_t task_count() const;
   [[nodiscard]] std::size_t slots_for(const Scheduler& scheduler, std::int64_t count) const;
@@ -43,6 +50,7 @@ class KernelRunner {
   void perform(Worker& worker, std::int64_t task);
   void run_task(Worker& worker, const Task& task);
   void run_elements(Worker& worker, std::int64_t begin, std::int64_t end, std::int64_t ahead);
+  void run_raster(Worker& worker, std::int64_t begin, std::int64_t end);
   void run_tile(Worker& worker, std::int64_t index);
   void sum_short_rows(Worker& worker, const Task& task);
   void run_along(Worker& worker, const Task& task);
@@ -56,6 +64,10 @@ class KernelRunner {
   Partition cut_;
   std::int64_t tiles_a_task_ = 1;  // it follows the threads, and changes no bit
   Results results_;
+  std::unique_ptr<RasterPlan> raster_;                                 // if it runs row by row
+  std::optional<std::tuple<std::uint64_t, bool, bool>> raster_basis_;  // what that was made for
+  std::int64_t units_a_task_ = 1;                                      // of that
+  bool is_new_run_ = true;
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 

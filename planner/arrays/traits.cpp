@@ -63,10 +63,13 @@ std::optional<std::size_t> planes_sharing_work(const Problem& problem,
                                                const std::vector<Traits>& traits,
                                                const ExprNode& node) {
   const Shape& shape = node.shape;
-  if (!problem.chains_windows || !is_elementwise(node.prim) || has_channels(shape) ||
-      !problem.suits_window(shape, typical_length(problem.size_class))) {
+  if (!problem.chains_windows || !is_elementwise(node.prim) || has_channels(shape))
     return std::nullopt;
-  }
+  // A CPU then keeps that operand in its cache, if the array is long enough to run in strips.
+  const bool pays = problem.target.is_gpu
+                        ? problem.suits_window(shape, typical_length(problem.size_class))
+                        : sample_count(shape) >= 1 << 21;
+  if (!pays) return std::nullopt;
   for (const ExprId arg : node.args) {
     const ExprNode& operand = problem.pool[arg];
     if (operand.variation != Variation::element || traits[arg].cost < worth_storing_for_broadcast)

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/cpu/simd/loop_set.h"
 #include "planner/plan/kernel.h"
 
 namespace perch::cpu {
@@ -20,10 +21,17 @@ class Match {
   std::array<Register, 'z' - 'A' + 1> registers_;
 };
 
+// One loop, and its operands, in place of several instructions.
+struct IdiomMatch {
+  Operation operation;
+  std::array<Register, 3> args{};
+};
+
 // Finds forms in a kernel's body. A form is an expression in prefix notation, such as
 // "min max mul a b 0 K". Its words are:
 //
 //   a primitive    which must be needed nowhere else, and cost as much where the form is computed
+//   again          what follows, though other forms may need it too
 //   a type         a cast to it, likewise
 //   a small letter any value
 //   a capital      any constant but NaN and -0
@@ -34,7 +42,11 @@ class Matcher {
   explicit Matcher(const Kernel& kernel);
 
   [[nodiscard]] std::optional<Match> match(std::string_view form, Register root) const;
+  // The first that matches.
+  [[nodiscard]] std::optional<IdiomMatch> find_idiom(std::span<const Idiom> idioms,
+                                                     Register root) const;
 
+  [[nodiscard]] bool is_used_once(Register id) const { return uses_[id] == 1; }
   // Whether it is the same for all elements and rounds.
   [[nodiscard]] bool is_uniform(Register id) const { return uniform_[id]; }
 
@@ -46,6 +58,7 @@ class Matcher {
 
   const Program& body_;
   std::vector<std::int32_t> uses_;
+  std::vector<bool> is_kept_;  // whether it is computed whichever forms take it in
   std::vector<bool> uniform_;
   std::vector<Register> loops_;  // the round of the loop that each is in, if any
 };

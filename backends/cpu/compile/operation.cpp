@@ -45,4 +45,23 @@ Operation find_operation(const LoopSet& loops, Prim prim, Type type, Type operan
   return operation;
 }
 
+GatherAddress gather_address(const Program& program, Register address) {
+  const Type index = program[address].type;
+  std::int64_t offset = 0;
+  while (program[address].prim == Prim::add) {
+    Register rest = program[address].args[0];
+    Register fixed = program[address].args[1];
+    if (program[rest].prim == Prim::constant) std::swap(rest, fixed);
+    if (program[fixed].prim != Prim::constant) break;
+    offset += from_word<std::int64_t>(convert(program[fixed].immediate, index, Type::i64));
+    address = rest;
+  }
+  // A byte or a u16 needs no widening to be an address.
+  if (program[address].prim == Prim::cast) {
+    const Type narrow = program[program[address].args[0]].type;
+    if (narrow == Type::u8 || narrow == Type::u16) address = program[address].args[0];
+  }
+  return {address, offset};
+}
+
 }  // namespace perch::cpu

@@ -56,24 +56,8 @@ class Translator : Translation {
     return compute(Prim::cast, type, Type::u8, value, value, value);
   }
 
-  // Constants that are added to the address move into the gather, so neighbours share the rest.
   Register gather(const Instruction& load) {
-    Register address = load.args[0];
-    const Type index = body_[address].type;
-    std::int64_t offset = 0;
-    while (body_[address].prim == Prim::add) {
-      Register rest = body_[address].args[0];
-      Register fixed = body_[address].args[1];
-      if (body_[rest].prim == Prim::constant) std::swap(rest, fixed);
-      if (body_[fixed].prim != Prim::constant) break;
-      offset += from_word<std::int64_t>(convert(body_[fixed].immediate, index, Type::i64));
-      address = rest;
-    }
-    // A byte or a u16 needs no widening to be an address.
-    if (body_[address].prim == Prim::cast) {
-      const Type narrow = body_[body_[address].args[0]].type;
-      if (narrow == Type::u8 || narrow == Type::u16) address = body_[address].args[0];
-    }
+    const auto [address, offset] = gather_address(body_, load.args[0]);
     const bool in_rows = kernel_.operands[load.immediate].row_width == row_channels &&
                          size_of(load.type) == 4 && body_[address].type == Type::i32 && offset >= 0;
     if (!in_rows || loops_.gather_rows == nullptr) {
@@ -99,27 +83,13 @@ class Translator : Translation {
   }
 
   std::optional<Register> as_idiom(Register id) {
-    for (const Idiom& idiom : loops_.idioms) {
-      if (idiom.type != body_[id].type) continue;
-      const std::optional<Match> match = matcher_.match(idiom.form, id);
-      if (!match) continue;
-      std::array<Register, 3> args{};
-      bool has_types = true;
-      for (int k = 0; k < 3; ++k) {
-        const Register operand = (*match)["abc"[k]];
-        args[k] = operand == no_register ? args[k - 1] : holders[operand];
-        has_types &= operand == no_register || body_[operand].type == idiom.operands[k];
-      }
-      if (!has_types) continue;
-      const Register result = emit(Action::Kind::compute, idiom.type, 0, args);
-      Operation& operation = actions.back().operation = {idiom.loop, body_[id].prim, idiom.type};
-      for (int k = 0; k < 2; ++k) {
-        const Register constant = (*match)["KL"[k]];
-        if (constant != no_register) operation.constants[k] = body_[constant].immediate;
-      }
-      return result;
-    }
-    return {};
+    const std::optional<IdiomMatch> idiom = matcher_.find_idiom(loops_.idioms, id);
+    if (!idiom) return {};
+    const auto [a, b, c] = idiom->args;
+    const Register result =
+        emit(Action::Kind::compute, body_[id].type, 0, {holders[a], holders[b], holders[c]});
+    actions.back().operation = idiom->operation;
+    return result;
   }
 
   [[nodiscard]] Register before_cast(Register id) const {

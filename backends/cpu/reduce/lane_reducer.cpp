@@ -77,6 +77,17 @@ void LaneReducer::add(Interpreter& block, std::size_t n, std::int64_t index) {
   }
 }
 
+void LaneReducer::add_all(std::span<const void* const> blocks) {
+  while (!blocks.empty()) {
+    if (batch_rounds_ == batch_limit_) close_batch();
+    if (batch_rounds_ == 0) std::fill_n(batch().sum, whole_groups(lane_count_), -0.0);
+    const std::int64_t rounds = std::min(std::ssize(blocks), batch_limit_ - batch_rounds_);
+    loops_.add_all_to_batch(batch(), blocks.first(rounds), accumulator_.type, lane_count_);
+    batch_rounds_ += rounds;
+    blocks = blocks.subspan(rounds);
+  }
+}
+
 void LaneReducer::add_to_batch(const std::byte* values, Lines ahead) {
   if (batch_rounds_ == batch_limit_) close_batch();
   const bool is_first = batch_rounds_++ == 0;

@@ -17,6 +17,8 @@ class LaneReducer {
   void start(std::size_t width, std::size_t depth);
   // Adds a block of `n` elements, whose first row is element `index` of each result.
   void add(Interpreter& block, std::size_t n, std::int64_t index);
+  // The same for whole blocks of the terms of a plain sum of floats, which is quicker.
+  void add_all(std::span<const void* const> blocks);
   // After the last block of a plain sum: that of each result, or none if it takes `merge_lanes`.
   [[nodiscard]] std::span<const double> sums() const;
   // Call once, after the last block. There is a partial for each result.

@@ -58,6 +58,14 @@ std::int64_t Binding::size(SizeId id) const {
   return from_word<std::int64_t>(load_word(block(field->space) + field->offset, Type::i64, 0));
 }
 
+bool Binding::is_within(std::int32_t operand, std::int64_t bytes) const {
+  const Plan& plan = host_->plan();
+  const Buffer& buffer = plan.buffers[kernel_.operands[operand].buffer];
+  const bool is_port = is_input(operand) || buffer.origin == Buffer::Origin::output;
+  return (!is_port || plan.ports[buffer.index].dense) &&
+         host_->size(buffer.count) <= bytes / static_cast<std::int64_t>(size_of(buffer.type));
+}
+
 void Binding::lay_out(bool kept_innermost, bool keep_in_cache) {
   const std::size_t rank = kernel_.extents.size();
   const auto trace = [&](Walk& walk, std::int64_t offset, const auto& stride_of) {

@@ -33,6 +33,11 @@ class Binding {
   [[nodiscard]] Type type(std::int32_t operand) const {
     return host_->plan().buffers[kernel_.operands[operand].buffer].type;
   }
+  [[nodiscard]] bool is_input(std::int32_t operand) const {
+    return host_->plan().buffers[kernel_.operands[operand].buffer].origin == Buffer::Origin::input;
+  }
+  // Whether all of an operand lies in so many bytes from its address.
+  [[nodiscard]] bool is_within(std::int32_t operand, std::int64_t bytes) const;
 
   std::vector<std::byte*> operands;
   std::vector<Walk> accesses;

@@ -36,6 +36,10 @@ To saturated(From x) {
     const auto whole = static_cast<To>(blend<From>(std::fabs(x) < beyond, x, 0));
     return std::fabs(x) >= beyond ? end : whole;
   }
+  if constexpr (std::is_unsigned_v<To> && sizeof(To) < 4) {
+    const From positive = x > 0 ? x : 0;
+    return static_cast<To>(static_cast<Wide>(positive < highest ? positive : highest));
+  }
   From inside = blend<From>(x == x, x, 0);
   inside = blend(inside < lowest, lowest, inside);
   inside = blend(inside > highest, highest, inside);

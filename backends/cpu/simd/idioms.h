@@ -6,6 +6,7 @@
 
 #include "backends/cpu/simd/arithmetic.h"
 #include "backends/cpu/simd/casts.h"
+#include "backends/cpu/simd/pixels.h"
 #include "core/base/types/types.h"
 
 // Common runs of primitives, each as one loop with the same bits. A pass over a block costs about
@@ -113,6 +114,58 @@ constexpr auto float_idioms() {
   };
 }
 
+template <class To, Prim prim = Prim::rint>
+constexpr Idiom rounding(std::string_view form) {
+  return {form, type_of<To>(), {Type::f32, Type::f32, Type::f32}, round_to<To, prim>};
+}
+
+// From floats to pixels, and from a word of several pixels to floats.
+constexpr auto pixel_idioms() {
+  return std::array{
+      rounding<u8, Prim::fma>("u8 rint fma a b c"),
+      rounding<u8, Prim::mul>("u8 rint mul a b"),
+      rounding<u8, Prim::div>("u8 rint div a b"),
+      rounding<u8>("u8 rint a"),
+      rounding<std::uint16_t, Prim::div>("u16 rint div a b"),
+      rounding<std::uint16_t>("u16 rint a"),
+      idiom<1>("f32 u8 shr a K", [](u32 a, u32 k) -> float { return static_cast<i32>(k < 32 ? a >> (k % 32) & 0xFFU : 0); }),
+      idiom<1>("f32 u16 shr a K", [](u32 a, u32 k) -> float { return static_cast<i32>(k < 32 ? a >> (k % 32) & 0xFFFFU : 0); }),
+  };
+}
+
+// As `fmin(fmax(a, low), high)`, since the bounds are neither NaN nor -0.
+inline float confined(float a, float low, float high) { return lowered(a > low ? a : low, high); }
+
+// Where a coordinate lies among pixels.
+constexpr auto coordinate_idioms() {
+  return std::array{
+      idiom<3>("fmin fmax fma a b c K L", [](float a, float b, float c, float k, float l) { return confined(std::fma(a, b, c), k, l); }),
+      idiom<1>("fmin fmax a K L", [](float a, float k, float l) { return confined(a, k, l); }),
+      idiom<1>("sub a again floor a", [](float a) { return a - std::floor(a); }),
+      idiom<1>("i32 again floor small a", [](float a) { return whole_part(std::floor(a)); }),
+      idiom<1>("i32 rint small a", [](float a) { return whole_part(std::rint(a)); }),
+  };
+}
+
+// Sorting networks and running extremes. The first four are the end of sorting three values.
+template <class T>
+constexpr auto order_idioms() {
+  return std::array{
+      idiom<3>("max again min a b again min again max a b c",
+               [](T a, T b, T c) { return greater(lesser(a, b), lesser(greater(a, b), c)); }),
+      idiom<3>("min again max a b again max again min a b c",
+               [](T a, T b, T c) { return lesser(greater(a, b), greater(lesser(a, b), c)); }),
+      idiom<3>("min again min a b again min again max a b c",
+               [](T a, T b, T c) { return lesser(lesser(a, b), lesser(greater(a, b), c)); }),
+      idiom<3>("max again max a b again max again min a b c",
+               [](T a, T b, T c) { return greater(greater(a, b), greater(lesser(a, b), c)); }),
+      idiom<3>("min again min a b c", [](T a, T b, T c) { return lesser(lesser(a, b), c); }),
+      idiom<3>("max again max a b c", [](T a, T b, T c) { return greater(greater(a, b), c); }),
+      idiom<3>("min max a b c", [](T a, T b, T c) { return lesser(greater(a, b), c); }),
+      idiom<3>("max min a b c", [](T a, T b, T c) { return greater(lesser(a, b), c); }),
+  };
+}
+
 // Addresses, and half a round of a random generator.
 constexpr auto integer_idioms() {
   return std::array{
@@ -135,7 +188,8 @@ constexpr auto joined(const std::array<Idiom, sizes>&... lists) {
   return all;
 }
 
-inline constexpr auto idioms =
-    joined(float_idioms<float>(), float_idioms<double>(), integer_idioms());
+inline constexpr auto idioms = joined(coordinate_idioms(), pixel_idioms(), float_idioms<float>(),
+                                      float_idioms<double>(), integer_idioms(), order_idioms<u8>(),
+                                      order_idioms<std::uint16_t>(), order_idioms<float>());
 
 }  // namespace perch::cpu::PERCH_ISA

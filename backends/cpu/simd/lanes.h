@@ -1,7 +1,7 @@
 #pragma once
 #include "backends/cpu/simd/casts.h"
 #include "backends/cpu/simd/keys.h"
-#include "backends/cpu/simd/map.h"
+#include "backends/cpu/simd/widths.h"
 
 // Reductions in which each element of a block goes to a result of its own.
 namespace perch::cpu::PERCH_ISA {
@@ -35,6 +35,38 @@ inline void add_to_batch(LaneBatch& batch, const void* elements, Type type, std:
   };
   if (type == Type::f32) return add(static_cast<const float*>(elements));
   add(static_cast<const double*>(elements));
+}
+
+template <std::size_t count, class Tag, class T>
+void add_blocks_at(Tag tag, double* totals, std::span<const void* const> blocks, std::size_t first,
+                   T) {
+  const std::size_t lanes = hn::Lanes(tag);
+  decltype(hn::Zero(tag)) sums[count];
+#pragma GCC unroll 8
+  for (std::size_t k = 0; k < count; ++k) sums[k] = hn::LoadU(tag, totals + first + k * lanes);
+  for (const void* block : blocks) {
+    const T* in = static_cast<const T*>(block) + first;
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < count; ++k)
+      sums[k] = hn::Add(sums[k], load_as(tag, in + k * lanes));
+  }
+#pragma GCC unroll 8
+  for (std::size_t k = 0; k < count; ++k) hn::StoreU(sums[k], tag, totals + first + k * lanes);
+}
+
+[[gnu::flatten]] inline void add_all_to_batch(LaneBatch& batch, std::span<const void* const> blocks,
+                                              Type type, std::size_t n) {
+  const auto add = [&](auto zero) {
+    constexpr std::size_t many = 8;
+    const hn::ScalableTag<double> tag;
+    std::size_t i = 0;
+    for (; i + many * hn::Lanes(tag) <= n; i += many * hn::Lanes(tag))
+      add_blocks_at<many>(tag, batch.sum, blocks, i, zero);
+    for (; i + hn::Lanes(tag) <= n; i += hn::Lanes(tag))
+      add_blocks_at<1>(tag, batch.sum, blocks, i, zero);
+    for (; i < n; ++i) add_blocks_at<1>(hn::CappedTag<double, 1>(), batch.sum, blocks, i, zero);
+  };
+  type == Type::f32 ? add(0.0F) : add(0.0);
 }
 
 inline void add_to_sums(LaneStates& states, const double* in, const u8* mask, std::size_t n) {

@@ -60,6 +60,59 @@ struct FilterArgs {
 };
 using FilterLoop = void (*)(void* out, const FilterArgs& args, std::size_t n);
 
+// Cache lines that will soon be read. They may lie past an array, where no pointer may.
+struct Lines {
+  std::uintptr_t next = 0;
+  std::uintptr_t end = 0;
+
+  [[gnu::always_inline]] void fetch(std::size_t count) {
+    if (next >= end) return;
+    for (std::size_t line = 0; line < count; ++line, next += cache_line) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+    }
+  }
+  [[gnu::always_inline]] void fetch_rest() {
+    while (next < end) fetch(1);
+  }
+  [[gnu::always_inline]] Lines take(std::size_t bytes) {
+    const std::uintptr_t start = next;
+    next = bytes < end - next ? next + bytes : end;
+    return {start, next};
+  }
+  [[gnu::always_inline]] Lines take_half() { return take((end - next) / 2); }
+};
+
+// One term of a weighted sum of rows.
+struct Tap {
+  const void* samples = nullptr;
+  Word weight = 0;
+  const void* weights = nullptr;  // one for each element, in its place
+};
+enum class TapForm : std::uint8_t {
+  rounded,   // each product is rounded before it is added
+  fused,     // it is not
+  varying,   // likewise, with `weights`
+  optional,  // likewise, but a weight of 0 adds nothing, whatever its sample
+};
+// Adds each tap in turn to `start`, for `n` elements and at least a group of them.
+using TapLoop = void (*)(void* out, const Value& start, std::span<const Tap> taps, std::size_t n,
+                         Lines ahead);
+
+// Byte or word k from `out + to` becomes number `order[k]` from `in + from`. Those count bytes.
+struct Shuffle {
+  static constexpr std::int64_t most_lanes = 16;
+
+  std::uint32_t from = 0;
+  std::uint32_t to = 0;
+  std::uint8_t order[most_lanes] = {};
+};
+struct ShuffleLoop {
+  std::int64_t lane_bytes = 1;
+  std::int64_t lanes = 0;  // that each shuffle reads and writes
+  void (*loop)(std::byte* out, const std::byte* in, std::span<const Shuffle> shuffles) = nullptr;
+};
+
 // `out[row * pitch + column]` becomes `in[row * row_step + column * column_step]`.
 struct TransposeArgs {
   std::int64_t rows = 0;
@@ -91,29 +144,6 @@ struct Summary {
   KeyRange range;
 };
 
-// Cache lines that will soon be read. They may lie past an array, where no pointer may.
-struct Lines {
-  std::uintptr_t next = 0;
-  std::uintptr_t end = 0;
-
-  [[gnu::always_inline]] void fetch(std::size_t count) {
-    if (next >= end) return;
-    for (std::size_t line = 0; line < count; ++line, next += cache_line) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
-    }
-  }
-  [[gnu::always_inline]] void fetch_rest() {
-    while (next < end) fetch(1);
-  }
-  [[gnu::always_inline]] Lines take(std::size_t bytes) {
-    const std::uintptr_t start = next;
-    next = bytes < end - next ? next + bytes : end;
-    return {start, next};
-  }
-  [[gnu::always_inline]] Lines take_half() { return take((end - next) / 2); }
-};
-
 // A running state for each element of a block.
 struct LaneStates {
   // Arrays a whole page apart would compete for the same sets of the cache.
@@ -143,8 +173,11 @@ struct LoopSet {
   Loop (*find_loop)(Prim prim, Type type, Type operand);
   std::span<const Idiom> idioms;
   // As `load`, for i32 addresses of rows of 4-byte entries. Each channel fills a block of `out`.
-  Loop gather_rows;                                         // may be null
-  FilterLoop (*find_filter_loop)(Type type, Type samples);  // may give null
+  Loop gather_rows;                                                 // may be null
+  FilterLoop (*find_filter_loop)(Type type, Type samples);          // may give null
+  TapLoop (*find_tap_loop)(Type type, Type samples, TapForm form);  // never null if both are f32
+  // As `load`, for i32 addresses that count bytes. It gives the 2 or 4 bytes from each as a u32.
+  Loop (*find_word_gather)(std::int64_t bytes);
   Loop (*call_sleef)(Type type, bool binary);
   void* (*find_in_sleef)(Prim prim, Type type);  // for a float type; null if SLEEF lacks it
 
@@ -155,6 +188,7 @@ struct LoopSet {
   void (*interleave)(void* out, const void* const* channels, std::size_t width, std::size_t bytes,
                      std::size_t n);
   void (*transpose)(void* out, const void* in, std::size_t bytes, const TransposeArgs& args);
+  ShuffleLoop (*find_shuffle_loop)(std::size_t bytes);
   // Copies past the caches. Other threads see the bytes only after `flush_uncached`.
   void (*copy_uncached)(void* out, const void* in, std::size_t bytes);
   void (*flush_uncached)();
@@ -173,12 +207,20 @@ struct LoopSet {
   // Adds whole groups of f32 or f64. The first block of a batch gives the shifts.
   void (*add_to_batch)(LaneBatch&, const void* in, Type type, std::size_t n, bool squares,
                        bool is_first, Lines ahead);
+  // Adds several blocks in turn, of any length, to sums that have begun.
+  void (*add_all_to_batch)(LaneBatch&, std::span<const void* const> blocks, Type type,
+                           std::size_t n);
   // These add one element to each of the first `n` states, where `mask` is 1.
   void (*add_to_sums)(LaneStates&, const double* in, const std::uint8_t* mask, std::size_t n);
   void (*add_to_moments)(LaneStates&, const double* in, const std::uint8_t* mask, std::size_t n);
   void (*add_to_extremes)(LaneStates&, const void* in, Type type, const std::uint8_t* mask,
                           std::size_t n, bool greatest, std::int64_t position);
 };
+
+// Whether `pick` takes a vector at a time.
+[[gnu::always_inline]] constexpr bool has_vector_pick(std::int64_t stride, std::size_t bytes) {
+  return (stride >= -1 && stride <= 4) || (bytes <= 2 && (stride == 6 || stride == 8));
+}
 
 // Calls `visit` with an unsigned integer of that many bytes.
 template <class Visitor>

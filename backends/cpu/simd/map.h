@@ -19,6 +19,21 @@ void for_each_element(Function function, void* result, const Value& first, const
   const std::size_t a_step = first.step;
   const std::size_t b_step = second.step;
   const std::size_t c_step = third.step;
+  // A group of bytes may be one vector, which takes less time than moving four pointers on.
+  if constexpr (sizeof(Out) + sizeof(A) + sizeof(B) + sizeof(C) == 4 &&
+                std::is_invocable_v<Function, A, B, C>) {
+    if ((a_step & b_step & c_step) != 0) {
+#pragma GCC unroll 2
+      for (std::size_t first_element = 0; first_element < n; first_element += group_length) {
+#pragma omp simd
+        for (std::size_t k = 0; k < group_length; ++k) {
+          const std::size_t i = first_element + k;
+          out[i] = static_cast<Out>(function(a[i], b[i], c[i]));
+        }
+      }
+      return;
+    }
+  }
   for (const Out* end = out + n; out != end; out += group_length) {
 #pragma omp simd
     for (std::size_t i = 0; i < group_length; ++i) {

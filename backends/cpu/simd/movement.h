@@ -101,6 +101,30 @@ inline Loop find_gather_loop(Type type, Type address) {
   });
 }
 
+template <class T>
+[[gnu::flatten]] void gather_words(void* result, const Value& table, const Value& addresses,
+                                   const Value&, std::size_t n, const Operation& operation) {
+  using Four [[gnu::vector_size(16)]] = std::uint32_t;
+  const auto* entries = static_cast<const std::byte*>(table.data);
+  const auto word_at = [entries, offset = operation.offset](std::int64_t address) {
+    T word;
+    std::memcpy(&word, entries + offset + address, sizeof word);
+    return std::uint32_t{word};
+  };
+  const auto* at = static_cast<const std::int32_t*>(addresses.data);
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < n; i += 4) {
+    const auto [a, b] = two_addresses(at + i);
+    const auto [c, d] = two_addresses(at + i + 2);
+    const Four four{word_at(a), word_at(b), word_at(c), word_at(d)};
+    std::memcpy(static_cast<std::uint32_t*>(result) + i, &four, sizeof four);
+  }
+}
+
+inline Loop find_word_gather(std::int64_t bytes) {
+  return bytes == 2 ? gather_words<std::uint16_t> : gather_words<std::uint32_t>;
+}
+
 #if HWY_TARGET == HWY_SCALAR
 inline constexpr Loop gather_rows = nullptr;
 #else
@@ -140,55 +164,6 @@ auto load_rows(Tag tag, const float* entries, const std::int32_t* at) {
   }
 }
 #endif
-
-template <std::int64_t stride, class T>
-void pick_every(T* out, const T* in, std::int64_t n) {
-#pragma omp simd
-  for (std::int64_t i = 0; i < n; ++i) out[i] = in[i * stride];
-}
-
-inline void pick(void* result, const void* source, std::int64_t stride, std::size_t bytes,
-                 std::size_t n) {
-  visit_width(bytes, [=]<class T>(T) {
-    auto* out = static_cast<T*>(result);
-    const auto* in = static_cast<const T*>(source);
-    switch (stride) {
-      case -1: return pick_every<-1>(out, in, n);
-      case 0: return fill(out, *in, bytes, n);
-      case 1: std::memcpy(out, in, n * sizeof(T)); return;
-      case 2: return pick_every<2>(out, in, n);
-      case 3: return pick_every<3>(out, in, n);
-      case 4: return pick_every<4>(out, in, n);
-      default:
-        for (std::size_t i = 0; i < n; ++i) out[i] = in[static_cast<std::int64_t>(i) * stride];
-    }
-  });
-}
-
-template <std::size_t width, class T>
-void interleave_channels(T* out, const void* const* channels, std::size_t n) {
-  const auto* a = static_cast<const T*>(channels[0]);
-  const auto* b = static_cast<const T*>(channels[1]);
-  const auto* c = static_cast<const T*>(channels[width > 2 ? 2 : 0]);
-  const auto* d = static_cast<const T*>(channels[width - 1]);
-#pragma omp simd
-  for (std::size_t i = 0; i < n; ++i) {
-    out[i * width] = a[i];
-    out[i * width + 1] = b[i];
-    if constexpr (width > 2) out[i * width + 2] = c[i];
-    if constexpr (width > 3) out[i * width + 3] = d[i];
-  }
-}
-
-inline void interleave(void* result, const void* const* channels, std::size_t width,
-                       std::size_t bytes, std::size_t n) {
-  visit_width(bytes, [=]<class T>(T) {
-    auto* out = static_cast<T*>(result);
-    if (width == 2) return interleave_channels<2>(out, channels, n);
-    if (width == 3) return interleave_channels<3>(out, channels, n);
-    interleave_channels<4>(out, channels, n);
-  });
-}
 
 inline void copy_uncached(void* result, const void* source, std::size_t bytes) {
   auto* out = static_cast<std::uint32_t*>(result);

@@ -7,12 +7,10 @@
 
 #include "backends/cpu/simd/casts.h"
 #include "backends/cpu/simd/keys.h"
-#include "backends/cpu/simd/map.h"
+#include "backends/cpu/simd/widths.h"
 
 // Reductions of a run of neighbours to one result.
 namespace perch::cpu::PERCH_ISA {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr hn::ScalableTag<double> doubles;
 using Doubles = decltype(hn::Zero(doubles));
@@ -52,7 +50,6 @@ class SingleRange {
   }
 
  private:
-  static constexpr hn::ScalableTag<float> singles{};
   static constexpr hn::ScalableTag<std::uint32_t> words{};
   static constexpr hn::ScalableTag<std::int32_t> integers{};
   using Words = decltype(hn::Zero(words));

@@ -34,6 +34,9 @@ class ChainRunner::Worker {
     links_ = &chain.links;
     addresses_.assign(addresses.begin(), addresses.end());
     windows_.assign(chain.links.size(), {});
+    for (const auto& runner : runners_) {
+      if (runner) runner->begin_units();
+    }
   }
 
   // From the last link back, each learns what the later ones need of it. Then they run in order.

@@ -72,7 +72,10 @@ Chain chain_ending_at(const HostState& host, std::size_t last, std::span<const s
     }
     const bool moves_on = needed[0].begin <= needed[1].begin && needed[0].end <= needed[1].end;
     const std::int64_t longest = std::max(needed[0].size(), needed[1].size());
-    if (!moves_on || longest * least_shares * static_cast<std::int64_t>(threads) > link.units())
+    // Strips that read the same units again, as the planes of a colour image do, would repeat work.
+    const bool repeats = (needed[1].end - needed[0].end) * strips > 2 * link.units();
+    if (!moves_on || repeats ||
+        longest * least_shares * static_cast<std::int64_t>(threads) > link.units())
       break;
     links.push_back(link);
   }

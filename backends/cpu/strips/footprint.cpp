@@ -65,6 +65,23 @@ Footprint::Bounds Footprint::bounds_of(const Access& access) const {
   return sum;
 }
 
+// In `min(i % period, last - i % period)`, an `i` just below 0 comes out just above it, though
+// each operand alone might be anything.
+std::optional<Footprint::Bounds> Footprint::bounds_of_reflection(const Instruction& min) const {
+  const Program& body = kernel_->body;
+  const auto [phase, turned] = std::minmax(min.args[0], min.args[1]);
+  if (body[phase].prim != Prim::mod || body[turned].prim != Prim::sub ||
+      body[turned].args[1] != phase)
+    return {};
+  const Bounds index = bounds_[body[phase].args[0]];
+  const Bounds period = bounds_[body[phase].args[1]];
+  const Bounds last = bounds_[body[turned].args[0]];
+  const bool is_near = period.low == period.high && index.low < 0 && index.low >= -period.low &&
+                       index.high < period.low && last.low >= period.low - 1 &&
+                       last.high <= period.low;
+  return is_near ? std::optional(Bounds{0, std::max(-index.low, index.high)}) : std::nullopt;
+}
+
 Footprint::Bounds Footprint::bounds_of(const Instruction& instruction) const {
   const Type type = instruction.type;
   const Bounds unknown = type == Type::boolean ? Bounds{0, 1} : Bounds{-HUGE_VAL, HUGE_VAL};
@@ -107,7 +124,9 @@ Footprint::Bounds Footprint::bounds_of(const Instruction& instruction) const {
     case Prim::mul: return among({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
     case Prim::neg: return among({-a.high, -a.low});
     case Prim::abs: return among({std::max({a.low, -a.high, 0.0}), std::max(-a.low, a.high)});
-    case Prim::min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
+    case Prim::min:
+      if (const std::optional<Bounds> folded = bounds_of_reflection(instruction)) return *folded;
+      return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case Prim::max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
     case Prim::floor_div: return divides ? among({quotient(a.low), quotient(a.high)}) : unknown;
     case Prim::mod:

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -39,6 +40,7 @@ class Footprint {
   void add_read(std::int32_t operand, Bounds addresses);
   [[nodiscard]] Bounds bounds_of(const Access& access) const;
   [[nodiscard]] Bounds bounds_of(const Instruction& instruction) const;
+  [[nodiscard]] std::optional<Bounds> bounds_of_reflection(const Instruction& min) const;
 
   const Kernel* kernel_ = nullptr;
   const HostState* host_ = nullptr;

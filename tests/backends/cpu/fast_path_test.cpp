@@ -49,6 +49,10 @@ LoopSet counting_loops() {
   loops.add_to_batch = [](LaneBatch&, const void*, Type, std::size_t n, bool, bool, Lines) {
     elements_seen["add_to_batch"] += n;
   };
+  loops.add_all_to_batch = [](LaneBatch&, std::span<const void* const> blocks, Type,
+                              std::size_t n) {
+    elements_seen["add_all_to_batch"] += blocks.size() * n;
+  };
   loops.add_to_sums = [](LaneStates&, const double*, const std::uint8_t*, std::size_t n) {
     elements_seen["add_to_sums"] += n;
   };
@@ -96,6 +100,7 @@ TEST(CpuFastPaths, ColumnsAreReducedInVectors) {
   const std::pair<const char*, const char*> cases[] = {
       {"sum(x, axis=0)", "add_to_batch"},
       {"mean(x, axis=0)", "add_to_batch"},
+      {"sum(reshape(x, [32, 2048]), axis=0)", "add_all_to_batch"},
       {"std(x, axis=0)", "add_to_batch"},
       {"nanmean(x, axis=0)", "add_to_sums"},
       {"nanvar(x, axis=0)", "add_to_moments"},
@@ -152,14 +157,42 @@ TEST(CpuFastPaths, OpsReachTheirIdiomsAndEveryIdiomIsReached) {
       {"random_bits(size(x), 1)", {"bit_xor bit_xor u32 shr mul u64 a K L b c"}},
       {"x + abs(x) + 3", {"add add a b c"}}};
   std::set<const Idiom*> reached;
+  const auto expect_forms = [&](Type type, std::string_view formula,
+                                const std::vector<std::string_view>& forms) {
+    std::vector<std::string_view> used;
+    for (const Idiom* idiom : idioms_of(type, formula)) {
+      reached.insert(idiom);
+      used.push_back(idiom->form);
+    }
+    EXPECT_THAT(used, testing::IsSupersetOf(forms)) << formula << " of " << name_of(type);
+  };
   for (const auto& [formula, forms] : cases) {
-    for (const Type type : {Type::f32, Type::f64}) {
-      std::vector<std::string_view> used;
-      for (const Idiom* idiom : idioms_of(type, formula)) {
-        reached.insert(idiom);
-        used.push_back(idiom->form);
-      }
-      EXPECT_THAT(used, testing::IsSupersetOf(forms)) << formula << " of " << name_of(type);
+    for (const Type type : {Type::f32, Type::f64}) expect_forms(type, formula, forms);
+  }
+  expect_forms(Type::f32, "u8(rint(x)) + u8(rint(x * 3)) + u8(rint(3 / x))",
+               {"u8 rint a", "u8 rint mul a b", "u8 rint div a b"});
+  expect_forms(Type::f32, "u16(rint(x)) + u16(rint(3 / x))", {"u16 rint a", "u16 rint div a b"});
+  expect_forms(Type::f32, "rgb_to_nv12(stack([x, -x, x + 1], axis=-1)).y", {"u8 rint fma a b c"});
+  expect_forms(Type::f32, "remap(x, x, -x)",
+               {"fmin fmax a K L", "sub a again floor a", "i32 again floor small a"});
+  expect_forms(Type::f32, "warp_affine(x, [[1, 2, 3], [6, 5, 4]], [99, 99], \"nearest\")",
+               {"fmin fmax fma a b c K L", "i32 rint small a"});
+  expect_forms(Type::u32, "f32(u8(x >> 8)) * f32(u16(x >> 16))",
+               {"f32 u8 shr a K", "f32 u16 shr a K"});
+  for (const Type type : {Type::u8, Type::u16, Type::f32}) {
+    for (const char* outer : {"min", "max"}) {
+      const char* inner = outer == std::string_view("min") ? "max" : "min";
+      const auto expect_form = [&](std::string_view formula, std::string_view form) {
+        expect_forms(type,
+                     fmt::format(fmt::runtime(formula), outer, inner, "x[2:]", "x[1:-1]", "x[:-2]"),
+                     {fmt::format(fmt::runtime(form), outer, inner)});
+      };
+      expect_form("{0}imum({0}imum({2}, {3}), {4})", "{0} again {0} a b c");
+      expect_form("{0}imum({1}imum({2}, {3}), {4})", "{0} {1} a b c");
+      expect_form("{0}imum({1}imum({2}, {3}), {1}imum({0}imum({2}, {3}), {4}))",
+                  "{0} again {1} a b again {1} again {0} a b c");
+      expect_form("{0}imum({0}imum({2}, {3}), {0}imum({1}imum({2}, {3}), {4}))",
+                  "{0} again {0} a b again {0} again {1} a b c");
     }
   }
   for (const Idiom& idiom : fastest().idioms) {

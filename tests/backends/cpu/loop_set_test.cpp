@@ -8,6 +8,7 @@
 #include <numeric>
 #include <vector>
 
+#include "backends/cpu/raster/row_fetch.h"
 #include "backends/cpu/reduce/tuning.h"
 #include "backends/cpu/simd/keys.h"
 
@@ -94,6 +95,103 @@ TEST(CpuLoops, GathersEntriesAndRows) {
     expect_gathers<std::uint16_t>(*loops);
     expect_gathers<std::int32_t>(*loops);
     expect_gathers<std::int64_t>(*loops);
+  }
+}
+
+TEST(CpuLoops, ChannelsAreTakenApartAndJoined) {
+  for (const LoopSet* loops : available_loop_sets()) {
+    for (std::size_t turn = 0; turn < 12 * std::size(run_lengths); ++turn) {
+      const std::size_t bytes = 1U << turn % 4;
+      const std::size_t width = 2 + turn / 4 % 3;
+      const std::size_t n = run_lengths[turn / 12];
+      std::vector<std::uint8_t> pixels(n * width * bytes);
+      for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = i % 251;
+      std::vector<std::vector<std::uint8_t>> planes(width, std::vector<std::uint8_t>(n * bytes));
+      const void* channels[4] = {};
+      for (std::size_t k = 0; k < width; ++k) {
+        loops->pick(planes[k].data(), &pixels[k * bytes], static_cast<std::int64_t>(width), bytes,
+                    n);
+        for (std::size_t i = 0; i < n * bytes; ++i)
+          ASSERT_EQ(planes[k][i], pixels[(i / bytes * width + k) * bytes + i % bytes])
+              << loops->name;
+        channels[k] = planes[k].data();
+      }
+      std::vector<std::uint8_t> joined(pixels.size());
+      loops->interleave(joined.data(), channels, width, bytes, n);
+      ASSERT_EQ(joined, pixels) << loops->name;
+    }
+  }
+}
+
+TEST(CpuLoops, ElementsArePickedAtAnyStride) {
+  std::vector<std::uint16_t> in(9 * 1100);
+  std::iota(in.begin(), in.end(), 0);
+  for (const LoopSet* loops : available_loop_sets()) {
+    for (std::int64_t stride = -2; stride <= 9; ++stride) {
+      std::vector<std::uint16_t> out(1100);
+      const std::int64_t first = stride < 0 ? 3001 : 1;
+      loops->pick(out.data(), &in[first], stride, sizeof in[0], out.size());
+      for (std::int64_t i = 0; i < std::ssize(out); ++i)
+        ASSERT_EQ(out[i], first + i * stride) << loops->name;
+    }
+  }
+}
+
+TEST(CpuLoops, ARowIsFetchedFromAnyPlaces) {
+  std::vector<std::int64_t> places;
+  for (std::int64_t i = 0; i < 700; ++i)
+    places.push_back(i < 200 ? i * 7 / 5 : i < 400 ? i : i * i % 37);
+  for (const LoopSet* loops : available_loop_sets()) {
+    for (const std::int64_t bytes : {1, 2, 4, 8}) {
+      std::vector<std::byte> in(400 * bytes);
+      for (std::size_t i = 0; i < in.size(); ++i) in[i] = static_cast<std::byte>(i % 251);
+      std::vector<std::byte> out(places.size() * bytes + RowFetch::overrun);
+      RowFetch(places, bytes, *loops).copy(out.data(), in.data());
+      for (std::int64_t i = 0; i < std::ssize(places) * bytes; ++i)
+        ASSERT_EQ(out[i], in[places[i / bytes] * bytes + i % bytes]) << loops->name << ' ' << i;
+    }
+  }
+}
+
+template <class Sample>
+void expect_taps(const LoopSet& loops, TapForm form) {
+  constexpr std::size_t n = 171;
+  std::vector<Sample> samples(n + 2);
+  std::vector<float> weights(n + 2);
+  for (std::size_t i = 0; i < n + 2; ++i) {
+    samples[i] = static_cast<Sample>(i * 37 % 251);
+    weights[i] = static_cast<float>(i % 5) / 7;
+  }
+  if constexpr (std::is_same_v<Sample, float>) {
+    if (form == TapForm::optional) samples[50] = HUGE_VALF;
+  }
+  const Tap taps[] = {{&samples[0], to_word(weights[1]), &weights[0]},
+                      {&samples[2], to_word(weights[3]), &weights[2]}};
+  std::vector<float> out(n);
+  loops.find_tap_loop(Type::f32, type_of<Sample>(), form)(
+      out.data(), {weights.data(), group_length}, taps, n, {});
+  for (std::size_t i = 0; i < n; ++i) {
+    float sum = weights[i];
+    for (const std::size_t k : {0, 2}) {
+      const float weight =
+          weights[form == TapForm::rounded || form == TapForm::fused ? k + 1 : i + k];
+      const float sample = samples[i + k];
+      if (form == TapForm::optional && weight == 0) continue;
+      sum = form == TapForm::rounded ? weight * sample + sum : std::fma(weight, sample, sum);
+    }
+    ASSERT_EQ(out[i], sum) << loops.name << ' ' << i;
+  }
+}
+
+TEST(CpuLoops, TapsAreAddedInTurn) {
+  for (const LoopSet* loops : available_loop_sets()) {
+    for (const TapForm form : {TapForm::fused, TapForm::varying}) {
+      expect_taps<float>(*loops, form);
+      expect_taps<std::uint8_t>(*loops, form);
+      expect_taps<std::uint16_t>(*loops, form);
+    }
+    expect_taps<float>(*loops, TapForm::rounded);
+    expect_taps<float>(*loops, TapForm::optional);
   }
 }
 

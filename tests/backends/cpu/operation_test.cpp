@@ -134,7 +134,7 @@ struct FormReference {
   Typed next(std::istream& form) {
     std::string word;
     form >> word;
-    if (word == "small") return next(form);
+    if (word == "small" || word == "again") return next(form);
     if (word.size() == 1 && word >= "a")
       return {operands[word[0] - 'a'], idiom.operands[word[0] - 'a']};
     if (const std::optional<Type> type = parse_type(word)) {
@@ -184,7 +184,7 @@ void expect_form(std::size_t index, std::array<double, 2> bounds) {
     // The matcher gives such a form only values that were clamped to this range, or NaN.
     for (Word& word : words[k]) {
       const double value = from_word<double>(convert(word, idiom.operands[k], Type::f64));
-      if (idiom.form.find("small") != std::string_view::npos && std::abs(value) >= 0x1p30) word = 0;
+      if (idiom.form.find("small") != std::string_view::npos && std::abs(value) > 0x1p30) word = 0;
     }
     operands[k] = packed(words[k], idiom.operands[k]);
   }

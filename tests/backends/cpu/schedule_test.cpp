@@ -1,5 +1,5 @@
-// Pipelines reach the ramps, tiles and strips. Results cannot show this, as the plain way gives the
-// same; tests/python/test_cpu_schedules.py checks those.
+// Pipelines reach the ramps, tiles, strips and rows. Results cannot show this, as the plain way
+// gives the same; tests/python/test_cpu_schedules.py and test_cpu_rows.py check those.
 #include <gmock/gmock.h>
 
 #include <memory>
@@ -51,10 +51,10 @@ std::size_t whole_steps(std::string_view formula, const Dims& shape) {
 }
 
 TEST(CpuStrips, StepsThatReadNearbyRowsFormOneChain) {
-  for (const char* formula :
-       {"fir(fir(x, t), t, axis=-2)",
-        "x / sum(x - max(x, axis=-1, keepdims=True), axis=-1, keepdims=True)",
-        "cumsum(x * x, axis=-1) + 1", "reshape(stack([x, -x], axis=-1), [-1])"}) {
+  for (const char* formula : {"fir(fir(x, t), t, axis=-2)",
+                              "x / sum(x - max(x, axis=-1, keepdims=True), axis=-1, keepdims=True)",
+                              "gaussian_filter(x, 2, axes=[-2, -1])", "cumsum(x * x, axis=-1) + 1",
+                              "reshape(stack([x, -x], axis=-1), [-1])"}) {
     for (const Dims& shape : {Dims{4001, 1003}, Dims{2, 40'001, 53}}) {
       EXPECT_EQ(whole_steps(formula, shape), 0U) << formula;
     }
@@ -69,6 +69,8 @@ TEST(CpuStrips, StepsThatReadAnywhereRunWhole) {
 
 std::size_t elements_transposed = 0;
 std::size_t positions_counted = 0;
+std::size_t elements_gathered = 0;
+std::size_t elements_compared = 0;
 
 // Runs the only kernel, on zeros.
 void run_and_count(std::string_view formula, const Dims& shape) {
@@ -87,7 +89,16 @@ void run_and_count(std::string_view formula, const Dims& shape) {
     positions_counted += n;
     best_loops().count(out, start, step, bytes, n);
   };
-  elements_transposed = positions_counted = 0;
+  loops.find_loop = [](Prim prim, Type type, Type operand) -> Loop {
+    if (prim != Prim::load && prim != Prim::lt) return best_loops().find_loop(prim, type, operand);
+    return [](void* out, const Value& a, const Value& b, const Value& c, std::size_t n,
+              const Operation& operation) {
+      (operation.prim == Prim::load ? elements_gathered : elements_compared) += n;
+      best_loops().find_loop(operation.prim, operation.type, operation.operand)(out, a, b, c, n,
+                                                                                operation);
+    };
+  };
+  elements_transposed = positions_counted = elements_gathered = elements_compared = 0;
   Scheduler scheduler(1);
   ASSERT_EQ(planned.plan->kernels.size(), 1U);
   KernelRunner(planned.plan->kernels[0], loops, planned.plan->target)
@@ -108,6 +119,22 @@ TEST(CpuRamps, PositionsAreWrittenOutOnlyNearTheEndsOfRows) {
     run_and_count(formula, {10, 5001});
     EXPECT_LT(positions_counted, 2000U) << formula;
   }
+}
+
+TEST(CpuRows, BordersAndResizesGatherNoElement) {
+  for (const char* formula :
+       {"correlate1d(x, t)", "median_filter(x, 3, mode=\"wrap\")", "x[:, index(x[0]) * 2 // 3] - x",
+        "correlate_nd(x, reshape(t, [3, 3]), mode=\"constant\")"}) {
+    run_and_count(formula, {500, 700});
+    EXPECT_LT(elements_gathered + elements_compared + positions_counted, 500U * 700 / 20)
+        << formula;
+  }
+}
+
+TEST(CpuRows, AWarpTestsNoBorderInsideTheImage) {
+  run_and_count("warp_affine(x, [[2, 0.01, -30], [0.01, 2, -30]], [500, 700])", {500, 700});
+  EXPECT_GE(elements_gathered, 4U * 500 * 700);
+  EXPECT_EQ(elements_compared, 0U);
 }
 
 }  // namespace
