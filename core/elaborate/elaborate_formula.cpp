@@ -194,6 +194,7 @@ std::optional<std::int64_t> FormulaEvaluator::known_integer(const Expr& value) {
     pending.pop_back();
     if (!words.emplace(id, 0).second) continue;
     const ExprNode& node = pool_[id];
+    if (node.variation == Variation::shape) return std::nullopt;
     if (is_elementwise(node.prim)) {
       pending.insert(pending.end(), node.args.begin(), node.args.end());
     } else if (node.prim != Prim::constant && !is_generated(node) && !revealed_entry(id)) {

@@ -16,7 +16,7 @@ Taps interpolating(const Interpolation& curve, const Size& from, const Size& to,
                    const Size& width) {
   const Size reach = width * (2 * curve.radius);
   // Twice `to` times the position among the samples.
-  const auto centre = [=](const Expr& position) { return (position * 2 + 1) * from - to; };
+  const auto centre = [=](const Expr& position) { return position * (from * 2) + (from - to); };
   return {.count = width == to ? 2 * curve.radius : groups_of(to, reach),
           .first = [=](const Expr& at) { return divided_down(centre(at) - reach, to * 2) + 1; },
           .weight =
@@ -96,7 +96,7 @@ Taps resize_taps(ExprPool& pool, const ResizeMethod& method, const Size& from, c
     return interpolating(opencv_interpolation(method.name), from, to, to);
   }
   if (method.name == "nearest") {
-    return {1, [=](const Expr& at) { return divided_down((at * 2 + 1) * from, to * 2); }};
+    return {1, [=](const Expr& at) { return divided_down(at * (from * 2) + from, to * 2); }};
   }
   if (method.name == "area") return pillow_box(pool, from, to);
   Taps taps = interpolating(pillow_interpolation(method.name), from, to, maximum(from, to));

@@ -61,8 +61,9 @@ bool can_join(const Group& a, const Group& b) {
   }
   // The window schedule only stores.
   if ((a.needs_window && b.accumulates) || (b.needs_window && a.accumulates)) return false;
-  // A table that happens to be as long as the data stays apart, or that length would need its own
-  // kernel.
+  // A table that happens to be as long as another, or as the data, stays apart, or that length
+  // would need its own kernel.
+  if (a.uniform && !a.accumulates && a.domain != b.domain) return false;
   return is_fixed(a.domain) == is_fixed(b.domain) &&
          std::equal(a.domain.begin(), a.domain.end(), b.domain.begin(), known_same);
 }

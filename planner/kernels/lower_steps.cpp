@@ -36,10 +36,11 @@ std::vector<Index> positions_in(ExprPool& pool, const std::vector<Traits>& trait
 
 // Whether the guards leave each extent only one value.
 bool is_settled(ExprPool& pool, const Shape& shape) {
+  const auto is_constant = [&](ExprId id) { return pool[id].prim == Prim::constant; };
   std::unordered_set<ExprId> settled;
   for (const ExprId id : pool.guards()) {
     const ExprNode& guard = pool[id];
-    if (guard.prim == Prim::eq && pool[guard.args[1]].prim == Prim::constant) {
+    if (guard.prim == Prim::eq && is_constant(guard.args[1])) {
       settled.insert(guard.args[0]);
     }
   }
@@ -49,8 +50,11 @@ bool is_settled(ExprPool& pool, const Shape& shape) {
     const ExprId id = pending.back();
     pending.pop_back();
     if (!settled.insert(id).second) continue;
-    if (kind_of(pool[id].prim) == PrimKind::size) return false;
-    pending.insert(pending.end(), pool[id].args.begin(), pool[id].args.end());
+    const ExprNode& node = pool[id];
+    // A formula starts from a run's extents, and from the present values of uniforms.
+    const bool is_start = std::ranges::all_of(node.args, is_constant) || node.late;
+    if (is_start && !is_constant(id)) return false;
+    pending.insert(pending.end(), node.args.begin(), node.args.end());
   }
   return true;
 }

@@ -251,11 +251,54 @@ def test_a_new_matrix_or_size_compiles_nothing(device, expression, tmp_path, mon
     for size, shift in [([30, 40], 0), ([47, 33], 2.5), ([36, 36], -7)]:
         values = {"size": size, "matrix": [[1, 0, shift], [0, 2, 1]]}
         expected = evaluate(expression, vars(model) | values | {"x": x})
-        assert_same(pipeline(x=x, **values)["y"], expected, atol=1e-3)
+        pipeline.set(**values)
+        assert_same(pipeline(x=x)["y"], expected, atol=1e-3)
         sources.append(pipeline.plan("sm_90", {"x": x.shape}).emit("cuda"))
         cached.append(sorted(tmp_path.rglob("*")))
-    assert sources[0] == sources[1] == sources[2]
+    assert len(set(sources)) == 1
     assert cached[0] == cached[1] == cached[2]
+
+
+def test_the_kernels_of_a_large_image_serve_other_sizes():
+    text = pipeline_text({"y": "resize(x, size)"}, {"x": noise(1)}) + "uniforms.size = [9, 9]"
+    pipeline = perch.loads(text, device="cpu")
+    sources = set()
+    for size in [[540, 960], [600, 811], [900, 1500], [1300, 2400]]:
+        pipeline.set(size=size)
+        sources.add(pipeline.plan("sm_90", {"x": (1080, 1920)}).emit("cuda"))
+    assert len(sources) == 1
+
+
+def test_a_size_that_is_a_uniform_changes_no_bit(device):
+    x = noise((36, 24, 3))
+    expressions = [f"resize(x, [{{}}, 16], '{each}')" for each in METHODS]
+    built_in = compute(device, [each.format(12) for each in expressions], x=x)
+    given = compute(device, [each.format("rows") for each in expressions], x=x, rows=12)
+    for actual, expected in zip(given, built_in, strict=True):
+        assert_same(actual, expected)
+
+
+def test_calls_as_tables_and_empty_batches(device):
+    pipeline = perch.loads(
+        """
+        pipeline.outputs = ["y"]
+        inputs.x = "f32"
+        nodes.small = { op = "resize", x = "x", size = [4, 5], method = "cubic", axes = [1, 2] }
+        [nodes.y]
+        op = "warp_affine"
+        x = "small"
+        matrix = [[1, 0, 0], [0, 1, 0]]
+        size = [3, 6]
+        mode = "wrap"
+        axes = [1, 2]
+        """,
+        device=device,
+    )
+    x, matrix = noise((2, 7, 9)), [[1, 0, 1.5], [0, 1, -2]]
+    small = model.resize(x, [4, 5], "cubic", (1, 2))
+    expected = model.warp_affine(small, matrix, [3, 6], mode="wrap", axes=(1, 2))
+    assert_same(pipeline(x=x, **{"y.matrix": matrix})["y"], expected, atol=1e-3)
+    assert pipeline(x=x[:0])["y"].shape == (0, 3, 6)
 
 
 def test_weights_and_inverses_are_made_ahead():
