@@ -1,3 +1,4 @@
+#include "core/ir/recurrence.h"
 #include "ops/support/axes.h"
 #include "ops/support/declare.h"
 #include "ops/support/values.h"
@@ -10,10 +11,33 @@ Type running_type(Type type) {
   return type == Type::boolean || is_signed_integer(type) ? Type::i64 : Type::u64;
 }
 
-Expr running_sums(const Call& call, const Expr& values) {
-  const auto [x, axis] = along_axis(call, cast(values, running_type(values.type())));
+Expr scanned(const Expr& x, std::size_t axis, Combiner combiner) {
   const std::size_t last = x.rank() - 1;
-  return move_axis(scan_rows(move_axis(x, axis, last)), last, axis);
+  return move_axis(scan_rows(move_axis(x, axis, last), combiner), last, axis);
+}
+
+Expr running_totals(const Call& call, const Expr& values, Combiner combiner = Combiner::sum) {
+  const auto [x, axis] = along_axis(call, cast(values, running_type(values.type())));
+  return scanned(x, axis, combiner);
+}
+
+// Where many series lie side by side, a recurrence gives the same bits with nothing to merge or
+// transpose. But only a scan can be shared among ranks.
+Expr running_extremes(const Call& call, Combiner combiner) {
+  constexpr std::int64_t many_series = 1 << 14;
+  const Type given = call["x"].type();
+  const Type type = given == Type::boolean ? Type::u8 : promote(given, given);
+  const auto [x, axis] = along_axis(call, cast(call["x"], type));
+  const Shape inner(x.shape().begin() + static_cast<std::ptrdiff_t>(axis) + 1, x.shape().end());
+  if (call.is_for_chunks() || !may_reach(element_count(inner), many_series)) {
+    return cast(scanned(x, axis, combiner), given);
+  }
+  Recurrence rounds{{.axis = axis}, x.shape()};
+  const Expr so_far =
+      rounds.add_state({x.pool(), x.pool().constant(type, empty_result(combiner, type))});
+  rounds.next = {combiner == Combiner::max ? maximum(so_far, x) : minimum(so_far, x)};
+  rounds.values = {cast(rounds.next[0], given)};
+  return rounds.result(0);
 }
 
 Expr selected(const Call& call) {
@@ -50,7 +74,7 @@ void add_scans(Registry& registry) {
                     group::ordering,
                     "Running sums. Floats accumulate in f64, and integers in 64 bits.",
                     {values, axis},
-                    [](const Call& call) { return running_sums(call, call["x"]); },
+                    [](const Call& call) { return running_totals(call, call["x"]); },
                     accuracy});
   define(registry, {"nancumsum",
                     group::ordering,
@@ -58,9 +82,28 @@ void add_scans(Registry& registry) {
                     {values, axis},
                     [](const Call& call) {
                       const Expr x = call["x"];
-                      return running_sums(call, is_float(x.type()) ? where(is_nan(x), 0, x) : x);
+                      return running_totals(call, is_float(x.type()) ? where(is_nan(x), 0, x) : x);
                     },
                     accuracy});
+  define(registry,
+         {"cumprod",
+          group::ordering,
+          "Running products. Floats accumulate in f64, and integers in 64 bits.",
+          {values, axis},
+          [](const Call& call) { return running_totals(call, call["x"], Combiner::prod); },
+          "that of `prod`"});
+  define(registry,
+         {"cummax",
+          group::ordering,
+          "The largest value so far, as `numpy.maximum.accumulate`. After a NaN, it is NaN.",
+          {values, axis},
+          [](const Call& call) { return running_extremes(call, Combiner::max); }});
+  define(registry,
+         {"cummin",
+          group::ordering,
+          "The smallest value so far, as `numpy.minimum.accumulate`. After a NaN, it is NaN.",
+          {values, axis},
+          [](const Call& call) { return running_extremes(call, Combiner::min); }});
   define(registry,
          {"compress",
           group::ordering,

@@ -73,6 +73,7 @@ Op Ops::op_from(const OpDefinition& definition) {
       case Role::changes: op.parameters.back().changes = parse_changes(each.name); break;
       case Role::node: add_to(op.nodes); break;
       case Role::rounds: set(loop().rounds, "rounds"); break;
+      case Role::along: set(loop().along, "along"); break;
       case Role::start: add_to(loop().start); break;
       case Role::next: loop().next.push_back({each.name, formula}); break;
       case Role::until: set(loop().until, "until"); break;

@@ -20,8 +20,8 @@ planner/plan planner/cost planner/arrays planner/kernels planner/schedules/windo
     planner/kernels/assemble planner/launch planner/placement planner/explain planner planner/chunks
 backends/common
 backends/cpu/simd backends/cpu/threads backends/cpu/compile backends/cpu/run backends/cpu/reduce
-    backends/cpu/formula backends/cpu/raster backends/cpu/kernel_runner backends/cpu/strips
-    backends/cpu
+    backends/cpu/formula backends/cpu/raster backends/cpu/kernel_runner backends/cpu/series
+    backends/cpu/strips backends/cpu
 backends/cuda/codegen/prelude backends/cuda/codegen/element backends/cuda/codegen/schedules
     backends/cuda/codegen backends/cuda/compile backends/cuda/export/prelude backends/cuda/export
     backends/cuda backends/cuda/toolkit backends/cuda/absent

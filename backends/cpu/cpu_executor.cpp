@@ -1,12 +1,14 @@
 #include "backends/cpu/cpu_executor.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "backends/common/stamp.h"
 #include "backends/cpu/kernel_runner.h"
 #include "backends/cpu/run/algorithms.h"
 #include "backends/cpu/run/compact.h"
+#include "backends/cpu/series/series_runner.h"
 #include "backends/cpu/strips/chain_runner.h"
 #include "backends/cpu/unfuse.h"
 
@@ -26,8 +28,14 @@ class CpuExecutor final : public Executor {
         memory_(plan_->buffers.size()),
         versions_(plan_->buffers.size()),
         stamps_(plan_->steps.size()) {
-    for (const Kernel& kernel : plan_->kernels)
-      runners_.push_back(make_runner(kernel, plan_->target));
+    for (const Kernel& kernel : plan_->kernels) {
+      const bool carries = !kernel.carried.empty();
+      if (carries) {
+        series_runners_.try_emplace(runners_.size(), kernel, *available_loop_sets().back(),
+                                    plan_->target);
+      }
+      runners_.push_back(carries ? nullptr : make_runner(kernel, plan_->target));
+    }
   }
 
   void run(HostState& host, std::span<void* const> ports, CUstream_st*) override {
@@ -61,7 +69,7 @@ class CpuExecutor final : public Executor {
   std::size_t run_from(const Step& step, HostState& host) {
     chains_stamp_.remake_if_stale(stamp_of({}, host), [&] {
       chains_ = find_chains(host, scheduler_, [&](std::size_t kernel) {
-        return runners_[kernel]->count_units(host, addresses_);
+        return runners_[kernel] ? runners_[kernel]->count_units(host, addresses_) : 0;
       });
     });
     const auto chain = std::ranges::find(
@@ -93,6 +101,9 @@ class CpuExecutor final : public Executor {
   void run_step(const Step& step, HostState& host) {
     for (const BufferId id : step.writes) prepare_to_write(id, host);
     if (!step.is_kernel) return run_algorithm(plan_->algorithms[step.index], host);
+    if (!runners_[step.index]) {
+      return series_runners_.at(step.index).run(host, addresses_, scheduler_);
+    }
     try {
       runners_[step.index]->run(host, addresses_, scheduler_);
     } catch (...) {
@@ -131,7 +142,8 @@ class CpuExecutor final : public Executor {
 
   std::shared_ptr<const Plan> plan_;
   Scheduler scheduler_;
-  std::vector<std::unique_ptr<KernelRunner>> runners_;
+  std::vector<std::unique_ptr<KernelRunner>> runners_;  // null for a kernel that carries values
+  std::map<std::size_t, SeriesRunner> series_runners_;
   std::vector<void*> addresses_;
   std::vector<Memory> memory_;
   Memory scratch_;

@@ -60,17 +60,19 @@ void add_reductions(Plan& plan, const Step& step, const Kernel& rows) {
   }
 }
 
+bool is_fused(const Kernel& kernel) { return kernel.uses_own_results() && kernel.carried.empty(); }
+
 }  // namespace
 
 std::shared_ptr<const Plan> unfuse(std::shared_ptr<const Plan> plan) {
-  if (std::ranges::none_of(plan->kernels, &Kernel::uses_own_results)) return plan;
+  if (std::ranges::none_of(plan->kernels, is_fused)) return plan;
   auto plain = std::make_shared<Plan>(*plan);
   plain->steps.clear();
   plain->kernels.clear();
   for (const Step& step : plan->steps) {
     if (!step.is_kernel) {
       plain->steps.push_back(step);
-    } else if (const Kernel& kernel = plan->kernels[step.index]; !kernel.uses_own_results()) {
+    } else if (const Kernel& kernel = plan->kernels[step.index]; !is_fused(kernel)) {
       add_kernel(*plain, step, kernel);
     } else {
       kernel.schedule == Schedule::march ? add_scans(*plain, step, kernel)

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "core/elaborate/slices.h"
 #include "core/elaborate/untyped_integers.h"
 #include "core/graph/op_loop.h"
 #include "core/ir/loop.h"
@@ -62,31 +64,91 @@ class LoopBuilder {
     if (group_ > 1) last = grouped_rounds();
 
     bind(last, untyped_integer(counts_rounds ? last[loop_.start.size()] : count_));
-    evaluate_nodes([&](std::string_view name) {
-      return changing_.contains(name) &&
-             (after_rounds_.contains(name) || !in_rounds_.contains(name));
-    });
-    Argument result = evaluator_.evaluate_value(*op_.formula, scope_);
+    Argument result = evaluate_results();
     for (Argument& each : results_in(result)) {
       if (each.expr.rank() > 0 || !each.expr.is_uniform()) each.expr = untyped_if(false, each.expr);
     }
     return result;
   }
 
- private:
-  template <class IsDue>
-  void evaluate_nodes(IsDue is_due) {
-    for (const Node& node : op_.nodes) {
-      if (is_due(node.name)) values_[node.name] = evaluator_.evaluate_value(*node.formula, scope_);
+  Argument run_along() {
+    Slices slices = sliced_inputs();
+    const Expr round = untyped_integer(slices.round());
+    open_.open(round, {});
+    evaluate_nodes([&](std::string_view name) { return !changing_.contains(name); });
+    for (const Node& value : loop_.start) add_carried(array_from(*value.formula));
+
+    std::vector<Expr> states;
+    std::vector<Expr> next;
+    Argument result;
+    for (has_grown_ = true; std::exchange(has_grown_, false);) {
+      states = slices.states(starts());
+      open_.close();
+      open_.open(round, states);
+      next = one_round(states, round).next;
+      if (has_grown_) continue;
+      for (Expr& value : next) value = broadcast_to(value, shape_);
+      bind(next, round);
+      result = evaluate_results();
+      for (const Argument& each : results_in(result)) grow_shape(each.expr, *op_.formula);
     }
+    open_.close();
+
+    std::vector<Expr> values;
+    for (const Argument& each : results_in(result)) values.push_back(each.expr);
+    values = slices.results(states, next, values);
+    auto value = values.begin();
+    for (Argument& each : results_in(result)) {
+      open_.check(*value);
+      each = argument_of(*value++);
+    }
+    return result;
   }
 
+ private:
   template <class Work>
   static auto placed_at(const Span& span, Work work) {
     try {
       return work();
     } catch (const Error& error) {
       rethrow_at(span, error);
+    }
+  }
+
+  Slices sliced_inputs() {
+    std::vector<std::string_view> names;
+    std::vector<Expr> inputs;
+    for (const OpParameter& parameter : op_.parameters) {
+      const std::optional<Argument> given = scope_(parameter.name);
+      if (parameter.role != OpParameter::Role::input || !given || !given->expr) continue;
+      names.emplace_back(parameter.name);
+      inputs.push_back(given->expr);
+    }
+    const Span& span = loop_.along->span;
+    const Expr axis = array_from(*loop_.along);
+    const std::optional<std::int64_t> along = evaluator_.current_integer(axis);
+    if (!along) fail(span, "\"along\" must be one integer that does not depend on the data");
+    Slices slices = placed_at(span, [&] { return Slices(pool_, inputs, *along); });
+    for (std::size_t at = 0; at < inputs.size(); ++at) {
+      const Expr slice = slices.slice_of(inputs[at]);
+      shape_ = broadcast_shapes(shape_, slice.shape());
+      if (slice.id() != inputs[at].id()) values_[names[at]] = argument_of(slice);
+    }
+    return slices;
+  }
+
+  Argument evaluate_results() {
+    evaluate_nodes([&](std::string_view name) {
+      return changing_.contains(name) &&
+             (after_rounds_.contains(name) || !in_rounds_.contains(name));
+    });
+    return evaluator_.evaluate_value(*op_.formula, scope_);
+  }
+
+  template <class IsDue>
+  void evaluate_nodes(IsDue is_due) {
+    for (const Node& node : op_.nodes) {
+      if (is_due(node.name)) values_[node.name] = evaluator_.evaluate_value(*node.formula, scope_);
     }
   }
 
@@ -247,7 +309,8 @@ class LoopBuilder {
 
 Argument evaluate_loop(FormulaEvaluator& evaluator, const Op& op, const OpLoop& loop,
                        const FormulaEvaluator::Scope& parameters) {
-  return LoopBuilder(evaluator, op, loop, parameters).run();
+  LoopBuilder builder(evaluator, op, loop, parameters);
+  return loop.along ? builder.run_along() : builder.run();
 }
 
 }  // namespace perch

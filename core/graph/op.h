@@ -52,6 +52,7 @@ struct OpLoop {
   std::vector<Node> start;
   std::vector<Node> next;  // in the order of `start`
   SyntaxPtr until;         // null if there is no exit
+  SyntaxPtr along;         // in place of `rounds`: the axis whose positions are the rounds
   Span span;
 };
 

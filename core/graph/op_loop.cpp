@@ -66,8 +66,14 @@ std::vector<Node> next_in_order(const OpLoop& loop) {
 void order_loop(Op& op) {
   if (!op.loop) return;
   OpLoop& loop = *op.loop;
-  if (!loop.rounds) {
-    fail(loop.span, fmt::format("the loop of op {} needs \"rounds\"", quote(op.name)),
+  if (loop.along && (loop.rounds || loop.until)) {
+    fail(loop.span,
+         fmt::format(R"(the loop of op {} has both "along" and "{}")", quote(op.name),
+                     loop.rounds ? "rounds" : "until"),
+         "a loop along an axis has a round for each position. To hold a value, use where(...).");
+  }
+  if (!loop.rounds && !loop.along) {
+    fail(loop.span, fmt::format("the loop of op {} needs \"rounds\" or \"along\"", quote(op.name)),
          "a loop ends at that count, even if it has an exit.");
   }
   if (loop.start.empty() || loop.start.size() > limits::loop_values) {
@@ -86,7 +92,15 @@ void order_loop(Op& op) {
            help);
     }
   };
-  check_early(*loop.rounds, "\"rounds\"", "to end the loop early, use \"until\".");
+  if (loop.rounds) check_early(*loop.rounds, "\"rounds\"", "to end the loop early, use \"until\".");
+  if (loop.along) {
+    Names own = changing;
+    for (const Node& node : op.nodes) own.insert(node.name);
+    if (const Syntax* use = first_use(*loop.along, own)) {
+      fail(use->span, fmt::format("\"along\" cannot use {}", quote(use->text)),
+           "give a number, or one of the op's uniforms.");
+    }
+  }
   for (const Node& value : loop.start) {
     check_early(*value.formula, "the start of " + quote(value.name),
                 "starts can share a formula through the op's nodes.");

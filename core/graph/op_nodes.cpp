@@ -68,6 +68,7 @@ std::vector<const Syntax*> formulas_of(const Op& op) {
   for (const Node& node : op.nodes) add(node.formula);
   if (op.loop) {
     add(op.loop->rounds);
+    add(op.loop->along);
     for (const Node& value : op.loop->start) add(value.formula);
     for (const Node& value : op.loop->next) add(value.formula);
     add(op.loop->until);

@@ -111,6 +111,9 @@ inline Expr where(const Expr& c, const Arg& a, const Arg& b) { return apply(Prim
 [[nodiscard]] Expr broadcast_to(const Expr& x, const Shape& shape);
 // The same elements in C order. Throws unless the counts agree.
 [[nodiscard]] Expr reshape(const Expr& x, const Shape& shape);
+// `x` itself, but computed once as a table is, however it is read.
+[[nodiscard]] Expr stored(const Expr& x);
+[[nodiscard]] bool is_stored(const ExprNode& node);
 
 struct Reduction {
   Statistic statistic = Statistic::sum;

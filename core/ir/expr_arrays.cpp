@@ -107,6 +107,10 @@ Expr reshape(const Expr& x, const Shape& shape) {
   return {x.pool(), array_node(Prim::reshape, x.type(), {x}, shape).id(), x.untyped()};
 }
 
+Expr stored(const Expr& x) { return array_node(Prim::reshape, x.type(), {x}, x.shape(), 1); }
+
+bool is_stored(const ExprNode& node) { return node.prim == Prim::reshape && node.immediate == 1; }
+
 Expr reduce(const Expr& x, Reduction reduction, const Expr& mask) {
   const Type term = x.type() == Type::boolean ? Type::u8 : promote(x.type(), x.type());
   std::vector<Expr> operands{cast(x, term)};

@@ -29,6 +29,7 @@ bool identical(const ExprNode& a, const ExprNode& b) {
 Variation least_variation(Prim prim) {
   if (is_elementwise(prim) || prim == Prim::constant) return Variation::constant;
   if (kind_of(prim) == PrimKind::size) return Variation::shape;
+  if (prim == Prim::carried) return Variation::element;
   return prim == Prim::input || prim == Prim::coordinate ? Variation::element : Variation::uniform;
 }
 
@@ -54,7 +55,7 @@ void ExprPool::derive(ExprNode& node) const {
     }
   }
   if (node.prim == Prim::loop_round) node.loops.push_back(count());
-  if (node.prim == Prim::loop_result) {
+  if (node.prim == Prim::loop_result || node.prim == Prim::recurrence) {
     std::erase(node.loops, node.args[0]);
     node.loop_level =
         std::max(node.loop_level, from_word<std::int32_t>(nodes_[node.args[0]].immediate));

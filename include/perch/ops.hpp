@@ -52,6 +52,9 @@ class OpDefinition {
 
   /// Gives the op a loop of at most `count` rounds, and returns the round, which counts from 0.
   Formula rounds(const Formula& count) { return declare(Role::rounds, "i", {count}); }
+  /// In place of `rounds`: a round for each position on that axis of the inputs, which then stand
+  /// for their slices. Each result has a value for every round.
+  Formula along(const Formula& axis) { return declare(Role::along, "i", {axis}); }
   /// A value that the loop carries. In the op's results, it stands for its last value.
   Formula start(std::string name, const Formula& first) {
     return declare(Role::start, std::move(name), {first});
@@ -72,7 +75,19 @@ class OpDefinition {
  private:
   friend class Ops;
   // Plug-ins of every interface lay these out alike, so what is new must be a new role.
-  enum class Role { input, table, uniform, changes, node, rounds, start, next, until, output };
+  enum class Role {
+    input,
+    table,
+    uniform,
+    changes,
+    node,
+    rounds,
+    start,
+    next,
+    until,
+    output,
+    along
+  };
   struct Declared {
     Role role;
     std::string name;

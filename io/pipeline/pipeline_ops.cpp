@@ -53,12 +53,13 @@ class OpSectionReader {
   }
 
   static OpLoop read_loop(const TomlValue& table) {
-    table.allow_keys({"rounds", "start", "next", "until"});
+    table.allow_keys({"rounds", "start", "next", "until", "along"});
     OpLoop loop{.start = read_named_formulas(table.at("start")),
                 .next = read_named_formulas(table.at("next")),
                 .span = table.key_span};
     if (const TomlValue* rounds = table.find("rounds")) loop.rounds = read_formula(*rounds);
     if (const TomlValue* until = table.find("until")) loop.until = read_formula(*until);
+    if (const TomlValue* along = table.find("along")) loop.along = read_formula(*along);
     return loop;
   }
 

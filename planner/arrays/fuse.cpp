@@ -3,12 +3,17 @@
 #include <algorithm>
 
 #include "core/ir/generated.h"
+#include "core/ir/recurrence.h"
 
 namespace perch::planner {
 namespace {
 
 // More results than this would not fit a thread's registers.
 constexpr std::size_t most_roots = 24;
+
+bool is_recurrence(const ExprPool& pool, const Root& root) {
+  return !root.is_copy && pool[root.id].prim == Prim::recurrence;
+}
 
 Group group_for(const Problem& problem, const Storage& storage, const std::vector<Traits>& traits,
                 const Root& root) {
@@ -18,13 +23,17 @@ Group group_for(const Problem& problem, const Storage& storage, const std::vecto
   Group group{.domain = walked,
               .uniform = !is_data && storage[root.buffer].origin != Buffer::Origin::output,
               .scans = !root.is_copy && node.prim == Prim::scan,
+              .carries = is_recurrence(problem.pool, root),
               .accumulates = is_accumulated(problem.pool, root),
               .needs_window = root.needs_window,
               .roots = {root}};
-  if (group.scans) {
+  if (group.scans || group.carries) {
+    const std::size_t axis = group.scans ? walked.size() - 1 : parts_of_recurrence(node).axis;
+    const auto along = group.domain.begin() + static_cast<std::ptrdiff_t>(axis);
+    std::rotate(along, along + 1, group.domain.end());
     group.form = Kernel::Form::rows;
     group.kept_axes = walked.size() - 1;
-    group.reduced_axes = 1U << group.kept_axes;
+    group.reduced_axes = 1U << axis;
     return group;
   }
   const bool reduces = !root.is_copy && node.prim == Prim::reduce;
@@ -53,7 +62,13 @@ Group group_for(const Problem& problem, const Storage& storage, const std::vecto
   return group;
 }
 
-bool can_join(const Group& a, const Group& b) {
+bool can_join(const Problem& problem, const Group& a, const Group& b) {
+  if (a.carries || b.carries) {
+    return a.carries && b.carries && a.uniform == b.uniform &&
+           parts_of_recurrence(problem.pool[a.roots[0].id])
+               .has_rounds_of(parts_of_recurrence(problem.pool[b.roots[0].id]));
+  }
+  if (!problem.request.passes.fuse) return false;
   if (a.form != b.form || a.reduced_axes != b.reduced_axes || a.uniform != b.uniform ||
       a.scans != b.scans || a.roots.size() >= most_roots ||
       sample_of(a.domain) != sample_of(b.domain)) {
@@ -96,6 +111,7 @@ bool is_accumulated(const ExprPool& pool, const Root& root) {
 }
 
 ExprId walked_array(const ExprPool& pool, const Root& root) {
+  if (is_recurrence(pool, root)) return parts_of_recurrence(pool[root.id]).value;
   return is_accumulated(pool, root) ? pool[root.id].args[0] : root.id;
 }
 
@@ -105,7 +121,7 @@ std::vector<Group> fuse(const Problem& problem, const Storage& storage,
   for (const Root& root : roots) {
     Group own = group_for(problem, storage, traits, root);
     const auto joined = std::find_if(groups.rbegin(), groups.rend(), [&](const Group& group) {
-      return problem.request.passes.fuse && can_join(group, own);
+      return can_join(problem, group, own);
     });
     if (joined == groups.rend()) {
       groups.push_back(std::move(own));

@@ -16,6 +16,7 @@ struct Group {
   std::size_t kept_axes = 0;
   bool uniform = false;  // it depends on no input and writes no output
   bool scans = false;
+  bool carries = false;  // its roots are results of one recurrence
   bool accumulates = false;
   bool needs_window = false;
   std::vector<Root> roots;

@@ -48,7 +48,8 @@ Problem::Problem(const TypedGraph& graph, const Target& machine, const PlanReque
 }
 
 bool Problem::is_device_step(const ExprNode& node) const {
-  return is_algorithm(node.prim) && !(node.prim == Prim::scan && target.is_gpu);
+  return is_algorithm(node.prim) && node.prim != Prim::recurrence &&
+         !(node.prim == Prim::scan && target.is_gpu);
 }
 
 bool Problem::may_specialize(const Size& size) const {

@@ -91,8 +91,8 @@ class TimingFinder {
   // Uniform arrays are left to the host where they suit it, and inline if hoisting is off.
   void store_ahead(ExprId id, std::string_view reason = "") {
     const bool uniform = pool_[id].variation <= Variation::uniform;
-    const bool inlined =
-        uniform && !problem_.request.passes.hoist && !problem_.table_defined_by(id);
+    const bool inlined = uniform && !problem_.request.passes.hoist &&
+                         !problem_.table_defined_by(id) && !is_stored(pool_[id]);
     if (is_storable(problem_, traits_[id], id) && !inlined &&
         !suits_host(problem_, traits_[id], id)) {
       timings_[id].keep = Keep::for_all;
@@ -126,7 +126,7 @@ class TimingFinder {
         }
       }
     }
-    if (problem_.table_defined_by(id)) store_ahead(id);
+    if (problem_.table_defined_by(id) || is_stored(node)) store_ahead(id);
     if (!problem_.request.passes.fuse && problem_.node_defined_by(id) &&
         node.variation == Variation::element && is_storable(problem_, traits_[id], id)) {
       timings_[id].keep = Keep::for_all;

@@ -189,7 +189,7 @@ bool suits_host(const Problem& problem, const Traits& traits, ExprId id) {
   constexpr double most_work_in_loops = 1 << 23;
   const ExprNode& node = problem.pool[id];
   if (traits.needs_device || node.late || node.in_loop() || !is_fixed(node.shape)) return false;
-  if (is_packed(traits.pin)) return true;
+  if (is_packed(traits.pin) || is_stored(node)) return true;
   if (node.loop_level > 0 && sample_count(node.shape) * traits.cost > most_work_in_loops) {
     return false;
   }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/ir/analysis/footprint.h"
+#include "core/ir/recurrence.h"
 #include "core/ir/window.h"
 #include "planner/chunks/row_sizes.h"
 
@@ -104,9 +105,12 @@ class Cutter {
         return cuts_[node.args.back()].axis == source.axis &&
                cuts_[node.args.back()].is_cut_as(source) && (cut.merged || source.is_cut_as(cut));
       case Prim::bincount: cut.merged = source.axis != uncut; return true;
-      case Prim::scan:
-        cut.carried = along_last;
-        return !along_last || combiner_of(node) == Combiner::sum;
+      case Prim::scan: cut.carried = along_last; return true;
+      case Prim::recurrence: {
+        const RecurrenceParts parts = parts_of_recurrence(node);
+        cut.carried = cuts_[parts.value].axis == static_cast<int>(parts.axis);
+        return cut.carried ? !parts.only_ends : all_line_up(node, 0, cut);
+      }
       case Prim::sort: return !along_last;
       case Prim::compress: return source.axis == uncut && cuts_[node.args[1]].axis == uncut;
       default: return all_line_up(node, 0, cut);
@@ -247,6 +251,7 @@ CutGraph cut_graph(std::shared_ptr<const TypedGraph> typed, CutRequest request) 
     const Cut& cut = graph.of(id);
     const std::int64_t own_rows = cut.rate.rows_for(cut.extent);
     if (own_rows > rows.padded()) rows.count = own_rows;
+    if (cut.carried && graph.pool()[id].prim == Prim::recurrence) graph.recurs = graph.node_of(id);
     // A running sum of the rows from the far end would need its total first.
     if (rows.wraps && cut.carried && !graph.obstacle) graph.obstacle = graph.node_of(id);
   }

@@ -18,7 +18,7 @@ struct Cut : CutAxis {
   int carries = 0;            // how many running sums it is behind
   bool merged = false;        // a reduction over the rows: each chunk gives a partial
   bool collected = false;     // merged by joining the partials, as a `compress` along the rows is
-  bool carried = false;       // a running sum along the rows
+  bool carried = false;       // a scan or a recurrence along the rows
   bool wraps = false;         // a view that reads past one end at the other
   ExprId obstacle = no_expr;  // what it depends on that needs all rows at once
   std::vector<ExprId> needs;
@@ -45,6 +45,7 @@ struct CutGraph {
   std::vector<Cut> cuts;  // by ExprId
   int passes = 0;
   std::optional<NodeLabel> collects;  // an output that is `collected`, which ranks cannot share
+  std::optional<NodeLabel> recurs;    // a recurrence along the rows, which they cannot either
   std::optional<NodeLabel> obstacle;  // a node that needs all rows at once
 
   [[nodiscard]] ExprPool& pool() const { return *typed->pool; }

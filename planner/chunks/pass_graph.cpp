@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/ir/generated.h"
 #include "core/ir/window.h"
+#include "planner/chunks/chunk_carries.h"
 #include "planner/chunks/chunk_window.h"
 #include "planner/chunks/cut_graph.h"
 #include "planner/chunks/partials.h"
@@ -87,8 +88,8 @@ class PassBuilder {
                                     fixed_shape(sample_of(node.shape)));
     }
     for (const Carry& carry : pass_.carries) {
-      const std::string name = fmt::format("{}.total{}", carry.node, totals_.size());
-      totals_[carry.expr] = add_input({name}, carry.type, fixed_shape(carry.shape));
+      const std::string name = fmt::format("{}.total{}", carry.node, &carry - pass_.carries.data());
+      totals_[carry.expr].push_back(add_input({name}, carry.type, fixed_shape(carry.shape)));
     }
   }
 
@@ -117,7 +118,10 @@ class PassBuilder {
       const Merge& merge = chunks_.merges[index];
       add(merge.node, "partial", partial_of(merge));
     }
-    for (const Carry& carry : pass_.carries) add(carry.node, "gain", gain_of(carry.expr));
+    std::map<ExprId, std::size_t> taken;
+    for (const Carry& carry : pass_.carries) {
+      add(carry.node, "gain", gains_.at(carry.expr)[taken[carry.expr]++]);
+    }
   }
 
   Expr build(ExprId root) {
@@ -147,7 +151,10 @@ class PassBuilder {
     if (old.prim == Prim::iota && static_cast<int>(old.immediate) == cut(id).axis) {
       return positions_.in_whole(node.shape, cut(id));
     }
-    if (cut(id).carried) return running_sums(id);
+    if (cut(id).carried) return carried(id);
+    if (old.prim == Prim::recurrence && !parts_of_recurrence(old).only_ends) {
+      return in_segments(recurrence_of(id)).result(0);
+    }
     if (old.prim == Prim::length) {
       node.immediate = made_.at(static_cast<ExprId>(old.immediate)).id();
       node.sample = old.sample;
@@ -197,33 +204,32 @@ class PassBuilder {
     return ChunkPositions::start_of(where(row > 0, row + history, row), cut(scan));
   }
 
-  [[nodiscard]] Expr running_terms(ExprId scan) const {
-    const Expr terms = cast(made_.at(whole_[scan].args[0]), totals_.at(scan).type());
-    if (cut(scan).history == 0) return terms;
-    const Expr position = positions_.in_whole(terms.shape(), cut(scan));
-    return where(position >= first_exact(positions_.bounds().first, scan), terms, 0);
+  [[nodiscard]] Recurrence recurrence_of(ExprId id) const {
+    const RecurrenceParts parts = parts_of_recurrence(whole_[id]);
+    Recurrence rounds{RecurrenceForm(parts), shape_of(id)};
+    for (const ExprId state : parts.states) rounds.states.push_back(made_.at(state));
+    for (const ExprId next : parts.next) rounds.next.push_back(made_.at(next));
+    rounds.values = {made_.at(parts.value)};
+    if (parts.transition != no_expr) rounds.transition = made_.at(parts.transition);
+    return rounds;
   }
 
-  [[nodiscard]] Expr running_sums(ExprId scan) const {
-    const Expr sums = scan_rows(running_terms(scan));
-    Expr before = totals_.at(scan);
-    if (before.rank() > 0) {
-      std::vector<Expr> indices;
-      for (std::size_t axis = 0; axis < before.rank(); ++axis) {
-        indices.push_back(iota(pool_, sums.shape(), axis));
-      }
-      before = remap(before, indices, sums.shape());
-    }
-    return cast(sums + before, whole_[scan].type);
-  }
-
-  // What a running sum gains between the start of this chunk and that of the next.
-  Expr gain_of(ExprId scan) {
-    pool_.set_owner(whole_[scan].owner);
-    const Expr terms = running_terms(scan);
-    const Expr position = positions_.in_whole(terms.shape(), cut(scan));
-    return reduce(terms, {Statistic::sum, static_cast<std::uint8_t>(1U << cut(scan).axis)},
-                  position < first_exact(positions_.bounds().next, scan));
+  Expr carried(ExprId id) {
+    const ExprNode& node = whole_[id];
+    const ChunkBounds<Expr>& bounds = positions_.bounds();
+    const CarriedRange range{
+        .position = positions_.in_whole(shape_of(id), cut(id)),
+        .start = ChunkPositions::start_of(bounds.first, cut(id)),
+        .first_exact = cut(id).history > 0 ? first_exact(bounds.first, id) : Expr(),
+        .next_exact = first_exact(bounds.next, id),
+        .ends_there = pass_.history == 0 && pass_.ahead == 0};
+    const std::vector<Expr>& before = totals_.at(id);
+    const CarriedResult result =
+        node.prim == Prim::scan
+            ? scan_in_chunk(made_.at(node.args[0]), combiner_of(node), before[0], range)
+            : recurrence_in_chunk(recurrence_of(id), before, range);
+    gains_[id] = result.handed_on;
+    return result.array;
   }
 
   const ChunkPlan& chunks_;
@@ -234,8 +240,10 @@ class PassBuilder {
   ExprPool& pool_;
   ChunkPositions positions_;
   Size rows_;
-  std::map<ExprId, Expr> made_;    // by the whole graph's expression
-  std::map<ExprId, Expr> totals_;  // before the chunk, by the running sum
+  std::map<ExprId, Expr> made_;  // by the whole graph's expression
+  // For each `Carry` of a scan or a recurrence: what the chunk takes, and what it hands on.
+  std::map<ExprId, std::vector<Expr>> totals_;
+  std::map<ExprId, std::vector<Expr>> gains_;
 };
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "core/ir/recurrence.h"
+
 namespace perch {
 namespace {
 
@@ -68,10 +70,23 @@ class PassDivider {
     }
   }
 
-  [[nodiscard]] Carry carry_for(ExprId scan) const {
-    const ExprNode& node = pool_[scan];
-    return {graph_.node_of(scan).name, scan, is_float(node.type) ? Type::f64 : node.type,
-            sample_of({node.shape.begin(), node.shape.end() - 1})};
+  void add_carries(ExprId id, ChunkPass& pass) const {
+    const ExprNode& node = pool_[id];
+    const std::string name = graph_.node_of(id).name;
+    Shape shape = node.shape;
+    if (node.prim == Prim::scan) {
+      const Combiner combiner = combiner_of(node);
+      const bool widens = is_float(node.type) && !info_of(plain_statistic(combiner)).selects();
+      shape.pop_back();
+      pass.carries.push_back(
+          {name, id, widens ? Type::f64 : node.type, sample_of(shape), combiner});
+      return;
+    }
+    const RecurrenceParts parts = parts_of_recurrence(node);
+    shape[parts.axis] = 1;
+    for (const ExprId state : parts.states) {
+      pass.carries.push_back({name, id, pool_[state].type, sample_of(shape)});
+    }
   }
 
   void find_needs(ChunkPass& pass) const {
@@ -88,7 +103,7 @@ class PassDivider {
         continue;
       }
       if (pool_[id].prim == Prim::input) pass.inputs.push_back(pool_[id].immediate);
-      if (cut.carried) pass.carries.push_back(carry_for(id));
+      if (cut.carried) add_carries(id, pass);
       pass.history = std::max(pass.history, cut.history);
       pass.ahead = std::max(pass.ahead, cut.ahead);
       pass.carry_depth = std::max(pass.carry_depth, cut.carries);

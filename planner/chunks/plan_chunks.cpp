@@ -89,7 +89,8 @@ class ChunkChooser {
 
   [[nodiscard]] ChunkPlan try_cut(CutGraph graph) const {
     std::optional<NodeLabel> obstacle = graph.obstacle;
-    if (!obstacle && request_.across_ranks) obstacle = graph.collects;
+    if (!obstacle && request_.across_ranks)
+      obstacle = graph.collects ? graph.collects : graph.recurs;
     if (obstacle) {
       return cannot_cut(fmt::format("{} needs the whole array at once", quote(obstacle->name)),
                         obstacle->span);

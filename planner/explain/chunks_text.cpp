@@ -24,8 +24,12 @@ std::string pass_summary(const ChunkPlan& chunks, const ChunkPass& pass) {
   };
   for (const std::size_t merge : pass.merges) nodes.push_back(chunks.merges[merge].node);
   list_nodes("merges");
-  for (const Carry& carry : pass.carries) nodes.push_back(carry.node);
-  list_nodes("carries the total of");
+  for (const bool is_total : {true, false}) {
+    for (const Carry& carry : pass.carries) {
+      if (carry.combiner.has_value() == is_total) nodes.push_back(carry.node);
+    }
+    list_nodes(is_total ? "carries the total of" : "carries the state of");
+  }
   if (pass.history > 0) {
     clauses.push_back("keeps " + count_of(pass.history, "earlier row", "earlier rows"));
   }

@@ -64,6 +64,18 @@ std::vector<std::string> team_clauses(const Kernel& kernel, const Grid& grid) {
   return clauses;
 }
 
+std::vector<std::string> series_clauses(const Plan& plan, const Kernel& kernel, const Grid& grid) {
+  const std::int64_t segment = plan.sample_size(kernel.grid.at(GridSize::segment));
+  std::vector<std::string> clauses{
+      fmt::format("a thread carries {} along {}", counted(std::ssize(kernel.carried), "value"),
+                  grid.splits > 1 ? "each segment of " + count_text(segment) : "each series")};
+  if (std::ranges::count(kernel.wide_arrays, WideArray::Route::crossed, &WideArray::route) > 0) {
+    clauses.push_back(
+        fmt::format("tiles of {} rounds, turned in shared memory", kernel.launch.vectors));
+  }
+  return clauses;
+}
+
 std::vector<std::string> window_clauses(const Plan& plan, const Kernel& kernel,
                                         const WindowBody& window) {
   const auto planned = [&](GridSize name) { return plan.sample_size(kernel.grid.at(name)); };
@@ -95,6 +107,8 @@ std::vector<std::string> clauses_of(const Plan& plan, const Kernel& kernel, cons
   } else if (kernel.schedule == Schedule::transposing) {
     clauses = {
         fmt::format("tiles of {0} by {0}, turned in shared memory", kernel.transposition.side)};
+  } else if (!kernel.carried.empty()) {
+    clauses = series_clauses(plan, kernel, grid);
   } else {
     clauses = team_clauses(kernel, grid);
   }

@@ -8,6 +8,10 @@ namespace {
 template <class SomeDraft, class Visitor>
 void visit_values(SomeDraft& draft, const Visitor& visit) {
   for (auto& write : draft.writes) visit(write.value);
+  for (auto& carried : draft.carried) {
+    visit(carried.start);
+    visit(carried.next);
+  }
   for (auto& total : draft.totals) {
     for (auto& term : total.terms) {
       visit(term.value);

@@ -39,11 +39,19 @@ struct Draft {
     std::int32_t phase = 0;  // see `Accumulator`
   };
 
+  // See `perch::Carried`.
+  struct Carried {
+    ExprId start = no_expr;
+    ExprId next = no_expr;
+  };
+
   Kernel::Form form = Kernel::Form::flat;
   Shape domain;
   std::size_t kept_axes = 0;
   std::vector<Write> writes;
   std::vector<Total> totals;
+  std::vector<Carried> carried{};
+  std::int64_t segment = 0;  // see `RecurrenceForm`
 
   std::set<std::int32_t> owners;      // the nodes whose work it does
   std::set<std::size_t> literals;     // the parameters whose values are built into it

@@ -32,6 +32,9 @@ std::string drafts_listing(const Problem& problem, const Drafts& drafts) {
     for (const Draft::Write& write : draft.writes) {
       text += fmt::format("  {}[%{}] = %{}\n", name(write.buffer), write.address, write.value);
     }
+    for (const auto [start, next] : draft.carried) {
+      text += fmt::format("  carry %{}, then %{}\n", start, next);
+    }
     for (const Draft::Total& total : draft.totals) {
       for (const auto& [value, mask] : total.terms) {
         text += fmt::format("  {} takes %{}{}\n", name(total.buffer), value,

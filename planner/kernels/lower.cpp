@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/ir/loop.h"
+#include "core/ir/recurrence.h"
 #include "core/ir/window.h"
 #include "planner/kernels/host_values.h"
 
@@ -100,7 +101,7 @@ BufferId Lowering::buffer_holding(ExprId array, const Index& index) {
 
   const Traits& traits = schedule_.traits[array];
   if (traits.needs_device || !suits_host(problem_, traits, array)) return no_buffer;
-  const bool is_table = problem_.table_defined_by(array).has_value();
+  const bool is_table = problem_.table_defined_by(array).has_value() || is_stored(node);
   // A table of the positions themselves would cost a load, and save only a conversion.
   const bool is_position = node.prim == Prim::cast && pool_[node.args[0]].prim == Prim::iota;
   const bool computed = (is_elementwise(node.prim) && !is_position) || node.prim == Prim::gather ||
@@ -108,7 +109,8 @@ BufferId Lowering::buffer_holding(ExprId array, const Index& index) {
   if (!is_table && !(computed && problem_.request.passes.hoist && !traits.grown)) return no_buffer;
   // Single entries are hoisted as scalars, unless the array is a user's, which travels whole.
   const std::optional<std::size_t> converted = parameter_converted_by(problem_, storage_, array);
-  const bool whole = (converted && !problem_.is_literal(*converted)) || (is_table && traits.pin);
+  const bool whole = (converted && !problem_.is_literal(*converted)) || (is_table && traits.pin) ||
+                     is_stored(node);
   if (is_constant(index) && !whole) return no_buffer;
   // A host task works its operands out as it goes, unless that would put a loop inside a loop.
   const bool nests = node.loop_level > 0 &&
@@ -128,6 +130,8 @@ BufferId Lowering::buffer_on_host(ExprId array) {
 ExprId Lowering::attempt(ExprId array, const Index& index) {
   const ExprNode& node = pool_[array];
   if (const BufferId buffer = buffer_holding(array, index); buffer >= 0) return read(buffer, index);
+  if (is_carried_value(pool_, node))
+    return pool_.scalar(Prim::carried, node.type, {}, node.immediate);
   if (node.variation == Variation::element) owners.insert(node.owner);
   switch (node.prim) {
     case Prim::parameter: return parameter_element(node.immediate, index);

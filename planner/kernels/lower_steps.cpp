@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "core/ir/recurrence.h"
 #include "planner/kernels/host_tasks.h"
 #include "planner/kernels/lower.h"
 #include "planner/plan/size_class.h"
@@ -75,6 +76,15 @@ double typical_count_of(const Problem& problem, const Group& group) {
          std::pow(step, std::trunc(std::log(ratio) / std::log(step)));
 }
 
+void add_rounds(const ExprPool& pool, const RecurrenceParts& parts, const Index& at,
+                Lowering& lowering, Draft& draft) {
+  draft.segment = parts.segment;
+  for (std::size_t k = 0; k < parts.states.size(); ++k) {
+    draft.carried.push_back(
+        {lowering.element(pool[parts.states[k]].args[0], at), lowering.element(parts.next[k], at)});
+  }
+}
+
 Draft draft_kernel(const Problem& problem, const ArraySchedule& schedule, const Group& group,
                    Drafts& drafts) {
   ExprPool& pool = problem.pool;
@@ -83,7 +93,7 @@ Draft draft_kernel(const Problem& problem, const ArraySchedule& schedule, const 
               .kept_axes = group.kept_axes,
               .needs_window = group.needs_window,
               .typical_count = typical_count_of(problem, group),
-              .schedule = group.scans                        ? Schedule::march
+              .schedule = group.scans || group.carries       ? Schedule::march
                           : group.form == Kernel::Form::flat ? Schedule::flat
                                                              : Schedule::rows};
   Index own;
@@ -103,6 +113,10 @@ Draft draft_kernel(const Problem& problem, const ArraySchedule& schedule, const 
         draft.writes.push_back(
             {root.buffer, lowering.address(root.buffer, at), lowering.element(walked, at)});
       }
+      if (!group.carries) continue;
+      const RecurrenceParts parts = parts_of_recurrence(node);
+      draft.writes.back().per_row = parts.only_ends;
+      if (draft.carried.empty()) add_rounds(pool, parts, positions[0], lowering, draft);
       continue;
     }
     Draft::Total& total = draft.totals.emplace_back(Draft::Total{root.id, root.buffer});

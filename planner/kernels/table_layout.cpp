@@ -132,7 +132,8 @@ class TableLayout {
 
   // Gives each write to the block that holds its channel. False if any needs several channels.
   bool assign_parts(const RowReads& reads) {
-    if (draft_.sliced >= 0 || !draft_.totals.empty()) return false;
+    if (draft_.sliced >= 0 || draft_.schedule != Schedule::flat || !draft_.totals.empty())
+      return false;
     std::vector<Draft::Write> writes = draft_.writes;
     for (Draft::Write& write : writes) {
       std::set<std::int64_t> channels;

@@ -49,7 +49,8 @@ class Tabulator {
   ExprId key_of(ExprId id) {
     const ExprNode& node = pool_[id];
     if (node.is_size_formula()) return only_uniforms;
-    ExprId key = node.prim == Prim::coordinate ? several_values : only_uniforms;
+    ExprId key = node.prim == Prim::coordinate || node.prim == Prim::carried ? several_values
+                                                                             : only_uniforms;
     for (const ExprId arg : node.args) {
       const ExprId other = keys_[arg];
       if (other != only_uniforms)

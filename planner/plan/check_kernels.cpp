@@ -70,6 +70,13 @@ void check_body(const Checker& check, const Plan& plan, const Kernel& kernel, co
       check.at(kernel.extents, step.immediate, "axis");
       return;
     }
+    if (step.prim == Prim::carried) {
+      const Carried& carried = check.at(kernel.carried, step.immediate, "carried value");
+      check.require(check.at(body, carried.start, "register").type == step.type &&
+                        check.at(body, carried.next, "register").type == step.type,
+                    "carried value {} changes its type", step.immediate);
+      return;
+    }
     const Word operand = step.prim == Prim::load
                              ? step.immediate
                              : check.at(kernel.accesses, step.immediate, "access").operand;

@@ -33,12 +33,15 @@ struct Merge {
   CutAxis terms;           // of the array that it reads
 };
 
-// A running sum along the rows, whose total goes from each chunk to the next.
+// What goes from each chunk to the next: the total of a scan along the rows, or a recurrence's
+// state.
 struct Carry {
   std::string node;
   ExprId expr = no_expr;  // in `ChunkPlan::graph`
   Type type = Type::f64;  // of the total
   Dims shape;
+  // What merges a chunk's gain into the total. A state has none, and is replaced.
+  std::optional<Combiner> combiner{};
 };
 
 // What tells a pass where its chunk is, in rows of the whole.

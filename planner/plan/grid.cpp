@@ -33,6 +33,7 @@ Launches team_launches(const Kernel& kernel) {
   const GridFormula blocks = task_blocks(kernel);
   if (kernel.teams.hold_rows) return {.entries = {{.blocks = blocks}}};
   const GridFormula splits = GridFormula::size(kernel.grid.at(GridSize::splits));
+  if (!kernel.carried.empty()) return {.entries = {{.blocks = blocks}}, .splits = splits};
   if (kernel.schedule == Schedule::march) {
     return {.entries = {{.suffix = "_totals", .blocks = where(splits > 1, blocks, 0)},
                         {.blocks = blocks}},

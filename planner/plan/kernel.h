@@ -69,7 +69,16 @@ struct Store {
   std::int32_t access = -1;
   Register value = no_register;
   std::int32_t part = 0;
-  bool per_row = false;  // all elements of a row have the same value and address
+  // All elements of a row have the same value and address. But in a kernel that carries values, it
+  // is one of those after a segment, whose number is then the position along the row.
+  bool per_row = false;
+};
+
+// A value that a recurrence hands from each element of a row to the next. It takes `start` at the
+// first element of each segment.
+struct Carried {
+  Register start = no_register;
+  Register next = no_register;
 };
 
 // The body as a block of a kernel with parts runs it: lookups count from the start of the block's
@@ -161,6 +170,7 @@ struct Kernel {
   std::vector<Store> stores;
   std::vector<Accumulator> accumulators;
   std::vector<Histogram> histograms;
+  std::vector<Carried> carried;  // a kernel that has these marches, and has no accumulators
   // On a GPU, this many blocks visit each element, and each does only the stores of its own part.
   std::int32_t parts = 1;
 

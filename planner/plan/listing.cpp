@@ -106,6 +106,8 @@ void list_kernel(std::string& text, const Plan& plan, const Step& step) {
                                : "strides " + listed_sizes(plan, access.strides));
   }
   text += program_listing(kernel.body, 1);
+  for (const auto [start, next] : kernel.carried)
+    list_line(text, 1, "carry %{}, then %{}", start, next);
   list_stores(text, kernel, kernel.stores);
   list_reductions(text, kernel);
 }

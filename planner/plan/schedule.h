@@ -14,7 +14,7 @@ enum class Schedule : std::uint8_t {
   rows,         // a team of threads reduces each row, and may then use it again
   window,       // a thread goes down a strip of an image, and keeps the rows above in registers
   transposing,  // a block turns a tile over in shared memory
-  march,        // a team walks along each row with a running total
+  march,        // a team walks along each row with a running total, or a thread with its values
 };
 
 inline constexpr std::int32_t warp_threads = 32;

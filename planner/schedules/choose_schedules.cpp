@@ -5,6 +5,7 @@
 
 #include "planner/schedules/fuse_rows.h"
 #include "planner/schedules/narrow_indices.h"
+#include "planner/schedules/series.h"
 #include "planner/schedules/teams.h"
 #include "planner/schedules/transposing.h"
 #include "planner/schedules/window/window.h"
@@ -18,7 +19,9 @@ Drafts choose_schedules(const Problem& problem, Drafts drafts) {
   for (auto& step : drafts.steps) {
     Draft* draft = std::get_if<Draft>(&step);
     if (draft == nullptr) continue;
-    if (draft->schedule != Schedule::flat) {
+    if (!draft->carried.empty()) {
+      choose_series(problem, drafts.storage, *draft);
+    } else if (draft->schedule != Schedule::flat) {
       choose_teams(problem, drafts.storage, *draft);
     } else if (draft->totals.empty() && draft->parts == 1 &&
                !try_transposing(problem, drafts.storage, *draft)) {

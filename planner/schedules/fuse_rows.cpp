@@ -39,8 +39,8 @@ class RowMerger {
       return std::nullopt;
     }
     Draft merged = merge();
-    if (merged.totals.back().phase >= most_phases ||
-        (!is_march && !can_hold_rows(problem_, storage_, merged)))
+    if (!is_march &&
+        (merged.totals.back().phase >= most_phases || !can_hold_rows(problem_, storage_, merged)))
       return std::nullopt;
     return merged;
   }
@@ -69,6 +69,10 @@ class RowMerger {
     for (const Draft::Write& write : rows_.writes) {
       const std::optional<Affine> address = affine_form(pool_, write.address, rank);
       if (!address) return false;
+      if (write.per_row && !rows_.carried.empty()) {
+        if (reads_of(pool_, later_).contains(write.buffer)) return false;
+        continue;
+      }
       results_.emplace(write.buffer, Result{*address, write.value});
     }
     return true;

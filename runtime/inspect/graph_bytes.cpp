@@ -141,8 +141,8 @@ class Archive {
   }
 
   void visit(OpLoop& loop) {
-    auto& [rounds, start, next, until, span] = loop;
-    (*this)(rounds, start, next, until, span);
+    auto& [rounds, start, next, until, along, span] = loop;
+    (*this)(rounds, start, next, until, along, span);
   }
 
   // Only built-in ops set the others.

@@ -12,11 +12,14 @@
 namespace perch::streaming {
 namespace {
 
-std::vector<Array> zero_totals(const ChunkPass& pass) {
+std::vector<Array> empty_totals(const ChunkPass& pass) {
   std::vector<Array> totals;
   for (const Carry& carry : pass.carries) {
     const View& total = totals.emplace_back(carry.type, carry.shape).view();
-    std::memset(total.data, 0, bytes_of(total));
+    const Word nothing = carry.combiner ? empty_result(*carry.combiner, carry.type) : 0;
+    for (std::int64_t at = 0, size = total.size(); at < size; ++at) {
+      store_word(total.data, total.type, at, nothing);
+    }
   }
   return totals;
 }
@@ -67,21 +70,16 @@ class RunState {
   // A rank's running sums start from those of the ranks before it. Each rehearsal of the pass gets
   // them right for one more sum in a chain of sums.
   std::vector<Array> totals_before_own_rows(const ChunkPass& pass, PassRunners& runners) {
-    std::vector<Array> starts = zero_totals(pass);
+    std::vector<Array> starts = empty_totals(pass);
     const std::vector<ElementWriter> nowhere(io_.writers.size());
     for (int rehearsal = 0; rehearsal < rehearsals_of(pass); ++rehearsal) {
-      std::vector<Array> gains;
-      gains.reserve(starts.size());
-      for (const Array& start : starts) gains.push_back(Array::copy_of(start.view()));
-      static_cast<void>(run_once(pass, runners, nowhere, gains));
-      for (std::size_t at = 0; at < gains.size(); ++at) {
-        subtract_totals(gains[at].view(), starts[at].view());
-      }
-      starts = zero_totals(pass);
+      std::vector<Array> gains = empty_totals(pass);
+      static_cast<void>(run_once(pass, runners, nowhere, starts, gains));
+      starts = empty_totals(pass);
       const std::vector<std::vector<Array>> all = gather(io_.ranks, gains);
       for (const std::vector<Array>& earlier : std::span(all).first(io_.ranks.rank)) {
         for (std::size_t at = 0; at < starts.size(); ++at) {
-          add_totals(starts[at].view(), earlier[at].view());
+          add_totals(pass.carries[at].combiner, starts[at].view(), earlier[at].view());
         }
       }
     }
@@ -89,7 +87,8 @@ class RunState {
   }
 
   std::vector<Merger> run_once(const ChunkPass& pass, PassRunners& runners,
-                               std::span<const ElementWriter> writers, std::vector<Array>& totals) {
+                               std::span<const ElementWriter> writers, std::vector<Array>& totals,
+                               std::span<Array> gains = {}) {
     std::vector<Merger> mergers;
     mergers.reserve(pass.merges.size());
     for (const std::size_t merge : pass.merges)
@@ -102,7 +101,7 @@ class RunState {
     all_or_none(io_.ranks, [&] {
       const std::vector<View> fixed = fixed_inputs(pass);
       run_pass({device_, chunks_, pass, runners, io_.readers, writers, io_.values, io_.rows, fixed,
-                totals, mergers, progress},
+                totals, gains, mergers, progress},
                buffers_);
     });
     ++trips_done_;

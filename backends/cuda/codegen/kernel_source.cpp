@@ -6,6 +6,7 @@
 #include "backends/cuda/codegen/schedules/flat.h"
 #include "backends/cuda/codegen/schedules/march.h"
 #include "backends/cuda/codegen/schedules/rows.h"
+#include "backends/cuda/codegen/schedules/series.h"
 #include "backends/cuda/codegen/schedules/transposing.h"
 #include "backends/cuda/codegen/schedules/window.h"
 
@@ -21,7 +22,9 @@ std::string kernel_code(const Plan& plan, const Kernel& kernel) {
     case Schedule::rows: write_rows_schedule(out, names); break;
     case Schedule::window: write_window_schedule(out, names); break;
     case Schedule::transposing: write_transposing_schedule(out, names); break;
-    case Schedule::march: write_march_schedule(out, names); break;
+    case Schedule::march:
+      kernel.carried.empty() ? write_march_schedule(out, names) : write_series_schedule(out, names);
+      break;
   }
   return out.text();
 }

@@ -1,5 +1,6 @@
 #include "core/ir/analysis/footprint.h"
 
+#include "core/ir/recurrence.h"
 #include "core/ir/window.h"
 
 namespace perch {
@@ -39,6 +40,9 @@ Footprint footprint(ExprPool& pool, const ExprNode& node, std::size_t operand) {
       if ((reduction_of(node).axes >> axis & 1U) == 0) reach = Reach{kept++};
     } else if (node.prim == Prim::scan || node.prim == Prim::sort || node.prim == Prim::ranked) {
       if (axis + 1 < shape.size()) reach = Reach{axis};
+    } else if (node.prim == Prim::recurrence) {
+      const RecurrenceParts parts = parts_of_recurrence(node);
+      if (axis != parts.axis && node.args[operand] != parts.transition) reach = Reach{axis};
     } else if (node.prim == Prim::reshape) {
       if (kept == axis && axis < node.shape.size() && shape[axis] == node.shape[axis])
         reach = Reach{kept++};

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/ir/loop.h"
+#include "core/ir/recurrence.h"
 #include "core/ir/walk.h"
 #include "core/ir/window.h"
 
@@ -30,6 +31,13 @@ std::string immediate_text(ExprPool& pool, const ExprNode& node) {
       return fmt::format("step {}, {}", window.step, name_of(window.border));
     }
     case Prim::loop_result: return parts_of_loop(node).filter.empty() ? "" : "filter";
+    case Prim::recurrence: {
+      const RecurrenceParts parts = parts_of_recurrence(node);
+      return fmt::format("axis {}{}{}", parts.axis,
+                         parts.segment > 0 ? fmt::format(", segments of {}", parts.segment) : "",
+                         parts.only_ends ? ", ends" : "");
+    }
+    case Prim::carried: return fmt::to_string(node.immediate);
     case Prim::reduce:
       return fmt::format("{} of axes {:#b}", info_of(reduction_of(node).statistic).name,
                          reduction_of(node).axes);

@@ -179,6 +179,13 @@ HostCombiner host_combiner(Combiner combiner, Type terms) {
   return row_of(combiner).for_terms(terms);
 }
 
+Word empty_result(Combiner combiner, Type type) {
+  const HostCombiner host = host_combiner(combiner, type);
+  Word bytes = 0;
+  host.finish({&host.start, 1}, plain_statistic(combiner), 0, type, &bytes);
+  return load_word(&bytes, type, 0);
+}
+
 const StatisticInfo& info_of(Statistic statistic) {
   return *std::find_if(std::begin(statistic_rows), std::end(statistic_rows),
                        [&](const StatisticInfo& row) { return row.statistic == statistic; });

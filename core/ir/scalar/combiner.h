@@ -93,5 +93,7 @@ struct HostCombiner {
 
 // `terms` is neither bool nor f16.
 [[nodiscard]] HostCombiner host_combiner(Combiner combiner, Type terms);
+// What a combiner that can scan gives for no terms, in their `type`.
+[[nodiscard]] Word empty_result(Combiner combiner, Type type);
 
 }  // namespace perch

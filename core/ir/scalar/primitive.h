@@ -37,9 +37,10 @@ enum class Prim : std::uint8_t {
   // Arrays, before planning. See core/ir/expr.h and core/ir/window.h.
   input, parameter, iota, window, view, gather, reshape, reduce, bincount,
   scan, sort, ranked, compress,
+  recurrence,  // see core/ir/recurrence.h
 
   // Elements, after planning. See core/ir/scalar/program.h.
-  coordinate, size, read, load,
+  coordinate, size, read, load, carried,
   shuffle,  // its operand, as the lane `immediate` further on has it
   min_halves, max_halves,  // of two u32, each taken as two u16
 };
@@ -60,7 +61,7 @@ enum class PrimKind : std::uint8_t {
   index,      // positions for a view to read
   view,       // elements of its first operand, at other positions
   reduction,  // a kernel accumulates it
-  algorithm,  // a library's device-wide step computes it
+  algorithm,  // a step of its own computes it
   element,    // what a kernel or a host task is given
 };
 
@@ -158,10 +159,12 @@ inline constexpr PrimInfo primitive_table[] = {
   {Prim::sort,       "sort",       PrimKind::algorithm,   1},
   {Prim::ranked,     "ranked",     PrimKind::algorithm,   2},
   {Prim::compress,   "compress",   PrimKind::algorithm,   2},
+  {Prim::recurrence, "recurrence", PrimKind::algorithm,   any_count},
   {Prim::coordinate, "coordinate", PrimKind::element,     0},
   {Prim::size,       "size",       PrimKind::element,     0},
   {Prim::read,       "read",       PrimKind::element,     0},
   {Prim::load,       "load",       PrimKind::element,     1},
+  {Prim::carried,    "carried",    PrimKind::element,     0},
   {Prim::shuffle,    "shuffle",    PrimKind::element,     1},
   {Prim::min_halves, "min_halves", PrimKind::element,     2},
   {Prim::max_halves, "max_halves", PrimKind::element,     2},

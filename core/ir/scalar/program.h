@@ -25,6 +25,7 @@ struct Instruction {
 //   read                   the element that access `immediate` of the kernel names
 //   load(address)          element `address` (i32 or i64, always in range) of operand `immediate`
 //                          in a kernel, or of buffer `immediate` in a host task
+//   carried                value `immediate` of `Kernel::carried`, before the element's round
 //
 // A loop is these, in this order. Loops may nest, and only a `loop_result` is read after its end.
 //

@@ -123,6 +123,9 @@ class KernelAssembler {
       kernel_.stores.push_back({add_access(write.buffer, write.address, *address, true),
                                 body.registers.at(write.value), write.part, write.per_row});
     }
+    for (const auto [start, next] : draft_.carried) {
+      kernel_.carried.push_back({body.registers.at(start), body.registers.at(next)});
+    }
     for (const Draft::Total& total : draft_.totals) {
       if (pool_[total.reduction].prim != Prim::bincount) add_accumulator(total, body);
     }

@@ -45,7 +45,7 @@ void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
     if (step.prim == Prim::coordinate) pattern = pattern_along(draft, step.immediate);
     if (step.prim == Prim::loop_round) pattern = Pattern::swept;
     // A state takes in whatever its loop reads.
-    if (step.prim == Prim::loop_state) pattern = Pattern::divergent;
+    if (step.prim == Prim::loop_state || step.prim == Prim::carried) pattern = Pattern::divergent;
     if (step.prim == Prim::read && kernel.window) pattern = Pattern::divergent;
     if (step.prim != Prim::load && (step.prim != Prim::read || kernel.window)) continue;
     auto operand = static_cast<std::int32_t>(step.immediate);

@@ -5,8 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "core/ir/scalar/evaluate.h"
-
 namespace perch::streaming {
 namespace {
 
@@ -21,6 +19,17 @@ void in_blocks(std::size_t results, const Work& work) {
   for (std::size_t first = 0; first < results; first += block.size()) {
     work(first, std::span(block).first(std::min(block.size(), results - first)));
   }
+}
+
+void merge_as_terms(const HostCombiner& combiner, Statistic statistic, const View& own,
+                    const View& results) {
+  in_blocks(own.size(), [&](std::size_t first, std::span<Partial> block) {
+    std::ranges::fill(block, combiner.start);
+    for (const View* terms : {&own, &results}) {
+      combiner.add_each(block.data(), {.values = element_at(*terms, first), .n = block.size()}, 1);
+    }
+    combiner.finish(block, statistic, 0, own.type, element_at(own, first));
+  });
 }
 
 }  // namespace
@@ -46,23 +55,12 @@ void Merger::add(const View& partial) {
   } else if (!partial_) {
     partial_ = Array::copy_of(partial);
   } else if (merges_results()) {
-    add_as_terms(partial);
+    merge_as_terms(combiner_, reduction_.statistic, partial_.view(), partial);
   } else {
     const std::size_t bytes = info_of(info_of(reduction_.statistic).combiner).partial_bytes;
     combiner_.merge_packed(partial_.view().data, partial.data,
                            partial.size() * sizeof(Word) / bytes);
   }
-}
-
-void Merger::add_as_terms(const View& results) {
-  const View& own = partial_.view();
-  in_blocks(own.size(), [&](std::size_t first, std::span<Partial> block) {
-    std::ranges::fill(block, combiner_.start);
-    for (const View* terms : {&own, &results}) {
-      combiner_.add_each(block.data(), {.values = element_at(*terms, first), .n = block.size()}, 1);
-    }
-    combiner_.finish(block, reduction_.statistic, 0, own.type, element_at(own, first));
-  });
 }
 
 Array Merger::result() const {
@@ -90,16 +88,14 @@ Array Merger::result() const {
   return result;
 }
 
-void add_totals(const View& totals, const View& gains) {
-  host_combiner(Combiner::sum, totals.type).merge_packed(totals.data, gains.data, totals.size());
-}
-
-void subtract_totals(const View& totals, const View& starts) {
+void add_totals(const std::optional<Combiner>& combiner, const View& totals, const View& gains) {
   const Type type = totals.type;
-  for (std::int64_t at = 0, size = totals.size(); at < size; ++at) {
-    const Word start = load_word(starts.data, type, at);
-    store_word(totals.data, type, at,
-               evaluate(Prim::sub, type, type, load_word(totals.data, type, at), start, start));
+  if (!combiner) {
+    std::copy(element_at(gains, 0), element_at(gains, gains.size()), element_at(totals, 0));
+  } else if (const Statistic statistic = plain_statistic(*combiner); info_of(statistic).selects()) {
+    merge_as_terms(host_combiner(*combiner, type), statistic, totals, gains);
+  } else {
+    host_combiner(*combiner, type).merge_packed(totals.data, gains.data, totals.size());
   }
 }
 

@@ -22,7 +22,6 @@ class Merger {
 
  private:
   [[nodiscard]] bool merges_results() const;
-  void add_as_terms(const View& results);
 
   Reduction reduction_;  // a sum, for bin counts
   HostCombiner combiner_{};
@@ -33,8 +32,7 @@ class Merger {
   std::deque<std::byte> collected_;
 };
 
-// For the totals of running sums, which are dense host arrays of f64, i64 or u64.
-void add_totals(const View& totals, const View& gains);
-void subtract_totals(const View& totals, const View& starts);
+// For a `Carry` with that combiner. Both are dense host arrays.
+void add_totals(const std::optional<Combiner>& combiner, const View& totals, const View& gains);
 
 }  // namespace perch::streaming

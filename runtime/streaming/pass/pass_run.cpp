@@ -165,7 +165,11 @@ class PassRun {
     }
     const auto gains = std::span(layout_.outputs).last(pass_.carries.size());
     for (std::size_t at = 0; at < gains.size(); ++at) {
-      add_totals(context_.totals[at].view(), view_of(gains[at], chunk, buffer, false));
+      const View gain = view_of(gains[at], chunk, buffer, false);
+      add_totals(pass_.carries[at].combiner, context_.totals[at].view(), gain);
+      if (!context_.gains.empty()) {
+        add_totals(pass_.carries[at].combiner, context_.gains[at].view(), gain);
+      }
     }
   }
 

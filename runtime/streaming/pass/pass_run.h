@@ -22,7 +22,8 @@ struct PassContext {
   RowRange& rows;
   // The inputs that are not cut and the earlier results, by their port in the pass's plan.
   std::span<const View> fixed;
-  std::vector<Array>& totals;  // of the running sums: at `rows.begin`, and afterwards at the end
+  std::vector<Array>& totals;  // of the carries: at `rows.begin`, and afterwards at the end
+  std::span<Array> gains;      // if there are any: they take what the totals gain
   std::vector<Merger>& mergers;
   std::function<void(std::int64_t rows_done, std::int64_t bytes)> progress;
 };

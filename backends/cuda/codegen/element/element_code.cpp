@@ -98,6 +98,10 @@ std::vector<BodyResult> other_results(const Kernel& kernel) {
     if (kernel.accesses[store.access].wide_array >= 0) continue;
     results.push_back({fmt::format("store{}", store.access), store.value});
   }
+  for (std::size_t index = 0; index < kernel.carried.size(); ++index) {
+    results.push_back({fmt::format("start{}", index), kernel.carried[index].start});
+    results.push_back({fmt::format("next{}", index), kernel.carried[index].next});
+  }
   for (std::size_t index = 0; index < kernel.accumulators.size(); ++index) {
     for (std::size_t term = 0; term < kernel.accumulators[index].terms.size(); ++term) {
       const auto [value, mask] = kernel.accumulators[index].terms[term];
@@ -122,6 +126,9 @@ void write_value_structs(Writer& out, const KernelNames& names) {
   };
   out.open("struct {}_In", names.kernel.name);
   declare(names.wide_reads());
+  for (std::size_t index = 0; index < names.kernel.carried.size(); ++index) {
+    out.line("{} carried{};", names.body[names.kernel.carried[index].next].type, index);
+  }
   for (const Accumulator& accumulator : names.kernel.accumulators) {
     for (const Accumulator::Result& result : accumulator.results) {
       if (names.kernel.uses_own_results())
@@ -205,6 +212,7 @@ void write_single_element(Writer& out, const KernelNames& names) {
 std::string body_leaf(const KernelNames& names, const Instruction& step) {
   const auto index = static_cast<std::int32_t>(step.immediate);
   if (step.prim == Prim::coordinate) return fmt::format("at.axis{}", index);
+  if (step.prim == Prim::carried) return fmt::format("in.carried{}", index);
   if (step.prim == Prim::size) return names.size(SizeId{index});
   const std::int32_t operand =
       step.prim == Prim::load ? index : names.kernel.accesses[index].operand;

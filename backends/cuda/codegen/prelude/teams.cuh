@@ -156,3 +156,51 @@ struct perch_MomentsShare {
     return Combiner{own.shift, total, squares, count, true}.partial();
   }
 };
+
+// So many `rounds` of one array for each thread's series, in shared memory. If it is `crossed`, the
+// lanes of a warp move each series together, since its elements are neighbours in memory. `left`
+// counts the rounds that the thread's own series has from `done` on.
+template <class T, class Index, int rounds, int pitch, bool crossed>
+struct perch_SeriesTile {
+  T* all;
+  Index first;  // of the thread's series, in the array
+  Index stride;
+  T fetched[rounds];
+  __device__ __forceinline__ T& own(int round) const { return all[threadIdx.x * pitch + round]; }
+  // The lane whose series a thread serves in that turn, and the round of it.
+  static __device__ __forceinline__ u32 lane_at(int turn) {
+    return turn * (32 / rounds) + threadIdx.x % 32 / rounds;
+  }
+  static __device__ __forceinline__ int round_at(int turn) {
+    return crossed ? threadIdx.x % rounds : turn;
+  }
+  template <class Value>
+  static __device__ __forceinline__ Value served(Value value, int turn) {
+    if constexpr (!crossed) return value;
+    return perch_shuffled(value, [&](u32 word) { return __shfl_sync(~0U, word, lane_at(turn)); });
+  }
+  __device__ __forceinline__ T& slot(int turn) const {
+    return crossed ? all[(threadIdx.x / 32 * 32 + lane_at(turn)) * pitch + round_at(turn)]
+                   : own(turn);
+  }
+  template <class Move>
+  __device__ __forceinline__ void each_turn(Index done, Index left, const Move& move) const {
+    const int count = left < 0 ? 0 : left < rounds ? int(left) : rounds;
+    const Index start = count > 0 ? first + done * stride : 0;
+#pragma unroll
+    for (int turn = 0; turn < rounds; ++turn) {
+      const Index from = served(start, turn);
+      if (round_at(turn) < served(count, turn)) move(turn, from + round_at(turn) * stride);
+    }
+  }
+  __device__ __forceinline__ void fetch(const T* array, Index done, Index left) {
+    each_turn(done, left, [&](int turn, Index address) { fetched[turn] = array[address]; });
+  }
+  __device__ __forceinline__ void publish() const {
+#pragma unroll
+    for (int turn = 0; turn < rounds; ++turn) slot(turn) = fetched[turn];
+  }
+  __device__ __forceinline__ void store(T* array, Index done, Index left) const {
+    each_turn(done, left, [&](int turn, Index address) { array[address] = slot(turn); });
+  }
+};

@@ -6,18 +6,6 @@
 namespace perch::cuda {
 namespace {
 
-// Coordinates of the axes [first, end) from their flat index.
-void write_unravel(Writer& out, const KernelNames& names, std::string_view position,
-                   std::size_t first, std::size_t end, std::string_view flat) {
-  if (!names.kernel.uses_coordinates() || first == end) return;
-  std::string rest = fmt::format("{}({})", names.counter_type(), flat);
-  for (std::size_t axis = end; axis-- > first + 1;) {
-    out.line("{}.axis{} = {} % {};", position, axis, rest, names.extent(axis));
-    rest += " / " + names.extent(axis);
-  }
-  out.line("{}.axis{} = {};", position, first, rest);
-}
-
 std::string vector_type(const NamedArray& array, std::string_view count = "1") {
   return fmt::format("perch_Vectors<{}, {}, vector_width, 0>", stored_type(array.type), count);
 }
@@ -77,6 +65,17 @@ void write_exchanged_stores(Writer& out, const KernelNames& names) {
 }
 
 }  // namespace
+
+void write_unravel(Writer& out, const KernelNames& names, std::string_view position,
+                   std::size_t first, std::size_t end, std::string_view flat) {
+  if (!names.kernel.uses_coordinates() || first == end) return;
+  std::string rest = fmt::format("{}({})", names.counter_type(), flat);
+  for (std::size_t axis = end; axis-- > first + 1;) {
+    out.line("{}.axis{} = {} % {};", position, axis, rest, names.extent(axis));
+    rest += " / " + names.extent(axis);
+  }
+  out.line("{}.axis{} = {};", position, first, rest);
+}
 
 void open_team_tasks(Writer& out, const KernelNames& names, std::string_view suffix) {
   const Kernel& kernel = names.kernel;

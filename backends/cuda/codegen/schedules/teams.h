@@ -8,6 +8,9 @@
 // or of `rows` neighbouring rows if its vectors lie across them. A team takes that in rounds.
 namespace perch::cuda {
 
+// Gives `position` the coordinates of the axes [first, end), from their flat index.
+void write_unravel(Writer& out, const KernelNames& names, std::string_view position,
+                   std::size_t first, std::size_t end, std::string_view flat);
 // Opens an entry point and its loop over tasks, where `result` is the team's first row.
 void open_team_tasks(Writer& out, const KernelNames& names, std::string_view suffix = "");
 // Whole rounds need no test for the end of the row. The last, if it is not whole, follows them.
