@@ -157,7 +157,7 @@ class TorchArrays(Arrays):
         return self.module.from_dlpack(array)
 
     def expected(self, case: Case, inputs: Inputs, call: int) -> Outputs:
-        if case.work.part != "images":
+        if not case.work.needs_scipy:
             return super().expected(case, inputs, call)
         on_host = {name: array.cpu().numpy() for name, array in inputs.items()}  # for SciPy
         return tuple(self.upload(y.copy()) for y in Arrays().expected(case, on_host, call))

@@ -6,6 +6,7 @@ import ctypes
 import os
 import shutil
 import subprocess
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ class CuPy(Peer):
 
     @classmethod
     def covers(cls, case: Case) -> bool:
-        return case.workload in (*cls.kernels, *cls.filters)
+        return case.workload in (*cls.kernels, *cls.filters, "sosfilt")
 
     def adopt(self, array: Any) -> Any:
         return self.library.from_dlpack(array)
@@ -63,6 +64,9 @@ class CuPy(Peer):
         cupy = self.library
         if case.workload in self.filters:
             return cupy_functions(cupy)[case.workload]
+        if case.workload == "sosfilt":
+            sosfilt = import_module("cupyx.scipy.signal").sosfilt
+            return lambda x, sos: (sosfilt(sos, x),)
         preamble = (HERE / "device_formulas.cuh").read_text()
         kernel = cupy.ElementwiseKernel(
             *self.kernels[case.workload], case.workload, preamble=preamble

@@ -191,6 +191,17 @@ def warp(xp: Any, x: Any) -> Outputs:
     return (upper * (1 - a) + (x[bottom, left] * (1 - b) + x[bottom, right] * b) * a,)
 
 
+def drawdown(xp: Any, x: Any) -> Outputs:
+    return (1 - x / xp.cummax(x, 0),)
+
+
+def sosfilt(xp: Any, x: Any, sos: Any) -> Outputs:
+    """No array code will do, so this is SciPy's own."""
+    from scipy import signal
+
+    return (signal.sosfilt(sos, x),)
+
+
 def cumsum(xp: Any, x: Any) -> Outputs:
     return (xp.cumsum(x * x, 0) * 0.5,)
 

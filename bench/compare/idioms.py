@@ -55,6 +55,7 @@ SCIPY: Idioms = routines.SCIPY | {
     formulas.softmax: _scipy_softmax,
     formulas.fir: _scipy_fir,
     formulas.gauss17: lambda xp, x, t: _scipy_fir(xp, _scipy_fir(xp, x, t, 1)[0], t, 0),
+    formulas.sosfilt: formulas.sosfilt,
     formulas.sobel: _scipy_sobel,
     formulas.jacobi4: _scipy_jacobi4,
     formulas.warp: _scipy_warp,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,9 @@ class Namespace:
     def cumsum(self, x: Any, axis: int) -> Any:
         return (self.real(x) if x.dtype == self.module.float16 else x).cumsum(axis)
 
+    def cummax(self, x: Any, axis: int) -> Any:
+        return np.maximum.accumulate(x, axis)
+
     def sort(self, x: Any, axis: int) -> Any:
         return self.module.sort(x, axis)
 
@@ -121,6 +125,9 @@ class JaxNamespace(Namespace):
 
     def cumsum(self, x: Any, axis: int) -> Any:
         return super().cumsum(x if x.dtype.kind == "f" else x.astype(np.int64), axis)
+
+    def cummax(self, x: Any, axis: int) -> Any:
+        return import_module("jax.lax").cummax(x, axis)
 
     def bincount(self, x: Any) -> Any:
         return self.module.bincount(self.index(x), length=BINS)
@@ -170,6 +177,9 @@ class TorchNamespace(Namespace):
     def statistics(self, y: Any) -> tuple[Any, ...]:
         variance, mean = self.module.var_mean(y, correction=0)
         return (mean, variance, *self.module.aminmax(y))
+
+    def cummax(self, x: Any, axis: int) -> Any:
+        return x.cummax(axis).values
 
     def sort(self, x: Any, axis: int) -> Any:
         return x.sort(axis).values

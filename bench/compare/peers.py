@@ -56,7 +56,7 @@ class Peer:
 
     @classmethod
     def covers(cls, case: Case) -> bool:
-        return case.work.formula not in BY_SCIPY
+        return case.work.formula not in (*BY_SCIPY, formulas.sosfilt)
 
     def adopt(self, array: Any) -> Any:
         """One of `arrays` as this library's, with no copy."""
@@ -147,7 +147,7 @@ class Torch(Peer):
 
     @classmethod
     def covers(cls, case: Case) -> bool:
-        return case.work.part != "images"
+        return not case.work.needs_scipy
 
     def adopt(self, array: Any) -> Any:
         return self.library.as_tensor(array)
@@ -205,7 +205,7 @@ class Jax(Peer):
 
     @classmethod
     def covers(cls, case: Case) -> bool:
-        return case.work.part != "images"
+        return not case.work.needs_scipy
 
     def adopt(self, array: Any) -> Any:
         return self.library.numpy.from_dlpack(array)

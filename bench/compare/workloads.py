@@ -35,6 +35,11 @@ class Workload:
     is_frame: bool = False  # has one size, but for a thumbnail below FRAME_POWER
     part: str = "workloads"  # or "sweep", or "images"
 
+    @property
+    def needs_scipy(self) -> bool:
+        """Whether only a library with such a routine can run its formula."""
+        return self.part == "images" or self.formula is formulas.sosfilt
+
 
 def _from_file(name: str, kind: str, shape: Shape, target: float | None, **more: Any) -> Workload:
     path = next(path for folder in FOLDERS if (path := folder / f"{name}.toml").exists())
@@ -75,6 +80,8 @@ WORKLOADS = [
     _from_file("nv12", "gather", (17280, 3840), 1.6, others=chroma, rounds=True),
     _from_file("warp", "gather", (8192, 8192), 2.0),
     _from_file("cumsum", "scan", (N,), 2.0),
+    _from_file("drawdown", "scan", (4096, 32768), 1.7, ranges={"x": (1, 2)}),
+    _from_file("sosfilt", "scan", (64, N // 64), 4.0),
     _from_file("median", "select", (N,), 3.3),
     _from_file("stackmedian", "select", (9, N // 16), 1.2, formula=formulas.median),
     _from_file("interp", "lookup", (N,), 2.5),

@@ -8,6 +8,7 @@ from filter_model import FILTERS
 from harness import compute
 from numpy_model import OPS, TYPES, evaluate
 from random_model import RANDOM_OPS
+from scipy import signal
 
 RANDOM = np.random.default_rng(0)
 VALUES = {
@@ -46,6 +47,7 @@ OWN |= {"broadcast_to": {"shape": "[2, 4, 3]"}, "take_along_axis": {"x": "e"}}
 OWN |= {"select": {"condlist": "[a > 0.5, b > 1.5]", "choicelist": "[a, b]"}}
 # These have tests of their own: the one needs an optional parameter, and the other gives f32.
 LEFT_OUT = {"arange", "random_normal"}
+OWN |= {"lfilter": {"b": "e", "a": "[2, 1]"}, "sosfilt": {"sos": "[[1, 2, 3, 1, 0.5, 0.25]]"}}
 
 
 def piecewise_poly(x, breaks, coefficients):
@@ -58,6 +60,9 @@ REFERENCES |= vars(resampling_model) | FILTERS | RANDOM_OPS
 REFERENCES |= {"bitcast": lambda x, type: x.view(TYPES[type])}
 REFERENCES |= {"affine": lambda x: x, "fma": lambda x, y, z: x * y + z}
 REFERENCES |= {"piecewise_poly": piecewise_poly, "subscript": lambda x, key: x[tuple(key)]}
+REFERENCES |= {"lfilter": signal.lfilter, "sosfilt": signal.sosfilt}
+REFERENCES |= {"cummax": lambda x: np.maximum.accumulate(x.ravel())}
+REFERENCES |= {"cummin": lambda x: np.minimum.accumulate(x.ravel())}
 
 
 def test_the_reference_is_up_to_date():

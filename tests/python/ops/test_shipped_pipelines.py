@@ -112,6 +112,30 @@ def test_the_ecg_is_read_once():
     assert len(plan["kernels"]) == 1
 
 
+def qrs_onsets(raw):
+    sos = scipy.signal.butter(2, [5, 15], "band", fs=360, output="sos")
+    band = scipy.signal.sosfilt(sos, (raw - 1024.0) / 200)
+    slope = scipy.signal.lfilter([72, 36, 0, -36, -72], 1, band)
+    onsets, peak, was_above = [-73], 0.0, False
+    for i, energy in enumerate(scipy.signal.lfilter(np.ones(54), 54, slope * slope).tolist()):
+        above = energy > max(5, peak / 4)
+        if above and not was_above and i - onsets[-1] > 72:
+            onsets.append(i)
+        peak, was_above = max(energy, peak * 0.5 ** (1 / 360)), above
+    return np.array(onsets[1:]) / 360
+
+
+def test_qrs_finds_the_beats_that_the_sample_was_made_with(run):
+    results = run("qrs", raw=np.load(SAMPLES / "ecg.npy"))
+    np.testing.assert_allclose(results["beat_seconds"], 0.4 + np.arange(12) * 60 / 72, atol=0.05)
+    assert results["beats_per_minute"] == 72
+
+
+def test_qrs_of_a_recording(run, data):
+    raw = np.load(data / "sensors/ecg_208.npy")
+    np.testing.assert_allclose(run("qrs", raw=raw)["beat_seconds"], qrs_onsets(raw), atol=1.1 / 360)
+
+
 def test_ecg_filter(run):
     raw = np.load(SAMPLES / "ecg.npy")
     results = run("ecg_filter", raw=raw)

@@ -1,0 +1,127 @@
+"""`lfilter` and `sosfilt` against SciPy."""
+
+import re
+
+import numpy as np
+import perch
+import pytest
+from harness import assert_same, compute, pipeline_text, sample, strided
+from numpy_model import Table
+from scipy import signal
+
+SOS = signal.butter(4, [0.05, 0.2], "band", output="sos")
+
+
+def assert_near(actual, expected, share):
+    """Within a share of the largest result."""
+    assert_same(actual, expected, atol=share * np.abs(expected).max(initial=0))
+
+
+def filter_of(formula, x, options=(), **tables):
+    values = {"x": x} | {name: Table(np.asarray(v).tolist()) for name, v in tables.items()}
+    pipeline = perch.loads(pipeline_text({"y": formula}, values), **dict(options))
+    return lambda given=x, **others: np.asarray(pipeline(x=given, **others)["y"])
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [((50,), 0), ((1500,), 0), ((20_001,), -1), ((3, 777), 1), ((640, 2), 0), ((3, 600, 35), 1)],
+)
+def test_sections_along_any_axis(device, shape, axis):
+    x = sample(np.float64, shape)
+    run = filter_of(f"sosfilt(sos, x, {axis})", x, {"device": device}, sos=SOS)
+    for given in (x, strided(x), x[:1]):
+        assert_near(run(given), signal.sosfilt(SOS, given, axis), 1e-13)
+    assert run(x[:0]).shape == x[:0].shape
+    assert_same(run(), run())
+
+
+@pytest.mark.parametrize(
+    ("b", "a"),
+    [
+        ([0.1], [1, -0.9]),
+        ([3], [2]),
+        ([1, 2, 3], [4]),
+        ([1], [1, -1]),
+        ([1, 0.5], [2, 0.3, -0.2, 0.1]),
+        signal.cheby1(5, 1, 0.3),
+        (signal.firwin(41, 0.2), [2, -1]),
+        ([1], [1] + [0] * 19 + [0.5]),
+    ],
+)
+def test_any_orders(device, b, a):
+    x = sample(np.float64, 1300)
+    run = filter_of("lfilter(b, a, x)", x, {"device": device}, b=b, a=a)
+    assert_near(run(), signal.lfilter(b, a, x), 1e-13)
+
+
+def test_a_long_cascade(device):
+    x, sos = sample(np.float64, 400), signal.butter(19, 0.3, output="sos")
+    assert_near(
+        filter_of("sosfilt(s, x)", x, {"device": device}, s=sos)(), signal.sosfilt(sos, x), 1e-12
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int16, np.float16])
+def test_a_narrow_signal_is_rounded_once(device, dtype):
+    x = sample(dtype, 3000)
+    expected = np.float32(signal.sosfilt(SOS, np.float64(x)))
+    actual = filter_of("sosfilt(sos, x)", x, {"device": device}, sos=SOS)()
+    assert_same(actual, expected, ulp=1, atol=1e-12)
+
+
+@pytest.mark.parametrize(("order", "cutoff"), [(2, 1e-4), (4, 1e-3), (6, 0.01)])
+def test_poles_near_the_unit_circle_cost_no_more_than_in_scipy(device, order, cutoff):
+    x = sample(np.float64, 40_000) + 1
+    b, a = signal.butter(order, cutoff)
+    sos = signal.butter(order, cutoff, output="sos")
+    for formula, tables, reference in [
+        ("lfilter(b, a, x)", {"b": b, "a": a}, signal.lfilter),
+        ("sosfilt(sos, x)", {"sos": sos}, signal.sosfilt),
+    ]:
+        exact = reference(*(np.longdouble(v) for v in (*tables.values(), x)))
+        scipy_error = np.abs(reference(*tables.values(), x) - exact).max()
+        actual = filter_of(formula, x, {"device": device}, **tables)()
+        assert np.abs(actual - exact).max() < 10 * scipy_error, formula
+
+
+def test_a_nan_spoils_only_what_follows_it_in_its_own_series(device):
+    x = sample(np.float64, (2, 2000))
+    x[0, 1111] = np.nan
+    actual = filter_of("sosfilt(sos, x)", x, {"device": device}, sos=SOS)()
+    assert_same(actual, signal.sosfilt(SOS, x), atol=1e-12)
+
+
+def test_coefficients_follow_uniforms_and_data(device):
+    x = sample(np.float64, 2000)
+    text = pipeline_text({"y": "lfilter(p, [1, p - 1], x * 2) - x"}, {"x": x, "p": 0.5})
+    pipeline = perch.loads(text, device=device)
+    for p in (0.5, 0.001):
+        assert_near(pipeline(x=x, p=p)["y"], signal.lfilter([p], [1, p - 1], x * 2) - x, 1e-13)
+    b, a = signal.butter(2, 0.1)
+    assert_near(compute(device, "lfilter(b, a, x)", b=b, a=a, x=x), signal.lfilter(b, a, x), 1e-13)
+
+
+@pytest.mark.parametrize("off", ["fuse", "hoist", "share"])
+def test_no_optimisation_changes_a_bit(off):
+    x = sample(np.float64, 17_000)
+    results = [
+        filter_of("sosfilt(s, x)", x, options, s=SOS[:2])() for options in ({}, {"off": [off]})
+    ]
+    assert_same(*results)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("lfilter([1], [0, 1], x)", 'the first entry of "a" must not be 0'),
+        ("lfilter([[1, 2]], [1], x)", "must be a list of coefficients, but its shape is (1, 2)"),
+        ("lfilter([1], x, x)", "may have up to 257 entries, not 300"),
+        ("sosfilt([1, 2, 3], x)", "must have a row of 6 for each section"),
+        ("sosfilt([1, 0, 0, 2, 0, 0], x)", 'the fourth entry of each row of "sos" must be 1'),
+        ("sosfilt([1, 0, 0, 1, 0, 0], x, 1)", "axis 1 is out of range"),
+    ],
+)
+def test_faults_are_named(formula, message):
+    with pytest.raises(perch.Error, match=re.escape(message)):
+        compute("cpu", formula, x=np.ones(300))
