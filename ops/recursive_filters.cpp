@@ -10,7 +10,7 @@
 namespace perch::ops {
 namespace {
 
-// More would keep a filter from running in segments, so a longer cascade is several filters, and
+// A filter with more does not run in segments. So a longer cascade is several filters, and
 // a longer numerator is applied first.
 constexpr std::int64_t most_delays_together = 16;
 constexpr std::int64_t section_width = 6;
@@ -69,13 +69,13 @@ Expr cascade(const Call& call, const std::vector<Section>& sections, const Expr&
   Recurrence rounds{{.axis = axis}, x.shape()};
   for (const Section& section : sections) {
     for (std::size_t k = 0; k < section.delays(); ++k) rounds.add_state(typed(x, 0, Type::f64));
-    rounds.cancels = rounds.cancels || section.a.size() > 3;
   }
   const Filtered filtered = through(sections, cast(x, Type::f64), rounds.states);
   if (rounds.states.empty()) return cast(filtered.sample, type);
   rounds.next = filtered.delays;
   rounds.values = {cast(filtered.sample, type)};
   if (std::ssize(rounds.states) <= most_delays_together) {
+    rounds.block = sections[0].delays();
     rounds.transition = transition_of(sections, rounds.states.size());
   }
   // Each chunk is split by itself.

@@ -26,7 +26,7 @@ Expr recurrence_node(const Recurrence& rounds, const Expr& value, Shape shape, b
   args.push_back(broadcast_to(value, rounds.shape).id());
   if (rounds.transition) args.push_back(rounds.transition.id());
   const Word immediate = to_word(rounds.segment) << 32U | rounds.states.size() << 16U |
-                         rounds.axis << 8U | to_word(rounds.cancels) << 1U | to_word(only_ends);
+                         rounds.axis << 8U | rounds.block << 1U | to_word(only_ends);
   return {pool,
           pool.add({Prim::recurrence, value.type(), std::move(args), immediate, std::move(shape)})};
 }
@@ -102,7 +102,7 @@ RecurrenceParts parts_of_recurrence(const ExprNode& node) {
   const std::span<const ExprId> rest = std::span(node.args).subspan(1);
   return {{.axis = from_word<std::uint8_t>(node.immediate >> 8U),
            .segment = from_word<std::int64_t>(node.immediate >> 32U),
-           .cancels = (node.immediate & 2U) != 0},
+           .block = from_word<std::uint8_t>(node.immediate) / 2U},
           rest.first(count),
           rest.subspan(count, count),
           rest[2 * count],

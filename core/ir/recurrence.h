@@ -18,8 +18,8 @@ struct RecurrenceForm {
   std::size_t axis = 0;
   // If not 0, the states take their starts again after so many rounds, which are a segment.
   std::int64_t segment = 0;
-  // Whether the powers of `Recurrence::transition` may be far larger than the states.
-  bool cancels = false;
+  // `Recurrence::transition` has squares of this side on its diagonal, and zeros above them.
+  std::size_t block = 0;
 
   bool operator==(const RecurrenceForm&) const = default;
 };
@@ -30,6 +30,7 @@ struct Recurrence : RecurrenceForm {
   std::vector<Expr> next{};    // for each state; elementwise in the states
   std::vector<Expr> values{};  // what is wanted of every round; likewise
   // If `next` is one matrix times the f64 states, plus what does not depend on them: that matrix.
+  // The code that `in_segments` makes grows with its entries, so it should have few.
   Expr transition{};
 
   // Adds a state, which starts as the element of `start` at the first position.

@@ -16,8 +16,6 @@ constexpr std::int64_t many_elements = 1 << 25;
 // The ends are a linear recurrence too, which is split in turn.
 constexpr std::int64_t ends_a_segment = 32;
 constexpr std::int64_t least_segments = 4;
-// The code that combines the ends grows with the square of this.
-constexpr std::size_t most_states = 16;
 
 // A number of twice the digits of an f64.
 struct Wide {
@@ -81,17 +79,19 @@ bool reaches(const Size& size, std::int64_t least) {
   return may_specialize(size) ? !less(size, least) : size.sample() >= least;
 }
 
-// One row of `matrix * states + added`.
+// One row of `matrix * states + added`. The terms of its own block may be far larger than their
+// sum, and their error would build up from segment to segment.
 Expr combined(const WideMatrix& matrix, std::size_t row, const Recurrence& rounds,
               const Expr& added) {
   Wide sum{added, cast(number(added.pool(), 0), Type::f64)};
-  for (std::size_t column = 0; column < rounds.states.size(); ++column) {
-    const Wide entry = matrix.at(row, column);
-    const Expr& state = rounds.states[column];
-    sum = rounds.cancels ? add_product(sum, entry, state)
-                         : Wide{fused(entry.high, state, sum.high), sum.low};
+  const std::size_t own = row / rounds.block * rounds.block;
+  for (std::size_t column = 0; column < own; ++column) {
+    sum.high = fused(matrix.at(row, column).high, rounds.states[column], sum.high);
   }
-  return rounds.cancels ? sum.high + sum.low : sum.high;
+  for (std::size_t column = own; column < own + rounds.block; ++column) {
+    sum = add_product(sum, matrix.at(row, column), rounds.states[column]);
+  }
+  return sum.high + sum.low;
 }
 
 // `power` is the matrix of one round, and `segment` is a power of two.
@@ -103,7 +103,7 @@ Recurrence split(Recurrence rounds, std::int64_t segment, WideMatrix power) {
   for (std::int64_t spanned = 1; spanned < segment; spanned *= 2) power = power.squared();
   const Recurrence from_rest = rounds.restarted(std::vector(count, number(pool, 0)));
 
-  Recurrence outer{{.axis = axis, .cancels = rounds.cancels}, from_rest.ends(0).shape()};
+  Recurrence outer{{.axis = axis, .block = rounds.block}, from_rest.ends(0).shape()};
   for (std::size_t at = 0; at < count; ++at) outer.add_state(slab(rounds.start_of(at), axis, 0));
   for (std::size_t at = 0; at < count; ++at) {
     outer.next.push_back(combined(power, at, outer, from_rest.ends(at)));
@@ -134,8 +134,7 @@ Recurrence in_segments(const Recurrence& whole) {
   rounds.transition = {};
   Shape series = whole.shape;
   series[whole.axis] = 1;
-  if (!whole.transition || whole.states.size() > most_states ||
-      reaches(element_count(series), many_series)) {
+  if (!whole.transition || reaches(element_count(series), many_series)) {
     return rounds;
   }
   const std::int64_t segment =

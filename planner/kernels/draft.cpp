@@ -40,6 +40,13 @@ void Draft::replace_values(const std::unordered_map<ExprId, ExprId>& replacement
   visit_values(*this, [&](ExprId& id) { id = replacements.at(id); });
 }
 
+Draft Draft::only_rounds() const {
+  Draft rounds = *this;
+  std::erase_if(rounds.writes, [](const Write& write) { return write.per_row; });
+  for (Carried& value : rounds.carried) value.start = value.next;
+  return rounds;
+}
+
 std::vector<BufferId> Draft::written() const {
   std::vector<BufferId> buffers;
   buffers.reserve(writes.size() + totals.size());

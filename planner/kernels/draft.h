@@ -77,6 +77,8 @@ struct Draft {
   // Everything that the body must compute.
   [[nodiscard]] std::vector<ExprId> values() const;
   void replace_values(const std::unordered_map<ExprId, ExprId>& replacements);
+  // Without what it reads and writes only once a segment, if it carries values.
+  [[nodiscard]] Draft only_rounds() const;
   [[nodiscard]] std::vector<BufferId> written() const;
   [[nodiscard]] std::vector<ExprId> loads(const ExprPool& pool) const;
 };

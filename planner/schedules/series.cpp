@@ -9,7 +9,7 @@ namespace perch::planner {
 namespace {
 
 // Series are few beside elements, and small blocks spread them over the whole GPU.
-constexpr std::int64_t block_threads = 64;
+constexpr std::int64_t series_threads = 64;
 // What a thread has in its tiles, unless they would then have too few rounds.
 constexpr std::int64_t usual_thread_bytes = 256;
 constexpr std::int64_t least_tile_rounds = 4;
@@ -18,7 +18,7 @@ constexpr std::int64_t most_crossed_stride = 8;
 constexpr std::size_t most_unrolled_instructions = 256;
 
 std::int64_t tile_bytes(const DataAccess& access, std::int64_t rounds) {
-  return block_threads * padded_side(rounds, access.bytes) * access.bytes;
+  return series_threads * padded_side(rounds, access.bytes) * access.bytes;
 }
 
 // Of an access along the axis of the rounds; 0 if it has none.
@@ -31,12 +31,9 @@ bool is_crossed(const DataAccess& access) { return stride_along(access) < most_c
 // What the rounds read, and what they would store in scattered pieces, as far as there is room.
 std::vector<DataAccess> tiled_accesses(const Problem& problem, const Storage& storage,
                                        const Draft& draft) {
-  Draft rounds = draft;
-  std::erase_if(rounds.writes, [](const Draft::Write& write) { return write.per_row; });
-  for (Draft::Carried& carried : rounds.carried) carried.start = carried.next;
   std::vector<DataAccess> tiled;
   std::int64_t bytes = 0;
-  for (DataAccess& access : data_accesses(problem, storage, rounds)) {
+  for (DataAccess& access : data_accesses(problem, storage, draft.only_rounds())) {
     if (stride_along(access) == 0 || storage.is_steady(access.buffer) ||
         (access.written && !is_crossed(access)))
       continue;
@@ -63,7 +60,7 @@ void choose_series(const Problem& problem, const Storage& storage, Draft& draft)
   const Size segment = draft.segment > 0 ? draft.segment : maximum(length, 1);
   const Size splits = groups_of(segment, length);
   const Size series = element_count({draft.domain.begin(), draft.domain.end() - 1});
-  draft.grid = {{GridSize::tasks, groups_of(block_threads, series * splits)},
+  draft.grid = {{GridSize::tasks, groups_of(series_threads, series * splits)},
                 {GridSize::length, length},
                 {GridSize::splits, splits},
                 {GridSize::segment, segment}};
@@ -72,7 +69,7 @@ void choose_series(const Problem& problem, const Storage& storage, Draft& draft)
   const std::int64_t rounds = tile_rounds(tiled, segment);
   const std::size_t instructions = reachable(problem.pool, draft.values()).size();
   draft.teams.across = !tiled.empty() && stride_along(tiled.front()) > 1;
-  draft.launch = {.threads = block_threads,
+  draft.launch = {.threads = series_threads,
                   .vectors = static_cast<std::int32_t>(rounds),
                   .unrolled = instructions > most_unrolled_instructions ? 1 : 4};
   for (const DataAccess& access : tiled) {

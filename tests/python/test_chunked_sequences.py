@@ -9,7 +9,7 @@ SOS = signal.butter(3, 0.02, output="sos")
 HEAD = f"""
 pipeline.outputs = ["y"]
 inputs.x = "f64"
-tables.sos = {SOS.tolist()}
+tables.sos = {{ type = "f64", values = {SOS.tolist()} }}
 [ops.held]
 inputs = ["x"]
 body = "last + i % 7"

@@ -96,6 +96,17 @@ bool is_users_table(const Problem& problem, const Buffer& buffer) {
                      [&](const TypedParameter& table) { return table.name == buffer.name; });
 }
 
+// The buffers that a recurrence reads or writes only at the start or the end of a segment.
+std::set<BufferId> used_once(const ExprPool& pool, const Draft& draft, const Kernel& kernel) {
+  std::set<BufferId> buffers;
+  if (draft.carried.empty()) return buffers;
+  for (const Operand& operand : kernel.operands) buffers.insert(operand.buffer);
+  const Draft rounds = draft.only_rounds();
+  for (const ExprId load : rounds.loads(pool)) buffers.erase(buffer_of(pool[load]));
+  for (const BufferId written : rounds.written()) buffers.erase(written);
+  return buffers;
+}
+
 }  // namespace
 
 void find_patterns(const Problem& problem, const Storage& storage, const Plan& plan,
@@ -103,6 +114,7 @@ void find_patterns(const Problem& problem, const Storage& storage, const Plan& p
   trace_reads(plan, draft, kernel);
 
   const std::vector<double> streamed = streamed_elements(plan, draft, kernel);
+  const std::set<BufferId> seldom = used_once(problem.pool, draft, kernel);
   for (std::size_t index = 0; index < kernel.operands.size(); ++index) {
     Operand& operand = kernel.operands[index];
     const Buffer& buffer = storage[operand.buffer];
@@ -111,7 +123,7 @@ void find_patterns(const Problem& problem, const Storage& storage, const Plan& p
                               (streamed[index] == 0 || is_users_table(problem, buffer)) &&
                               storage.is_dense(operand.buffer);
     operand.placed = buffer.on_host() || small_result;
-    if (operand.placed || buffer.in_registers) continue;
+    if (operand.placed || buffer.in_registers || seldom.contains(operand.buffer)) continue;
     const double elements =
         std::max(streamed[index], operand.pattern == Pattern::divergent ? 1.0 : 0.0);
     kernel.typical_bytes +=

@@ -66,7 +66,7 @@ def test_a_long_cascade(device):
 def test_a_narrow_signal_is_rounded_once(device, dtype):
     x = sample(dtype, 3000)
     expected = np.float32(signal.sosfilt(SOS, np.float64(x)))
-    actual = filter_of("sosfilt(sos, x)", x, {"device": device}, sos=SOS)()
+    actual = compute(device, f"sosfilt({SOS.tolist()}, x)", x=x)
     assert_same(actual, expected, ulp=1, atol=1e-12)
 
 
@@ -106,7 +106,8 @@ def test_coefficients_follow_uniforms_and_data(device):
 def test_no_optimisation_changes_a_bit(off):
     x = sample(np.float64, 17_000)
     results = [
-        filter_of("sosfilt(s, x)", x, options, s=SOS[:2])() for options in ({}, {"off": [off]})
+        filter_of("sosfilt(s, x)", x, options, s=SOS[:2])()
+        for options in ({}, {"passes_off": [off]})
     ]
     assert_same(*results)
 

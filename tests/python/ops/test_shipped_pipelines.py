@@ -125,7 +125,7 @@ def qrs_onsets(raw):
     return np.array(onsets[1:]) / 360
 
 
-def test_qrs_finds_the_beats_that_the_sample_was_made_with(run):
+def test_qrs(run):
     results = run("qrs", raw=np.load(SAMPLES / "ecg.npy"))
     np.testing.assert_allclose(results["beat_seconds"], 0.4 + np.arange(12) * 60 / 72, atol=0.05)
     assert results["beats_per_minute"] == 72
