@@ -8,6 +8,8 @@ namespace {
 // Fewer would not repay the tables of the columns, nor planning for these very sizes.
 constexpr std::int64_t least_rows = 16;
 constexpr std::int64_t least_elements = 8192;
+// Fewer slices of an array share too little to repay starting each row.
+constexpr std::int64_t least_slices = 4;
 // Shorter rows take in the axis before them, if that leaves enough rows.
 constexpr std::int64_t ample_columns = 256;
 constexpr std::int64_t most_columns = 1 << 17;
@@ -24,7 +26,8 @@ bool looks_around(const Kernel& kernel, const Binding& binding) {
   if (std::ranges::any_of(kernel.body, is_indirect)) return true;
   for (std::size_t access = 0; access < kernel.accesses.size(); ++access) {
     if (!binding.accesses[access].linear() &&
-        std::ranges::count(kernel.accesses, kernel.accesses[access].operand, &Access::operand) > 1)
+        std::ranges::count(kernel.accesses, kernel.accesses[access].operand, &Access::operand) >=
+            least_slices)
       return true;
   }
   return false;

@@ -116,7 +116,7 @@ class BorderRemover {
       return assume(a, 0, last >> 1) ? std::optional(a) : std::nullopt;
     }
     const std::optional<std::int64_t> bound = formula_.integer_in(b);
-    if (!bound || *bound > INT32_MAX) return {};
+    if (!bound || *bound < INT32_MIN || *bound > INT32_MAX) return {};
     if ((prim == Prim::max && assume(a, *bound, INT32_MAX)) ||
         (prim == Prim::min && assume(a, INT32_MIN, *bound)) ||
         (prim == Prim::mod && assume(a, 0, *bound - 1))) {

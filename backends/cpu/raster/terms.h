@@ -16,7 +16,7 @@ struct Reach {
   void include(Reach other, std::int32_t shift = 0) {
     *this = {std::min(low, other.low + shift), std::max(high, other.high + shift)};
   }
-  auto operator<=>(const Reach&) const = default;
+  auto operator<=>(const Reach&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // A value for each column, which is the same in every row.
@@ -32,7 +32,7 @@ struct Shifted {
   Register term = no_register;
   std::int32_t shift = 0;
 
-  auto operator<=>(const Shifted&) const = default;
+  auto operator<=>(const Shifted&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Something that has a value in each column of a row. Values of a formula that differ only by a
@@ -51,7 +51,7 @@ struct Term {
   std::array<Shifted, 3> args{};
   Word immediate = 0;
 
-  auto operator<=>(const Term&) const = default;
+  auto operator<=>(const Term&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct RowTerms {

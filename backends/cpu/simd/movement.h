@@ -2,6 +2,7 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "backends/cpu/simd/map.h"
@@ -166,12 +167,20 @@ auto load_rows(Tag tag, const float* entries, const std::int32_t* at) {
 #endif
 
 inline void copy_uncached(void* result, const void* source, std::size_t bytes) {
-  auto* out = static_cast<std::uint32_t*>(result);
-  const auto* in = static_cast<const std::uint32_t*>(source);
-  if ((reinterpret_cast<std::uintptr_t>(out) | bytes) % 16 != 0) {
-    std::memcpy(out, in, bytes);
-    return;
+  auto* to = static_cast<u8*>(result);
+  const auto* from = static_cast<const u8*>(source);
+  // Lines that it fills only in part then go through the cache.
+  if (const auto address = reinterpret_cast<std::uintptr_t>(to); (address | bytes) % 16 != 0) {
+    const std::size_t head = std::min(bytes, (cache_line - address % cache_line) % cache_line);
+    const std::size_t tail = (bytes - head) % cache_line;
+    std::memcpy(to, from, head);
+    std::memcpy(to + bytes - tail, from + bytes - tail, tail);
+    to += head;
+    from += head;
+    bytes -= head + tail;
   }
+  auto* out = reinterpret_cast<std::uint32_t*>(to);
+  const auto* in = reinterpret_cast<const std::uint32_t*>(from);
   const hn::CappedTag<std::uint32_t, 4> narrow;
   const hn::ScalableTag<std::uint32_t> wide;
   const std::uint32_t* end = out + bytes / 4;

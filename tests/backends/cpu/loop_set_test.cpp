@@ -137,6 +137,23 @@ TEST(CpuLoops, ElementsArePickedAtAnyStride) {
   }
 }
 
+TEST(CpuLoops, AnyBytesAreCopiedPastTheCaches) {
+  std::vector<std::uint8_t> in(400);
+  std::iota(in.begin(), in.end(), 1);
+  for (const LoopSet* loops : available_loop_sets()) {
+    for (const std::size_t first : {0, 1, 16, 44}) {
+      for (const std::size_t bytes : {3, 48, 64, 250}) {
+        std::vector<std::uint8_t> out(in.size());
+        std::vector<std::uint8_t> wanted(in.size());
+        std::copy_n(&in[5], bytes, &wanted[first]);
+        loops->copy_uncached(&out[first], &in[5], bytes);
+        loops->flush_uncached();
+        ASSERT_EQ(out, wanted) << loops->name;
+      }
+    }
+  }
+}
+
 TEST(CpuLoops, ARowIsFetchedFromAnyPlaces) {
   std::vector<std::int64_t> places;
   for (std::int64_t i = 0; i < 700; ++i)
