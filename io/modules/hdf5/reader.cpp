@@ -222,7 +222,7 @@ class Hdf5Reader final : public Reader {
         std::max(chunk_bytes, std::min<double>(chunks * chunk_bytes, most_cache_bytes));
     Id access = own(H5Pcreate(H5P_DATASET_ACCESS));
     const auto slots = static_cast<std::size_t>(std::min<double>(chunks * 64, most_slots)) + 1;
-    checked(H5Pset_chunk_cache(access, slots, static_cast<std::size_t>(bytes), 0));
+    checked(H5Pset_chunk_cache(access, slots, static_cast<std::size_t>(bytes), 0.0));
     return access;
   }
 
