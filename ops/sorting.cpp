@@ -1,6 +1,7 @@
 #include "ops/arrays/quantile_methods.h"
 #include "ops/support/axes.h"
 #include "ops/support/declare.h"
+#include "ops/support/median.h"
 #include "ops/support/network.h"
 #include "ops/support/radix_select.h"
 #include "ops/support/sort_keys.h"
@@ -280,6 +281,10 @@ Expr quantiles(const Call& call, const Expr& q, const QuantileMethod& method, Be
 }
 
 }  // namespace
+
+Expr median_along(const Expr& x, std::size_t axis) {
+  return Quantiles(x, {axis}, number(x.pool(), 0.5), linear_quantiles(), midway, false).result();
+}
 
 void add_sorting(Registry& registry) {
   const OpParameter values = param::input("x", "The values.");

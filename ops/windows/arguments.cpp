@@ -14,6 +14,15 @@ OpParameter origin_parameter() {
   return param::option("origin", "Moves the window off its centre, as in SciPy.", "0");
 }
 
+OpParameter keeping_integers(OpParameter parameter) {
+  parameter.keeps_integers = true;
+  return parameter;
+}
+
+bool is_number(const Argument& given) {
+  return given.kind == Argument::Kind::expr && given.expr.rank() == 0;
+}
+
 std::vector<Argument> items_of(const Argument& given) {
   if (given.kind == Argument::Kind::list) return given.items;
   const bool is_short = given.kind == Argument::Kind::expr && given.expr.rank() > 0 &&
@@ -28,9 +37,6 @@ std::vector<Argument> items_of(const Argument& given) {
 
 std::vector<Expr> numbers_for_axes(const Call& call, std::string_view name, std::size_t count) {
   const Argument& given = call.argument(name);
-  const auto is_number = [](const Argument& item) {
-    return item.kind == Argument::Kind::expr && item.expr.rank() == 0;
-  };
   const std::vector<Argument> items =
       is_number(given) ? std::vector(count, given) : items_of(given);
   if (items.size() != count || !std::ranges::all_of(items, is_number)) {
@@ -44,8 +50,7 @@ std::vector<Expr> numbers_for_axes(const Call& call, std::string_view name, std:
 }
 
 Size planned_size(const Call& call, std::string_view name, const Argument& given) {
-  if (given.kind != Argument::Kind::expr || given.expr.rank() > 0 ||
-      !is_integer(given.expr.type())) {
+  if (!is_number(given) || !is_integer(given.expr.type())) {
     call.refuse(name, fmt::format("must hold integers, not {}", describe(given)));
   }
   if (const auto size = as_size(call, given.expr); size && !is_late(*size)) return *size;

@@ -9,6 +9,9 @@ inline constexpr std::int64_t longest_window = 65'535;
 
 [[nodiscard]] OpParameter axes_parameter();
 [[nodiscard]] OpParameter origin_parameter();
+[[nodiscard]] OpParameter keeping_integers(OpParameter parameter);
+
+[[nodiscard]] bool is_number(const Argument& given);
 
 // The items of a list or the entries of a vector. Anything else is its own only item.
 [[nodiscard]] std::vector<Argument> items_of(const Argument& given);

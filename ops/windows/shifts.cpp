@@ -7,79 +7,6 @@
 namespace perch::ops {
 namespace {
 
-struct Ends {
-  Argument before;
-  Argument after;
-};
-
-// NumPy broadcasts such an argument to the shape (rank, 2).
-std::vector<Ends> ends_for_axes(const Call& call, std::string_view name, std::size_t rank) {
-  const auto is_number = [](const Argument& item) {
-    return item.kind == Argument::Kind::expr && item.expr.rank() == 0;
-  };
-  const auto refuse = [&] {
-    call.refuse(name,
-                fmt::format("must be a number, [before, after], or a list of {} such pairs", rank));
-  };
-  std::vector<Argument> rows = items_of(call.argument(name));
-  if (std::ranges::all_of(rows, is_number)) rows = {call.argument(name)};
-  if (rows.size() != 1 && rows.size() != rank) refuse();
-  std::vector<Ends> ends;
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    const std::vector<Argument> pair = items_of(rows[axis % rows.size()]);
-    if (pair.empty() || pair.size() > 2 || !std::ranges::all_of(pair, is_number)) refuse();
-    ends.push_back({pair.front(), pair.back()});
-  }
-  return ends;
-}
-
-Border border_for_pad(const std::string& mode) {
-  if (mode == "reflect") return Border::mirror;
-  if (mode == "symmetric") return Border::reflect;
-  return mode == "wrap" ? Border::wrap : Border::nearest;
-}
-
-Size width_of(const Call& call, const Argument& given) {
-  const Size width = planned_size(call, "pad_width", given);
-  if (less(width, 0)) call.refuse("pad_width", "cannot be negative");
-  require_countable({width});
-  return width;
-}
-
-Expr padded(const Call& call) {
-  Expr x = call["x"];
-  const std::string mode =
-      call.choice("mode", {"constant", "edge", "reflect", "symmetric", "wrap"});
-  const std::vector<Ends> widths = ends_for_axes(call, "pad_width", x.rank());
-  const std::vector<Ends> values = ends_for_axes(call, "constant_values", x.rank());
-  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
-    const Size before = width_of(call, widths[axis].before);
-    const Size after = width_of(call, widths[axis].after);
-    if (before.is(0) && after.is(0)) continue;
-    const Size extent = x.shape()[axis];
-    if (is_late(extent)) call.refuse("x", "must have a length that is known before the run");
-    Shape shape = x.shape();
-    shape[axis] = extent + (before + after);
-    require_countable(shape);
-    std::vector<Expr> indices = coordinates(x.pool(), shape);
-    BorderMode border{border_for_pad(mode)};
-    if (mode == "constant") {
-      const Expr first = cval_as({.cval = values[axis].before.expr}, x.type());
-      const Expr last = cval_as({.cval = values[axis].after.expr}, x.type());
-      border.cval = first.id() == last.id() ? first : where(indices[axis] < before, first, last);
-    }
-    indices[axis] = indices[axis] - before;
-    if (!is_empty(extent)) {
-      x = view_at(x, indices, shape, border);
-    } else if (border.cval) {
-      x = broadcast_to(cast(border.cval, x.type()), shape);
-    } else if (!is_empty(shape[axis])) {
-      fail_shape(fmt::format("axis {} is empty, so only \"constant\" can pad it", axis));
-    }
-  }
-  return x;
-}
-
 Expr rolled_along(const Call& call, const Expr& x, std::size_t axis, const Expr& shift) {
   if (!is_integer(shift.type())) call.refuse("shift", "must hold integers");
   const Size extent = x.shape()[axis];
@@ -154,28 +81,10 @@ Expr sliding_windows(const Call& call) {
   return x;
 }
 
-OpParameter keeping_integers(OpParameter parameter) {
-  parameter.keeps_integers = true;
-  return parameter;
-}
-
 }  // namespace
 
 void add_shifts(Registry& registry) {
   const OpParameter x = param::input("x", "The array.");
-  define(registry,
-         {"pad",
-          group::windows,
-          "`x` with more elements at the ends of its axes. The modes have NumPy's names.",
-          {x,
-           param::option("pad_width",
-                         "How many: a number, `[before, after]`, or such a pair for each axis."),
-           param::option(
-               "mode", "`\"constant\"`, `\"edge\"`, `\"reflect\"`, `\"symmetric\"` or `\"wrap\"`.",
-               "\"constant\""),
-           keeping_integers(param::uniform(
-               "constant_values", "What `\"constant\"` adds, in the forms of `pad_width`.", "0"))},
-          padded});
   define(registry,
          {"roll",
           group::windows,

@@ -183,6 +183,19 @@ def test_pad_and_roll(device):
     compare(device, calls, {"x": sample("i4", (11, 13)), "n": 3}, others)
 
 
+@pytest.mark.parametrize("dtype", ["i2", "f4"])
+def test_pad_with_ramps_and_statistics(device, dtype):
+    calls = ["pad(x, [[0, 4], [n, 1]], 'linear_ramp', end_values=[[1, -7], [20, 0]])"]
+    for mode in ["maximum", "minimum", "mean", "median"]:
+        calls += [f"pad(x, 2, '{mode}')", f"pad(x, [3, 1], '{mode}', stat_length=[2, n])"]
+    values = {"x": sample(dtype, (6, 41)), "n": 3}
+    run = compiled(device, calls, values)
+    for x in [values["x"], sample(dtype, (1, 2))]:
+        for call, actual in zip(calls, run({"x": x}), strict=True):
+            expected = evaluate(call, FILTERS | values | {"x": x})
+            assert_same(actual, expected, call, atol=4e-6)
+
+
 def test_sliding_windows(device):
     calls = [
         "sliding_window_view(x, [2, 3])",
@@ -235,6 +248,8 @@ def test_gradients(device):
         ("convolve(x, [1, 2])", '"a" must have one axis'),
         ("pad(x, -1)", "cannot be negative"),
         ("pad(x, [1, 2, 3])", "such pairs"),
+        ("pad(x, 1, 'mean', stat_length=0)", "cannot be 0"),
+        ("pad(x, 1, 'empty')", 'cannot be "empty"'),
         ("pad(x[:0], 1, 'wrap')", "axis 0 is empty"),
         ("roll(x, 1.5)", "must hold integers"),
         ("sliding_window_view(x, 5, axis=0)", "a window of 5 does not fit axis 0"),
