@@ -210,6 +210,10 @@ FileSpec parse_file_spec(std::string_view spec) {
   if (spec.size() > path.size()) result.columns = spec.substr(path.size() + 1);
   refuse_hidden_settings(result);
   settle_format(result);
+  // silx and other tools for detectors write a.h5::/entry/data.
+  if (result.format == FileFormat::hdf5 && result.columns.starts_with(':')) {
+    result.columns.erase(0, 1);
+  }
   return result;
 }
 

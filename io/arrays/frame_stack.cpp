@@ -38,8 +38,9 @@ class FrameStack final : public ArraySource {
     granule = View{.shape = frame_shape_}.size();
     check_table_entries(options_, spec_.path, shape);
     recent_.emplace_back(0, first);
-    // Frames that tell their shapes only when they are decoded are checked then.
-    for (std::size_t index = 1; index < files_.size() && !first->held().values; ++index) {
+    // Frames that tell their shapes only when they are decoded are checked then, if that will be.
+    const bool checks_later = first->held().values && granule > 0;
+    for (std::size_t index = 1; index < files_.size() && !checks_later; ++index) {
       check_for_stop();
       check(index, *open(index));
     }

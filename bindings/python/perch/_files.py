@@ -45,7 +45,7 @@ class BatchItem:
 def read_array(
     file: Path, *, type: npt.DTypeLike | None = None, normalize: bool = False
 ) -> npt.NDArray[Any]:
-    """Reads a .npy, raw, CSV, PNG or .cube file.
+    """Reads a .npy, raw, CSV, PNG, JPEG, TIFF, HDF5, WAV or .cube file.
 
     type: a NumPy type, or one of Perch's names such as "f32". Values are converted only if each
         stays the same, or is a float that is rounded to another. By default they keep the file's

@@ -122,7 +122,13 @@ void without_gil(const std::function<void()>& work) {
     if (!failure) failure = std::current_exception();
   }
   take_gil(thread);
-  if (failure) std::rethrow_exception(failure);
+  if (!failure) return;
+  try {
+    issue_warnings();  // or the next call would get them
+  } catch (const nb::python_error&) {
+    std::rethrow_exception(failure);  // it says more than a warning that was made an error
+  }
+  std::rethrow_exception(failure);
 }
 
 void with_gil(const std::function<void()>& work) {

@@ -80,6 +80,11 @@ TiffPage::TiffPage(const TiffSession& session, bool keeps_indices)
   check_size(type, {block_height, block_width, samples}, stored);
 }
 
+void TiffPage::split_planes() {
+  layers = planes;
+  samples = channels = planes = 1;
+}
+
 Shape TiffPage::shape() const {
   return channels > 1 ? Shape{height, width, channels} : Shape{height, width};
 }
@@ -95,7 +100,7 @@ std::int64_t TiffPage::block_row_bytes() const {
 std::int64_t TiffPage::check_blocks(const TiffSession& session) const {
   TIFF* tiff = session.tiff;
   const bool is_tiled = TIFFIsTiled(tiff) != 0;
-  bool is_plain = !is_tiled && planes == 1 && channels == samples &&
+  bool is_plain = !is_tiled && planes * layers == 1 && channels == samples &&
                   bits == static_cast<std::int64_t>(8 * size_of(type)) &&
                   session.field<Short>(TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE &&
                   session.field<Short>(TIFFTAG_FILLORDER) != FILLORDER_LSB2MSB;
@@ -138,7 +143,8 @@ void TiffPage::unpack_row(const std::uint8_t* from, std::int64_t pixels, std::ui
   }
 }
 
-void TiffPage::decode_band(TiffSession& session, std::int64_t band, std::uint8_t* into) const {
+void TiffPage::decode_band(TiffSession& session, std::int64_t layer, std::int64_t band,
+                           std::uint8_t* into) const {
   TIFF* tiff = session.tiff;
   const bool is_tiled = TIFFIsTiled(tiff) != 0;
   const std::int64_t top = band * block_height;
@@ -149,10 +155,10 @@ void TiffPage::decode_band(TiffSession& session, std::int64_t band, std::uint8_t
   for (std::int64_t plane = 0; plane < planes; ++plane) {
     for (std::int64_t left = 0; left < width; left += block_width) {
       const tmsize_t decoded =
-          is_tiled
-              ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, left, top, 0, plane), &block[0],
-                                    bytes)
-              : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane), &block[0], bytes);
+          is_tiled ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, left, top, 0, layer + plane),
+                                         &block[0], bytes)
+                   : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, layer + plane),
+                                          &block[0], bytes);
       if (decoded != bytes || session.has_error()) session.fail("a page cannot be decoded");
       for (std::int64_t row = 0; row < rows; ++row) {
         unpack_row(&block[row * block_row_bytes()], std::min(block_width, width - left),

@@ -52,10 +52,19 @@ class TiffReader final : public Reader {
   struct Place {
     std::uint64_t directory;
     std::int64_t plain_offset;  // see `check_blocks`
+    std::int64_t layer;
   };
 
   // In ImageJ, a palette only says how to show the measured values.
-  [[nodiscard]] TiffPage current_page() const { return {session_, is_from_imagej(description_)}; }
+  [[nodiscard]] TiffPage current_page() const {
+    TiffPage page(session_, is_from_imagej(description_));
+    // tifffile stores three or four frames as the planes of a colour image, and notes their shape.
+    if (page.planes > 1 && !is_from_imagej(description_) &&
+        described_shape(description_, {page.planes, page.height, page.width}).pages > 0) {
+      page.split_planes();
+    }
+    return page;
+  }
 
   void find_pages(const File& file) {
     TIFF* tiff = session_.tiff;
@@ -69,11 +78,14 @@ class TiffReader final : public Reader {
           throw Failure{"page " + std::to_string(number) + " has " + page_text(page) +
                         ", but page 1 has " + page_text(page_)};
         }
-        places_.push_back({TIFFCurrentDirOffset(tiff), page.check_blocks(session_)});
+        const std::int64_t plain_offset = page.check_blocks(session_);
+        for (std::int64_t layer = 0; layer < page.layers; ++layer) {
+          places_.push_back({TIFFCurrentDirOffset(tiff), plain_offset, layer});
+        }
       }
       if (TIFFLastDirectory(tiff) != 0) return check_last_link();
-      if (number == limits::pages) {
-        throw Failure{"the file is past the limit of " + std::to_string(number) + " pages"};
+      if (std::max<std::int64_t>(number, std::ssize(places_)) >= limits::pages) {
+        throw Failure{"the file is past the limit of " + std::to_string(limits::pages) + " pages"};
       }
       file.check_for_stop();
       if (TIFFReadDirectory(tiff) == 0) session_.fail("its pages form a loop");
@@ -156,14 +168,14 @@ class TiffReader final : public Reader {
     const std::int64_t length = std::min(page_.band_elements(), product(page_shape_) - start);
     count = std::min(count, start + length - first);
     if (count == length) {
-      page_.decode_band(session_, band, into);
+      page_.decode_band(session_, place.layer, band, into);
       return count;
     }
     if (band_number_ != band) {
       band_number_ = -1;
       band_.reset();
       band_.reset(new std::uint8_t[length * size_of(type)]);
-      page_.decode_band(session_, band, band_.get());
+      page_.decode_band(session_, place.layer, band, band_.get());
       band_number_ = band;
     }
     std::memcpy(into, &band_[(first - start) * size_of(type)], count * size_of(type));

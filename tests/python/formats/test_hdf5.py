@@ -33,6 +33,7 @@ def test_both_directions(dtype, noise, reads_as):
             file["big"] = x.astype(x.dtype.newbyteorder(">"))
         reads_as("a.h5:/entry/data", x)
         reads_as("a.h5:big", x)
+        reads_as("a.h5::/entry/data", x)
         perch.write_array("b.nxs:/entry/data", x)
         with h5py.File("b.nxs") as file:
             np.testing.assert_array_equal(file["entry/data"][()], x, strict=True)

@@ -56,6 +56,17 @@ def test_a_frame_that_differs_is_named(kind, noise):
         perch.read_array(f"g*.{kind}:stack=yes")
 
 
+def test_a_first_file_with_no_elements_hides_no_frames(noise):
+    Path("frames").mkdir()
+    Path("frames/A.db").write_text("thumbnails\n")
+    np.save("frames/b.npy", noise((6, 7), "u2"))
+    with (
+        pytest.warns(perch.PerchWarning, match="A.db: the file has no rows"),
+        pytest.raises(perch.Error, match=r"b.npy: .*this frame is .*A.db"),
+    ):
+        perch.read_array("frames:stack=yes")
+
+
 def test_a_pipeline_names_its_own_files(noise):
     x = noise((3, 4, 5), "u2")
     Path("data").mkdir()

@@ -45,8 +45,12 @@ def test_colours_come_last_however_they_are_stored(shape, dtype, noise, reads_as
         tifffile.imwrite("a.TIFF", x, photometric="rgb", **storage)
         reads_as("a.TIFF", x)
         planes = np.moveaxis(x, -1, -3)
-        tifffile.imwrite("a.tif", planes, photometric="rgb", planarconfig="separate", **storage)
+        storage = storage | {"photometric": "rgb", "planarconfig": "separate"}
+        tifffile.imwrite("a.tif", planes, **storage | {"metadata": None})
         reads_as("a.tif", x)
+        # By default, tifffile also saves a stack of three or four frames in this way.
+        tifffile.imwrite("a.tif", planes, **storage)
+        reads_as("a.tif", planes)
 
 
 @pytest.mark.parametrize(
