@@ -56,7 +56,8 @@ class IndexNarrower {
     return is_float(node.type) || size_of(node.type) > 2 ? past_i32 : 1 << 16;
   }
 
-  // From the operands' bounds. It fits only if they all do.
+  // From the operands' bounds. It fits only if they all do. What can change a sign adds one, for
+  // the lowest i32.
   [[nodiscard]] double derived_bound(const ExprNode& node) const {
     const auto of = [&](std::size_t position) { return bound_of(node.args[position]); };
     switch (node.prim) {
@@ -79,9 +80,9 @@ class IndexNarrower {
     const std::size_t varying = pool_[node.args[0]].is_size_formula() ? 1 : 0;
     if (of(varying) >= past_i32 || of(1 - varying) >= past_i32) return past_i32;
     switch (node.prim) {
-      case Prim::add:
-      case Prim::sub: return of(0) + of(1);
-      case Prim::mul: return of(0) * of(1);
+      case Prim::add: return of(0) + of(1);
+      case Prim::sub: return of(0) + of(1) + 1;
+      case Prim::mul: return of(0) * of(1) + 1;
       case Prim::mod: return of(1);
       case Prim::floor_div: return of(0) + 1;
       default: return std::max(of(0), of(1));

@@ -169,6 +169,12 @@ def test_narrow_extremes_go_in_pairs_where_there_is_an_instruction_for_it():
         assert ("perch_max_halves" in source) == is_paired
 
 
+def test_one_kernel_negates_the_lowest_i32_in_64_bits(device, eager_profile):
+    values = {"x": np.tile(np.int32([-(2**31), 5, -7]), (8, 64))}
+    formula = "(0 - i64(x)) + 4 * (i64(x) * where(x < 0, i64(-1), i64(1)))"
+    check(load(formula, values, device=device, arch=eager_profile), formula, values)
+
+
 def test_one_kernel_looks_nothing_up_before_its_rows_are_there(device, eager_profile):
     lookup = "z[index(x[1:], 1) + ((i32({0}) - 1000000000) + (i32({1}) + 1000000000))]"
     formula = f"{lookup.format('x[1:]', 'x[:-1]')} - 2 * {lookup.format('x[:-1]', 'x[1:]')}"
