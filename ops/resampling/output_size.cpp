@@ -3,25 +3,17 @@
 #include "core/graph/op_argument.h"
 #include "ops/support/declare.h"
 #include "ops/support/sizes.h"
+#include "ops/windows/arguments.h"
 
 namespace perch::ops {
 namespace {
 
-std::vector<Expr> listed_extents(const Call& call) {
-  if (call.argument("size").kind == Argument::Kind::list) return call.arrays("size");
-  const Expr given = call["size"];
-  if (given.rank() != 1 || given.shape()[0].sample() > std::int64_t{max_rank}) return {given};
-  std::vector<Expr> extents;
-  for (std::int64_t at = 0; at < fix(given.shape()[0]); ++at) extents.push_back(pick(given, 0, at));
-  return extents;
-}
-
-Size extent_from(const Call& call, const Expr& given) {
-  if (given.rank() > 0 || !is_integer(given.type())) {
-    call.refuse("size", fmt::format("must list integers, not {}", describe(argument_of(given))),
+Size extent_from(const Call& call, const Argument& given) {
+  if (!is_number(given) || !is_integer(given.expr.type())) {
+    call.refuse("size", fmt::format("must list integers, not {}", describe(given)),
                 "// divides integers, and i64(...) rounds a float down.");
   }
-  const std::optional<Size> extent = current_size(call, given);
+  const std::optional<Size> extent = current_size(call, given.expr);
   if (!extent || is_late(*extent)) {
     call.refuse("size", "must be known before the run",
                 "make it of numbers, uniforms and size(x, axis).");
@@ -35,10 +27,10 @@ Size extent_from(const Call& call, const Expr& given) {
 }  // namespace
 
 Shape output_size(const Call& call, std::size_t count) {
-  const std::vector<Expr> extents = listed_extents(call);
+  const std::vector<Argument> extents = items_of(call.argument("size"));
   Shape size;
   size.reserve(extents.size());
-  for (const Expr& given : extents) size.push_back(extent_from(call, given));
+  for (const Argument& given : extents) size.push_back(extent_from(call, given));
   if (size.size() != count) {
     call.refuse("size",
                 fmt::format("must have one extent for each axis, which is {}, but it has {}", count,

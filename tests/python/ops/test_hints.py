@@ -57,7 +57,7 @@ def test_each_translation_gives_the_values_of_the_original(foreign_helps):
     x = np.array([-1.5, 0.25, 2.0, 3.0])
     values = {"x": x, "a": x, "b": x + 2, "w": 0.25, "lo": 0.0, "hi": 1.0, "m": x.reshape(2, 2)}
     values |= {"k": np.arange(4), "n": 1, "edges": x[1:3], "taps": x[:2]}
-    originals = vars(np) | vars(scipy.special) | {"lfilter": scipy.signal.lfilter}
+    originals = vars(scipy.ndimage) | vars(np) | vars(scipy.special)
     originals |= {
         "bucketize": lambda x, edges: np.digitize(x, edges, right=True),
         "cat": np.concatenate,
@@ -65,6 +65,7 @@ def test_each_translation_gives_the_values_of_the_original(foreign_helps):
         "div": np.divide,
         "flatten": np.ravel,
         "lerp": lambda a, b, w: (1 - w) * a + w * b,
+        "lfilter": scipy.signal.lfilter,
         "ln": np.log,
         "mul": np.multiply,
         "neg": np.negative,
