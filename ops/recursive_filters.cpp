@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "core/base/limits.h"
 #include "core/ir/loop.h"
@@ -51,6 +53,28 @@ Filtered through(const std::vector<Section>& sections, Expr x, const std::vector
   return {x, next};
 }
 
+// Whether the powers of its matrix keep enough digits. The Schur-Cohn recursion gives the inverse
+// of the gain in power of a rounding error, which is huge where many poles lie close together.
+bool may_run_in_segments(const Call& call, std::vector<Expr> a) {
+  constexpr double most_gain = 1e17;
+  constexpr std::size_t always_safe = 3;
+  constexpr std::size_t mostly_safe = 5;
+  const std::size_t entries = a.size();
+  if (entries <= always_safe) return true;
+  Expr least = a[0];
+  while (a.size() > 1) {
+    const Expr reflection = -a.back() / a[0];
+    std::vector<Expr> lower;
+    for (std::size_t k = 0; k + 1 < a.size(); ++k) {
+      lower.push_back(multiply_add(reflection, a[a.size() - 1 - k], a[k]));
+    }
+    a = std::move(lower);
+    least = minimum(least, a[0]);
+  }
+  const std::optional<std::int64_t> is_safe = call.current_integer(least > 1 / most_gain);
+  return is_safe ? *is_safe != 0 : entries <= mostly_safe;
+}
+
 // Column k is what becomes of a 1 in delay k, with no input.
 Expr transition_of(const std::vector<Section>& sections, std::size_t count) {
   ExprPool& pool = sections[0].b[0].pool();
@@ -74,7 +98,8 @@ Expr cascade(const Call& call, const std::vector<Section>& sections, const Expr&
   if (rounds.states.empty()) return cast(filtered.sample, type);
   rounds.next = filtered.delays;
   rounds.values = {cast(filtered.sample, type)};
-  if (std::ssize(rounds.states) <= most_delays_together) {
+  if (std::ssize(rounds.states) <= most_delays_together &&
+      may_run_in_segments(call, sections[0].a)) {
     rounds.block = sections[0].delays();
     rounds.transition = transition_of(sections, rounds.states.size());
   }

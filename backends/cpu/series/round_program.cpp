@@ -9,9 +9,7 @@ std::vector<bool> needed_for(const Program& body, const std::vector<Register>& r
   std::vector<bool> needed(body.size());
   for (const Register result : results) needed[result] = true;
   for (std::size_t at = body.size(); at-- > 0;) {
-    // The interpreter runs every loop.
-    if (!needed[at] && kind_of(body[at].prim) != PrimKind::loop) continue;
-    needed[at] = true;
+    if (!needed[at]) continue;
     for (const Register arg : body[at].args) {
       if (arg != no_register) needed[arg] = true;
     }
@@ -32,12 +30,16 @@ RoundProgram::RoundProgram(const Kernel& recurrence, const std::vector<Register>
   for (const Register result : results) kernel.stores.push_back({.value = result});
 
   const std::vector<bool> needed = needed_for(kernel.body, results);
+  // The interpreter would run even a loop that nothing needs.
+  for (std::size_t at = 0; at < needed.size(); ++at) {
+    if (!needed[at]) kernel.body[at] = {.prim = Prim::constant, .type = kernel.body[at].type};
+  }
   for (std::size_t at = 0; at < needed.size(); ++at) {
     Instruction& step = kernel.body[at];
     if (step.prim != Prim::read && step.prim != Prim::coordinate && step.prim != Prim::carried)
       continue;
     const auto operand = static_cast<std::int32_t>(kernel.operands.size());
-    if (needed[at]) inputs.push_back({step, operand});
+    inputs.push_back({step, operand});
     step = {.prim = Prim::read, .type = step.type, .immediate = kernel.accesses.size()};
     kernel.operands.emplace_back();
     // With no strides, a read would be the same for all lanes.

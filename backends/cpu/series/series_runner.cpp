@@ -1,6 +1,7 @@
 #include "backends/cpu/series/series_runner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/series/bundle.h"
 
@@ -12,21 +13,35 @@ constexpr std::int64_t most_carried_bytes = 8 << 10;
 constexpr std::int64_t least_lanes = 128;
 constexpr std::int64_t tile_rounds = 64;
 
-std::vector<Register> starts_of(const Kernel& kernel) {
+std::vector<Register> starts_of(const Kernel& kernel, const std::optional<Cascade>& cascade) {
   std::vector<Register> starts;
   starts.reserve(kernel.carried.size());
   for (const Carried& carried : kernel.carried) starts.push_back(carried.start);
+  if (cascade) starts.insert(starts.end(), cascade->factors.begin(), cascade->factors.end());
   return starts;
 }
 
-std::vector<Register> results_of_round(const Kernel& kernel) {
-  std::vector<Register> results;
-  results.reserve(kernel.carried.size() + kernel.stores.size());
-  for (const Carried& carried : kernel.carried) results.push_back(carried.next);
+std::vector<Register> with_stored(std::vector<Register> results, const Kernel& kernel) {
   for (const Store& store : kernel.stores) {
     if (!store.per_row) results.push_back(store.value);
   }
   return results;
+}
+
+std::vector<Register> results_of_round(const Kernel& kernel,
+                                       const std::optional<Cascade>& cascade) {
+  if (cascade) return {cascade->input};
+  std::vector<Register> results;
+  results.reserve(kernel.carried.size());
+  for (const Carried& carried : kernel.carried) results.push_back(carried.next);
+  return with_stored(std::move(results), kernel);
+}
+
+RoundProgram finish_of(Kernel kernel, const std::optional<Cascade>& cascade, const LoopSet& loops,
+                       const Target& target) {
+  if (!cascade) return {kernel, {}, loops, target};
+  kernel.body[cascade->output] = {.prim = Prim::carried, .type = Type::f64};
+  return {kernel, with_stored({}, kernel), loops, target};
 }
 
 std::int64_t most_lanes(const Kernel& kernel) {
@@ -49,31 +64,35 @@ class alignas(cache_line) SeriesRunner::Worker {
         bundle_(kernel_, runner.binding_, runner.loops_),
         start_(runner.start_, runner.loops_),
         round_(runner.round_, runner.loops_),
-        inputs_(std::max(runner.start_.inputs.size(), runner.round_.inputs.size())),
+        finish_(runner.finish_, runner.loops_),
         outputs_(kernel_.stores.size()) {}
 
   void begin_run(const HostState& host, std::span<void* const> addresses) {
-    start_.begin_run(host, addresses);
-    round_.begin_run(host, addresses);
+    for (Part* part : {&start_, &round_, &finish_}) part->interpreter.begin_run(host, addresses);
   }
 
   void walk(std::int64_t first, std::int64_t count, bool across) {
     bundle_.take(first, count, across);
     row_bytes_ = bundle_.lanes() * static_cast<std::int64_t>(sizeof(Word));
-    states_.reserve(2 * kernel_.carried.size() * row_bytes_);
-    trace_inputs(runner_.start_, 1);
-    load_inputs(runner_.start_, 0, 1);
-    set_inputs(runner_.start_, start_, 0, 0);
-    for (std::size_t at = 0; at < kernel_.carried.size(); ++at) start_.set_result(at, state(at, 0));
-    start_.compute(bundle_.lanes());
+    const std::size_t starts = runner_.start_.kernel.stores.size();
+    states_.reserve(2 * starts * row_bytes_);
+    trace_inputs(start_, 1);
+    load_inputs(start_, 0, 1);
+    set_inputs(start_, 0, 0);
+    for (std::size_t at = 0; at < starts; ++at) start_.interpreter.set_result(at, state(at, 0));
+    start_.interpreter.compute(bundle_.lanes());
 
-    trace_inputs(runner_.round_, tile_rounds);
+    for (Part* part : {&round_, &finish_}) trace_inputs(*part, tile_rounds);
     for (std::size_t at = 0; at < outputs_.size(); ++at) {
       bundle_.trace(outputs_[at].track, kernel_.stores[at]);
       if (!kernel_.stores[at].per_row) outputs_[at].memory.reserve(tile_rounds * row_bytes_);
     }
-    for (std::int64_t done = 0; done < bundle_.most_rounds(); done += tile_rounds) {
-      walk_tile(done, std::min(tile_rounds, bundle_.most_rounds() - done));
+    std::int64_t done = 0;
+    for (const std::int64_t end : {bundle_.least_rounds(), bundle_.most_rounds()}) {
+      for (; done < end; done = std::min(done + tile_rounds, end)) {
+        walk_tile(done, std::min(tile_rounds, end - done));
+      }
+      store_ends(end);
     }
   }
 
@@ -81,59 +100,101 @@ class alignas(cache_line) SeriesRunner::Worker {
   struct Tile {
     Bundle::Track track;
     Memory memory;
+
+    [[nodiscard]] std::byte* at(std::int64_t element) const {
+      return memory.data() + element * track.bytes;
+    }
   };
 
-  // Before that round. Two rows take turns.
+  struct Part {
+    Part(const RoundProgram& program, const LoopSet& loops)
+        : inputs(program.inputs), interpreter(program, loops), tiles(inputs.size()) {}
+
+    const std::vector<RoundProgram::Input>& inputs;
+    RoundInterpreter interpreter;
+    std::vector<Tile> tiles;  // for each input
+  };
+
+  // Before that round. Two rows take turns, but a cascade works in place.
   [[nodiscard]] std::byte* state(std::size_t carried, std::int64_t round) const {
-    return states_.data() + (2 * carried + round % 2) * row_bytes_;
-  }
-  [[nodiscard]] std::byte* row_of(const Tile& tile, std::int64_t row) const {
-    return tile.memory.data() + row * bundle_.lanes() * tile.track.bytes;
+    return states_.data() + (2 * carried + (runner_.cascade_ ? 0 : round % 2)) * row_bytes_;
   }
 
-  void trace_inputs(const RoundProgram& program, std::int64_t rows) {
-    for (std::size_t at = 0; at < program.inputs.size(); ++at) {
-      if (program.inputs[at].leaf.prim == Prim::carried) continue;
-      bundle_.trace(inputs_[at].track, program.inputs[at].leaf);
-      inputs_[at].memory.reserve(rows * row_bytes_);
+  void trace_inputs(Part& part, std::int64_t rows) {
+    for (std::size_t at = 0; at < part.inputs.size(); ++at) {
+      if (part.inputs[at].leaf.prim == Prim::carried) continue;
+      bundle_.trace(part.tiles[at].track, part.inputs[at].leaf);
+      part.tiles[at].memory.reserve(rows * row_bytes_);
     }
   }
 
-  void load_inputs(const RoundProgram& program, std::int64_t done, std::int64_t rounds) {
-    for (std::size_t at = 0; at < program.inputs.size(); ++at) {
-      if (program.inputs[at].leaf.prim == Prim::carried) continue;
-      bundle_.load(inputs_[at].memory.data(), inputs_[at].track, done, rounds);
+  void load_inputs(const Part& part, std::int64_t done, std::int64_t rounds) {
+    for (std::size_t at = 0; at < part.inputs.size(); ++at) {
+      if (part.inputs[at].leaf.prim == Prim::carried) continue;
+      bundle_.load(part.tiles[at].at(0), part.tiles[at].track, done, rounds);
     }
   }
 
-  void set_inputs(const RoundProgram& program, RoundInterpreter& interpreter, std::int64_t round,
-                  std::int64_t row) const {
-    for (std::size_t at = 0; at < program.inputs.size(); ++at) {
-      const RoundProgram::Input& input = program.inputs[at];
-      interpreter.set_input(input, input.leaf.prim == Prim::carried
-                                       ? state(input.leaf.immediate, round)
-                                       : row_of(inputs_[at], row));
+  // From that element of the tiles on.
+  void set_inputs(Part& part, std::int64_t round, std::int64_t element) const {
+    for (std::size_t at = 0; at < part.inputs.size(); ++at) {
+      const Instruction& leaf = part.inputs[at].leaf;
+      part.interpreter.set_input(part.inputs[at],
+                                 leaf.prim != Prim::carried ? part.tiles[at].at(element)
+                                 : &part == &finish_        ? signal_.at(element)
+                                                            : state(leaf.immediate, round));
+    }
+  }
+
+  void set_stored(Part& part, std::size_t first_result, std::int64_t element) const {
+    for (std::size_t at = 0; at < outputs_.size(); ++at) {
+      if (kernel_.stores[at].per_row) continue;
+      part.interpreter.set_result(first_result++, outputs_[at].at(element));
     }
   }
 
   void walk_tile(std::int64_t done, std::int64_t rounds) {
-    load_inputs(runner_.round_, done, rounds);
-    for (std::int64_t row = 0; row < rounds; ++row) {
-      const std::int64_t after = done + row + 1;
-      set_inputs(runner_.round_, round_, after - 1, row);
-      std::size_t result = 0;
-      for (; result < kernel_.carried.size(); ++result) {
-        round_.set_result(result, state(result, after));
-      }
-      for (std::size_t at = 0; at < outputs_.size(); ++at) {
-        if (!kernel_.stores[at].per_row) round_.set_result(result++, row_of(outputs_[at], row));
-      }
-      round_.compute(bundle_.lanes());
-      if (after == bundle_.least_rounds() || after == bundle_.most_rounds()) store_ends(after);
-    }
+    for (const Part* part : {&round_, &finish_}) load_inputs(*part, done, rounds);
+    runner_.cascade_ ? filter_tile(rounds) : interpret_tile(done, rounds);
     for (std::size_t at = 0; at < outputs_.size(); ++at) {
       if (kernel_.stores[at].per_row) continue;
-      bundle_.store(outputs_[at].track, outputs_[at].memory.data(), done, rounds);
+      bundle_.store(outputs_[at].track, outputs_[at].at(0), done, rounds);
+    }
+  }
+
+  void interpret_tile(std::int64_t done, std::int64_t rounds) {
+    for (std::int64_t row = 0; row < rounds; ++row) {
+      set_inputs(round_, done + row, row * bundle_.lanes());
+      for (std::size_t at = 0; at < kernel_.carried.size(); ++at) {
+        round_.interpreter.set_result(at, state(at, done + row + 1));
+      }
+      set_stored(round_, kernel_.carried.size(), row * bundle_.lanes());
+      round_.interpreter.compute(bundle_.lanes());
+    }
+  }
+
+  void filter_tile(std::int64_t rounds) {
+    constexpr auto block = static_cast<std::int64_t>(block_length);
+    const std::int64_t count = rounds * bundle_.lanes();
+    signal_.memory.reserve(tile_rounds * row_bytes_);
+    for (std::int64_t element = 0; element < count; element += block) {
+      set_inputs(round_, 0, element);
+      round_.interpreter.set_result(0, signal_.at(element));
+      round_.interpreter.compute(std::min(block, count - element));
+    }
+    const auto reals = [&](std::size_t row) { return reinterpret_cast<double*>(state(row, 0)); };
+    for (std::size_t at = 0; at < kernel_.carried.size(); at += 2) {
+      const std::size_t first = kernel_.carried.size() + at / 2 * Cascade::factors_each;
+      runner_.loops_.filter_section(reinterpret_cast<double*>(signal_.at(0)), rounds,
+                                    bundle_.lanes(),
+                                    {{*reals(first), *reals(first + 1), *reals(first + 2)},
+                                     {*reals(first + 3), *reals(first + 4)},
+                                     {reals(at), reals(at + 1)}});
+    }
+    for (std::int64_t element = 0; element < count; element += block) {
+      set_inputs(finish_, 0, element);
+      set_stored(finish_, 0, element);
+      finish_.interpreter.compute(std::min(block, count - element));
     }
   }
 
@@ -149,10 +210,11 @@ class alignas(cache_line) SeriesRunner::Worker {
   const SeriesRunner& runner_;
   const Kernel& kernel_;
   Bundle bundle_;
-  RoundInterpreter start_;
-  RoundInterpreter round_;
-  std::vector<Tile> inputs_;   // of the program that is being run
-  std::vector<Tile> outputs_;  // for each store
+  Part start_;
+  Part round_;
+  Part finish_;
+  std::vector<Tile> outputs_;                        // for each store
+  Tile signal_{.track = {.bytes = sizeof(double)}};  // on its way through a cascade
   Memory states_;
   std::int64_t row_bytes_ = 0;  // enough for any type
 };
@@ -160,8 +222,10 @@ class alignas(cache_line) SeriesRunner::Worker {
 SeriesRunner::SeriesRunner(const Kernel& kernel, const LoopSet& loops, const Target& target)
     : kernel_(kernel),
       loops_(loops),
-      start_(kernel, starts_of(kernel), loops, target),
-      round_(kernel, results_of_round(kernel), loops, target),
+      cascade_(find_cascade(kernel)),
+      start_(kernel, starts_of(kernel, cascade_), loops, target),
+      round_(kernel, results_of_round(kernel, cascade_), loops, target),
+      finish_(finish_of(kernel, cascade_, loops, target)),
       binding_(kernel) {}
 
 SeriesRunner::~SeriesRunner() = default;
@@ -175,12 +239,13 @@ void SeriesRunner::run(const HostState& host, std::span<void* const> addresses,
   constexpr auto group = static_cast<std::int64_t>(group_length);
   const std::size_t slots = scheduler.threads_for(
       divide_up(lanes, group),
-      static_cast<double>(binding_.size(kernel_.count)) * round_.routine.cost);
+      static_cast<double>(binding_.size(kernel_.count)) *
+          (round_.routine.cost + static_cast<double>(kernel_.carried.size())));
   while (workers_.size() < slots) workers_.push_back(std::make_unique<Worker>(*this));
   for (std::size_t slot = 0; slot < slots; ++slot) workers_[slot]->begin_run(host, addresses);
 
   const std::int64_t share = divide_up(lanes, static_cast<std::int64_t>(slots) * group) * group;
-  const std::int64_t each = std::min(share, most_lanes(kernel_));
+  const std::int64_t each = std::min(share, cascade_ ? group : most_lanes(kernel_));
   // A few series side by side would leave only short runs of evenly spaced lanes.
   const bool across = kernel_.teams.across && series >= group / 2;
   scheduler.run(slots, divide_up(lanes, each), [&](std::size_t slot, std::int64_t task) {

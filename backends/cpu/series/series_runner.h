@@ -1,8 +1,10 @@
 #pragma once
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "backends/cpu/series/cascade.h"
 #include "backends/cpu/series/round_program.h"
 #include "backends/cpu/threads/scheduler.h"
 
@@ -23,8 +25,10 @@ class SeriesRunner {
 
   const Kernel& kernel_;
   const LoopSet& loops_;
-  RoundProgram start_;  // gives each carried value's start
-  RoundProgram round_;  // gives their next values, and then what each round stores
+  std::optional<Cascade> cascade_;
+  RoundProgram start_;   // gives each carried value's start, and then a cascade's factors
+  RoundProgram round_;   // gives their next values and what each round stores, or a cascade's input
+  RoundProgram finish_;  // gives what a cascade's rounds store, from its output as a `carried`
   Binding binding_;
   std::vector<std::unique_ptr<Worker>> workers_;
 };

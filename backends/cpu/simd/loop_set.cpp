@@ -9,6 +9,7 @@
 #include "backends/cpu/simd/idioms.h"
 #include "backends/cpu/simd/lanes.h"
 #include "backends/cpu/simd/movement.h"
+#include "backends/cpu/simd/sections.h"
 #include "backends/cpu/simd/shuffles.h"
 #include "backends/cpu/simd/sleef_calls.h"
 #include "backends/cpu/simd/summary.h"
@@ -42,6 +43,7 @@ extern constinit const LoopSet loops{
     .find_word_gather = find_word_gather,
     .call_sleef = call_sleef,
     .find_in_sleef = find_in_sleef,
+    .filter_section = filter_section,
     .fill = fill,
     .count = count,
     .pick = pick,

@@ -122,6 +122,15 @@ struct TransposeArgs {
   std::int64_t column_step = 0;
 };
 
+// A second-order filter with a series in each lane. By fused multiply-adds, a round makes x into
+// `y = forward[0] * x + delays[0]`, and delay k into `back[k] * y + (forward[k + 1] * x + the
+// next)`.
+struct Section {
+  double forward[3] = {};
+  double back[2] = {};
+  double* delays[2] = {};
+};
+
 // Keys order as their values do, with -0 below +0 and NaNs beyond the infinities.
 struct KeyRange {
   std::int64_t least = INT64_MAX;
@@ -180,6 +189,8 @@ struct LoopSet {
   Loop (*find_word_gather)(std::int64_t bytes);
   Loop (*call_sleef)(Type type, bool binary);
   void* (*find_in_sleef)(Prim prim, Type type);  // for a float type; null if SLEEF lacks it
+  // In place, on a row of whole groups for each round.
+  void (*filter_section)(double* rows, std::size_t rounds, std::size_t width, const Section&);
 
   // These move any number of elements of `bytes` bytes each.
   void (*fill)(void* out, Word word, std::size_t bytes, std::size_t n);

@@ -85,6 +85,35 @@ def test_poles_near_the_unit_circle_cost_no_more_than_in_scipy(device, order, cu
         assert np.abs(actual - exact).max() < 10 * scipy_error, formula
 
 
+def test_a_denominator_with_crowded_poles_is_not_split(device):
+    """SciPy itself keeps only three digits with the second, and powers of its matrix keep none."""
+    x = sample(np.float64, 20_000) + 1
+    b, a = signal.butter(8, 0.2)
+    run = filter_of("lfilter(b, a, x)", x, {"device": device}, b=b, a=a)
+    assert_near(run(), signal.lfilter(b, a, x), 1e-11)
+    b, a = signal.butter(8, 0.01)
+    assert_near(run(b=b, a=a), signal.lfilter(b, a, x), 0.02)
+
+
+def test_the_tuned_cascade_has_the_bits_of_any_other_loop():
+    x = sample(np.float64, (40, 300))
+    b0, b1, b2, _, a1, a2 = SOS[0].tolist()
+    op = f"""
+        [ops.plain]
+        inputs = ["x"]
+        nodes.y = "fma({b0}, x, near)"
+        body = "last"
+        [ops.plain.loop]
+        along = 1
+        start = {{ last = "0.0", near = "0.0", far = "0.0" }}
+        next.last = "y"
+        next.near = "fma({-a1}, y, fma({b1}, x, far))"
+        next.far = "fma({-a2}, y, {b2} * x)"
+    """
+    nodes = {"tuned": f"sosfilt({SOS[0].tolist()}, x) - x", "other": "plain(x) - x"}
+    assert_same(*perch.loads(pipeline_text(nodes, {"x": x}) + op, device="cpu")(x=x).values())
+
+
 def test_a_nan_spoils_only_what_follows_it_in_its_own_series(device):
     x = sample(np.float64, (2, 2000))
     x[0, 1111] = np.nan
