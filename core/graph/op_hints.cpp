@@ -32,7 +32,6 @@ constexpr std::pair<std::string_view, std::string_view> translations[] = {
     {"grey_dilation(m, 3)", "maximum_filter(m, 3)"},
     {"grey_erosion(m, 3)", "minimum_filter(m, 3)"},
     {"lerp(a, b, w)", "a + w * (b - a)"},
-    {"lfilter(taps, 1, x)", "fir(x, taps)"},
     {"ln(x)", "log(x)"},
     {"maximum_filter1d(m, 3)", "maximum_filter(m, 3, axes=-1)"},
     {"minimum_filter1d(m, 3)", "minimum_filter(m, 3, axes=-1)"},

@@ -128,6 +128,23 @@ def test_ranks_split_a_named_axis_and_print_once(command):
 
 
 @needs_mpi
+def test_ranks_share_running_extremes_but_no_recurrence(command):
+    x = np.random.default_rng(0).normal(0, 1, 3000)
+    np.save("x.npy", x)
+    flags = ["--in=x=x.npy", "--out=y=y.npy"]
+    command.pipeline('"f64"', "cummin(x - cummax(x))")
+    done = mpirun(command, 3, *flags)
+    assert (done.returncode, done.stderr) == (0, "")
+    np.testing.assert_array_equal(
+        np.load("y.npy"), np.minimum.accumulate(x - np.maximum.accumulate(x))
+    )
+    command.pipeline('"f64"', "lfilter(1, [1, -1], x)")
+    done = mpirun(command, 3, *flags)
+    assert done.returncode == 0 and "ranks cannot share" in done.stderr
+    np.testing.assert_allclose(np.load("y.npy"), x.cumsum(), atol=1e-12)
+
+
+@needs_mpi
 def test_one_ranks_failure_ends_the_job_and_leaves_the_old_file(command):
     np.save("x.npy", np.append(np.zeros(9999, np.int32), 70_000))
     command.pipeline('"i16"')

@@ -16,8 +16,9 @@ EMULATOR = Path(os.environ.get("PERCH_BUILD_DIR", ROOT / "build")) / "emulator"
     [
         ["tests/python/ops/test_schedules.py", "-k", "(one_kernel or divisor) and cuda"],
         ["tests/python/ops/test_random_graphs.py", "-k", "images_on_a_gpu", "--graphs", "24"],
+        ["tests/python/ops/test_recurrences.py", "-k", "narrow_types and cuda"],
     ],
-    ids=["directed", "random"],
+    ids=["directed", "random", "recurrence"],
 )
 def test_generated_kernels_agree_with_numpy(tmp_path, tests):
     if not (EMULATOR / "lib64" / "libcuda.so.1").exists():

@@ -140,6 +140,23 @@ TEST(Ops, HaveStepsLoopsAndSeveralResults) {
   EXPECT_THAT(results["peak"].to_vector<int>(), ElementsAre(0, 16, 52, 484));
 }
 
+TEST(Ops, ALoopAlongAnAxisGivesEveryRound) {
+  OpDefinition op("balance");
+  const Formula paid = op.input("paid");
+  const Formula i = op.along(-1);
+  const Formula held = op.start("held", 0);
+  op.next(held, maximum(held + paid, 0));
+  op.body(held * 10 + i);
+  Ops ops;
+  ops.add(op);
+
+  Builder builder;
+  builder.output("y", call("balance", builder.input("x", Type::i32)));
+  const std::vector<std::int32_t> x{3, -5, 2, 4};
+  const Results results = builder.build({.device = "cpu", .ops = ops}).run({{"x", view(x)}});
+  EXPECT_THAT(results["y"].to_vector<int>(), ElementsAre(30, 1, 22, 63));
+}
+
 TEST(Ops, AddingChangesNoOtherSet) {
   Ops ops;
   const Ops earlier = ops;
