@@ -1,4 +1,4 @@
-#include "core/ir/loop.h"
+#include "ops/carry.h"
 #include "ops/support/axes.h"
 #include "ops/support/curve.h"
 #include "ops/support/declare.h"
@@ -11,7 +11,7 @@ Expr filtered(const Call& call) {
   const Type type = common_float({x, call["taps"]});
   const Curve taps(call, "taps", type);
   const std::size_t axis = checked_axis(call.integer("axis"), x.rank());
-  return causal_filter(x, axis, taps.size(), type, [&](const Expr& k) { return taps[k]; });
+  return continued_filter(call, x, axis, taps.size(), type, [&](const Expr& k) { return taps[k]; });
 }
 
 }  // namespace
@@ -23,7 +23,7 @@ void add_fir(Registry& registry) {
           "A causal filter: element `i` is the sum of `taps[k] * x[i - k]`, with zeros before "
           "the start. It computes in the promoted float type of `x` and the taps.",
           {param::input("x", "The signal."), param::table("taps", "The impulse response."),
-           param::option("axis", "The axis of time.", "-1")},
+           param::option("axis", "The axis of time.", "-1"), carry_option()},
           filtered});
 }
 

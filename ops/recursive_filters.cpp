@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "core/base/limits.h"
-#include "core/ir/loop.h"
 #include "core/ir/recurrence.h"
+#include "ops/carry.h"
 #include "ops/support/axes.h"
 #include "ops/support/declare.h"
 #include "ops/support/values.h"
@@ -91,8 +91,16 @@ Expr transition_of(const std::vector<Section>& sections, std::size_t count) {
 Expr cascade(const Call& call, const std::vector<Section>& sections, const Expr& x,
              std::size_t axis, Type type) {
   Recurrence rounds{{.axis = axis}, x.shape()};
+  const bool carries = call.carries("carry");
+  const Expr zero = typed(x, 0, Type::f64);
+  Shape series = x.shape();
+  series[axis] = 1;
+  std::vector<Expr> recalled;
   for (const Section& section : sections) {
-    for (std::size_t k = 0; k < section.delays(); ++k) rounds.add_state(typed(x, 0, Type::f64));
+    for (std::size_t k = 0; k < section.delays(); ++k) {
+      rounds.add_state(carries ? recalled.emplace_back(call.recall(broadcast_to(zero, series)))
+                               : zero);
+    }
   }
   const Filtered filtered = through(sections, cast(x, Type::f64), rounds.states);
   if (rounds.states.empty()) return cast(filtered.sample, type);
@@ -104,7 +112,9 @@ Expr cascade(const Call& call, const std::vector<Section>& sections, const Expr&
     rounds.transition = transition_of(sections, rounds.states.size());
   }
   // Each chunk is split by itself.
-  return (call.is_for_chunks() ? rounds : in_segments(rounds)).result(0);
+  if (!call.is_for_chunks()) rounds = in_segments(rounds);
+  for (std::size_t k = 0; k < recalled.size(); ++k) call.keep(recalled[k], rounds.final_state(k));
+  return rounds.result(0);
 }
 
 // One axis of f64, whose length is fixed. A single number counts as a list of one.
@@ -137,8 +147,8 @@ Expr rational_filter(const Call& call) {
   for (std::int64_t k = 0; k <= poles; ++k) section.a.push_back(pick(a, 0, k) / leading);
   if (taps - 1 > std::max(poles, most_delays_together)) {
     const Expr weights = b / leading;
-    x = causal_filter(x, axis, taps, Type::f64,
-                      [&](const Expr& k) { return gather(weights, {k}); });
+    x = continued_filter(call, x, axis, taps, Type::f64,
+                         [&](const Expr& k) { return gather(weights, {k}); });
     section.b = {typed(x, 1, Type::f64)};
   } else {
     for (std::int64_t k = 0; k < taps; ++k) section.b.push_back(pick(b, 0, k) / leading);
@@ -185,21 +195,22 @@ void add_recursive_filters(Registry& registry) {
   const OpParameter signal = param::input("x", "The signal.");
   const OpParameter axis = param::option("axis", "The axis of time.", "-1");
   const char* accuracy = "about that of SciPy in f64, and then rounded once";
-  define(
-      registry,
-      {"lfilter",
-       group::lookups,
-       "SciPy's recursive filter, from rest: `a[0] * y[i]` is the sum of `b[k] * x[i - k]`, "
-       "less that of `a[k] * y[i - k]`. It computes in f64, and gives the promoted float type.",
-       {param::table("b", "The numerator."), param::table("a", "The denominator."), signal, axis},
-       rational_filter,
-       accuracy});
+  define(registry,
+         {"lfilter",
+          group::lookups,
+          "SciPy's recursive filter, from rest: `a[0] * y[i]` is the sum of `b[k] * x[i - k]`, "
+          "less that of `a[k] * y[i - k]`. It computes in f64, and gives the promoted float type.",
+          {param::table("b", "The numerator."), param::table("a", "The denominator."), signal, axis,
+           carry_option()},
+          rational_filter,
+          accuracy});
   define(registry,
          {"sosfilt",
           group::lookups,
           "`lfilter` by each second-order section in turn, which keeps a filter of high order "
           "accurate.",
-          {param::table("sos", "A row `b0, b1, b2, 1, a1, a2` for each section."), signal, axis},
+          {param::table("sos", "A row `b0, b1, b2, 1, a1, a2` for each section."), signal, axis,
+           carry_option()},
           sections_filter,
           accuracy});
 }

@@ -1,4 +1,5 @@
 #include "core/ir/recurrence.h"
+#include "ops/carry.h"
 #include "ops/support/axes.h"
 #include "ops/support/declare.h"
 #include "ops/support/values.h"
@@ -11,14 +12,14 @@ Type running_type(Type type) {
   return type == Type::boolean || is_signed_integer(type) ? Type::i64 : Type::u64;
 }
 
-Expr scanned(const Expr& x, std::size_t axis, Combiner combiner) {
+Expr scanned(const Call& call, const Expr& x, std::size_t axis, Combiner combiner) {
   const std::size_t last = x.rank() - 1;
-  return move_axis(scan_rows(move_axis(x, axis, last), combiner), last, axis);
+  return move_axis(continued_scan(call, move_axis(x, axis, last), combiner), last, axis);
 }
 
 Expr running_totals(const Call& call, const Expr& values, Combiner combiner = Combiner::sum) {
   const auto [x, axis] = along_axis(call, cast(values, running_type(values.type())));
-  return scanned(x, axis, combiner);
+  return scanned(call, x, axis, combiner);
 }
 
 // Where many series lie side by side, a recurrence gives the same bits with nothing to merge or
@@ -29,8 +30,9 @@ Expr running_extremes(const Call& call, Combiner combiner) {
   const Type type = given == Type::boolean ? Type::u8 : promote(given, given);
   const auto [x, axis] = along_axis(call, cast(call["x"], type));
   const Shape inner(x.shape().begin() + static_cast<std::ptrdiff_t>(axis) + 1, x.shape().end());
-  if (call.is_for_chunks() || !may_reach(element_count(inner), many_series)) {
-    return cast(scanned(x, axis, combiner), given);
+  if (call.is_for_chunks() || call.carries("carry") ||
+      !may_reach(element_count(inner), many_series)) {
+    return cast(scanned(call, x, axis, combiner), given);
   }
   Recurrence rounds{{.axis = axis}, x.shape()};
   const Expr so_far =
@@ -73,13 +75,13 @@ void add_scans(Registry& registry) {
   define(registry, {"cumsum",
                     group::ordering,
                     "Running sums. Floats accumulate in f64, and integers in 64 bits.",
-                    {values, axis},
+                    {values, axis, carry_option()},
                     [](const Call& call) { return running_totals(call, call["x"]); },
                     accuracy});
   define(registry, {"nancumsum",
                     group::ordering,
                     "`cumsum`, with NaN taken as 0.",
-                    {values, axis},
+                    {values, axis, carry_option()},
                     [](const Call& call) {
                       const Expr x = call["x"];
                       return running_totals(call, is_float(x.type()) ? where(is_nan(x), 0, x) : x);
@@ -89,20 +91,20 @@ void add_scans(Registry& registry) {
          {"cumprod",
           group::ordering,
           "Running products. Floats accumulate in f64, and integers in 64 bits.",
-          {values, axis},
+          {values, axis, carry_option()},
           [](const Call& call) { return running_totals(call, call["x"], Combiner::prod); },
           "that of `prod`"});
   define(registry,
          {"cummax",
           group::ordering,
           "The largest value so far, as `numpy.maximum.accumulate`. After a NaN, it is NaN.",
-          {values, axis},
+          {values, axis, carry_option()},
           [](const Call& call) { return running_extremes(call, Combiner::max); }});
   define(registry,
          {"cummin",
           group::ordering,
           "The smallest value so far, as `numpy.minimum.accumulate`. After a NaN, it is NaN.",
-          {values, axis},
+          {values, axis, carry_option()},
           [](const Call& call) { return running_extremes(call, Combiner::min); }});
   define(registry,
          {"compress",

@@ -1,8 +1,10 @@
 #include "perch/builder.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/base/limits.h"
+#include "core/base/system/process.h"
 #include "core/base/text.h"
 #include "core/graph/graph_check.h"
 #include "core/graph/literal_check.h"
@@ -28,6 +30,10 @@ Parameter declared_parameter(const std::string& name, bool is_table, const Value
   if (!options.changes.empty()) parameter.changes = parse_changes(options.changes);
   if (!options.place.empty()) parameter.pin = parse_placement(options.place);
   return parameter;
+}
+
+const SyntaxPtr& no_next_yet() {
+  return made_once([] { return make_syntax({}); });
 }
 
 Type type_of_untyped(Type given) {
@@ -108,6 +114,24 @@ Formula Builder::node(const std::string& name, const Formula& formula) {
   return formula_for_name(name);
 }
 
+Formula Builder::state(const std::string& name, const Formula& start) {
+  Formula state = node(name, start);
+  graph_->nodes.back().next = no_next_yet();
+  return state;
+}
+
+void Builder::next(const Formula& state, const Formula& value) {
+  const bool is_name = state.term().kind == detail::Term::Kind::name;
+  const auto node = std::ranges::find(graph_->nodes, state.term().text, &Node::name);
+  if (!is_name || node == graph_->nodes.end() || !node->next) {
+    fail("only a state has a next value", "pass what state() returned.");
+  }
+  if (node->next != no_next_yet()) {
+    fail(fmt::format("the state {} already has a next value", quote(node->name)));
+  }
+  node->next = syntax_of(value);
+}
+
 Formula Builder::output(const std::string& name, const Formula& formula) {
   // output("y", y) makes an output of what is already named y.
   const bool is_itself =
@@ -122,6 +146,11 @@ void Builder::fast_math(bool allowed) { graph_->fast_math = allowed; }
 Pipeline Builder::build(Options options) const {
   Graph graph = *graph_;
   graph.ops = options.ops ? options.ops : builtin_ops();
+  for (const Node& node : graph.nodes) {
+    if (node.next != no_next_yet()) continue;
+    fail(fmt::format("the state {} has no next value", quote(node.name)),
+         "give it one with next().");
+  }
   check_graph(graph);
   check_literals(graph, options.on_warning);
   const auto table_files = options.tables;

@@ -176,4 +176,6 @@ Dims Pipeline::last_shape(std::string_view output) const {
 
 void Pipeline::update(Stream stream) { Engine::of(*this).update(stream); }
 
+void Pipeline::reset(Stream stream) { Engine::of(*this).state().reset(stream); }
+
 }  // namespace perch

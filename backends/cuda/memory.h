@@ -39,6 +39,10 @@ void copy_to_host(const Context& context, void* destination, const void* source,
 void copy_on_device(const Context& context, void* destination, const void* source,
                     std::size_t bytes, CUstream_st* stream);
 
+// Ordered in `stream`, and does not wait.
+void fill_on_device(const Context& context, void* destination, std::uint8_t byte, std::size_t bytes,
+                    CUstream_st* stream);
+
 struct PointerInfo {
   // A kernel can read all but `host`, and the processor all but `device`.
   enum class Kind : std::uint8_t { host, pinned, managed, device };

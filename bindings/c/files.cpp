@@ -49,12 +49,14 @@ RunFilesOptions run_options_from(const perch_file_options* from) {
   RunFilesOptions options;
   if (from == nullptr) return options;
   require_unused(from->reserved, "the options");
-  apply_settings(from->settings, "split=AXIS and skip_large_results=true",
-                 [&](const std::string& key, const std::string& value) {
-                   if (key == "split") options.split = value;
-                   return key == "split" || (key == "skip_large_results" &&
-                                             read_switch(value, options.skip_large_results));
-                 });
+  apply_settings(
+      from->settings, "split=AXIS, frames=INPUT and skip_large_results=true",
+      [&](const std::string& key, const std::string& value) {
+        if (key == "split") options.split = value;
+        if (key == "frames") options.frames = value;
+        return key == "split" || key == "frames" ||
+               (key == "skip_large_results" && read_switch(value, options.skip_large_results));
+      });
   if (from->on_progress == nullptr) return options;
   options.on_progress = [from](const Progress& progress) {
     stop_if(from->on_progress(progress.fraction.value_or(-1), progress.bytes, from->context));

@@ -114,6 +114,10 @@ perch_status perch_update(perch_pipeline* pipeline, void* stream) {
   return guarded([&] { unwrap(pipeline).update(static_cast<Stream>(stream)); });
 }
 
+perch_status perch_reset(perch_pipeline* pipeline, void* stream) {
+  return guarded([&] { unwrap(pipeline).reset(static_cast<Stream>(stream)); });
+}
+
 perch_status perch_plan(perch_pipeline* pipeline, const char* format, const char* arch,
                         const perch_array* inputs, size_t input_count, const char** text) {
   return guarded([&] {

@@ -26,6 +26,7 @@ struct RunFlags {
   std::vector<std::string> outputs;
   std::string memory;
   std::string split;
+  std::vector<std::string> frames;
   bool json = false;
   bool profile = false;
 };
@@ -59,7 +60,8 @@ class Run {
     const RunFilesOptions options{
         .split = split_axis(flags_.split),
         .skip_large_results = !flags_.json,
-        .on_progress = [this](const Progress& progress) { bar_.show(progress); }};
+        .on_progress = [this](const Progress& progress) { bar_.show(progress); },
+        .frames = join(flags_.frames, ",")};
     if (is_batch_) {
       const auto on_file = [this](const BatchItem& item) { report(item); };
       return run_batch(pipeline_, inputs_, outputs_, on_file, options);
@@ -142,6 +144,8 @@ Command run_command() {
           {"--in", &flags->inputs, "NAME=FILE",
            "Read an input, such as a.npy, a.tif, a.h5:/data or log.csv:volts; * makes a batch"},
           {"--out", &flags->outputs, "NAME=FILE", "Write an output; a,b=FILE.csv writes several"},
+          {"--frames", &flags->frames, "NAME",
+           "Make a run of each position on this input's leading axis, in order"},
           {"--json", &flags->json, "", "Print the other outputs whole, as JSON"},
           {"--device", &options.device, "DEVICE", "auto (the default), cpu, cuda or cuda:N"},
           {"--arch", &options.arch, "NAME", "Plan for this architecture, card or profile file"},

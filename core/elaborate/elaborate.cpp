@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <exception>
+#include <map>
 #include <set>
 
 #include "core/base/text.h"
@@ -23,8 +24,9 @@ class Elaborator {
         index_(graph),
         shapes_(graph, input_shapes, guess),
         pool_(pool),
+        states_(pool, graph.inputs.size()),
         evaluator_(
-            *graph.ops, pool,
+            *graph.ops, pool, states_,
             [this](std::string_view name) {
               // A default can name an op's own table, and none of the user's names.
               return name.find('.') == std::string_view::npos ? std::nullopt : look_up(name);
@@ -43,16 +45,21 @@ class Elaborator {
                  ? definition.uses.empty()
                  : definition.kind == Definition::Kind::input && definition.live;
     });
+    states_.set_on(!graph_.runs_once);
+    build_states(true);
     build_if([](const Definition& definition) { return definition.live; });
+    states_.set_on(false);
     typed.frozen.assign(evaluator_.frozen().begin(), evaluator_.frozen().end());
     typed.value_guards = evaluator_.value_guards();
 
     // The rest is built for its errors alone: it must not narrow the runs that the plan serves.
     const std::size_t guards = pool_.guards().size();
     const std::size_t requirements = pool_.requirements().size();
+    build_states(false);
     build_if([](const Definition&) { return true; });
     pool_.keep_checks(guards, requirements);
     collect(typed);
+    states_.add_ports(typed);
     typed.warnings = evaluator_.warnings().texts();
   }
 
@@ -74,13 +81,66 @@ class Elaborator {
     for (const std::size_t at : index_.order()) {
       const Definition& definition = index_.definitions()[at];
       if (is_built(at) || !is_due(definition)) continue;
-      try {
-        values_[at] = build(definition);
-      } catch (const Error& error) {
-        refuse(at, error);
-      }
-      pool_.set_owner(-1);
+      on_behalf_of(at, [&] { values_[at] = build(definition); });
     }
+  }
+
+  template <class Work>
+  void on_behalf_of(std::size_t at, const Work& work) {
+    const Definition& definition = index_.definitions()[at];
+    if (definition.kind == Definition::Kind::node) {
+      pool_.set_owner(static_cast<std::int32_t>(definition.index));
+      states_.enter(definition.name, *definition.span);
+    }
+    try {
+      work();
+    } catch (const Error& error) {
+      refuse(at, error);
+    }
+    pool_.set_owner(-1);
+  }
+
+  // Builds the live or the dead states, and all that their next values need, again and again until
+  // their types and shapes stop growing.
+  void build_states(bool live) {
+    const std::vector<Definition>& all = index_.definitions();
+    std::vector<std::size_t> states;
+    DependencySort needed(all.size(), [&](std::size_t at) -> const std::vector<std::size_t>& {
+      return all[at].uses;
+    });
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      if (all[at].next == nullptr || all[at].live != live) continue;
+      states.push_back(at);
+      static_cast<void>(needed.add(at));
+      for (const std::size_t used : all[at].next_uses) static_cast<void>(needed.add(used));
+    }
+    std::vector<std::size_t> order = needed.order();
+    std::erase_if(order, [&](std::size_t at) { return is_built(at); });
+
+    const std::size_t requirements = pool_.requirements().size();
+    const std::size_t kept = states_.count();
+    for (bool has_grown = !states.empty(); has_grown;) {
+      pool_.keep_checks(pool_.guards().size(), requirements);
+      states_.rewind(kept);
+      for (const std::size_t at : order) on_behalf_of(at, [&] { values_[at] = build(all[at]); });
+      has_grown = false;
+      for (const std::size_t at : states) {
+        on_behalf_of(at, [&] {
+          StateForm& form = forms_[all[at].index];
+          const Expr next = one_array(*all[at].next);
+          if (form.widen(next)) has_grown = true;
+          if (!has_grown) states_.keep(values_[at].expr, form.fit(next));
+        });
+      }
+    }
+  }
+
+  Expr one_array(const Syntax& formula) {
+    const Argument value =
+        evaluator_.evaluate_value(formula, [&](std::string_view name) { return look_up(name); });
+    require_array(value, formula.span);
+    require_fit(value);
+    return value.expr;
   }
 
   Argument build(const Definition& definition) {
@@ -88,8 +148,12 @@ class Elaborator {
     if (definition.kind == Definition::Kind::input) {
       return argument_of(input(pool_, at, graph_.inputs[at].type, shapes_.symbolic(pool_, at)));
     }
+    if (definition.next != nullptr) {
+      const Expr start = one_array(*definition.formula);
+      forms_[at].widen(start);
+      return argument_of(states_.recall(forms_[at].fit(start)));
+    }
     if (definition.kind == Definition::Kind::node) {
-      pool_.set_owner(static_cast<std::int32_t>(at));
       Argument value = evaluator_.evaluate_value(
           *definition.formula, [&](std::string_view name) { return look_up(name); });
       if (outputs_.contains(definition.name)) {
@@ -183,6 +247,9 @@ class Elaborator {
       return index_.definitions()[at].uses;
     });
     static_cast<void>(needed.add(root));
+    for (const std::size_t used : index_.definitions()[root].next_uses) {
+      static_cast<void>(needed.add(used));
+    }
     for (const std::size_t at : needed.order()) {
       if (at < graph_.inputs.size() && shapes_.is_assumed(at)) return at;
     }
@@ -220,6 +287,8 @@ class Elaborator {
   GraphIndex index_;
   InputShapes shapes_;
   ExprPool& pool_;
+  States states_;
+  std::map<std::size_t, StateForm> forms_;  // by node
   FormulaEvaluator evaluator_;
   std::vector<Argument> values_;  // of each definition
   std::set<std::string_view> outputs_;

@@ -11,6 +11,7 @@ namespace perch {
 // where that leaves it open. Extents stay symbolic, except declared numbers and a last axis of up
 // to four channels on an input of several axes; those, and named axes, are guarded.
 // With `any_shape`, neither the ops nor the planner add a guard for speed alone.
+// The ports of any state follow the graph's own: see states.h.
 // Throws an Error with the place of the first fault.
 [[nodiscard]] TypedGraph elaborate(const Graph& graph,
                                    std::span<const std::optional<Dims>> input_shapes,

@@ -8,6 +8,7 @@
 #include "core/base/warnings.h"
 #include "core/elaborate/open_loops.h"
 #include "core/elaborate/rounded_tables.h"
+#include "core/elaborate/states.h"
 #include "core/graph/graph.h"
 #include "core/graph/op_argument.h"
 #include "core/ir/value_guard.h"
@@ -21,13 +22,19 @@ class FormulaEvaluator {
   using Scope = std::function<std::optional<Argument>(std::string_view)>;
 
   // `defaults` is the scope of the ops' default values.
-  FormulaEvaluator(const Registry& ops, ExprPool& pool, Scope defaults, bool for_chunks)
-      : ops_(ops), pool_(pool), defaults_(std::move(defaults)), for_chunks_(for_chunks) {}
+  FormulaEvaluator(const Registry& ops, ExprPool& pool, States& states, Scope defaults,
+                   bool for_chunks)
+      : ops_(ops),
+        pool_(pool),
+        states_(states),
+        defaults_(std::move(defaults)),
+        for_chunks_(for_chunks) {}
 
   // Throws unless the formula gives an array, or an op's several results. A list is stacked.
   [[nodiscard]] Argument evaluate_value(const Syntax& formula, const Scope& scope);
 
   [[nodiscard]] ExprPool& pool() const { return pool_; }
+  [[nodiscard]] States& states() const { return states_; }
   [[nodiscard]] Warnings& warnings() { return warnings_; }
   [[nodiscard]] RoundedTables& rounded_tables() { return rounded_tables_; }
   [[nodiscard]] OpenLoops& open_loops() { return open_loops_; }
@@ -61,6 +68,7 @@ class FormulaEvaluator {
 
   const Registry& ops_;
   ExprPool& pool_;
+  States& states_;
   Scope defaults_;
   bool for_chunks_;
   std::map<std::string_view, Argument> default_arguments_;

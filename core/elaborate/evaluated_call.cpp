@@ -57,6 +57,23 @@ bool EvaluatedCall::is_positional(std::string_view name) const {
   return item_of(name) < syntax_.items.size() - syntax_.keywords.size();
 }
 
+bool EvaluatedCall::carries(std::string_view name) const {
+  if (!flag(name)) return false;
+  if (evaluator_.open_loops().any()) {
+    refuse(name, "cannot be used in a loop", "make this call before or after the loop.");
+  }
+  if (pool().owner() < 0) refuse(name, "cannot be used in a table", "make the table a node.");
+  return evaluator_.states().is_on();
+}
+
+Expr EvaluatedCall::recall(const Expr& start) const {
+  return evaluator_.states().recall_history(start);
+}
+
+void EvaluatedCall::keep(const Expr& recalled, const Expr& next) const {
+  evaluator_.states().keep(recalled, next);
+}
+
 Error EvaluatedCall::refusal(std::string_view name, std::string_view complaint,
                              std::string help) const {
   return {Error::Kind::input, place_of(span_of(name)), sentence(name, complaint), std::move(help)};

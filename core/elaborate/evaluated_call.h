@@ -20,6 +20,9 @@ class EvaluatedCall final : public Call {
   void warn(std::string_view name, std::string message) const override;
   [[nodiscard]] bool is_positional(std::string_view name) const override;
   [[nodiscard]] bool is_for_chunks() const override { return evaluator_.is_for_chunks(); }
+  [[nodiscard]] bool carries(std::string_view name) const override;
+  [[nodiscard]] Expr recall(const Expr& start) const override;
+  void keep(const Expr& recalled, const Expr& next) const override;
 
  private:
   [[nodiscard]] Error refusal(std::string_view name, std::string_view complaint,

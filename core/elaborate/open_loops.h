@@ -15,6 +15,7 @@ class OpenLoops {
   void open(const Expr& round, const std::vector<Expr>& states);
   // Closes the innermost, and gives how many of its rounds would share work if they ran as one.
   int close();
+  [[nodiscard]] bool any() const { return !open_.empty(); }
 
   // Looks at a call of a built-in op. Throws if a round cannot do what it does.
   void see_call(const Op& op, const std::vector<Argument>& arguments, const Argument& result);

@@ -77,6 +77,7 @@ struct Graph {
   std::vector<Output> outputs;
   std::shared_ptr<const Registry> ops;
   std::vector<std::string> files{};  // the absolute paths of the TOML that it was read from
+  bool runs_once = false;            // so each state is its start, and nothing is kept
 };
 
 }  // namespace perch

@@ -14,6 +14,9 @@
 namespace perch {
 namespace {
 
+// Each may take a pass over the nodes to find its type and shape.
+constexpr std::size_t most_states = 256;
+
 void check_call_count(std::int64_t calls, const Span& span) {
   if (calls > limits::op_calls) {
     fail(span, fmt::format("the pipeline comes to more than {} calls of ops", limits::op_calls));
@@ -129,7 +132,15 @@ void check_graph(const Graph& graph) {
   for (const Parameter& parameter : graph.parameters) {
     if (parameter.formula) calls.check(*parameter.formula);
   }
-  for (const Node& node : graph.nodes) calls.check(*node.formula);
+  std::size_t states = 0;
+  for (const Node& node : graph.nodes) {
+    calls.check(*node.formula);
+    if (!node.next) continue;
+    calls.check(*node.next);
+    if (++states > most_states) {
+      fail(node.span, fmt::format("the pipeline has more than {} states", most_states));
+    }
+  }
   check_table_uses(GraphIndex(graph));
   if (graph.outputs.empty()) fail("the pipeline has no outputs");
   std::set<std::string_view> outputs;

@@ -64,10 +64,13 @@ GraphIndex::GraphIndex(const Graph& graph) : graph_(graph) {
   for (std::size_t at = 0; at < graph.nodes.size(); ++at) {
     const Node& node = graph.nodes[at];
     define({Definition::Kind::node, at, node.name, &node.span, node.formula.get()});
+    definitions_.back().next = node.next.get();
   }
   for (std::size_t at = 0; at < definitions_.size(); ++at) {
     Definition& definition = definitions_[at];
-    if (definition.formula != nullptr) find_uses(definition);
+    const bool is_table = definition.kind == Definition::Kind::parameter;
+    if (definition.formula != nullptr) definition.uses = uses_in(*definition.formula, is_table);
+    if (definition.next != nullptr) definition.next_uses = uses_in(*definition.next, false);
     const std::size_t dot = definition.name.rfind('.');
     if (dot == std::string_view::npos) continue;
     const std::optional<std::size_t> table = find(definition.name.substr(0, dot));
@@ -97,17 +100,18 @@ void GraphIndex::define(Definition definition) {
   definitions_.push_back(std::move(definition));
 }
 
-void GraphIndex::find_uses(Definition& definition) {
-  const bool is_table = definition.kind == Definition::Kind::parameter;
-  walk_tree(*definition.formula, [&](const Syntax& syntax) {
+std::vector<std::size_t> GraphIndex::uses_in(const Syntax& formula, bool is_table) const {
+  std::vector<std::size_t> uses;
+  walk_tree(formula, [&](const Syntax& syntax) {
     if (syntax.kind != Syntax::Kind::name || (is_table && syntax.text == "i")) return;
     const std::optional<std::size_t> used = find(syntax.text);
     if (!used) {
       if (builtin_constant(syntax.text) == nullptr) refuse_unknown(syntax.text, syntax.span);
       return;
     }
-    definition.uses.push_back(*used);
+    uses.push_back(*used);
   });
+  return uses;
 }
 
 void GraphIndex::refuse_unknown(std::string_view name, const Span& span) const {
@@ -155,7 +159,12 @@ void GraphIndex::sort() {
     if (!named) refuse_unknown(output.name, output.span);
     add(*named);
   }
-  for (const std::size_t live : sorted.order()) definitions_[live].live = true;
+  // The order grows meanwhile, by what the states need for the next run.
+  for (std::size_t place = 0; place < sorted.order().size(); ++place) {
+    Definition& live = definitions_[sorted.order()[place]];
+    live.live = true;
+    for (const std::size_t used : live.next_uses) add(used);
+  }
   for (std::size_t at = 0; at < definitions_.size(); ++at) add(at);
   order_ = sorted.order();
 }

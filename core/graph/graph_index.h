@@ -19,7 +19,9 @@ struct Definition {
   const Syntax* formula;
   std::vector<std::size_t> uses{};        // the definitions that the formula names
   std::vector<std::size_t> companions{};  // of a table
-  bool live = false;                      // whether an output depends on it
+  bool live = false;                      // whether an output depends on it, in any run
+  const Syntax* next = nullptr;           // of a node that is a state
+  std::vector<std::size_t> next_uses{};
 };
 
 // A graph's names, and the order in which they can be worked out. It refers to the graph.
@@ -36,7 +38,7 @@ class GraphIndex {
 
  private:
   void define(Definition definition);
-  void find_uses(Definition& definition);
+  [[nodiscard]] std::vector<std::size_t> uses_in(const Syntax& formula, bool is_table) const;
   [[noreturn]] void refuse_unknown(std::string_view name, const Span& span) const;
   void sort();
 

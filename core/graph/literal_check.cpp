@@ -94,7 +94,10 @@ void check_literals_of(const Syntax* formula, const std::function<void(std::stri
 }  // namespace
 
 void check_literals(const Graph& graph, const std::function<void(std::string_view)>& warn) {
-  for (const Node& node : graph.nodes) check_literals_of(node.formula.get(), warn);
+  for (const Node& node : graph.nodes) {
+    check_literals_of(node.formula.get(), warn);
+    check_literals_of(node.next.get(), warn);
+  }
   for (const Parameter& table : graph.parameters) check_literals_of(table.formula.get(), warn);
   for (const auto& [name, op] : graph.ops->all()) {
     for (const Syntax* formula : formulas_of(op)) check_literals_of(formula, warn);

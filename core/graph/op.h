@@ -44,6 +44,8 @@ struct Node {
   std::string name;
   SyntaxPtr formula;
   Span span;
+  // Makes a pipeline's node a state: `formula` in the first run, and then the last run's `next`.
+  SyntaxPtr next{};
 };
 
 // Rounds that each element goes through by itself, before an op's formula reads what they carry.
@@ -100,6 +102,13 @@ class Call {
   [[nodiscard]] virtual bool is_positional(std::string_view name) const = 0;
   // Whether these expressions are made in order to be cut into chunks.
   [[nodiscard]] virtual bool is_for_chunks() const = 0;
+
+  // Whether the bool option `name` asks for history, and there may be a later run to use it.
+  [[nodiscard]] virtual bool carries(std::string_view name) const = 0;
+  // If so: what the last run gave to `keep`, or `start` in the first. It has the type and shape of
+  // `start`. A body must make the same calls of these two whatever the lengths of its arguments.
+  [[nodiscard]] virtual Expr recall(const Expr& start) const = 0;
+  virtual void keep(const Expr& recalled, const Expr& next) const = 0;
 
   // False for None.
   [[nodiscard]] bool has(std::string_view name) const;

@@ -65,6 +65,10 @@ class PERCH_API Builder {
 
   /// Names a step, so that plans and errors show it.
   Formula node(const std::string& name, const Formula& formula);
+  /// A value that is kept between runs. It is `start` in the first run, and after `reset`.
+  Formula state(const std::string& name, const Formula& start);
+  /// What a state is in the run after this one. Each needs this once.
+  void next(const Formula& state, const Formula& value);
   /// A node that each run returns.
   Formula output(const std::string& name, const Formula& formula);
 

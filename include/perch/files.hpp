@@ -61,10 +61,14 @@ struct RunFilesOptions {
   bool skip_large_results = false;
   /// Called after each chunk, and once more before the files are replaced.
   std::function<void(const Progress&)> on_progress{};
+  /// Makes a run of each position on the leading axis of this input, or of "a,b", in order. Each
+  /// output gains that axis, and state goes from each frame to the next.
+  std::string frames{};
 };
 
 /// Runs from files to files, a chunk at a time if they are large, and returns the outputs that have
 /// no file. An input that has none here takes its bound host array, or else the pipeline's `file`.
+/// Its state starts afresh, and the pipeline's own is left as it is.
 /// With several ranks, all make the same call, and a failure is thrown on all.
 PERCH_API Results run_files(const Pipeline& pipeline, const std::vector<NamedFile>& inputs,
                             const std::vector<NamedFile>& outputs = {},

@@ -88,6 +88,7 @@ PERCH_API perch_status perch_run_into(perch_pipeline* pipeline, const perch_arra
 /* Sets the rank and shape of the output that `output` names. */
 PERCH_API perch_status perch_last_shape(const perch_pipeline* pipeline, perch_array* output);
 PERCH_API perch_status perch_update(perch_pipeline* pipeline, void* stream);
+PERCH_API perch_status perch_reset(perch_pipeline* pipeline, void* stream);
 
 /* Of `inputs`, only names and shapes are read. `format` and `arch` may be NULL. The text is valid
  * until the pipeline is freed, or planned again. */
@@ -117,7 +118,7 @@ typedef struct perch_results perch_results;
 
 /* NULL stands for all the defaults. A callback returns 0 to go on, and anything else to stop. */
 typedef struct perch_file_options {
-  /* Ends with NULL. Each is "split=AXIS" or "skip_large_results=true". */
+  /* Ends with NULL. Each is "split=AXIS", "frames=INPUT" or "skip_large_results=true". */
   const char* const* settings;
   /* `fraction` is -1 while it is unknown. */
   int (*on_progress)(double fraction, int64_t bytes, void* context);

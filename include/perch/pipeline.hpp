@@ -40,8 +40,8 @@ struct Description {
 };
 
 /// A loaded pipeline with its current values. One thread uses it at a time; copy it for another.
-/// Copies share plans and compiled code, and nothing else. Every failure is thrown as `Error`, and
-/// leaves the pipeline as it was.
+/// Copies share plans and compiled code, and nothing else: each goes on from the state as it is
+/// then. Every failure is thrown as `Error`, and leaves the pipeline as it was.
 class PERCH_API Pipeline {
  public:
   /// Stands for a uniform or table, in the pipeline that gave it and in its copies.
@@ -110,6 +110,9 @@ class PERCH_API Pipeline {
   [[nodiscard]] Dims last_shape(std::string_view output) const;
   /// Queues the values set since the last run, for a replay of that run from a CUDA graph.
   void update(Stream stream = nullptr);
+  /// Forgets the state, so that the next run starts again. `stream` matters only once a CUDA graph
+  /// has captured a run: the replays that follow in it start again too.
+  void reset(Stream stream = nullptr);
 
   /// Where each value lives and why, or the generated code. Needs no GPU. With the option `memory`,
   /// text and JSON also show the chunks of a run on host arrays.

@@ -24,7 +24,8 @@ class PipelineReader {
     if (const TomlValue* stray = root_.find("outputs")) {
       fail(stray->key_span, "\"outputs\" belongs under [pipeline]", std::string(outputs_help));
     }
-    root_.allow_keys({"pipeline", "inputs", "uniforms", "tables", "nodes", "ops", "include"});
+    root_.allow_keys(
+        {"pipeline", "inputs", "uniforms", "tables", "nodes", "ops", "include", "state"});
     read_header();
     read_pipeline_ops(root_, size, sources_, graph_);
     for (const TomlValue& entry : section("inputs")) {
@@ -36,6 +37,7 @@ class PipelineReader {
     for (const TomlValue& entry : section("tables")) {
       read_table_entry(entry, {entry.key}, sources_, graph_.parameters);
     }
+    for (const TomlValue& entry : section("state")) read_state(entry);
     for (const TomlValue& entry : section("nodes")) read_node(entry);
     if (graph_.outputs.empty()) {
       const TomlValue* header = root_.find("pipeline");
@@ -76,6 +78,15 @@ class PipelineReader {
       }
     }
     return found->items;
+  }
+
+  void read_state(const TomlValue& entry) {
+    if (entry.kind != TomlValue::Kind::table) {
+      entry.refuse(R"(a table, such as { start = "0", next = "total + x" })");
+    }
+    entry.allow_keys({"start", "next"});
+    graph_.nodes.push_back({entry.key, read_formula(entry.at("start")), entry.key_span,
+                            read_formula(entry.at("next"))});
   }
 
   void read_node(const TomlValue& entry) {

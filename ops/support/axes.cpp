@@ -11,6 +11,25 @@ bool lists(const Axes& axes, std::size_t axis) {
   return std::find(axes.begin(), axes.end(), axis) != axes.end();
 }
 
+Shape joined_shape(const std::vector<Expr>& parts, std::size_t axis) {
+  Shape shape = parts[0].shape();
+  Size total = 0;
+  std::size_t joined = 0;
+  for (const Expr& part : parts) {
+    if (part.rank() == shape.size()) shape[axis] = part.shape()[axis];
+    if (!same(shape, part.shape())) {
+      fail_shape(fmt::format("cannot join shapes {} and {} along axis {}",
+                             sample_of(parts[0].shape()), sample_of(part.shape()), axis));
+    }
+    total = total + shape[axis];
+    // Seven more parts cannot take a countable sum past the largest i64.
+    if (++joined % 7 == 0) require_countable({total});
+  }
+  shape[axis] = total;
+  require_countable(shape);
+  return shape;
+}
+
 }  // namespace
 
 std::size_t checked_axis(std::int64_t axis, std::size_t rank) {
@@ -122,6 +141,28 @@ Expr pick(const Expr& x, std::size_t axis, const Size& position) {
   std::vector<Expr> indices = coordinates(x.pool(), shape);
   indices.insert(indices.begin() + offset, number(x.pool(), position));
   return remap(x, indices, shape);
+}
+
+Expr concatenate(const std::vector<Expr>& parts, std::size_t axis) {
+  ExprPool& pool = parts[0].pool();
+  const Type type = common_type(parts);
+  const Shape shape = joined_shape(parts, axis);
+  std::vector<Expr> indices = coordinates(pool, shape);
+  const Expr position = indices[axis];
+
+  Expr result;
+  Size start = 0;
+  for (const Expr& part : parts) {
+    const Size& extent = part.shape()[axis];
+    if (is_empty(extent)) continue;
+    // Every part is read for every element, so each must be read within its bounds.
+    indices[axis] = maximum(minimum(position - start, extent - 1), 0);
+    const Expr value =
+        remap(part.untyped() ? coerce(part, type) : cast(part, type), indices, shape);
+    result = result ? where(position < start, result, value) : value;
+    start = start + extent;
+  }
+  return result ? result : broadcast_to(cast(number(pool, 0), type), shape);
 }
 
 Expr with_unit_axes(const Expr& x, const Axes& axes) {

@@ -43,6 +43,8 @@ struct Along {
 [[nodiscard]] Expr narrow(const Expr& x, std::size_t axis, const Size& start, const Size& count);
 // The elements at one position of `axis`, which leaves the shape.
 [[nodiscard]] Expr pick(const Expr& x, std::size_t axis, const Size& position);
+// In their common type. Throws unless their other axes agree.
+[[nodiscard]] Expr concatenate(const std::vector<Expr>& parts, std::size_t axis);
 // `x` with axes of extent 1 put in, so that they are `axes` of the result.
 [[nodiscard]] Expr with_unit_axes(const Expr& x, const Axes& axes);
 

@@ -42,6 +42,10 @@ class ChunkChooser {
         whole_bytes_(moves_data() ? use_.total() : use_.between) {}
 
   [[nodiscard]] ChunkPlan run() const {
+    if (request_.keeps_state) {
+      const TypedInput& state = typed_->inputs.back();
+      return cannot_cut(fmt::format("{} is kept between runs", quote(state.name)), state.span);
+    }
     if (!must_cut()) {
       if (const std::string why = why_not_overlap(); !why.empty()) return whole_run(why);
     }

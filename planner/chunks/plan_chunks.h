@@ -20,6 +20,7 @@ struct ChunkRequest {
   DataSite site = DataSite::files;
   std::int64_t memory = 0;  // the most to use
   bool across_ranks = false;
+  bool keeps_state = false;  // in the graph's last inputs, so that it cannot be cut
 
   // The inputs to cut. If empty, the largest and those of its shape.
   std::vector<std::size_t> inputs{};

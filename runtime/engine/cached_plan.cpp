@@ -34,8 +34,10 @@ Plan plan_for(const SharedState& shared, const Graph& graph, const RunArrays& ar
     shapes.emplace_back(input.shape);
   }
   for (const View& port : arrays.ports) request.strides.push_back(port.strides);
-  request.strides.resize(graph.inputs.size() + graph.outputs.size());
   const TypedGraph typed = elaborate(graph, shapes, request.passes.share);
+  request.strides.insert(request.strides.begin() + std::ssize(graph.inputs),
+                         typed.inputs.size() - graph.inputs.size(), Dims());
+  request.strides.resize(typed.inputs.size() + typed.outputs.size());
   value_guards = typed.value_guards;
   return make_plan(typed, shared.device.target(), request);
 }
@@ -87,6 +89,13 @@ bool all_hold(const std::vector<ValueGuard>& guards, const ParameterSet& paramet
               const std::vector<std::size_t>& slots) {
   return all_hold(guards,
                   [&](std::size_t index) { return parameters[slots[index]].value.view().data; });
+}
+
+void add_state_ports(const Plan& plan, std::size_t states, std::span<const View> ports,
+                     std::vector<View>& all) {
+  const std::size_t blanks = states == 0 ? 0 : states + 1;
+  all.assign(ports.begin(), ports.end());
+  all.insert(all.begin() + static_cast<std::ptrdiff_t>(plan.input_count - blanks), blanks, View());
 }
 
 CachedPlan::CachedPlan(const SharedState& shared, const ParameterSet& parameters,

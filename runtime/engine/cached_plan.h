@@ -33,12 +33,20 @@ struct RunArrays {
 [[nodiscard]] bool all_hold(const std::vector<ValueGuard>& guards, const ParameterSet& parameters,
                             const std::vector<std::size_t>& slots);
 
+// Gives `all` the caller's `ports`, and blanks where the plan has the inputs of so many `states`.
+void add_state_ports(const Plan& plan, std::size_t states, std::span<const View> ports,
+                     std::vector<View>& all);
+
 // A plan for runs, with all that it was made for. None of the questions allocates.
 class CachedPlan {
  public:
   CachedPlan(const SharedState& shared, const ParameterSet& parameters, const RunArrays& arrays);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
+  // How many it keeps between runs.
+  [[nodiscard]] std::size_t states() const {
+    return plan_.ports.size() - plan_.input_count - graph_.outputs.size();
+  }
   // What was planned. Of its values, only those that the plan froze are still current.
   [[nodiscard]] const Graph& graph() const { return graph_; }
   // The slot of each parameter of that graph.

@@ -7,7 +7,9 @@ namespace perch {
 CachedRunner::CachedRunner(const SharedState& shared, const std::shared_ptr<const CachedPlan>& plan,
                            Profiler profiler)
     : PlanRunner(shared, std::shared_ptr<const Plan>(plan, &plan->plan()),
-                 {.parameters = plan->slots().size(), .profiler = std::move(profiler)}),
+                 {.parameters = plan->slots().size(),
+                  .profiler = std::move(profiler),
+                  .states = plan->states()}),
       cached_(*plan) {}
 
 bool CachedRunner::accept(const ParameterSet& parameters) {

@@ -10,12 +10,14 @@ Engine::Engine(Graph graph, Options options)
     : shared_(std::make_shared<SharedState>(std::move(graph), std::move(options))),
       parameters_(shared_->graph.parameters),
       ports_(*shared_, parameters_),
+      state_(shared_->device),
       host_runs_(*shared_, parameters_, ports_) {}
 
 Engine::Engine(const Engine& other)
     : shared_(other.shared_),
       parameters_(other.parameters_),
       ports_(other.ports_, parameters_),
+      state_(other.state_),
       host_runs_(*shared_, parameters_, ports_) {}
 
 Engine& Engine::of(const Pipeline& pipeline) {
@@ -81,18 +83,27 @@ void Engine::finish_into(NamedViews outputs, Stream stream) {
   const StopScope stoppable(shared_->options.should_stop);
   if (!profiler_ && host_runs_.run(*runner->plan(), stream)) return;
 
+  if (runner->states().empty()) {
+    run_whole(*runner, ports_.arrays(), stream);
+  } else {
+    const auto work = [&](std::span<const View> arrays) { run_whole(*runner, arrays, stream); };
+    state_.run(*runner, ports_.arrays(), stream, std::cref(work));
+  }
+  if (last_run_ != runner) last_run_ = runner;
+}
+
+void Engine::run_whole(PlanRunner& runner, std::span<const View> arrays, Stream stream) {
   bool staged = false;
   addresses_.clear();
-  for (const View& array : ports_.arrays()) {
+  for (const View& array : arrays) {
     addresses_.push_back(array.data);
     staged = staged || needs_staging(shared_->device, array);
   }
   if (staged) {
-    run_staged(shared_->device, *runner, ports_.arrays(), stream);
+    run_staged(shared_->device, runner, arrays, stream);
   } else {
-    runner->run(addresses_, stream);
+    runner.run(addresses_, stream);
   }
-  if (last_run_ != runner) last_run_ = runner;
 }
 
 Results Engine::finish(Stream stream) {

@@ -5,12 +5,13 @@
 #include "perch/pipeline.hpp"
 #include "runtime/engine/cached_runner.h"
 #include "runtime/engine/lru_cache.h"
+#include "runtime/engine/state_buffers.h"
 #include "runtime/ports/ports.h"
 #include "runtime/streaming/host_runs.h"
 
 namespace perch::detail {
 
-// The state behind one Pipeline, and its runs.
+// What is behind one Pipeline, and its runs.
 class Engine {
  public:
   Engine(Graph graph, Options options);
@@ -23,6 +24,7 @@ class Engine {
   [[nodiscard]] const SharedState& shared() const { return *shared_; }
   [[nodiscard]] ParameterSet& parameters() { return parameters_; }
   [[nodiscard]] Ports& ports() { return ports_; }
+  [[nodiscard]] StateBuffers& state() { return state_; }
   // The slot of a uniform or table. Throws for any other name.
   [[nodiscard]] std::size_t slot_named(std::string_view name) const;
 
@@ -48,11 +50,13 @@ class Engine {
   const std::shared_ptr<CachedRunner>& select(Choice& choice, std::uint64_t version,
                                               const RunArrays& arrays);
   const std::shared_ptr<CachedRunner>& runner_for_outputs();
+  void run_whole(PlanRunner& runner, std::span<const View> arrays, Stream stream);
   [[nodiscard]] CachedRunner& last_run() const;
 
   std::shared_ptr<SharedState> shared_;
   ParameterSet parameters_;
   Ports ports_;
+  StateBuffers state_;
   Profiler profiler_;
 
   LruCache<CachedRunner, 32> runners_;

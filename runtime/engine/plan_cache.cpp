@@ -15,7 +15,9 @@ std::shared_ptr<const CachedPlan> PlanCache::find_or_make(const SharedState& sha
       return false;
     }
     const std::shared_ptr<const Plan> borrowed(std::shared_ptr<void>(), &candidate.plan());
-    return HostState(borrowed).bind_shapes(arrays.ports);
+    std::vector<View> ports;
+    add_state_ports(candidate.plan(), candidate.states(), arrays.ports, ports);
+    return HostState(borrowed).bind_shapes(ports);
   });
   if (plan) return plan;
 

@@ -15,7 +15,20 @@ PlanRunner::PlanRunner(const SharedState& shared, std::shared_ptr<const Plan> pl
       host_(plan_),
       input_copies_(shared.device),
       values_(settings_.parameters),
-      outputs_(plan_->ports.size() - plan_->input_count) {}
+      outputs_(plan_->ports.size() - plan_->input_count - settings_.states),
+      states_(settings_.states) {}
+
+bool PlanRunner::bind_host(std::span<const View> ports) {
+  if (states_.empty()) return host_.bind_shapes(ports);
+  add_state_ports(*plan_, states_.size(), ports, all_ports_);
+  if (!host_.bind_shapes(all_ports_)) return false;
+  for (std::size_t at = 0; at < states_.size(); ++at) {
+    const std::size_t port = plan_->input_count - states_.size() + at;
+    all_ports_[port] = states_[at] = {.type = plan_->buffers[plan_->ports[port].buffer].type,
+                                      .shape = output_shape(outputs_.size() + at)};
+  }
+  return host_.bind_shapes(all_ports_);
+}
 
 bool PlanRunner::bind_shapes(std::span<const View> ports) {
   const auto same = [](const View& a, const View& b) {
@@ -25,8 +38,8 @@ bool PlanRunner::bind_shapes(std::span<const View> ports) {
   if (has_shapes_ && std::equal(ports_.begin(), ports_.end(), ports.begin(), same)) {
     return true;
   }
-  if (!host_.bind_shapes(ports)) {
-    has_shapes_ = has_shapes_ && host_.bind_shapes(ports_);
+  if (!bind_host(ports)) {
+    has_shapes_ = has_shapes_ && bind_host(ports_);
     return false;
   }
   ports_.assign(ports.begin(), ports.end());

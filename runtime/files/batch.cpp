@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/elaborate/elaborate.h"
 #include "io/file/file_pattern.h"
 #include "runtime/files/chunked_job.h"
 #include "runtime/files/file_run.h"
@@ -28,6 +29,16 @@ std::string with_name(std::string text, const std::string& file) {
     text.replace(at, name_mark.size(), name);
   }
   return text;
+}
+
+// Whether the job is one run of a pipeline that would keep something for the next.
+bool drops_state(const Job& job) {
+  if (!job.graph.runs_once) return false;
+  Graph graph = job.graph;
+  graph.runs_once = false;
+  const std::vector<Dims> shapes = job.shapes();
+  const std::vector<std::optional<Dims>> given(shapes.begin(), shapes.end());
+  return elaborate(graph, given).inputs.size() > graph.inputs.size();
 }
 
 // The jobs of a batch: one for each file that its pattern matches.
@@ -52,13 +63,13 @@ class Batch {
 
   // The inputs' shapes for the first file that can be read, if one of the first few can.
   [[nodiscard]] std::optional<std::vector<Dims>> sample_shapes(const Pipeline& pipeline,
-                                                               std::int64_t memory) const {
+                                                               const JobSettings& settings) const {
     constexpr std::size_t most_tried = 3;
     for (const std::string& file : std::span(files_).first(std::min(most_tried, files_.size()))) {
       std::vector<InputSource> sources = sources_for(file);
       for (InputSource& source : sources) source.warn = nullptr;
       try {
-        if (!reads_a_pipe(sources)) return Job(pipeline, sources, {}, {.memory = memory}).shapes();
+        if (!reads_a_pipe(sources)) return Job(pipeline, sources, {}, settings).shapes();
       } catch (const Error&) {
         continue;  // its own run reports it, as it does the warnings
       }
@@ -77,7 +88,13 @@ class Batch {
       }
       Job job(pipeline, sources_for(file), outputs, settings);
       const auto chunks = ChunkedJob::choose(job, pipeline);
-      return {file, run_job(job, pipeline, chunks.get())};
+      BatchItem item{file, run_job(job, pipeline, chunks.get())};
+      if (files_.size() > 1 && file == files_[0] && drops_state(job)) {
+        warn(pipeline,
+             "each file of a batch starts afresh, with no state from the one before; to go through "
+             "them in order, add :stack=yes to the pattern and run by frames");
+      }
+      return item;
     } catch (const Error& error) {
       if (error.kind() == Error::Kind::stopped) throw;
       return {file, {}, error};
@@ -159,9 +176,8 @@ void run_share(const Batch& batch, FileRun& run, const Pipeline& original,
   settings.sharers *= workers;
   settings.on_progress = [&](auto, std::int64_t bytes) { run.advance(std::nullopt, bytes); };
   // Copies share their compiled code.
-  std::vector<Pipeline> pipelines(workers, run.pipeline_for(size, [&] {
-    return batch.sample_shapes(original, settings.memory);
-  }));
+  std::vector<Pipeline> pipelines(
+      workers, run.pipeline_for(size, [&] { return batch.sample_shapes(original, settings); }));
 
   run.advance(0.0, 0);
   std::atomic<std::int64_t> next = 0;

@@ -45,7 +45,7 @@ std::int64_t port_bytes(Pipeline& pipeline, const Graph& graph, std::span<const 
 }  // namespace
 
 std::unique_ptr<ChunkedJob> ChunkedJob::choose(Job& job, Pipeline& pipeline) {
-  if (job.settings.profile) return nullptr;
+  if (job.settings.profile || !job.settings.frames.empty()) return nullptr;
   auto chunks = std::make_unique<ChunkedJob>(job);
   chunks->prepare(pipeline);
   return chunks->chunked_ ? std::move(chunks) : nullptr;

@@ -11,6 +11,7 @@
 #include "core/elaborate/elaborate.h"
 #include "runtime/engine/engine.h"
 #include "runtime/inspect/inspect.h"
+#include "runtime/inspect/settings.h"
 #include "runtime/streaming/device_choice.h"
 #include "runtime/streaming/ranks.h"
 
@@ -52,6 +53,10 @@ FileRun::FileRun(const Pipeline& pipeline, const RunFilesOptions& options)
               .skip_large_results = options.skip_large_results,
               .ranks = ranks,
               .profile = detail::Engine::of(pipeline).profiler()};
+  if (options.frames.empty()) return;
+  settings.frames = split_list(options.frames);
+  if (!options.split.empty()) fail("a run by frames has no other axis to split");
+  if (settings.profile) fail("a run by frames cannot be profiled", "profile a run on one frame.");
 }
 
 Pipeline FileRun::pipeline_for(std::int64_t runs,
@@ -72,14 +77,22 @@ Pipeline FileRun::pipeline_for(std::int64_t runs,
         std::max(static_cast<int>(std::thread::hardware_concurrency()) / local_count_, 1);
   }
   // The job, and not each run of its pipeline, is cut among chunks and ranks.
-  options.memory = 0;
+  if (settings.frames.empty()) options.memory = 0;
   options.ranks = {};
   options.on_warning = [this](std::string_view message) { warn(message); };
-  return with_options(pipeline_, std::move(options));
+  Graph graph = graph_of(pipeline_);
+  graph.runs_once = settings.frames.empty();
+  return make_pipeline(std::move(graph), std::move(options));
 }
 
 std::vector<InputSource> FileRun::sources_for(std::span<const NamedFile> inputs) {
   std::vector<InputSource> sources = find_inputs(pipeline_, inputs);
+  for (const std::string& name : settings.frames) {
+    const auto is_it = [&](const InputSource& source) { return source.input.name == name; };
+    if (!needs_input(pipeline_, name) && std::ranges::none_of(sources, is_it)) {
+      fail(fmt::format("the input {} has no file to take frames from", quote(name)));
+    }
+  }
   for (InputSource& source : sources) {
     const Input& input = source.input;
     source.warn = [this](const std::string& message) { warn(message); };

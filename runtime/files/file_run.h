@@ -17,7 +17,7 @@ class FileRun {
   // Every rank makes one.
   FileRun(const Pipeline& pipeline, const RunFilesOptions& options);
 
-  // A pipeline with the same values for `runs` jobs. The device "auto" leaves light work on the
+  // A pipeline with the same values for so many `runs`. The device "auto" leaves light work on the
   // CPU, and it alone asks for `shapes`, which may be unknown. The ranks on one machine get a GPU
   // each, or a share of its cores.
   [[nodiscard]] Pipeline pipeline_for(

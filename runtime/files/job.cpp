@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "planner/plan/chunk_axis.h"
 #include "runtime/files/chunked_job.h"
+#include "runtime/files/frames.h"
 #include "runtime/streaming/ranks.h"
 
 namespace perch::files {
@@ -36,15 +38,35 @@ Job::Job(const Pipeline& pipeline, std::vector<InputSource> input_sources,
       graph(needed_graph(pipeline)),
       sources(std::move(input_sources)),
       outputs(pipeline, sources, output_files) {
+  graph.runs_once = settings.frames.empty();
   for (InputSource& source : sources) {
+    // What an input declares is the shape of one frame.
+    auto& declared = source.input.shape;
+    if (has_frames(source) && declared) declared->insert(declared->begin(), DeclaredAxis());
     source.is_for_image = outputs.has_image();
     const bool may_stream =
         settings.memory > 0 && !outputs.copies_text() && !passes_through(source);
     readers.push_back(
         open_input(source, may_stream ? std::max(small_text_bytes, settings.memory / text_shares)
                                       : INT64_MAX));
-    readers.back()->look_for_end(short_pipe_bytes);
+    if (!has_frames(source)) {
+      readers.back()->look_for_end(short_pipe_bytes);
+    } else if (declared_shape_of(*readers.back(), source.input).empty()) {
+      fail(fmt::format("{} is one number, so it has no frames", quote(source.input.name)));
+    }
   }
+}
+
+bool Job::has_frames(const InputSource& source) const {
+  return std::ranges::count(settings.frames, source.input.name) > 0;
+}
+
+std::int64_t Job::runs() const {
+  for (std::size_t source = 0; source < sources.size(); ++source) {
+    if (!has_frames(sources[source]) || readers[source]->is_open_ended()) continue;
+    return declared_shape_of(*readers[source], sources[source].input)[0];
+  }
+  return settings.frames.empty() ? 1 : unknown_rows;
 }
 
 bool Job::passes_through(const InputSource& source) const {
@@ -65,6 +87,7 @@ std::vector<Dims> Job::shapes() const {
     Dims& shape = shapes[input_index(source)];
     shape = declared_shape_of(*readers[source], sources[source].input);
     if (readers[source]->is_open_ended()) shape[0] = unknown_rows;
+    if (has_frames(sources[source])) shape = frame_shape(shape);
   }
   return shapes;
 }
@@ -79,6 +102,8 @@ Results run_job(Job& job, Pipeline& pipeline, ChunkedJob* chunks) {
   std::int64_t bytes = 0;  // that no chunk has reported
   if (chunks != nullptr) {
     results = chunks->run(inputs);
+  } else if (!job.settings.frames.empty()) {
+    results = run_frames(job, pipeline, inputs);
   } else {
     for (const auto& reader : job.readers) {
       inputs.push_back(read_input(job.sources[inputs.size()], *reader));

@@ -22,6 +22,8 @@ struct JobSettings {
   std::function<void(std::optional<double> share_done, std::int64_t bytes)> on_progress;
   // If given, the run is a whole one, and is repeated for this.
   Profiler profile;
+  // The inputs whose leading axis makes a run of each position. With none, there is one run.
+  std::vector<std::string> frames;
 };
 
 // The open files of one run of a pipeline.
@@ -30,8 +32,11 @@ struct Job {
   Job(const Pipeline& pipeline, std::vector<InputSource> input_sources,
       std::span<const NamedFile> output_files, JobSettings job_settings);
 
-  // One for each input of the graph.
+  // One for each input of the graph, in one run.
   [[nodiscard]] std::vector<Dims> shapes() const;
+  [[nodiscard]] bool has_frames(const InputSource& source) const;
+  // How many runs it makes: `unknown_rows` if a pipe has yet to tell.
+  [[nodiscard]] std::int64_t runs() const;
   // Whether a file takes the input itself, rather than an output of that name.
   [[nodiscard]] bool passes_through(const InputSource& source) const;
   // Among the graph's inputs; past the end for a source that only passes through to a file.
@@ -46,8 +51,8 @@ struct Job {
 
 class ChunkedJob;
 
-// Runs the job in `chunks`, or whole if that is null, and replaces its files. Every rank calls it.
-// Returns the outputs that have no file.
+// Runs the job in `chunks`, or if that is null whole or by frames, and replaces its files. Every
+// rank calls it. Returns the outputs that have no file.
 [[nodiscard]] Results run_job(Job& job, Pipeline& pipeline, ChunkedJob* chunks);
 
 }  // namespace perch::files

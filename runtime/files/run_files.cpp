@@ -18,7 +18,7 @@ struct ReadyJob {
   ReadyJob(FileRun& run, const Pipeline& original, const std::vector<InputSource>& sources,
            std::span<const NamedFile> outputs)
       : job(original, sources, outputs, run.settings),
-        pipeline(run.pipeline_for(1, [&] { return job.shapes(); })) {}
+        pipeline(run.pipeline_for(job.runs(), [&] { return job.shapes(); })) {}
 
   void choose_chunks() { chunks = ChunkedJob::choose(job, pipeline); }
   [[nodiscard]] Results run() { return run_job(job, pipeline, chunks.get()); }
@@ -60,6 +60,7 @@ Results run_single(const Pipeline& pipeline, std::span<const NamedFile> inputs,
     uses.check();
     if (ranks.count == 1) return;
     if (run.settings.profile) why_alone = "ranks cannot share a profile";
+    if (!run.settings.frames.empty()) why_alone = "ranks cannot share frames, which run in order";
     if (reads_a_pipe(sources)) why_alone = "ranks cannot share a pipe";
     if (!why_alone.empty()) return;
     ready.emplace(run, pipeline, sources, outputs);

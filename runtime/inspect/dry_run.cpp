@@ -102,7 +102,18 @@ Pipeline as_on_files(const Pipeline& pipeline, const PlanQuery& query) {
   if (shows_chunks(query) && stays_on_cpu(detail::Engine::of(pipeline), query)) {
     options.device = "cpu";
   }
-  return with_options(pipeline, std::move(options));
+  Graph graph = graph_of(pipeline);
+  graph.runs_once = true;
+  return make_pipeline(std::move(graph), std::move(options));
+}
+
+void refuse_state(const TypedGraph& typed, const Graph& graph) {
+  if (typed.inputs.size() == graph.inputs.size()) return;
+  const TypedInput& state = typed.inputs[graph.inputs.size() + 1];
+  fail(state.span,
+       fmt::format("{} is kept between runs, which an exported Thrust file cannot do",
+                   quote(state.name)),
+       "run the pipeline with the library, or pass the value in as an input and out as an output.");
 }
 
 std::vector<KernelResources> resources_of(const std::vector<Plan>& plans) {
@@ -192,9 +203,10 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
   DryRun result{run.graph};
   for (const Target& target : targets_for(shared, query)) {
     TypedGraph typed = elaborate(run.graph, run.shapes, request.passes.share, any_shape);
+    if (any_shape) refuse_state(typed, run.graph);
     std::vector<Dims> planned_shapes;
-    planned_shapes.reserve(typed.inputs.size());
-    for (const TypedInput& input : typed.inputs) {
+    planned_shapes.reserve(run.graph.inputs.size());
+    for (const TypedInput& input : std::span(typed.inputs).first(run.graph.inputs.size())) {
       planned_shapes.push_back(sample_of(input.expr.shape()));
     }
     Plan& plan = result.plans.emplace_back(make_plan(typed, target, request));

@@ -131,8 +131,8 @@ class Archive {
   }
 
   void visit(Node& node) {
-    auto& [name, formula, span] = node;
-    (*this)(name, formula, span);
+    auto& [name, formula, span, next] = node;
+    (*this)(name, formula, span, next);
   }
 
   void visit(Output& output) {
@@ -160,7 +160,8 @@ class Archive {
 
   // The paths that it and its tables were read from mean nothing in another process.
   void visit(Graph& graph) {
-    auto& [name, description, fast_math, inputs, parameters, nodes, outputs, ops, files] = graph;
+    auto& [name, description, fast_math, inputs, parameters, nodes, outputs, ops, files,
+           runs_once] = graph;
     (*this)(name, description, fast_math, inputs, parameters, nodes, outputs);
   }
 

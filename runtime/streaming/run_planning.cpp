@@ -44,7 +44,8 @@ void apply_split(const Graph& graph, std::span<const Dims> shapes, const std::st
 }
 
 void add_chunks(Plan& plan, const SharedState& shared, const Graph& graph,
-                std::span<const Dims> shapes, const ChunkRequest& request) {
+                std::span<const Dims> shapes, ChunkRequest request) {
+  request.keeps_state = plan.input_count > graph.inputs.size();
   plan.chunks = std::make_shared<const ChunkPlan>(
       plan_chunks(elaborate_for_chunks(graph, shapes), plan, shared.request, request));
 }

@@ -17,6 +17,6 @@ void apply_split(const Graph& graph, std::span<const Dims> shapes, const std::st
 
 // Gives `plan`, which is that of `graph` at `shapes`, its chunks.
 void add_chunks(Plan& plan, const SharedState& shared, const Graph& graph,
-                std::span<const Dims> shapes, const ChunkRequest& request);
+                std::span<const Dims> shapes, ChunkRequest request);
 
 }  // namespace perch::streaming

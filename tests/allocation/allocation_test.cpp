@@ -78,5 +78,21 @@ TEST(SteadyState, AllocatesNothing) {
   }
 }
 
+TEST(SteadyState, AllocatesNothingToKeepOrResetState) {
+  const Floats x(100, 1);
+  Floats y(100);
+  Pipeline pipeline = of_x("cumsum(x, carry=True)");
+  std::size_t after_first_round = 0;
+  for (int round = 1; round <= 3; ++round) {
+    pipeline.reset();
+    for (const std::int64_t length : {100, 7}) {
+      pipeline.run_into({{"x", view(x.data(), {length})}}, {{"y", view(y.data(), {length})}});
+    }
+    if (round == 1) after_first_round = allocations;
+  }
+  EXPECT_EQ(allocations - after_first_round, 0);
+  EXPECT_EQ(y[6], 107);
+}
+
 }  // namespace
 }  // namespace perch::test

@@ -274,6 +274,78 @@ TEST_F(Graphs, CopyAnInputThatTheyOverwriteAtEachReplay) {
   }
 }
 
+constexpr const char* running_total = "[state]\ntotal = { start = 'x * 100', next = 'y' }";
+
+TEST_F(Streams, KeepStateInOrderWithoutWaitingOrAllocating) {
+  Pipeline pipeline = on_gpu("f32", "total + x", running_total);
+  const DeviceVector<float> x(std::vector{1.0F, 2.0F});
+  const DeviceVector<float> y(2);
+  const std::deque<OwnStream> streams(2);
+  const auto run = [&](int at) {
+    pipeline.run_into({{"x", x.all()}}, {{"y", y.all()}}, streams[at]);
+  };
+  run(0);
+  run(1);
+  {
+    const Blockade blockade(streams[0]);
+    const std::int64_t before = host_allocations;
+    pipeline.reset();
+    for (int at = 0; at < 5; ++at) run(at % 2);
+    EXPECT_EQ(host_allocations, before);
+  }
+  EXPECT_THAT(y.read(), ElementsAre(105, 210));
+}
+
+TEST_F(Graphs, AdvanceStateAtEachReplay) {
+  const DeviceVector<float> x(std::vector{1.0F, 2.0F});
+  const DeviceVector<float> y(2);
+  for (const char* launcher : {"nvrtc", "thrust"}) {
+    const Pipeline loaded =
+        on_gpu("f32", "total + x", running_total, {.launcher = launcher, .capturable = true});
+    for (const int runs_before : {0, 1, 2}) {
+      Pipeline pipeline = loaded;
+      const OwnStream stream(runs_before == 0 ? cudaStreamDefault : cudaStreamNonBlocking);
+      const auto run = [&] { pipeline.run_into({{"x", x.all()}}, {{"y", y.all()}}, stream); };
+      const auto expect_runs = [&](int runs) {
+        EXPECT_THAT(y.read(), ElementsAre(100 + runs, 200 + 2 * runs)) << launcher << runs_before;
+      };
+      for (int at = 0; at < runs_before; ++at) run();
+      const CapturedGraph graph(stream, run);
+      for (int at = 0; at < 3; ++at) graph.replay();
+      expect_runs(runs_before + 3);
+      run();
+      graph.replay();
+      expect_runs(runs_before + 5);
+
+      pipeline.reset(stream);
+      graph.replay();
+      graph.replay();
+      run();
+      expect_runs(3);
+      Pipeline copy = pipeline;
+      EXPECT_THAT(run_on<float>(copy, std::vector{7.0F, 7.0F}), ElementsAre(110, 213));
+      graph.replay();
+      expect_runs(4);
+    }
+  }
+}
+
+TEST_F(Graphs, CarryHistoryFromAResetBeforeTheCapture) {
+  Pipeline pipeline = on_gpu("f32", "cumsum(fir(x, [1, 0, 0, 10], carry=True), carry=True)", "",
+                             {.capturable = true});
+  const DeviceVector<float> x(std::vector{1.0F, 2.0F});
+  const DeviceVector<float> y(2);
+  const OwnStream stream;
+  const auto run = [&] { pipeline.run_into({{"x", x.all()}}, {{"y", y.all()}}, stream); };
+  run();
+  pipeline.reset();
+  const CapturedGraph graph(stream, run);
+  for (const auto& expected : {std::vector{1.0F, 3.0F}, {4, 16}, {37, 49}}) {
+    graph.replay();
+    EXPECT_EQ(y.read(), expected);
+  }
+}
+
 TEST_F(Graphs, RefuseANodeThatWaitsForItsLength) {
   Pipeline pipeline =
       on_gpu("f32", "sum(kept)", "kept = 'compress(x > 0, x)'", {.capturable = true});

@@ -43,6 +43,24 @@ TEST(CApi, DescribesRunsAndPlans) {
   EXPECT_THAT(text, testing::AllOf(testing::HasSubstr("digraph"), testing::HasSubstr("constant")));
 }
 
+TEST(CApi, ResetsState) {
+  const char* settings[] = {"device=cpu", nullptr};
+  const perch_options options{.settings = settings};
+  perch_pipeline* raw = nullptr;
+  const char* text = "pipeline.outputs = ['n']\nstate.n = { start = 5, next = 'n + 1' }";
+  ASSERT_EQ(perch_parse(text, nullptr, &options, &raw), PERCH_OK) << perch_error();
+  const Owned owned(raw, perch_free);
+  std::int64_t n = 0;
+  const perch_array output{"n", &n, PERCH_I64};
+  for (const int expected : {5, 6, 5, 6}) {
+    ASSERT_EQ(perch_run_into(raw, nullptr, 0, &output, 1, nullptr), PERCH_OK) << perch_error();
+    EXPECT_EQ(n, expected);
+    if (n == 6) {
+      ASSERT_EQ(perch_reset(raw, nullptr), PERCH_OK);
+    }
+  }
+}
+
 TEST(CApi, FailuresAreStatuses) {
   const auto expect_refused = [](perch_status status, const char* text) {
     EXPECT_EQ(status, PERCH_ERROR_INPUT);

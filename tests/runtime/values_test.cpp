@@ -238,5 +238,23 @@ TEST(Options, WrongOnesAreRefusedOnLoading) {
   EXPECT_REFUSED(with_options(of_x("x"), {.device = "cuda:x"}), "cuda:N");
 }
 
+TEST(State, IsDeclaredWithABuilder) {
+  Builder builder;
+  const Formula x = builder.input("x", Type::f32);
+  const Formula previous = builder.state("previous", x);
+  const Formula y = builder.output("y", (previous + x) / 2);
+  EXPECT_REFUSED(builder.build(), "the state \"previous\" has no next value");
+  EXPECT_REFUSED(builder.next(y, x), "only a state");
+  builder.next(previous, y);
+  EXPECT_REFUSED(builder.next(previous, x), "already has");
+
+  Pipeline pipeline = builder.build({.device = "cpu"});
+  EXPECT_EQ(y_of(pipeline, {8, 0}), (Floats{8, 0}));
+  EXPECT_EQ(y_of(pipeline, {0, 8}), (Floats{4, 4}));
+  EXPECT_EQ(y_of(pipeline, {0, 8}), (Floats{2, 6}));
+  pipeline.reset();
+  EXPECT_EQ(y_of(pipeline, {1}), (Floats{1}));
+}
+
 }  // namespace
 }  // namespace perch::test

@@ -50,6 +50,9 @@ void copy_to_host(const Context&, void*, const void*, std::size_t, CUstream_st*)
 void copy_on_device(const Context&, void*, const void*, std::size_t, CUstream_st*) {
   fail_without_toolkit();
 }
+void fill_on_device(const Context&, void*, std::uint8_t, std::size_t, CUstream_st*) {
+  fail_without_toolkit();
+}
 std::unique_ptr<Executor> make_executor(std::shared_ptr<const Plan>, ExecutorOptions) {
   fail_without_toolkit();
 }

@@ -141,6 +141,13 @@ void copy_on_device(const Context& context, void* destination, const void* sourc
           "copy on the GPU");
 }
 
+void fill_on_device(const Context& context, void* destination, std::uint8_t byte, std::size_t bytes,
+                    CUstream_st* stream) {
+  const ContextScope scope(context);
+  require(driver().cuMemsetD8Async(address_of(destination), byte, bytes, stream),
+          "fill memory on the GPU");
+}
+
 PointerInfo locate(const void* pointer) {
   if (!driver().failure.empty()) return {};
   unsigned type = 0;

@@ -6,6 +6,7 @@ import numpy.typing as npt
 
 _Path: TypeAlias = str | PathLike[str]
 Row: TypeAlias = tuple[str, str, tuple[int, ...] | None, str]
+Saved: TypeAlias = tuple[int, tuple[int, ...], bytes]
 
 _Files: TypeAlias = list[tuple[str, str]]
 _OnProgress: TypeAlias = Callable[[float | None, int], None]
@@ -21,6 +22,7 @@ def run_files(
     inputs: _Files,
     outputs: _Files,
     split: str,
+    frames: str,
     skip_large_results: bool,
     on_progress: _OnProgress,
     /,
@@ -30,6 +32,7 @@ def run_batch(
     inputs: _Files,
     outputs: _Files,
     split: str,
+    frames: str,
     skip_large_results: bool,
     on_progress: _OnProgress,
     on_file: Callable[[bytes, Any, Any], None] | None,
@@ -66,6 +69,9 @@ class Pipeline:
     def _unbind(self, name: str, /) -> None: ...
     def _bound_copies(self) -> dict[str, npt.NDArray[Any]]: ...
     def _update(self, stream: int, /) -> None: ...
+    def _reset(self, stream: int, /) -> None: ...
+    def _state(self) -> list[Saved]: ...
+    def _restore(self, state: list[Saved], /) -> None: ...
     def _inputs(self) -> list[Row]: ...
     def _uniforms(self) -> list[Row]: ...
     def _tables(self) -> list[Row]: ...

@@ -72,6 +72,7 @@ def run_files(
     outputs: Mapping[str, Path] | None = None,
     *,
     split: str | int | None = None,
+    frames: str | None = None,
     skip_large_results: bool = False,
     on_progress: Callable[[Progress], object] | None = None,
 ) -> Arrays:
@@ -83,6 +84,8 @@ def run_files(
 
     outputs: the name "a,b" puts several in one CSV file.
     split: the axis to cut into chunks, by its declared name or its number.
+    frames: makes a run of each position on the leading axis of this input, or of "a,b", in order.
+        Each output gains that axis. State starts afresh, and goes from each frame to the next.
     skip_large_results: leaves out an output that has no file and is too large for memory, rather
         than refusing to run.
     on_progress: called after each chunk, and once more before the files are replaced.
@@ -92,6 +95,7 @@ def run_files(
         _pairs(inputs),
         _pairs(outputs or {}),
         _axis(split),
+        frames or "",
         bool(skip_large_results),
         _reporter(on_progress),
     )
@@ -104,6 +108,7 @@ def run_batch(
     *,
     on_file: Callable[[BatchItem], object] | None = None,
     split: str | int | None = None,
+    frames: str | None = None,
     skip_large_results: bool = False,
     on_progress: Callable[[Progress], object] | None = None,
 ) -> None:
@@ -123,6 +128,7 @@ def run_batch(
         _pairs(inputs),
         _pairs(outputs or {}),
         _axis(split),
+        frames or "",
         bool(skip_large_results),
         _reporter(on_progress),
         None if on_file is None else report,

@@ -102,6 +102,10 @@ class Pipeline(_core.Pipeline):
         """Queues the values set since the last call, for its replay from a CUDA graph."""
         self._update(stream)
 
+    def reset(self, stream: int = 0) -> None:
+        """Forgets the state, so that the next call, or replay in `stream`, starts again."""
+        self._reset(stream)
+
     def plan(
         self,
         arch: Path | Iterable[Path] = (),
@@ -117,7 +121,7 @@ class Pipeline(_core.Pipeline):
         return Plan(lambda format: as_it_is_now._plan(format, archs, extents))
 
     def copy(self) -> Pipeline:
-        """An independent pipeline with the same values, which shares plans and compiled code."""
+        """An independent pipeline with the same values and state. It shares compiled code."""
         return _made(self._options, self)
 
     __copy__ = copy
@@ -126,7 +130,7 @@ class Pipeline(_core.Pipeline):
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._bytes(), self._options, self._bound_copies())
+        return _unpickle, (self._bytes(), self._options, self._bound_copies(), self._state())
 
     def __repr__(self) -> str:
         return f"<perch.Pipeline ({', '.join(self.inputs)}) -> ({', '.join(self.outputs)})>"
@@ -158,9 +162,12 @@ def loads(text: str, folder: Path = "", **options: Unpack[Options]) -> Pipeline:
     return _made(plain, _core_options(plain), text, os.fspath(folder))
 
 
-def _unpickle(graph: bytes, options: dict[str, Any], bound: dict[str, Any]) -> Pipeline:
+def _unpickle(
+    graph: bytes, options: dict[str, Any], bound: dict[str, Any], state: list[_core.Saved]
+) -> Pipeline:
     pipeline = _made(options, graph, _core_options(options))
     pipeline.bind(**bound)
+    pipeline._restore(state)
     return pipeline
 
 

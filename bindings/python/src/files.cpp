@@ -40,13 +40,15 @@ void call_back(const std::function<void()>& call) {
   });
 }
 
-RunFilesOptions run_options(const std::string& split, bool skip_large_results,
-                            nb::handle on_progress) {
-  return {split, skip_large_results, [on_progress](const Progress& progress) {
+RunFilesOptions run_options(const std::string& split, const std::string& frames,
+                            bool skip_large_results, nb::handle on_progress) {
+  return {split, skip_large_results,
+          [on_progress](const Progress& progress) {
             call_back([&] {
               call_python(on_progress, nb::cast(progress.fraction), nb::cast(progress.bytes));
             });
-          }};
+          },
+          frames};
 }
 
 nb::object read_one(const std::filesystem::path& file, const std::optional<std::string>& type,
@@ -77,18 +79,19 @@ void write_all(const std::filesystem::path& file,
 
 // Runs take a copy, so that other threads and the callbacks may use the pipeline meanwhile.
 nb::dict run_one(const PythonPipeline& pipeline, const FilePairs& inputs, const FilePairs& outputs,
-                 const std::string& split, bool skip_large_results, nb::handle on_progress) {
+                 const std::string& split, const std::string& frames, bool skip_large_results,
+                 nb::handle on_progress) {
   const Pipeline copy = *pipeline.turn();
-  const RunFilesOptions options = run_options(split, skip_large_results, on_progress);
+  const RunFilesOptions options = run_options(split, frames, skip_large_results, on_progress);
   return dict_of(unlocked(
       [&] { return run_files(copy, named_files(inputs), named_files(outputs), options); }));
 }
 
 void run_many(const PythonPipeline& pipeline, const FilePairs& inputs, const FilePairs& outputs,
-              const std::string& split, bool skip_large_results, nb::handle on_progress,
-              nb::handle on_file) {
+              const std::string& split, const std::string& frames, bool skip_large_results,
+              nb::handle on_progress, nb::handle on_file) {
   const Pipeline copy = *pipeline.turn();
-  const RunFilesOptions options = run_options(split, skip_large_results, on_progress);
+  const RunFilesOptions options = run_options(split, frames, skip_large_results, on_progress);
   std::function<void(const BatchItem&)> report;
   if (!on_file.is_none()) {
     report = [on_file](const BatchItem& item) {
@@ -110,7 +113,7 @@ void declare_files(nb::module_& module) {
   module.def("read_array", read_one, any, nb::arg().none(), any)
       .def("write_columns", write_all)
       .def("run_files", run_one)
-      .def("run_batch", run_many, any, any, any, any, any, any, nb::arg().none());
+      .def("run_batch", run_many, any, any, any, any, any, any, any, nb::arg().none());
 }
 
 }  // namespace perch::python

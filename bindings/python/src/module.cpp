@@ -90,6 +90,12 @@ void declare_running(nb::class_<PythonPipeline>& type) {
              self.turn()->load_table(name, path);
              issue_warnings();
            })
+      .def("_state", &PythonPipeline::state)
+      .def("_restore", &PythonPipeline::restore)
+      .def("_reset",
+           [](PythonPipeline& self, const nb::int_& stream) {
+             self.turn()->reset(static_cast<Stream>(PyLong_AsVoidPtr(stream.ptr())));
+           })
       .def("_update", [](PythonPipeline& self, const nb::int_& stream) {
         self.turn()->update(static_cast<Stream>(PyLong_AsVoidPtr(stream.ptr())));
       });

@@ -112,4 +112,27 @@ nb::dict PythonPipeline::bound_copies() const {
   return copies;
 }
 
+nb::list PythonPipeline::state() const {
+  const Turn pipeline = turn();
+  nb::list copies;
+  for (const Array& value : detail::Engine::of(*pipeline).state().values()) {
+    copies.append(nb::make_tuple(static_cast<int>(value.type()), tuple_of(value.shape()),
+                                 nb::bytes(static_cast<const char*>(value.view().data),
+                                           value.size() * size_of(value.type()))));
+  }
+  return copies;
+}
+
+void PythonPipeline::restore(const nb::list& state) {
+  std::vector<Array> values;
+  for (const nb::handle saved : state) {
+    const auto bytes = nb::cast<nb::bytes>(saved[2]);
+    View value{const_cast<char*>(bytes.c_str()), static_cast<Type>(nb::cast<int>(saved[0]))};
+    for (const nb::handle extent : saved[1]) value.shape.push_back(nb::cast<std::int64_t>(extent));
+    if (bytes.size() != value.size() * size_of(value.type)) fail("the pickled state is cut short");
+    values.push_back(Array::copy_of(value));
+  }
+  detail::Engine::of(*turn()).state().restore(values);
+}
+
 }  // namespace perch::python

@@ -39,6 +39,9 @@ class PythonPipeline {
   void unbind(const std::string& name);
   // NumPy copies of what is bound, for pickling. Throws if that includes a caller's GPU array.
   [[nodiscard]] nb::dict bound_copies() const;
+  // Host copies of what it keeps between runs, and the way back.
+  [[nodiscard]] nb::list state() const;
+  void restore(const nb::list& state);
 
  private:
   mutable std::recursive_timed_mutex mutex_;

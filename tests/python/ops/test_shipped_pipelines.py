@@ -67,6 +67,25 @@ def test_calibrate(run):
     assert_same(results["counts"], np.histogram(results["celsius"], 256, (0, 1))[0])
 
 
+def test_denoise(device):
+    scene = np.float64(picture(SAMPLES / "chart.png")[:40, :56])
+    scenes = [scene] * 12 + [255 - scene]
+    noise = np.random.default_rng(3).normal(0, 5, (len(scenes), *scene.shape))
+    frames = np.uint8(np.clip(np.rint(scenes + noise), 0, 255))
+    p = perch.load(PIPELINES / "denoise.toml", device=device)
+    previous = np.float64(frames[0])
+    errors = []
+    for frame, truth in zip(frames, scenes, strict=True):
+        change = frame - previous
+        motion = ndimage.uniform_filter(np.abs(change).mean(-1), 3)
+        previous = frame - 0.85 * np.clip(2 - motion / 12, 0, 1)[..., None] * change
+        clean = p(frame=frame)["clean"]
+        assert_code_values(clean, previous / 255)
+        errors.append(np.abs(clean - truth).mean())
+    assert errors[-2] < errors[0] / 2
+    assert errors[-1] < errors[0] * 1.5  # a cut leaves no ghost
+
+
 def test_detector(run):
     frames = np.load(SAMPLES / "detector_frames.npy")
     dark, flat = (np.float32(np.load(SAMPLES / f"bayer_{name}.npy")) for name in ("dark", "flat"))
