@@ -65,6 +65,7 @@ Expr round_to_decimals(const Call& call) {
 const char* cast_rule(Type type) {
   if (type == Type::boolean) return "Anything but 0 is true.";
   if (type == Type::f16) return "For storage: arithmetic on it is done in f32.";
+  if (type == Type::bf16) return "For storage too: the range of f32, with 8 significant bits.";
   if (is_float(type)) return "Rounds to nearest.";
   return "Integers wrap; floats truncate and saturate, and NaN gives 0.";
 }
@@ -73,8 +74,8 @@ const char* cast_rule(Type type) {
 
 void add_casts(Registry& registry) {
   Elementwise declare(registry, group::casts);
-  for (int code = 0; code <= static_cast<int>(Type::f64); ++code) {
-    const auto type = static_cast<Type>(code);
+  for (const TypeInfo& row : type_table) {
+    const Type type = row.type;
     declare.unary(std::string(name_of(type)), fmt::format("`x` as {}. {}", type, cast_rule(type)),
                   [type](const Expr& x) { return cast(x, type); });
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/arrays/groups.h"
 #include "ops/support/axes.h"
 #include "ops/support/curve.h"
 #include "ops/support/declare.h"
@@ -12,7 +13,6 @@ namespace {
 
 constexpr std::int64_t most_bins = std::int64_t{1} << 24;
 constexpr std::int64_t most_bins_estimated_in_f32 = std::int64_t{1} << 19;
-constexpr std::int64_t values_in_16_bits = std::int64_t{1} << 16;
 
 Expr over_all(const Expr& x, Statistic statistic, const Expr& mask = {}) {
   return reduce(x, {statistic, static_cast<std::uint8_t>((1U << x.rank()) - 1)}, mask);
@@ -91,7 +91,7 @@ EvenBins even_bins(const Call& call, const Expr& x) {
 }
 
 // Where the edges are multiples of one power of two, scaling is exact and finds the bin by itself.
-Expr count_by_scaling(const Expr& x, const EvenBins& bins) {
+Expr bin_by_scaling(const Expr& x, const EvenBins& bins) {
   if (bins.lo.node().prim != Prim::constant || bins.hi.node().prim != Prim::constant) return {};
   const auto lo = from_word<double>(bins.lo.node().immediate);
   const auto hi = from_word<double>(bins.hi.node().immediate);
@@ -109,12 +109,12 @@ Expr count_by_scaling(const Expr& x, const EvenBins& bins) {
   const Expr position = apply(Prim::fmin, {value * scale, last});
   const Expr bin = cast(lo >= 0 ? position : apply(Prim::floor, {position}), Type::i32) -
                    static_cast<std::int64_t>(first);
-  return count_bins(where((value >= lo) & (value <= hi), bin, -1), bins.count);
+  return where((value >= lo) & (value <= hi), bin, -1);
 }
 
 // Arithmetic finds the nearest edge, and one lookup tells which side of it the value is on.
-Expr count_even(const Expr& x, const EvenBins& bins) {
-  if (const Expr counts = count_by_scaling(x, bins)) return counts;
+Expr even_bin(const Expr& x, const EvenBins& bins) {
+  if (const Expr bin = bin_by_scaling(x, bins)) return bin;
   // The last bin holds its right edge, so the bin past it starts just above.
   const Expr k = iota(x.pool(), {bins.count + 1}, 0);
   Expr starts = where(k < bins.count, bins.edges, next_up(bins.edges));
@@ -131,7 +131,37 @@ Expr count_even(const Expr& x, const EvenBins& bins) {
   const Expr estimate = multiply_add(shifted, cast(scale, type), offset);
   const Expr nearest = clamp(cast(estimate, Type::i32), 0, bins.count);
   const Expr is_past = gather(starts, {nearest}) <= cast(x, starts.type());
-  return count_bins(where(is_past, nearest, nearest - 1), bins.count);
+  return where(is_past, nearest, nearest - 1);
+}
+
+Expr weights_of(const Call& call) {
+  const Expr weights = call["weights"];
+  const Shape shape = call["x"].shape();
+  if (weights.rank() != 0 && !same(weights.shape(), shape)) {
+    fail_shape(fmt::format("weights of shape {} must have the shape of the values, {}",
+                           sample_of(weights.shape()), sample_of(shape)));
+  }
+  return weights;
+}
+
+Expr totals_in(const Call& call, const Groups& groups) {
+  if (!call.has("weights")) return groups.counts();
+  const Expr weights = weights_of(call);
+  const Expr sums = groups.sums(weights);
+  return call.flag("density") ? sums : cast(sums, result_type(Statistic::sum, weights.type()));
+}
+
+Expr as_density(const Expr& totals, const Expr& edges) {
+  const Size bins = totals.shape()[0];
+  const Expr ends = is_float(edges.type()) ? edges : cast(edges, Type::f64);
+  const Expr widths = cast(narrow(ends, 0, 1, bins) - narrow(ends, 0, 0, bins), Type::f64);
+  return cast(totals, Type::f64) / widths / over_all(totals, Statistic::sum);
+}
+
+Expr count_even(const Call& call, const Expr& x) {
+  const EvenBins bins = even_bins(call, x);
+  const Expr totals = totals_in(call, {even_bin(x, bins), bins.count});
+  return call.flag("density") ? as_density(totals, bins.edges) : totals;
 }
 
 Expr count_uneven(const Call& call, const Expr& values) {
@@ -145,14 +175,21 @@ Expr count_uneven(const Call& call, const Expr& values) {
   require(is_rising(edges.table()), "a histogram's edges must be in rising order, with no NaN");
   const Expr bin = count_passed(edges, x, [&](const Expr& edge) { return ~(x < edge); }) - 1;
   const Expr on_last_edge = equal(x, edges[edges.last()]);
-  const Expr counts = count_bins(where(on_last_edge, edges.last() - 1, bin),
-                                 std::max<std::int64_t>(at_most(edges.length()) - 1, 1));
-  return is_late(edges.length()) ? narrow(counts, 0, 0, edges.length() - 1) : counts;
+  Expr totals = totals_in(call, {where(on_last_edge, edges.last() - 1, bin),
+                                 std::max<std::int64_t>(at_most(edges.length()) - 1, 1)});
+  if (is_late(edges.length())) totals = narrow(totals, 0, 0, edges.length() - 1);
+  return call.flag("density") ? as_density(totals, edges.table()) : totals;
 }
 
 Expr histogram_counts(const Call& call) {
   const Expr x = call["x"];
-  return call["bins"].rank() == 0 ? count_even(x, even_bins(call, x)) : count_uneven(call, x);
+  return call["bins"].rank() == 0 ? count_even(call, x) : count_uneven(call, x);
+}
+
+// NumPy adds any weights as f64. An f32 is the same number in fewer bits.
+Expr float_weights(const Call& call) {
+  const Expr weights = weights_of(call);
+  return is_float(weights.type()) ? weights : cast(weights, Type::f64);
 }
 
 Expr value_counts(const Call& call) {
@@ -161,32 +198,15 @@ Expr value_counts(const Call& call) {
     fail(fmt::format("bincount counts integers, not {}", x.type()),
          "use histogram, or cast with i32(x)");
   }
-  const auto counted = [&](std::int64_t bins) {
-    // Narrowing a wide value must not bring it into range.
-    const Expr bin = size_of(x.type()) < 8 ? x : where((x >= 0) & (x < bins), x, bins);
-    return count_bins(cast(bin, Type::i32), bins);
-  };
   const std::int64_t least = call.integer("minlength");
-  if (call.has("length")) return counted(std::max(least, call.integer("length")));
-  const bool is_narrow = size_of(x.type()) <= 2;
-  const std::int64_t most =
-      is_narrow ? highest_of(x.type()) + 1 : std::max(values_in_16_bits, least);
-  if (is_narrow && least >= most) return counted(least);
-
-  // Values that are too large gather in bin `most`, which the host learns of from the length. One
-  // more bin stays empty, since the length counts as the longest possible until it is known.
-  const Expr value = iota(x.pool(), {most + 2}, 0);
   const Expr counts =
-      count_bins(is_narrow ? x : clamp(x, is_signed_integer(x.type()) ? -1 : 0, most), most + 2);
-  const Expr highest = over_all(where(counts > 0, value, least - 1), Statistic::max);
-  const Size size = element_count(x.shape());
-  const bool counts_some = !is_signed_integer(x.type()) && may_specialize(size) && less(0, size);
-  const Expr result = first_entries(counts, maximum(highest + 1, least), counts_some ? 1 : least);
-  if (is_narrow) return result;
-  require(not_equal(number(x.pool(), result.shape()[0]), most + 1),
-          fmt::format("bincount met a value of {} or more; give it a larger minlength, or a length",
-                      most));
-  return result;
+      call.has("length")
+          ? Groups(x, std::max(least, call.integer("length"))).counts()
+          : counts_to_largest(x, least, "bincount met a value", "a larger minlength, or a length");
+  if (!call.has("weights")) return counts;
+  const Size length = counts.shape()[0];
+  const Expr sums = Groups(x, length.sample()).sums(float_weights(call));
+  return is_late(length) ? narrow(sums, 0, 0, length) : sums;
 }
 
 }  // namespace
@@ -199,11 +219,17 @@ void add_histogram(Registry& registry) {
         param::uniform("hi", "The last edge; None is the largest finite value.", "None"),
         param::uniform("range", "`(lo, hi)`, as NumPy takes them.", "None")};
   };
+  const OpParameter weights =
+      param::input("weights", "What each value adds in place of 1, as in `segment_sum`.", "None");
+  std::vector<OpParameter> weighted = parameters("How many equal bins; or a table of edges.");
+  weighted.push_back(weights);
+  weighted.push_back(param::option(
+      "density", "Whether to divide by each bin's width and by the total, in f64.", "False"));
   define(registry,
          {"histogram", group::ordering,
           "How many values fall in each bin, as i64. A bin holds its left edge, and the last "
           "one its right edge too. NaN and values outside are skipped.",
-          parameters("How many equal bins; or a table of edges."), histogram_counts});
+          weighted, histogram_counts});
   define(registry,
          {"histogram_bin_edges", group::ordering, "The `bins + 1` edges that `histogram` uses.",
           parameters("How many equal bins."),
@@ -212,13 +238,15 @@ void add_histogram(Registry& registry) {
       registry,
       {"bincount",
        group::ordering,
-       "How often each integer from 0 up occurs, as i64. Negative values are skipped. Without "
+       "How often each integer from 0 up occurs, as i64; or the sum of its weights, as f64. "
+       "Negative values are skipped. Without "
        "`length`, the result ends at the largest value, for which a run may wait, and a value from "
        "65,536 or `minlength` up, whichever is larger, is an error.",
        {param::input("x", "Integers, of any shape."),
         param::option("minlength", "The least length of the result.", "0", 0, most_bins),
         param::option("length", "Fixes the length; values beyond are skipped.", "None", 1,
-                      most_bins)},
+                      most_bins),
+        weights},
        value_counts});
 }
 

@@ -11,7 +11,7 @@ target_include_directories(perch_backends_cpu SYSTEM PRIVATE
   ${PERCH_HIGHWAY_INCLUDE} ${PERCH_EIGEN_INCLUDE})
 # Eigen's queues have fences, of which GCC warns under ThreadSanitizer. Jobs are ordered by a mutex.
 target_compile_options(perch_backends_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
-set_source_files_properties(run/algorithms.cpp run/selection.cpp
+set_source_files_properties(run/algorithms.cpp run/selection.cpp run/top.cpp
   PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 
 # The loops, once for each instruction set. They are always optimised, so that no inline function

@@ -133,6 +133,8 @@ class CpuExecutor final : public Executor {
       case Algorithm::Kind::select:
         return select_each(rows, static_cast<const std::int64_t*>(addresses_[algorithm.picks]),
                            host.size(plan_->buffers[algorithm.result].count), scheduler_);
+      case Algorithm::Kind::top:
+        return top_of_each(rows, host.size(plan_->buffers[algorithm.result].count), scheduler_);
       case Algorithm::Kind::compress:
         const auto* mask = static_cast<const std::uint8_t*>(addresses_[algorithm.picks]);
         host.set_length(algorithm.result,

@@ -318,7 +318,7 @@ void KernelRunner::run_across(Worker& worker, const Task& task) {
 void KernelRunner::merge_histograms() {
   for (std::size_t k = 0; k < kernel_.histograms.size(); ++k) {
     const Histogram& histogram = kernel_.histograms[k];
-    auto* totals = reinterpret_cast<std::int64_t*>(binding_.operands[histogram.operand]);
+    auto* totals = reinterpret_cast<std::uint64_t*>(binding_.operands[histogram.operand]);
     std::fill_n(totals, histogram.bins, 0);
     for (const auto& worker : workers_) {
       if (worker->started) worker->histograms[k].add_to(totals);

@@ -100,8 +100,7 @@ class Arrays:
         for name, (type, _) in case.inputs().items():
             exact[name] = self.xp.real(inputs[name]) if type[0] == "f" else inputs[name]
         uniforms = case.uniforms()
-        work = case.work
-        return work.formula(self.xp, **exact, **uniforms[call % len(uniforms)], **work.options)
+        return case.work.formula(self.xp, **exact, **uniforms[call % len(uniforms)], **case.options)
 
     def disagreement(
         self, case: Case, got: Outputs, expected: Outputs, strict: bool, compared: Any = None
@@ -122,7 +121,9 @@ class Arrays:
     def _difference(self, case: Case, got: Any, wanted: Any, strict: bool) -> str:
         for start in range(0, len(got), PIECE):
             a, b = (self.xp.real(array[start : start + PIECE]) for array in (got, wanted))
-            if case.work.rounds and got.itemsize <= 2 and "int" in str(got.dtype):
+            if case.work.noise:
+                allowed = 8 * case.work.noise / math.sqrt(case.shape[0])
+            elif case.work.rounds and got.itemsize <= 2 and "int" in str(got.dtype):
                 allowed = 1.0 if strict and got.itemsize == 1 else case.work.slack
             elif case.work.rounds and len(got) == BINS:
                 # A value at an edge may fall in either bin, and real data has few distinct values.
@@ -145,7 +146,7 @@ class Arrays:
 class TorchArrays(Arrays):
     def __init__(self, device: str) -> None:
         self.module, self.device = import_module("torch"), device
-        self.xp = TorchNamespace(self.module, self.module.erf, exact=True)
+        self.xp = TorchNamespace(self.module, device, exact=True)
         self.module.set_num_threads(1)  # as NumPy's copy has
 
     def upload(self, array: Any) -> Any:

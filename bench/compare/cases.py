@@ -67,6 +67,8 @@ class Case:
     @property
     def text(self) -> str:
         text = self.work.text
+        if self.work.noise:
+            return text.replace(str(self.work.shape[0]), str(self.shape[0]))
         return text.replace("[720, 1280]", "[36, 64]") if self.is_thumbnail else text
 
     @property
@@ -84,6 +86,11 @@ class Case:
             elif math.prod(shape) > FEWEST_ELEMENTS:
                 shape[axis] = longest // 2 | longest % 2
         return tuple(shape)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """More arguments for the formula."""
+        return {**self.work.options, **({"paths": self.shape[0]} if self.work.noise else {})}
 
     def inputs(self) -> dict[str, tuple[str, Shape]]:
         """The type and shape of each."""
@@ -105,4 +112,6 @@ class Case:
 
     def uniforms(self) -> list[dict[str, float]]:
         """What changes from call to call, in turn. The last is for the last call alone."""
+        if self.work.noise:
+            return [{"seed": seed} for seed in range(len(P_VALUES))]
         return [{"p": p} if "p" in _section(self.workload, "uniforms") else {} for p in P_VALUES]

@@ -219,6 +219,24 @@ def equalise(xp: Any, x: Any) -> Outputs:
     return look_up(xp, x, xp.like(counts * 255 // math.prod(x.shape), x))
 
 
+def groupsum(xp: Any, x: Any, keys: Any) -> Outputs:
+    return (xp.like(xp.sum_by_key(x, keys, 1000), x),)
+
+
+def top5(xp: Any, x: Any) -> Outputs:
+    return (xp.top(x, 5),)
+
+
+def asian(xp: Any, seed: Any, paths: int) -> Outputs:
+    steps, rate, volatility = 64, 0.03, 0.2
+    drift, spread = (rate - volatility**2 / 2) / steps, volatility / math.sqrt(steps)
+    level, total = 0.0, 0.0
+    for step in range(steps):
+        level = level + drift + spread * xp.normal(paths, seed, step)
+        total = total + xp.exp(level)
+    return (math.exp(-rate) * xp.clip(100 / steps * total - 100, 0, None).mean(),)
+
+
 def grade(xp: Any, x: Any, m: Any) -> Outputs:
     light = _srgb_decode(xp, xp.real(x) / 255)
     mixed = xp.clip(xp.mix(light, m), 0, 1)

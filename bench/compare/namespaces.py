@@ -106,6 +106,16 @@ class Namespace:
     def histogram(self, y: Any) -> Any:
         return self.bincount(self.index(y * BINS).clip(0, BINS - 1))
 
+    def sum_by_key(self, x: Any, keys: Any, length: int) -> Any:
+        return self.module.bincount(keys, x, length)
+
+    def top(self, x: Any, k: int) -> Any:
+        return np.sort(np.partition(x, -k)[:, -k:])[:, ::-1]
+
+    def normal(self, count: int, seed: Any, draw: int) -> Any:
+        """From the library's own generator."""
+        return np.random.default_rng([seed, draw]).standard_normal(count, self.real_type)
+
 
 def numpy_namespace(exact: bool = False) -> Namespace:
     from scipy.special import erf
@@ -132,8 +142,23 @@ class JaxNamespace(Namespace):
     def bincount(self, x: Any) -> Any:
         return self.module.bincount(self.index(x), length=BINS)
 
+    def sum_by_key(self, x: Any, keys: Any, length: int) -> Any:
+        return self.module.bincount(keys, x, length=length)
+
+    def top(self, x: Any, k: int) -> Any:
+        return import_module("jax.lax").top_k(x, k)[0]
+
+    def normal(self, count: int, seed: Any, draw: int) -> Any:
+        random = import_module("jax.random")
+        key = random.fold_in(random.key(self.index(seed)), draw)
+        return random.normal(key, (count,), self.real_type)
+
 
 class TorchNamespace(Namespace):
+    def __init__(self, module: Any, device: str, exact: bool = False) -> None:
+        super().__init__(module, module.erf, exact)
+        self.device = device
+
     def cast(self, x: Any, kind: Any) -> Any:
         return x.to(kind)
 
@@ -207,3 +232,9 @@ class TorchNamespace(Namespace):
 
     def histogram(self, y: Any) -> Any:
         return self.module.histc(y, BINS, 0, 1)
+
+    def top(self, x: Any, k: int) -> Any:
+        return x.topk(k).values
+
+    def normal(self, count: int, seed: Any, draw: int) -> Any:
+        return self.module.randn(count, dtype=self.real_type, device=self.device)

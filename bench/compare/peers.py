@@ -76,7 +76,7 @@ class Peer:
         return self.routines.get(formula, formula)
 
     def function(self, case: Case, variant: Variant) -> Function:
-        return partial(self.formula(case), namespaces.numpy_namespace(), **case.work.options)
+        return partial(self.formula(case), namespaces.numpy_namespace(), **case.options)
 
     def values(self, case: Case) -> list[Inputs]:
         """The arguments besides the inputs, for each call in turn."""
@@ -143,7 +143,7 @@ class Torch(Peer):
 
     def __init__(self, device: str, arrays: Arrays, folder: Path) -> None:
         super().__init__(device, arrays, folder)
-        self.xp = namespaces.TorchNamespace(self.library, self.library.erf)
+        self.xp = namespaces.TorchNamespace(self.library, device)
 
     @classmethod
     def covers(cls, case: Case) -> bool:
@@ -155,7 +155,7 @@ class Torch(Peer):
     def function(self, case: Case, variant: Variant) -> Function:
         if case.threads:
             self.library.set_num_threads(case.threads)
-        return partial(self.formula(case), self.xp, **case.work.options)
+        return partial(self.formula(case), self.xp, **case.options)
 
 
 class TorchCompile(Torch):
@@ -218,7 +218,7 @@ class Jax(Peer):
 
     def function(self, case: Case, variant: Variant) -> Function:
         xp = namespaces.JaxNamespace(self.library.numpy, self.library.lax.erf)
-        compiled: Function = self.library.jit(partial(self.formula(case), xp, **case.work.options))
+        compiled: Function = self.library.jit(partial(self.formula(case), xp, **case.options))
         return compiled
 
     def compile(self, function: Any, arguments: Inputs) -> None:

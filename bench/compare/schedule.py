@@ -81,11 +81,11 @@ def _row(job: Job, worker: Worker, rate: float | None) -> Row:
     if job.is_warmed:
         row.pop("first_ms", None)
     if job.peer is Perch:
-        types = [type for type, _ in case.inputs().values()]
+        types = [type for type, _ in case.inputs().values()] or ["paths"]
         row |= {"kind": work.kind, "shape": f"{types[0]} " + "x".join(map(str, case.shape))}
         if work.target and worker.setting.device == "cuda":
             row["target"] = work.target
-        if rate and "bytes" in row:
+        if rate and "bytes" in row and case.inputs():
             row["floor_ms"] = row["bytes"] / rate * 1e3
     if work.part != "workloads":
         row[work.part] = True

@@ -30,6 +30,7 @@ class Workload:
     made: Mapping[str, Callable[[Shape], Any]] = field(default_factory=dict)  # and not random
     rounds: bool = False  # its integers come from floats, and may differ with their precision
     slack: float = 1  # multiplies the tolerances
+    noise: float = 0  # the deviation of one path, if it is a mean of `shape` random ones
     read_share: float = 1  # of the inputs' bytes, that the floor counts
     is_batch: bool = False  # a smaller size has fewer images, while there are several
     is_frame: bool = False  # has one size, but for a thumbnail below FRAME_POWER
@@ -86,6 +87,9 @@ WORKLOADS = [
     _from_file("stackmedian", "select", (9, N // 16), 1.2, formula=formulas.median),
     _from_file("interp", "lookup", (N,), 2.5),
     _from_file("equalise", "lookup", (2 * N,), 1.8),
+    _from_file("groupsum", "group", (N,), 4.0, ranges={"keys": (0, 1000)}),
+    _from_file("top5", "rank", (131072, 1000), 2.5),
+    _from_file("asian", "random", (N // 32,), None, noise=8),
     _from_file("grade", "flat", (N // 2, 3), 7.1, rounds=True),
     _from_file("dequant", "flat", (N // 32, 32), 1.1, others=lambda n, _: {"s": (n, 1, 1)}),
     _from_file("gelu", "flat", (2 * N,), 1.13, ranges={"x": (-4, 4)}),

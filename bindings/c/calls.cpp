@@ -28,7 +28,7 @@ perch_status report(perch_status status, const char* message) noexcept {
 
 NamedView view_of(const perch_array* array) {
   const std::string_view name = given(given(array, "an array")->name, "an array's name");
-  if (array->type < 0 || array->type > PERCH_F64)
+  if (array->type < 0 || array->type > PERCH_BF16)
     fail(fmt::format("{} has no valid type", quote(name)));
   if (array->rank < 0 || array->rank > PERCH_MAX_RANK) {
     fail(fmt::format("{} cannot have {} axes", quote(name), array->rank));

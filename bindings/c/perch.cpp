@@ -9,7 +9,7 @@
 namespace perch::c {
 namespace {
 
-static_assert(PERCH_MAX_RANK == max_rank && PERCH_F64 == static_cast<int>(Type::f64));
+static_assert(PERCH_MAX_RANK == max_rank && PERCH_BF16 == static_cast<int>(Type::bf16));
 // Other languages copy these layouts. A new member takes its room from `reserved`.
 static_assert(sizeof(perch_array) == 128 && sizeof(perch_options) == 64);
 

@@ -205,8 +205,9 @@ Expr stack(const std::vector<Expr>& arrays, std::size_t axis) {
     parts.push_back(part.rank() == 0 ? part : remap(part, within_part, shape));
   }
   const Expr stacked = broadcast_to(select_part(parts, iota(pool, shape, axis), 0), shape);
-  if (all([](const Expr& array) { return array.type() == Type::f16; })) {
-    return cast(stacked, Type::f16);
+  const Type first = arrays[0].type();
+  if (is_only_stored(first) && all([&](const Expr& array) { return array.type() == first; })) {
+    return cast(stacked, first);
   }
   return {pool, stacked.id(), all([](const Expr& array) { return array.untyped(); })};
 }

@@ -128,10 +128,14 @@ struct Reduction {
 
 // i64 counts of each value in [0, bins) among all of the i32 `bin`; other values are skipped.
 [[nodiscard]] Expr count_bins(const Expr& bin, std::int64_t bins);
+// For each bin, the wrapping sum or the maximum of the `values` whose `bin` it is, as u64; 0 if it
+// has none. Values are u64, or u32 for a maximum. No order of the elements changes a bit of it.
+[[nodiscard]] Expr combine_bins(const Expr& bin, const Expr& values, Combiner combiner,
+                                std::int64_t bins);
 // Combines each element with those before it along the last axis, and keeps the type. That of a sum
 // or a product is f32 (accumulated in f64), f64, i64 or u64.
 [[nodiscard]] Expr scan_rows(const Expr& x, Combiner combiner = Combiner::sum);
-// Of a `reduce` or a `scan`.
+// Of a `reduce`, a `scan` or a `bincount`.
 [[nodiscard]] Combiner combiner_of(const ExprNode& node);
 // Values of 32 or 64 bits in rising order along the last axis. -0 is before +0, and every NaN
 // becomes the same one, last.
@@ -139,6 +143,11 @@ struct Reduction {
 // The elements that `sort_rows(x)` has at `ranks`, each of which must lie within its row. The two
 // shapes differ only in the last axis. A rank costs least just after the one below it.
 [[nodiscard]] Expr ranked_in_rows(const Expr& x, const Expr& ranks);
+// The i64 positions of the `count` largest values of 32 or 64 bits in each row, largest first. NaN
+// is the largest, the two zeros are equal, and of equal values the earlier comes first. No row may
+// be shorter than `count`, which is from 1 to `most_top_positions`.
+[[nodiscard]] Expr top_of_rows(const Expr& x, std::int64_t count);
+inline constexpr std::int64_t most_top_positions = 32;
 // The elements of `x` where the bool `mask` is true; both have one axis. The length is known only
 // during the run, and its sample is that of `x`.
 [[nodiscard]] Expr compress(const Expr& x, const Expr& mask);

@@ -136,7 +136,15 @@ Reduction reduction_of(const ExprNode& node) {
 }
 
 Expr count_bins(const Expr& bin, std::int64_t bins) {
-  return array_node(Prim::bincount, Type::i64, {cast(bin, Type::i32)}, {bins});
+  return array_node(Prim::bincount, Type::i64, {cast(bin, Type::i32)}, {bins},
+                    to_word(Combiner::sum));
+}
+
+Expr combine_bins(const Expr& bin, const Expr& values, Combiner combiner, std::int64_t bins) {
+  const Shape shape = broadcast_shapes(bin.shape(), values.shape());
+  return array_node(Prim::bincount, Type::u64,
+                    {broadcast_to(cast(bin, Type::i32), shape), broadcast_to(values, shape)},
+                    {bins}, to_word(combiner));
 }
 
 Expr scan_rows(const Expr& x, Combiner combiner) {
@@ -147,14 +155,20 @@ Expr scan_rows(const Expr& x, Combiner combiner) {
 }
 
 Combiner combiner_of(const ExprNode& node) {
-  return node.prim == Prim::scan ? from_word<Combiner>(node.immediate)
-                                 : info_of(reduction_of(node).statistic).combiner;
+  return node.prim != Prim::reduce ? from_word<Combiner>(node.immediate)
+                                   : info_of(reduction_of(node).statistic).combiner;
 }
 
 Expr sort_rows(const Expr& x) { return array_node(Prim::sort, x.type(), {x}, x.shape()); }
 
 Expr ranked_in_rows(const Expr& x, const Expr& ranks) {
   return array_node(Prim::ranked, x.type(), {x, cast(ranks, Type::i64)}, ranks.shape());
+}
+
+Expr top_of_rows(const Expr& x, std::int64_t count) {
+  Shape shape = x.shape();
+  shape.back() = count;
+  return array_node(Prim::top, Type::i64, {x}, shape);
 }
 
 Expr compress(const Expr& x, const Expr& mask) { return kept_where(x, mask, Kept::any); }

@@ -17,7 +17,7 @@ template <class Tensor>
     throw Error(Error::Kind::input, "the tensor is in neither host nor CUDA memory");
   }
 
-  enum { signed_code = 0, unsigned_code = 1, float_code = 2, bool_code = 6 };
+  enum { signed_code = 0, unsigned_code = 1, float_code = 2, bfloat_code = 4, bool_code = 6 };
   struct Coded {
     Type type;
     int code;
@@ -26,13 +26,15 @@ template <class Tensor>
       {Type::boolean, bool_code}, {Type::i8, signed_code},    {Type::u8, unsigned_code},
       {Type::i16, signed_code},   {Type::u16, unsigned_code}, {Type::i32, signed_code},
       {Type::u32, unsigned_code}, {Type::i64, signed_code},   {Type::u64, unsigned_code},
-      {Type::f16, float_code},    {Type::f32, float_code},    {Type::f64, float_code}};
+      {Type::f16, float_code},    {Type::f32, float_code},    {Type::f64, float_code},
+      {Type::bf16, bfloat_code}};
   const Coded* found = std::find_if(std::begin(types), std::end(types), [&](const Coded& each) {
     return each.code == tensor.dtype.code && size_of(each.type) * 8 == tensor.dtype.bits;
   });
   if (found == std::end(types) || tensor.dtype.lanes != 1) {
-    throw Error(Error::Kind::input, "the tensor's elements are of a type that Perch lacks",
-                "it has bool, integers of 8 to 64 bits, and IEEE floats of 16 to 64 bits.");
+    throw Error(
+        Error::Kind::input, "the tensor's elements are of a type that Perch lacks",
+        "it has bool, integers of 8 to 64 bits, IEEE floats of 16 to 64 bits, and bfloat16.");
   }
 
   View result;

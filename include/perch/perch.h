@@ -31,7 +31,8 @@ enum perch_type {
   PERCH_U64,
   PERCH_F16,
   PERCH_F32,
-  PERCH_F64
+  PERCH_F64,
+  PERCH_BF16
 };
 
 #define PERCH_MAX_RANK 8

@@ -8,8 +8,22 @@
 
 namespace perch {
 
-/// Element types. `f16` is for storage: arithmetic on it is done in `f32`.
-enum class Type : std::uint8_t { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
+/// Element types. `f16` and `bf16` are for storage: arithmetic on them is done in `f32`.
+enum class Type : std::uint8_t {
+  boolean,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  f16,
+  f32,
+  f64,
+  bf16
+};
 
 [[nodiscard]] constexpr std::size_t size_of(Type type) noexcept {
   switch (type) {
@@ -18,7 +32,8 @@ enum class Type : std::uint8_t { boolean, i8, u8, i16, u16, i32, u32, i64, u64, 
     case Type::u8: return 1;
     case Type::i16:
     case Type::u16:
-    case Type::f16: return 2;
+    case Type::f16:
+    case Type::bf16: return 2;
     case Type::i32:
     case Type::u32:
     case Type::f32: return 4;

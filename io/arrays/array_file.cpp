@@ -23,6 +23,7 @@ namespace {
 struct FileContents {
   TableData table;
   std::vector<std::string> labels;
+  std::vector<std::string> keys{};
 };
 
 // Widening an image would leave its white at 255, which is never what was meant.
@@ -43,6 +44,10 @@ Array read_image(InputFile& file, FileFormat format, const FileSpec& spec,
 
 FileContents read_contents(InputFile& file, const FileSpec& spec, ReadOptions options) {
   const FileFormat format = format_to_read(file, spec);
+  if (format == FileFormat::csv && spec.csv.key == true && options.rounds_unasked() &&
+      !options.is_table) {
+    options.type = Type::i32;
+  }
   if (format == FileFormat::csv && options.keeps_digits && !options.type && !options.normalize) {
     options.type = Type::f64;
   }
@@ -65,7 +70,8 @@ FileContents read_contents(InputFile& file, const FileSpec& spec, ReadOptions op
     case FileFormat::csv: {
       LabelledArray columns = csv::read_numbers(file, spec, options);
       contents = {{.values = columns.values, .rounding = columns.rounding},
-                  std::move(columns.labels)};
+                  std::move(columns.labels),
+                  std::move(columns.keys)};
     }
   }
   if (options.is_f32_by_default && contents.table.values.type() == Type::f64) {
@@ -94,7 +100,7 @@ FileFormat format_to_read(InputFile& file, const FileSpec& spec) {
 
 LabelledArray read_labelled(InputFile& file, const FileSpec& spec, const ReadOptions& options) {
   FileContents contents = read_contents(file, spec, options);
-  return {contents.table.values, std::move(contents.labels)};
+  return {contents.table.values, std::move(contents.labels), {}, std::move(contents.keys)};
 }
 
 TableData read_table(std::string_view spec, const ReadOptions& options) {
@@ -159,6 +165,8 @@ void check_arrays(const FileSpec& spec, const std::vector<NamedArray>& arrays) {
     }
     if (has_module(spec.format)) check_module_array(spec, array.name, array.values.view());
   }
+  if (spec.format == FileFormat::npy)
+    check_npy_type(spec.path, arrays[0].name, arrays[0].values.type());
   if (spec.format == FileFormat::png) check_png_array(spec.path, arrays[0].name, arrays[0].values);
   if (spec.format == FileFormat::cube)
     check_cube_array(spec.path, arrays[0].name, arrays[0].values);

@@ -24,6 +24,7 @@ struct LabelledArray {
   Array values;
   std::vector<std::string> labels;     // of the last axis, where the file names its columns
   Rounding rounding = Rounding::none;  // as in `TableData`
+  std::vector<std::string> keys{};     // of a column of keys, the text that each value stands for
 };
 
 [[nodiscard]] LabelledArray read_labelled(std::string_view spec, const ReadOptions& options = {});

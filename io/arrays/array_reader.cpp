@@ -32,6 +32,7 @@ ArrayReader::ArrayReader(FileSpec spec, ReadOptions options, std::int64_t most_t
                 .type();
     header_.shape = text.shape();
     held_.labels = text.labels();
+    held_.keys = text.keys();
     if (text.rows() < 2) read_all();
     return;
   }

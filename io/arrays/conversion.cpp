@@ -22,20 +22,20 @@ void widen(const View& source, std::int64_t first, std::span<Wide> block) {
     const T* from = static_cast<const T*>(source.data) + first;
     std::copy(from, from + block.size(), block.begin());
   });
-  if (source.type != Type::f16) return;
+  if (!is_only_stored(source.type)) return;
   for (Wide& bits : block) {
-    bits = from_word<double>(convert(static_cast<Word>(bits), Type::f16, Type::f64));
+    bits = from_word<double>(convert(static_cast<Word>(bits), source.type, Type::f64));
   }
 }
 
 // Stores the block, and leaves in it what was stored: NaN for a value out of an integer's range.
 template <class Wide>
 void narrow(std::span<Wide> block, const View& target, std::int64_t first) {
-  if (target.type == Type::f16) {
+  if (is_only_stored(target.type)) {
     for (Wide& value : block) {
-      const Word half = convert(to_word(static_cast<double>(value)), Type::f64, Type::f16);
-      store_word(target.data, Type::f16, first++, half);
-      value = from_word<double>(convert(half, Type::f16, Type::f64));
+      const Word half = convert(to_word(static_cast<double>(value)), Type::f64, target.type);
+      store_word(target.data, target.type, first++, half);
+      value = from_word<double>(convert(half, target.type, Type::f64));
     }
     return;
   }

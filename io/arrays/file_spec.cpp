@@ -31,6 +31,11 @@ Value chosen(const std::string& path, const std::string& key, const std::string&
   fail_in(path, fmt::format("{} cannot be {}", key, quote(value)), suggest(value, names));
 }
 
+bool is_yes(const std::string& path, const std::string& key, const std::string& value) {
+  return chosen<bool>(path, key, value,
+                      {{"yes", true}, {"no", false}, {"true", true}, {"false", false}});
+}
+
 int row_count(const std::string& path, const std::string& key, const std::string& value) {
   if (value == "yes" || value == "true") return 1;
   if (value == "no" || value == "false") return 0;
@@ -107,8 +112,9 @@ bool apply_setting(std::string_view setting, const std::string& path, FileSpec& 
   } else if (key == "endian") {
     spec.is_big_endian = chosen<bool>(path, key, value, {{"big", true}, {"little", false}});
   } else if (key == "stack") {
-    spec.is_stack = chosen<bool>(path, key, value,
-                                 {{"yes", true}, {"no", false}, {"true", true}, {"false", false}});
+    spec.is_stack = is_yes(path, key, value);
+  } else if (key == "key") {
+    spec.csv.key = is_yes(path, key, value);
   } else if (key == "rate") {
     spec.sample_rate = number_within(path, key, value, 1, INT32_MAX);
   } else if (key == "quality") {
@@ -165,7 +171,7 @@ void refuse_hidden_settings(const FileSpec& spec) {
   }
   fail_in(spec.path, fmt::format("there is no setting {}", quote(parts.back())),
           "the settings are format, stack, type, shape, offset, endian, rate, quality, delimiter, "
-          "decimal, skip, header, footer and encoding.");
+          "decimal, skip, header, footer, key and encoding.");
 }
 
 // A raw file's settings mark a file as one. The extension of a module's format gives way only to

@@ -21,6 +21,7 @@ struct CsvSettings {
   std::optional<int> skip;    // lines above the table
   std::optional<int> header;  // rows of names
   std::optional<int> footer;  // rows below the data
+  std::optional<bool> key;    // whether the column's cells are names, which are read as numbers
 
   bool operator==(const CsvSettings&) const = default;
 };

@@ -16,6 +16,7 @@ struct ReadOptions {
   bool is_for_image = false;  // whether an image is written from it, which keeps no colour profile
   bool keeps_digits = false;  // then text with no declared type is f64
   bool is_f32_by_default = false;  // whether `type` is only what a table with none was given
+  bool is_key = false;             // then a column of text is read as it is with `key=yes`
 
   // Whether text becomes f32 though nobody asked for that.
   [[nodiscard]] bool rounds_unasked() const { return !type || is_f32_by_default; }

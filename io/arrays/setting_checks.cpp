@@ -32,6 +32,7 @@ void warn_of_unused_settings(const FileSpec& spec, FileFormat format, bool write
                                       {"skip", csv.skip.has_value()},
                                       {"header", csv.header.has_value()},
                                       {"footer", csv.footer.has_value()},
+                                      {"key", csv.key.has_value()},
                                       {"encoding", has_encoding},
                                       {"rate", spec.sample_rate && !(writes && is_sound)},
                                       {"quality", spec.quality && !(writes && is_photo)}}) {
@@ -83,7 +84,7 @@ void check_settings_to_write(const FileSpec& spec,
   const CsvSettings& csv = spec.csv;
   const FileFormat format = spec.format.value_or(FileFormat::csv);
   if ((!spec.columns.empty() && !names_a_dataset(spec, format)) || csv.decimal == ',' || csv.skip ||
-      csv.footer || csv.header > 1 || spec.type || spec.shape || spec.offset) {
+      csv.footer || csv.key || csv.header > 1 || spec.type || spec.shape || spec.offset) {
     fail_in(spec.path,
             "a file to write takes only the settings format, delimiter, header=no, endian, rate, "
             "quality and stack");

@@ -95,7 +95,7 @@ std::optional<Word> parse_number(std::string_view text, Type type) {
   if (type == Type::f32) return parse_float<float>(text);
   if (!is_float(type)) return parse_integer(text, type);
   const std::optional<Word> number = parse_float<double>(text);
-  return number && type == Type::f16 ? convert(*number, Type::f64, type) : number;
+  return number && is_only_stored(type) ? convert(*number, Type::f64, type) : number;
 }
 
 std::optional<std::string> plain_number(std::string_view text, char decimal) {

@@ -5,6 +5,7 @@ namespace {
 
 Word mantissa_mask(Type type) {
   if (!is_float(type)) return 0;
+  if (type == Type::bf16) return (Word{1} << 7U) - 1;
   return (Word{1} << (type == Type::f16 ? 10U : type == Type::f32 ? 23U : 52U)) - 1;
 }
 

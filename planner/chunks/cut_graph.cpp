@@ -104,13 +104,17 @@ class Cutter {
         cut.merged = source.axis != uncut && (reduction_of(node).axes >> source.axis & 1U) != 0;
         return cuts_[node.args.back()].axis == source.axis &&
                cuts_[node.args.back()].is_cut_as(source) && (cut.merged || source.is_cut_as(cut));
-      case Prim::bincount: cut.merged = source.axis != uncut; return true;
       case Prim::scan: cut.carried = along_last; return true;
       case Prim::recurrence: {
         const RecurrenceParts parts = parts_of_recurrence(node);
         cut.carried = cuts_[parts.value].axis == static_cast<int>(parts.axis);
         return cut.carried ? !parts.only_ends : all_line_up(node, 0, cut);
       }
+      case Prim::bincount:
+        cut.merged = source.axis != uncut;
+        return cuts_[node.args.back()].axis == source.axis &&
+               cuts_[node.args.back()].is_cut_as(source);
+      case Prim::top:
       case Prim::sort: return !along_last;
       case Prim::compress: return source.axis == uncut && cuts_[node.args[1]].axis == uncut;
       default: return all_line_up(node, 0, cut);

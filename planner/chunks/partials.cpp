@@ -17,11 +17,13 @@ Expr position_in_whole(const Expr& position, const Shape& shape, std::uint8_t ax
 
 }  // namespace
 
-Expr chunk_partial(const ExprNode& merged, const Expr& x, const Expr& mask, const CutAxis& along,
-                   const ChunkPositions& positions) {
+Expr chunk_partial(const ExprNode& merged, const Expr& x, const Expr& values, const Expr& mask,
+                   const CutAxis& along, const ChunkPositions& positions) {
   if (merged.prim == Prim::compress) return compress(x, mask);
   if (merged.prim == Prim::bincount) {
-    return count_bins(mask ? where(mask, x, -1) : x, merged.shape[0].sample());
+    const Expr bin = mask ? where(mask, x, -1) : x;
+    const std::int64_t bins = merged.shape[0].sample();
+    return values ? combine_bins(bin, values, combiner_of(merged), bins) : count_bins(bin, bins);
   }
 
   Reduction reduction = reduction_of(merged);

@@ -192,10 +192,11 @@ class PassBuilder {
   Expr partial_of(const Merge& merge) {
     const ExprNode& node = whole_[merge.expr];
     const Expr x = build(node.args[0]);
-    const Expr mask = node.args.size() > 1 ? build(node.args[1]) : Expr();
+    Expr mask = node.args.size() > 1 ? build(node.args[1]) : Expr();
+    const Expr values = node.prim == Prim::bincount ? std::exchange(mask, {}) : Expr();
     pool_.set_owner(node.owner);
-    return chunk_partial(node, x, positions_.own_part(mask, x.shape(), merge.terms), merge.terms,
-                         positions_);
+    return chunk_partial(node, x, values, positions_.own_part(mask, x.shape(), merge.terms),
+                         merge.terms, positions_);
   }
 
   // The first position whose term is right, in a chunk that starts at `row`.

@@ -51,6 +51,7 @@ double instruction_cost(Prim prim, Type type, const Target& target) {
     case Prim::max_halves: return target.capability >= first_with_halves ? width : 6 * width;
     case Prim::shuffle: return costs.shuffle * (size_of(type) == 8 ? 2 : 1);
     case Prim::reduce:
+    case Prim::top:
     case Prim::bincount: return reduction_cost;
     case Prim::ranked:
     case Prim::sort: return sort_cost;

@@ -59,7 +59,7 @@ Space space_of(const Plan& plan, const KernelSummary& summary, Space space) {
     if (space.placement == Placement::shared && histogram.shared_offset >= 0) {
       const Buffer& counts = plan.buffers[kernel.operands[histogram.operand].buffer];
       space.segments.push_back({counts.name, "counters", histogram.shared_offset,
-                                (histogram.bins + 1) * histogram.copies * 4});
+                                histogram.counters_bytes() * histogram.copies});
     }
   }
   std::sort(space.segments.begin(), space.segments.end(),

@@ -30,7 +30,7 @@ struct Draft {
   struct Total {
     struct Term {
       ExprId value = no_expr;
-      ExprId mask = no_expr;
+      ExprId mask = no_expr;  // for a `bincount`, what it combines in the bin `value`
     };
 
     ExprId reduction = no_expr;

@@ -178,8 +178,7 @@ Assignment PlacementSearch::first_fit(bool obey_pins) const {
 // Counting in global memory costs far more than reading a table there, so histograms go first.
 void PlacementSearch::place_histograms(Assignment& assignment) const {
   for (const Histogram& histogram : kernel_.histograms) {
-    // One more counter takes the values that are in no bin.
-    std::int64_t bytes = round_up((histogram.bins + 1) * counter_bytes, staging_unit);
+    std::int64_t bytes = round_up(histogram.counters_bytes(), staging_unit);
     if (bytes > free_bytes(Placement::shared, assignment.total)) bytes = 0;
     assignment.histogram_bytes.push_back(bytes);
     assignment.total.shared_bytes += bytes;

@@ -30,8 +30,8 @@ std::map<Placement, std::vector<PlacedBytes>> pieces_of(const Plan& plan, const 
   for (const Histogram& histogram : kernel.histograms) {
     if (histogram.shared_offset < 0) continue;
     spaces[Placement::shared].push_back({histogram.shared_offset,
-                                         (histogram.bins + 1) * histogram.copies * counter_bytes,
-                                         counter_bytes});
+                                         histogram.counters_bytes() * histogram.copies,
+                                         static_cast<std::int64_t>(size_of(histogram.type))});
   }
   return spaces;
 }

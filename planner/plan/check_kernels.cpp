@@ -113,6 +113,7 @@ void check_reductions(const Checker& check, const Plan& plan, const Kernel& kern
   }
   for (const Histogram& histogram : kernel.histograms) {
     for (const Register term : histogram.terms) check_term(term, Type::i32);
+    for (const Register value : histogram.values) check_term(value, histogram.type);
     used_buffer(check, plan, kernel, histogram.operand, true);
   }
   check.require(kernel.parts == 1 || !kernel.reduces(), "parts would repeat a reduction");

@@ -117,15 +117,21 @@ struct Accumulator {
   std::int32_t phase = 0;
 };
 
-inline constexpr std::int64_t counter_bytes = 4;  // of a histogram's bin in shared memory
-
-// Counts the i32 values of `terms` that lie in [0, bins) into the i64 buffer of `operand`.
+// Counts the i32 values of `terms` that lie in [0, bins) into the 64-bit buffer of `operand`.
 struct Histogram {
   std::vector<Register> terms;
+  std::vector<Register> values;  // if any, one for each term to combine: see `combine_bins`
+  Combiner combiner = Combiner::sum;
+  Type type = Type::u32;  // of the values, and of a counter in shared memory
   std::int64_t bins = 0;
   std::int32_t operand = -1;
-  std::int64_t shared_offset = -1;  // of a block's own u32 counters, if it has them
+  std::int64_t shared_offset = -1;  // of a block's own counters, if it has them
   std::int32_t copies = 1;  // of each counter there, so that a warp's threads use different banks
+
+  // Of one copy of the counters. One more than the bins takes the terms that are in no bin.
+  [[nodiscard]] std::int64_t counters_bytes() const {
+    return (bins + 1) * static_cast<std::int64_t>(size_of(type));
+  }
 };
 
 inline constexpr std::int64_t field_bytes = 8;

@@ -16,7 +16,7 @@ void list_line(std::string& text, int indent, fmt::format_string<Args...> format
 }
 
 std::string listed_constant(Type type, Word bits) {
-  if (type == Type::f16) return listed_constant(Type::f32, convert(bits, type, Type::f32));
+  if (is_only_stored(type)) return listed_constant(Type::f32, convert(bits, type, Type::f32));
   return visit_type(type, [&]<class T>(T) { return fmt::format("{}", from_word<T>(bits)); });
 }
 
@@ -83,6 +83,9 @@ void list_reductions(std::string& text, const Kernel& kernel) {
   for (const Histogram& histogram : kernel.histograms) {
     list_line(text, 1, "count %{} in {} bins to #{}", fmt::join(histogram.terms, ", %"),
               histogram.bins, histogram.operand);
+    if (histogram.values.empty()) continue;
+    list_line(text, 2, "as the {} of %{}", info_of(histogram.combiner).name,
+              fmt::join(histogram.values, ", %"));
   }
 }
 

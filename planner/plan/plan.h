@@ -61,6 +61,7 @@ struct Algorithm {
     sort,      // each row: see `sort_rows`
     select,    // from each row, the elements whose ranks are in `picks`: see `ranked_in_rows`
     compress,  // one row, where the bool `picks` is true; the run waits for the result's `length`
+    top,       // of each row, the positions of the largest: see `top_of_rows`
   };
 
   Kind kind = Kind::scan;

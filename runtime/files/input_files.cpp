@@ -104,7 +104,8 @@ std::unique_ptr<ArrayReader> open_input(const InputSource& source, std::int64_t 
                                          ReadOptions{.type = input.type,
                                                      .normalize = input.normalize,
                                                      .warn = source.warn,
-                                                     .is_for_image = source.is_for_image},
+                                                     .is_for_image = source.is_for_image,
+                                                     .is_key = source.is_key},
                                          most_text);
   } catch (const Error& error) {
     if (source.is_given || error.place().line > 0) throw;

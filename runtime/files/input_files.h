@@ -16,6 +16,7 @@ struct InputSource {
   std::string spec;
   bool is_given = false;      // by the caller, rather than by the pipeline's own `file`
   bool is_for_image = false;  // an output is one, and keeps no colour profile
+  bool is_key = false;        // see `ReadOptions`
   Array bound{};              // on the host, in place of a file
   std::function<void(const std::string&)> warn{};
 };

@@ -39,10 +39,12 @@ Job::Job(const Pipeline& pipeline, std::vector<InputSource> input_sources,
       sources(std::move(input_sources)),
       outputs(pipeline, sources, output_files) {
   graph.runs_once = settings.frames.empty();
+  const std::set<std::string> keys = names_used_as_keys(graph);
   for (InputSource& source : sources) {
     // What an input declares is the shape of one frame.
     auto& declared = source.input.shape;
     if (has_frames(source) && declared) declared->insert(declared->begin(), DeclaredAxis());
+    source.is_key = keys.contains(source.input.name);
     source.is_for_image = outputs.has_image();
     const bool may_stream =
         settings.memory > 0 && !outputs.copies_text() && !passes_through(source);
@@ -53,6 +55,9 @@ Job::Job(const Pipeline& pipeline, std::vector<InputSource> input_sources,
       readers.back()->look_for_end(short_pipe_bytes);
     } else if (declared_shape_of(*readers.back(), source.input).empty()) {
       fail(fmt::format("{} is one number, so it has no frames", quote(source.input.name)));
+    }
+    if (const LabelledArray& held = readers.back()->held(); !held.keys.empty()) {
+      outputs.add_keys({source.input.name, held.labels[0], held.keys});
     }
   }
 }
@@ -118,7 +123,7 @@ Results run_job(Job& job, Pipeline& pipeline, ChunkedJob* chunks) {
     }
   }
   streaming::all_or_none(job.settings.ranks, [&] {
-    if (job.settings.ranks.rank == 0) job.outputs.write(results, inputs, warn_once);
+    if (job.settings.ranks.rank == 0) job.outputs.write(job.graph, results, inputs, warn_once);
     job.settings.on_progress(1.0, bytes);  // the caller's last chance to stop
   });
   job.outputs.commit(job.settings.ranks);

@@ -153,7 +153,8 @@ bool OutputFiles::has_image() const {
   });
 }
 
-void OutputFiles::write(const Results& results, const std::vector<NamedArray>& inputs,
+void OutputFiles::write(const Graph& graph, const Results& results,
+                        const std::vector<NamedArray>& inputs,
                         const std::function<void(const std::string&)>& warn) {
   for (Destination& destination : destinations_) {
     if (destination.streamed) continue;
@@ -165,6 +166,10 @@ void OutputFiles::write(const Results& results, const std::vector<NamedArray>& i
         if (result.name == array.name) array.values = result.array.to_host();
       }
       array.labels = labels_for(array.values, inputs);
+    }
+    if (destination.spec.format == FileFormat::csv) {
+      for (const TextKeys& keys : keys_)
+        write_out_keys(keys, graph, destination.spec.path, destination.arrays, warn);
     }
     if (destination.file) check_arrays(destination.spec, destination.arrays);
   }

@@ -6,6 +6,7 @@
 #include "io/arrays/frame_writer.h"
 #include "io/file/output_file.h"
 #include "runtime/files/input_files.h"
+#include "runtime/files/text_keys.h"
 #include "runtime/streaming/pass/elements.h"
 
 namespace perch {
@@ -27,6 +28,8 @@ class OutputFiles {
   [[nodiscard]] bool copies_text() const;
   [[nodiscard]] bool has_image() const;
 
+  // A CSV file then takes that input as text.
+  void add_keys(TextKeys keys) { keys_.push_back(std::move(keys)); }
   // See `settle_sample_rate`.
   void settle_sample_rates(int input_rate, const std::function<void(const std::string&)>& warn);
 
@@ -42,7 +45,7 @@ class OutputFiles {
   void end_streams(const ChunkPlan& chunks, std::int64_t rows);
 
   // Writes the files that were not streamed.
-  void write(const Results& results, const std::vector<NamedArray>& inputs,
+  void write(const Graph& graph, const Results& results, const std::vector<NamedArray>& inputs,
              const std::function<void(const std::string&)>& warn);
   // Every rank calls it, and the first replaces the files.
   void commit(const Ranks& ranks = {});
@@ -76,6 +79,7 @@ class OutputFiles {
                                                 const std::vector<NamedArray>& inputs);
 
   std::vector<Destination> destinations_;
+  std::vector<TextKeys> keys_;
 };
 
 // What can be checked with no input at hand: the file's format and, unless there are several, which

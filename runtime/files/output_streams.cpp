@@ -22,6 +22,7 @@ std::size_t output_index(const ChunkPlan& chunks, const std::string& name) {
 std::string header_for(const FileSpec& spec, const CutPort& result, const Dims& shape,
                        bool open_ended) {
   if (spec.format != FileFormat::npy) return "";
+  check_npy_type(spec.path, result.name, result.type);
   // The header is written again at an open end, so it has room for any shape.
   constexpr std::size_t roomy = 256;
   return npy_header_bytes(result.type, shape, open_ended ? roomy : 0);
@@ -96,6 +97,7 @@ bool OutputFiles::can_stream(const std::string& name, const ChunkPlan& chunks,
     return std::all_of(to.arrays.begin(), to.arrays.end(), [&](const NamedArray& array) {
       const std::size_t output = output_index(chunks, array.name);
       if (output == chunks.outputs.size()) return false;
+      if (!is_binary && std::ranges::count(keys_, array.name, &TextKeys::input) > 0) return false;
       // The columns of a file stream together or not at all, so none may go elsewhere too.
       const auto takes_it = [&](const Destination& other) { return other.holds(array.name); };
       if (to.arrays.size() > 1 &&

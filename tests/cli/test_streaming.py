@@ -22,6 +22,10 @@ def filtered(x):
 
 
 # x is f64 and k is i16 with three columns. Exact results must match bit for bit.
+def by_key(reduce, x, k, length):
+    return np.stack([reduce(x[abs(k[:, 0]) == key], 0) for key in range(length)])
+
+
 EXACT = {
     "tied": ("x[:, None] > k", lambda x, k: x[:, None] > k),
     "scaled": ("x * 3 + index(x, 0) / size(x)", lambda x, k: x * 3 + np.arange(ROWS) / ROWS),
@@ -40,8 +44,15 @@ EXACT = {
     "late_peak": ("argmin(transpose(k))", lambda x, k: k.T.argmin()),
     "counts": ("histogram(x, bins=7)", lambda x, k: np.histogram(x, 7)[0]),
     "seen": ("bincount(abs(k))", lambda x, k: np.bincount(abs(k).ravel())),
+    "keyed": ("segment_sum(k, abs(k[:, 0]), 9)", lambda x, k: by_key(np.sum, k, k, 9)),
+    "keyed_min": ("segment_min(x, abs(k[:, 0]), 9)", lambda x, k: by_key(np.min, x, k, 9)),
 }
 CLOSE = {
+    "weighed": ("bincount(abs(k[:, 0]), weights=x)", lambda x, k: np.bincount(abs(k[:, 0]), x)),
+    "keyed_steps": (
+        "segment_mean(diff(x), abs(k[1:, 0]), 9)",
+        lambda x, k: by_key(np.mean, np.diff(x), k[1:], 9),
+    ),
     "smooth": ("fir(x, taps)", lambda x, k: filtered(x)),
     "chain": ("fir(cumsum(smooth), taps)", lambda x, k: filtered(filtered(x).cumsum())),
     "smooth_mean": ("mean(smooth)", lambda x, k: filtered(x).mean()),

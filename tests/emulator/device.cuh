@@ -84,8 +84,12 @@ void __stwb(T* to, T value) {
   *to = value;
 }
 template <class T, class Step>
-void atomicAdd(T* counter, Step step) {
-  *counter += step;
+T atomicAdd(T* counter, Step step) {
+  return (*counter += step) - step;
+}
+template <class T>
+void atomicMax(T* most, T value) {
+  *most = max(*most, value);
 }
 inline unsigned __cvta_generic_to_shared(void* at) {
   return static_cast<unsigned char*>(at) - perch_shared;

@@ -51,7 +51,7 @@ def test_torch_views_and_out(p, torch):
 def test_torch_refusals(p, torch):
     x = torch.ones(8, device="cuda")
     for keywords, message in [
-        ({"x": x.bfloat16()}, '"x": .* a type that Perch lacks'),
+        ({"x": x.cfloat()}, '"x": .* a type that Perch lacks'),
         ({"x": x.clone().requires_grad_()}, '"x": .* gradient'),
         ({"x": x[:7], "out": {"y": x[1:]}}, "partly overlaps"),
     ]:

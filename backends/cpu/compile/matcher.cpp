@@ -139,6 +139,7 @@ std::vector<Register> results_of(const Kernel& kernel) {
   }
   for (const Histogram& histogram : kernel.histograms) {
     results.insert(results.end(), histogram.terms.begin(), histogram.terms.end());
+    results.insert(results.end(), histogram.values.begin(), histogram.values.end());
   }
   return results;
 }

@@ -21,5 +21,7 @@ void sort_each(const Rows& rows, Memory& scratch, Scheduler& scheduler);
 // The result has one element for each of `ranks`, which the rows share out equally.
 void select_each(const Rows& rows, const std::int64_t* ranks, std::int64_t rank_count,
                  Scheduler& scheduler);
+// The result has `position_count` i64 positions, which the rows share out equally.
+void top_of_each(const Rows& rows, std::int64_t position_count, Scheduler& scheduler);
 
 }  // namespace perch::cpu

@@ -6,6 +6,7 @@
 #include "backends/cpu/simd/halves.h"
 #include "backends/cpu/simd/keys.h"
 #include "backends/cpu/simd/map.h"
+#include "core/base/types/bfloat.h"
 
 namespace perch::cpu::PERCH_ISA {
 
@@ -51,7 +52,9 @@ To saturated(From x) {
 inline Loop find_cast_loop(Type to, Type from) {
   if (from == Type::f16 && to == Type::f32) return from_halves;
   if (from == Type::f32 && to == Type::f16) return to_halves;
-  if (from == Type::f16 || to == Type::f16) return nullptr;
+  if (from == Type::bf16 && to == Type::f32) return map<from_bfloat, float, std::uint16_t>;
+  if (from == Type::f32 && to == Type::bf16) return map<to_bfloat, std::uint16_t, float>;
+  if (is_only_stored(from) || is_only_stored(to)) return nullptr;
   return visit_number(from, [&]<class From>(From) -> Loop {
     if (to == Type::boolean) return map<nonzero<From>, u8, From>;
     return visit_number(to, [&]<class To>(To) -> Loop {

@@ -96,7 +96,7 @@ template <class T, class Sample>
 }
 
 inline FilterLoop find_filter_loop(Type type, Type sample) {
-  if (sample == Type::boolean || sample == Type::f16) return nullptr;
+  if (sample == Type::boolean || is_only_stored(sample)) return nullptr;
   return visit_number(sample, [&]<class Sample>(Sample) -> FilterLoop {
     if constexpr (sizeof(Sample) <= 2 || std::is_same_v<Sample, float>) {
       if (type == Type::f32) return apply_filter<float, Sample>;

@@ -7,6 +7,7 @@ namespace perch::embedded {
 std::string_view prelude_arithmetic();
 std::string_view prelude_algebra();
 std::string_view prelude_blocks();
+std::string_view prelude_bins();
 std::string_view prelude_collectives();
 std::string_view prelude_teams();
 std::string_view prelude_runs();
@@ -29,9 +30,10 @@ std::vector<std::string_view> prelude_names_in(std::string_view text) {
 // All but each file's heading.
 std::vector<std::string_view> prelude_paragraphs(std::string_view more) {
   std::vector<std::string_view> paragraphs;
-  for (const std::string_view file : {embedded::prelude_arithmetic(), embedded::prelude_algebra(),
-                                      embedded::prelude_blocks(), embedded::prelude_collectives(),
-                                      embedded::prelude_teams(), embedded::prelude_runs(), more}) {
+  for (const std::string_view file :
+       {embedded::prelude_arithmetic(), embedded::prelude_algebra(), embedded::prelude_blocks(),
+        embedded::prelude_bins(), embedded::prelude_collectives(), embedded::prelude_teams(),
+        embedded::prelude_runs(), more}) {
     for (std::size_t gap = file.find("\n\n"); gap != std::string_view::npos;) {
       const std::size_t start = gap + 2;
       gap = file.find("\n\n", start);

@@ -46,9 +46,14 @@ void write_algorithm_step(FileWriter& out, const Algorithm& algorithm) {
   out.line("const i64 rows = {};", out.size(algorithm.rows));
   out.line("if (rows == 0 || length == 0) return;");
   const Buffer& result = out.plan.buffers[algorithm.result];
-  const std::string values = fmt::format("perch_aot::v2::order_of<{}>(), {}", result.type, arrays);
+  const std::string values = fmt::format("perch_aot::v2::order_of<{}>(), {}",
+                                         out.plan.buffers[algorithm.source].type, arrays);
   if (algorithm.kind == Algorithm::Kind::sort) {
     return write_cub_call(out, "sort", fmt::format("{}, rows, length", values));
+  }
+  if (algorithm.kind == Algorithm::Kind::top) {
+    return write_cub_call(
+        out, "top", fmt::format("{}, rows, length, {} / rows", values, out.size(result.count)));
   }
   write_cub_call(out, "select",
                  fmt::format("{}, {}, rows, length, {} / rows", values,

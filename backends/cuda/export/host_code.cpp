@@ -8,7 +8,8 @@ namespace perch::cuda {
 namespace {
 
 std::string element_literal(Type type) {
-  const char kind = is_float(type)            ? 'f'
+  const char kind = type == Type::bf16        ? 'E'
+                    : is_float(type)          ? 'f'
                     : is_signed_integer(type) ? 'i'
                     : is_integer(type)        ? 'u'
                                               : 'b';

@@ -17,6 +17,7 @@ std::string_view prelude_aot_entry_call();
 std::string_view prelude_aot_entry();
 std::string_view prelude_aot_key_order();
 std::string_view prelude_aot_selection();
+std::string_view prelude_aot_top();
 }  // namespace perch::embedded
 
 namespace perch::cuda {
@@ -63,11 +64,13 @@ std::string library_calls(const Plan& plan, std::string_view prelude) {
   }
   if (plan.algorithms.empty()) return text;
   text += only_once("KEY_ORDER", embedded::prelude_aot_key_order());
-  const auto selects = [](const Algorithm& one) { return one.kind == Algorithm::Kind::select; };
-  if (std::ranges::any_of(plan.algorithms, selects)) {
-    text += only_once("SELECTION", embedded::prelude_aot_selection());
-  }
-  if (!std::ranges::all_of(plan.algorithms, selects)) {
+  using Kind = Algorithm::Kind;
+  const auto has = [&](Kind kind) {
+    return std::ranges::count(plan.algorithms, kind, &Algorithm::kind) > 0;
+  };
+  if (has(Kind::select)) text += only_once("SELECTION", embedded::prelude_aot_selection());
+  if (has(Kind::top)) text += only_once("TOP", embedded::prelude_aot_top());
+  if (has(Kind::sort) || has(Kind::compress)) {
     text += only_once("ALGORITHMS", embedded::prelude_aot_algorithms());
   }
   return text;

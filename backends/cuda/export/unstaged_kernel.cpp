@@ -48,7 +48,7 @@ std::optional<Kernel> unstaged_kernel(const Plan& plan, const Kernel& kernel) {
   }
   for (Histogram& histogram : plain.histograms) {
     if (histogram.shared_offset < 0) continue;
-    plain.shared_bytes -= in_whole_units((histogram.bins + 1) * counter_bytes) * histogram.copies;
+    plain.shared_bytes -= in_whole_units(histogram.counters_bytes()) * histogram.copies;
     histogram.shared_offset = -1;
   }
   if (plain.shared_bytes == kernel.shared_bytes && kernel.parts == 1) return std::nullopt;

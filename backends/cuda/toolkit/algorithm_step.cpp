@@ -15,6 +15,7 @@ class AlgorithmStep final : public DeviceStep {
       : plan_(plan), algorithm_(algorithm), context_(context), workspace_(workspace) {
     using Kind = AlgorithmCall::Kind;
     call_.kind = compresses() ? Kind::compress : selects() ? Kind::select : Kind::sort;
+    if (algorithm.kind == Algorithm::Kind::top) call_.kind = Kind::top;
     const Type type = plan.buffers[algorithm.source].type;
     call_.element_bytes = size_of(type);
     call_.has_sign = is_float(type) || is_signed_integer(type);
@@ -27,7 +28,7 @@ class AlgorithmStep final : public DeviceStep {
     call_.rows = rows;
     call_.row_length = row_length;
     if (is_empty()) return;
-    if (selects()) call_.ranks_a_row = host.size(plan_.buffers[algorithm_.result].count) / rows;
+    if (!compresses()) call_.ranks_a_row = host.size(plan_.buffers[algorithm_.result].count) / rows;
     call_.workspace = nullptr;
     call(stream);
     workspace_.grow(temporary_, std::max<std::size_t>(call_.workspace_bytes, 1), stream);

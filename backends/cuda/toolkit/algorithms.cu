@@ -1,8 +1,9 @@
 // Each instantiation costs seconds of nvcc, so types that can share one do.
 #include "backends/cuda/export/prelude/aot_key_order.cuh"
-// These two need it first.
+// These need it first.
 #include "backends/cuda/export/prelude/aot_algorithms.cuh"
 #include "backends/cuda/export/prelude/aot_selection.cuh"
+#include "backends/cuda/export/prelude/aot_top.cuh"
 #include "backends/cuda/toolkit/algorithms.h"
 
 namespace perch::cuda {
@@ -14,6 +15,10 @@ cudaError_t sort_or_select(AlgorithmCall& call, cudaStream_t stream) {
   if (call.kind == AlgorithmCall::Kind::select) {
     return perch_aot::select(call.workspace, call.workspace_bytes, order, call.source, call.result,
                              call.picks, call.rows, call.row_length, call.ranks_a_row, stream);
+  }
+  if (call.kind == AlgorithmCall::Kind::top) {
+    return perch_aot::top(call.workspace, call.workspace_bytes, order, call.source, call.result,
+                          call.rows, call.row_length, call.ranks_a_row, stream);
   }
   return perch_aot::sort(call.workspace, call.workspace_bytes, order, call.source, call.result,
                          call.rows, call.row_length, stream);

@@ -8,7 +8,7 @@ namespace perch::cuda {
 
 // One device-wide step, on dense arrays.
 struct AlgorithmCall {
-  enum class Kind : std::uint8_t { sort, select, compress };
+  enum class Kind : std::uint8_t { sort, select, compress, top };
 
   Kind kind = Kind::sort;
   std::size_t element_bytes = 0;
@@ -16,7 +16,7 @@ struct AlgorithmCall {
   bool is_float = false;
   std::int64_t rows = 0;
   std::int64_t row_length = 0;
-  std::int64_t ranks_a_row = 0;  // for select
+  std::int64_t ranks_a_row = 0;  // for select and top
   const void* source = nullptr;
   void* result = nullptr;
   const void* picks = nullptr;   // for select and compress

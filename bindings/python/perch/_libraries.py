@@ -1,6 +1,7 @@
 """What a call needs to know of each array library. None is imported until its arrays come up."""
 
 import functools
+import importlib
 import math
 import sys
 from collections.abc import Callable
@@ -10,9 +11,32 @@ from typing import Any
 import numpy as np
 
 from perch import _core
+from perch._errors import Error
 
-# The extension passes a type as its position here.
-TYPES = [np.dtype(name) for name in _core.numpy_names]
+
+@functools.cache
+def numpy_type(code: int) -> np.dtype[Any]:
+    """The extension passes a type as its position among its names."""
+    name = _core.numpy_names[code]
+    if name == "bfloat16":
+        try:
+            importlib.import_module("ml_dtypes")
+        except ImportError:
+            raise Error(
+                "NumPy has no bf16 of its own; install ml_dtypes, or cast with f32(x)"
+            ) from None
+    return np.dtype(name)
+
+
+def bits_of_bfloat16(array: Any) -> Any:
+    """None for an array of another type. NumPy can export this one only as its bits."""
+    return (
+        array.view(np.uint16) if array.dtype.name == "bfloat16" and array.dtype.isnative else None
+    )
+
+
+def bfloat16_of_bits(bits: Any) -> Any:
+    return bits.view(numpy_type(_core.numpy_names.index("bfloat16")))
 
 
 @dataclass(frozen=True)
@@ -27,7 +51,9 @@ class Library:
     """Tells the library that an array is changed in place."""
 
 
-NUMPY = Library(empty=lambda _, shape, code: np.empty(shape, TYPES[code]), adopt=np.from_dlpack)
+NUMPY = Library(
+    empty=lambda _, shape, code: np.empty(shape, numpy_type(code)), adopt=np.from_dlpack
+)
 
 
 @functools.lru_cache
@@ -38,7 +64,7 @@ def _dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
 @functools.cache
 def _torch() -> Library:
     torch = sys.modules["torch"]
-    types = [getattr(torch, dtype.name, None) for dtype in TYPES]
+    types = [getattr(torch, name, None) for name in _core.numpy_names]
     # What torch.compile allocates with, on the current GPU. It skips the dispatcher, which would
     # cost more than the rest of a call; but it is private, so it may be missing.
     guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
@@ -72,7 +98,7 @@ def _cupy() -> Library:
 
     def empty(like: Any, shape: tuple[int, ...], code: int) -> Any:
         with like.device:
-            return cupy.empty(shape, TYPES[code])
+            return cupy.empty(shape, numpy_type(code))
 
     return Library(empty, lambda array: cupy.cuda.get_current_stream(array.device.id).ptr)
 
@@ -111,14 +137,14 @@ def plain_array(value: Any, code: int | None) -> Any:
     except ValueError as error:
         return str(error)
     dtype = array.dtype.newbyteorder("=")
-    if dtype not in TYPES:
+    if dtype.name not in _core.numpy_names:
         given = array.dtype if isinstance(value, np.ndarray) else type(value).__name__
         return f"Perch takes arrays of real numbers, not {given}"
     if code is None or hasattr(value, "dtype"):
         return np.array(array, dtype, order="C")
     with np.errstate(all="ignore"):
-        converted = array.astype(TYPES[code])
-    if converted.dtype.kind != "f" and not np.array_equal(converted, array):
+        converted = array.astype(numpy_type(code))
+    if converted.dtype.kind in "biu" and not np.array_equal(converted, array):
         return f"the numbers do not all fit {converted.dtype}"
     return converted
 

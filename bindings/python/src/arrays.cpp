@@ -34,7 +34,10 @@ std::optional<View> numpy_view(nb::handle array) {
   Py_buffer buffer;
   if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_RECORDS_RO) != 0) {
     PyErr_Clear();
-    return std::nullopt;
+    const nb::object bits = call_python(helper("bits_of_bfloat16"), array);
+    std::optional<View> view = bits.is_none() ? std::nullopt : numpy_view(bits);
+    if (view) view->type = Type::bf16;
+    return view;
   }
   const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> release(&buffer, PyBuffer_Release);
   const std::optional<Type> type = type_of_format(buffer.format, buffer.itemsize);
@@ -190,6 +193,7 @@ nb::object exported(const Array& array, int device) {
   using Code = nb::dlpack::dtype_code;
   const Type type = array.type();
   const Code code = type == Type::boolean     ? Code::Bool
+                    : type == Type::bf16      ? Code::Bfloat
                     : is_float(type)          ? Code::Float
                     : is_signed_integer(type) ? Code::Int
                                               : Code::UInt;
@@ -207,6 +211,11 @@ nb::object exported(const Array& array, int device) {
 }
 
 nb::object numpy_array_of(const Array& array) {
+  if (array.type() == Type::bf16) {
+    View bits = array.view();
+    bits.type = Type::u16;
+    return call_python(helper("bfloat16_of_bits"), numpy_array_of(Array::copy_of(bits)));
+  }
   return call_python(attribute(numpy_library().python, "adopt"), exported(array, 0));
 }
 

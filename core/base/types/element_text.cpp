@@ -30,8 +30,8 @@ void append_digits(std::string& text, Number number) {
 
 void append_element(std::string& text, const View& array, std::int64_t index) {
   const Word word = load_word(array.data, array.type, index);
-  if (array.type == Type::f16) {
-    return append_digits(text, from_word<float>(convert(word, Type::f16, Type::f32)));
+  if (is_only_stored(array.type)) {
+    return append_digits(text, from_word<float>(convert(word, array.type, Type::f32)));
   }
   visit_type(array.type, [&]<class T>(T) { append_digits(text, from_word<T>(word)); });
 }

@@ -16,7 +16,7 @@ struct TypeInfo {
   TypeKind kind;
   Type computed_as;  // another type for one that is only stored
   std::string_view numpy_name;
-  std::string_view npy_code;
+  std::string_view npy_code;  // empty if NumPy has no such type
   std::string_view cuda_name;
   std::array<std::string_view, 2> aliases;
 };
@@ -35,6 +35,7 @@ inline constexpr TypeInfo type_table[] = {
   {Type::f16,     "f16",  TypeKind::floating,         Type::f32,     "float16", "f2", "__half",   {"half"}},
   {Type::f32,     "f32",  TypeKind::floating,         Type::f32,     "float32", "f4", "float",    {"single"}},
   {Type::f64,     "f64",  TypeKind::floating,         Type::f64,     "float64", "f8", "double",   {"double"}},
+  {Type::bf16,    "bf16", TypeKind::floating,         Type::f32,     "bfloat16", "",  "__nv_bfloat16", {"bfloat"}},
 };
 // clang-format on
 

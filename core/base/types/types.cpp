@@ -4,12 +4,13 @@
 #include <cmath>
 #include <limits>
 
+#include "core/base/types/bfloat.h"
 #include "core/base/types/half.h"
 
 namespace perch {
 namespace {
 
-// Rounds towards an odd last bit, after which rounding to an f16 is as good as rounding just once.
+// Rounds towards an odd last bit, after which rounding to 16 bits is as good as rounding just once.
 float round_to_odd(double value) {
   const auto near = static_cast<float>(value);
   if (near == value || (to_word(near) & 1U) != 0) return near;
@@ -82,8 +83,10 @@ void store_word(void* elements, Type type, std::int64_t index, Word word) {
 Word convert(Word word, Type from, Type to) {
   if (from == to) return word;
   if (from == Type::f16) return convert(to_word(from_half(word)), Type::f32, to);
-  if (to == Type::f16) {
-    return to_half(round_to_odd(from_word<double>(convert(word, from, Type::f64))));
+  if (from == Type::bf16) return convert(to_word(from_bfloat(word)), Type::f32, to);
+  if (is_only_stored(to)) {
+    const float odd = round_to_odd(from_word<double>(convert(word, from, Type::f64)));
+    return to == Type::f16 ? to_half(odd) : to_bfloat(odd);
   }
   return visit_type(from, [&]<class From>(From) {
     return visit_type(to,

@@ -13,11 +13,12 @@ constexpr bool is_signed_integer(Type type) {
   return info_of(type).kind == TypeKind::signed_integer;
 }
 constexpr bool is_integer(Type type) { return type != Type::boolean && !is_float(type); }
+constexpr bool is_only_stored(Type type) { return info_of(type).computed_as != type; }
 
 // Accepts Perch's names and NumPy's ("f32", "float32"), in any letter case.
 [[nodiscard]] std::optional<Type> parse_type(std::string_view name);
 
-// NumPy's promotion of two typed values, with f16 counted as f32.
+// NumPy's promotion of two typed values, with f16 and bf16 counted as f32.
 [[nodiscard]] Type promote(Type a, Type b);
 
 // The float that `type` becomes where it must: f32 up to 16 bits, f64 for wider integers.
@@ -53,7 +54,7 @@ void store_word(void* elements, Type type, std::int64_t index, Word word);
 // is true.
 [[nodiscard]] Word convert(Word word, Type from, Type to);
 
-// Calls `visit(T{})` with the C++ type that computes `type`; f16 is visited as its u16 bits.
+// Calls `visit(T{})` with the C++ type that computes `type`; 16-bit floats are visited as u16 bits.
 template <class Visitor>
 decltype(auto) visit_type(Type type, Visitor&& visit) {
   switch (type) {
@@ -62,6 +63,7 @@ decltype(auto) visit_type(Type type, Visitor&& visit) {
     case Type::u8: return visit(std::uint8_t{});
     case Type::i16: return visit(std::int16_t{});
     case Type::f16:
+    case Type::bf16:
     case Type::u16: return visit(std::uint16_t{});
     case Type::i32: return visit(std::int32_t{});
     case Type::u32: return visit(std::uint32_t{});

@@ -38,7 +38,8 @@ Footprint footprint(ExprPool& pool, const ExprNode& node, std::size_t operand) {
     std::optional<Reach>& reach = reaches[axis];
     if (node.prim == Prim::reduce) {
       if ((reduction_of(node).axes >> axis & 1U) == 0) reach = Reach{kept++};
-    } else if (node.prim == Prim::scan || node.prim == Prim::sort || node.prim == Prim::ranked) {
+    } else if (node.prim == Prim::scan || node.prim == Prim::sort || node.prim == Prim::ranked ||
+               node.prim == Prim::top) {
       if (axis + 1 < shape.size()) reach = Reach{axis};
     } else if (node.prim == Prim::recurrence) {
       const RecurrenceParts parts = parts_of_recurrence(node);

@@ -38,6 +38,8 @@ std::string immediate_text(ExprPool& pool, const ExprNode& node) {
                          parts.only_ends ? ", ends" : "");
     }
     case Prim::carried: return fmt::to_string(node.immediate);
+    case Prim::bincount:
+      return node.args.size() > 1 ? std::string(info_of(combiner_of(node)).name) : "";
     case Prim::reduce:
       return fmt::format("{} of axes {:#b}", info_of(reduction_of(node).statistic).name,
                          reduction_of(node).axes);

@@ -36,7 +36,7 @@ enum class Prim : std::uint8_t {
 
   // Arrays, before planning. See core/ir/expr.h and core/ir/window.h.
   input, parameter, iota, window, view, gather, reshape, reduce, bincount,
-  scan, sort, ranked, compress,
+  scan, sort, ranked, top, compress,
   recurrence,  // see core/ir/recurrence.h
 
   // Elements, after planning. See core/ir/scalar/program.h.
@@ -154,10 +154,11 @@ inline constexpr PrimInfo primitive_table[] = {
   {Prim::gather,     "gather",     PrimKind::view,        any_count},
   {Prim::reshape,    "reshape",    PrimKind::view,        1},
   {Prim::reduce,     "reduce",     PrimKind::reduction,   any_count},
-  {Prim::bincount,   "bincount",   PrimKind::reduction,   1},
+  {Prim::bincount,   "bincount",   PrimKind::reduction,   any_count},
   {Prim::scan,       "scan",       PrimKind::algorithm,   1},
   {Prim::sort,       "sort",       PrimKind::algorithm,   1},
   {Prim::ranked,     "ranked",     PrimKind::algorithm,   2},
+  {Prim::top,        "top",        PrimKind::algorithm,   1},
   {Prim::compress,   "compress",   PrimKind::algorithm,   2},
   {Prim::recurrence, "recurrence", PrimKind::algorithm,   any_count},
   {Prim::coordinate, "coordinate", PrimKind::element,     0},

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "io/file/file_error.h"
 #include "io/file/number_syntax.h"
 
 namespace perch::csv {
@@ -13,7 +14,10 @@ constexpr std::size_t longest_preamble = 1 << 16;  // bytes; well within the fir
 
 // Whether `cell` is an integer, such as a timestamp, that the float `value` misses.
 bool is_rounded_integer(std::string_view cell, Word value, Type type) {
-  const std::size_t exact_digits = type == Type::f64 ? 15 : type == Type::f32 ? 7 : 3;
+  const std::size_t exact_digits = type == Type::f64   ? 15
+                                   : type == Type::f32 ? 7
+                                   : type == Type::f16 ? 3
+                                                       : 2;
   if (cell.size() <= exact_digits || !is_float(type) ||
       !std::all_of(cell.begin() + (cell[0] == '-' ? 1 : 0), cell.end(), is_digit)) {
     return false;
@@ -23,9 +27,10 @@ bool is_rounded_integer(std::string_view cell, Word value, Type type) {
 }
 
 bool is_infinite(Word value, Type type) {
-  return type == Type::f32   ? std::isinf(from_word<float>(value))
-         : type == Type::f64 ? std::isinf(from_word<double>(value))
-                             : type == Type::f16 && (value & 0x7FFFU) == 0x7C00U;
+  return type == Type::f32 ? std::isinf(from_word<float>(value))
+         : type == Type::f64
+             ? std::isinf(from_word<double>(value))
+             : is_only_stored(type) && is_infinite(convert(value, type, Type::f32), Type::f32);
 }
 
 }  // namespace
@@ -44,6 +49,47 @@ ColumnReader::ColumnReader(const Pieces& pieces, const FileSpec& spec, const Rea
   } else {
     selection_ = ColumnIndex(schema_.names).select(spec.columns, path_, other_headers());
   }
+  if (holds_keys()) key_numbers_ = std::make_shared<decltype(key_numbers_)::element_type>();
+}
+
+bool ColumnReader::holds_keys() const {
+  if (!spec_.csv.key) {
+    const std::size_t column = selection_.columns[0];
+    return options_.is_key && is_integer(type_) && columns() == 1 &&
+           column < schema_.kinds.size() && is_text(schema_.kinds[column]);
+  }
+  if (!*spec_.csv.key) return false;
+  if (columns() != 1 || (spec_.columns.empty() && schema_.names.size() > 1)) {
+    fail_in(path_, "keys are read from one column", "name it, as in sales.csv:region:key=yes.");
+  }
+  if (!is_integer(type_)) {
+    fail_in(path_, fmt::format("keys are read as integers, but the declared type is {}", type_),
+            "declare the type as i32.");
+  }
+  return true;
+}
+
+std::vector<std::string> ColumnReader::keys() const {
+  if (!key_numbers_) return {};
+  std::vector<std::string> names(key_numbers_->size());
+  for (const auto& [name, number] : *key_numbers_) names[number] = name;
+  return names;
+}
+
+Word ColumnReader::number_of_key(std::string_view cell, std::size_t column) {
+  std::string name = cell_text(cell);
+  if (const auto found = key_numbers_->find(name); found != key_numbers_->end())
+    return to_word(found->second);
+  if (reads_again_) fail_in(path_, "the file changed while it was being read");
+  const std::int64_t number = std::ssize(*key_numbers_);
+  if (number > highest_of(type_)) {
+    throw Refusal(rows_.place(cell),
+                  fmt::format("column {} has more keys than the declared type, {}, can number",
+                              label(column), type_),
+                  {}, "declare a wider type, such as i32");
+  }
+  key_numbers_->emplace(std::move(name), number);
+  return to_word(number);
 }
 
 Dims ColumnReader::shape_for(std::int64_t rows) const {
@@ -61,6 +107,7 @@ std::vector<std::string> ColumnReader::labels() const {
 
 void ColumnReader::read_again(const Extent& extent, std::int64_t first, std::int64_t end,
                               void* into) {
+  reads_again_ = true;
   std::int64_t at = 0;
   rows_.for_each_again(extent, (end + columns() - 1) / columns(), [&](const Row& row) {
     for (const std::size_t column : selection_.columns) {
@@ -162,6 +209,7 @@ char ColumnReader::find_decimal_mark(std::string_view cell, std::size_t own_colu
 Word ColumnReader::value_of(const Row& row, std::size_t column) {
   const std::string_view cell =
       column < row.cells.size() ? row.cells[column] : row.text.substr(row.text.size());
+  if (key_numbers_) return number_of_key(cell, column);
   if (decimals_[column] == 0 && cell.find_first_of(".,") < cell.size()) {
     std::ranges::replace(decimals_, '\0', find_decimal_mark(cell, column));
   }
@@ -206,6 +254,10 @@ Word ColumnReader::value_of_text(const Row& row, std::string_view cell, std::siz
   }
   if (is_text(kind)) {
     std::vector<Advice> advice = rows_.advice_to_leave_out(row);
+    if (is_integer(type_) && kind != CellKind::number_like && !spec_.columns.empty() &&
+        (options_.is_key || (column < schema_.kinds.size() && is_text(schema_.kinds[column])))) {
+      advice.push_back({"if its cells are the names of groups", ":key=yes"});
+    }
     for (const auto& [mark, name] : {std::pair(',', "comma"),
                                      {';', "semicolon"},
                                      {'\t', "tab"},

@@ -1,4 +1,7 @@
 #pragma once
+#include <memory>
+#include <unordered_map>
+
 #include "core/base/types/rounding.h"
 #include "core/base/types/types.h"
 #include "io/arrays/csv/columns.h"
@@ -17,6 +20,8 @@ class ColumnReader {
   [[nodiscard]] Rounding rounding() const { return rounding_; }
   [[nodiscard]] Dims shape_for(std::int64_t rows) const;
   [[nodiscard]] std::vector<std::string> labels() const;
+  // Of a column of keys, the cells that have been met, by their numbers.
+  [[nodiscard]] std::vector<std::string> keys() const;
 
   // Visits the values in C order, gives the warnings, and returns the number of rows.
   template <class Visitor>
@@ -36,6 +41,8 @@ class ColumnReader {
   [[nodiscard]] std::vector<Advice> other_headers() const;
   [[nodiscard]] Selection columns_of_numbers() const;
   [[nodiscard]] char find_decimal_mark(std::string_view cell, std::size_t own_column) const;
+  [[nodiscard]] bool holds_keys() const;
+  [[nodiscard]] Word number_of_key(std::string_view cell, std::size_t column);
   [[nodiscard]] Word value_of(const Row& row, std::size_t column);
   [[nodiscard]] Word value_of_text(const Row& row, std::string_view cell, std::size_t column);
 
@@ -49,6 +56,9 @@ class ColumnReader {
   std::vector<char> decimals_;
   Selection selection_;
   Rounding rounding_ = Rounding::none;
+  // Null unless the cells are keys. Copies share it, and only look in it when they read again.
+  std::shared_ptr<std::unordered_map<std::string, std::int64_t>> key_numbers_;
+  bool reads_again_ = false;
 };
 
 }  // namespace perch::csv

@@ -48,7 +48,7 @@ LabelledArray read_numbers(InputFile& file, const FileSpec& spec, ReadOptions op
     filled.shape = reader.shape_for(reader.for_each_value(
         [&](Word value) { store_word(filled.data, filled.type, stored++, value); }));
     result = {filled.shape == values.shape() ? values : Array::copy_of(filled), reader.labels(),
-              reader.rounding()};
+              reader.rounding(), reader.keys()};
   });
   return result;
 }
@@ -112,6 +112,8 @@ std::int64_t NumberStream::rows() const {
 Dims NumberStream::shape() const { return state_->reader->shape_for(rows()); }
 
 std::vector<std::string> NumberStream::labels() const { return state_->reader->labels(); }
+
+std::vector<std::string> NumberStream::keys() const { return state_->reader->keys(); }
 
 void NumberStream::read(std::int64_t first, std::int64_t count, void* into) const {
   const std::vector<std::int64_t>& firsts = state_->firsts;

@@ -27,6 +27,7 @@ class NumberStream {
   [[nodiscard]] std::int64_t rows() const;
   [[nodiscard]] Dims shape() const;
   [[nodiscard]] std::vector<std::string> labels() const;
+  [[nodiscard]] std::vector<std::string> keys() const;
   // Elements, counted in C order. Threads may call it at once.
   void read(std::int64_t first, std::int64_t count, void* into) const;
 

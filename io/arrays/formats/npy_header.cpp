@@ -82,7 +82,7 @@ class NpyDictionary {
     if (code == "f") code = "f4";
     for (const TypeInfo& row : type_table) {
       header_.type = row.type;
-      if (code == row.npy_code) return;
+      if (!code.empty() && code == row.npy_code) return;
     }
     const char kind = code.empty() ? '\0' : code[0];
     const std::string_view what = kind == 'O'                      ? "pickled Python objects"
@@ -167,6 +167,12 @@ NpyHeader read_npy_header(InputFile& file) {
   const NpyHeader header = NpyDictionary(read_header_part(file, length), file.path()).parse();
   check_promised_size(header, file);
   return header;
+}
+
+void check_npy_type(const std::string& path, const std::string& name, Type type) {
+  if (!info_of(type).npy_code.empty()) return;
+  fail_in(path, fmt::format("{} is {}, which a .npy file cannot hold", quote(name), type),
+          fmt::format("write f32({}), or save a .raw file.", name));
 }
 
 std::string npy_header_bytes(Type type, const Dims& shape, std::size_t least_bytes) {

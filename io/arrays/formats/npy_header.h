@@ -24,4 +24,7 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 [[nodiscard]] std::string npy_header_bytes(Type type, const Dims& shape,
                                            std::size_t least_bytes = 0);
 
+// Fails for a type that NumPy lacks.
+void check_npy_type(const std::string& path, const std::string& name, Type type);
+
 }  // namespace perch

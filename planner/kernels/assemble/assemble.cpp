@@ -87,6 +87,7 @@ class PlanAssembler {
     Algorithm algorithm{.kind = node.prim == Prim::scan     ? Kind::scan
                                 : node.prim == Prim::sort   ? Kind::sort
                                 : node.prim == Prim::ranked ? Kind::select
+                                : node.prim == Prim::top    ? Kind::top
                                                             : Kind::compress,
                         .op = problem_.owner_name(node.owner),
                         .source = draft.source,

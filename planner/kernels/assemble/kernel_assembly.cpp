@@ -156,9 +156,16 @@ class KernelAssembler {
   }
 
   void add_histogram(const Draft::Total& total, const Linear& body) {
-    Histogram histogram{.bins = pool_[total.reduction].shape[0].sample(),
+    const ExprNode& node = pool_[total.reduction];
+    Histogram histogram{.combiner = combiner_of(node),
+                        .bins = node.shape[0].sample(),
                         .operand = operand_for(total.buffer, true)};
-    for (const auto& term : total.terms) histogram.terms.push_back(body.registers.at(term.value));
+    for (const auto& [bin, value] : total.terms) {
+      histogram.terms.push_back(body.registers.at(bin));
+      if (value == no_expr) continue;
+      histogram.values.push_back(body.registers.at(value));
+      histogram.type = pool_[value].type;
+    }
     kernel_.histograms.push_back(std::move(histogram));
   }
 

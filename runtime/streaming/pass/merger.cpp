@@ -41,7 +41,10 @@ Merger::Merger(const ExprPool& pool, ExprId merged)
   if (collects_) return;
   const ExprNode& node = pool[merged];
   if (node.prim == Prim::reduce) reduction_ = reduction_of(node);
-  combiner_ = host_combiner(info_of(reduction_.statistic).combiner, pool[node.args[0]].type);
+  const bool of_bins = node.prim == Prim::bincount;
+  if (of_bins) reduction_.statistic = plain_statistic(combiner_of(node));
+  combiner_ = host_combiner(info_of(reduction_.statistic).combiner,
+                            of_bins ? type_ : pool[node.args[0]].type);
 }
 
 bool Merger::merges_results() const {

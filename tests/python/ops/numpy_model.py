@@ -260,14 +260,15 @@ def dot(x, y):
 
 
 @op
-def histogram(x, bins=10, lo=None, hi=None, range=None):
+def histogram(x, bins=10, lo=None, hi=None, range=None, weights=None, density=False):
     if range is not None or np.ndim(lo) == 1:
         lo, hi = lo if range is None else range
     x = widened(x)
     x = x.astype(np.uint8) if x.dtype == bool else x
-    if lo is None:
-        return np.histogram(x[np.isfinite(x)], np.asarray(bins))[0]
-    return np.histogram(x, bins, (lo, hi))[0]
+    kept, ends = np.isfinite(x), None if lo is None else (lo, hi)
+    wide = None if weights is None else np.float64(np.broadcast_to(weights, x.shape)[kept])
+    totals = np.histogram(x[kept], np.asarray(bins), ends, density, wide)[0]
+    return totals if weights is None or density else totals.astype(widened(weights).sum().dtype)
 
 
 @op
@@ -276,9 +277,68 @@ def histogram_bin_edges(x, bins=10, lo=None, hi=None):
 
 
 @op
-def bincount(x, minlength=0, length=None):
-    x = x[(x >= 0) & (x < (length or np.inf))]
-    return np.bincount(x.astype(np.int64), minlength=length or minlength)
+def bincount(x, minlength=0, length=None, weights=None):
+    kept = (x >= 0) & (x < (length or np.inf))
+    wide = None if weights is None else np.float64(weights[kept])
+    totals = np.bincount(x[kept].astype(np.int64), wide, length or minlength)
+    return totals if weights is None else np.float64(totals)
+
+
+def by_key(reduce, x, keys, length):
+    x = widened(np.broadcast_to(x, keys.shape) if np.ndim(x) < keys.ndim else x)
+    length = int(keys.max(initial=-1)) + 1 if length is None else length
+    return np.stack([reduce(x[np.float64(keys) == key]) for key in np.arange(length + 1)])[:-1]
+
+
+def exact_sum(x):
+    return x.sum(0, np.longdouble).astype(x.dtype) if x.dtype.kind == "f" else x.sum(0)
+
+
+def exact_mean(x):
+    return (x.sum(0, np.longdouble) / len(x)).astype(x.dtype if x.dtype.kind == "f" else float)
+
+
+def far_ends(dtype):
+    if dtype.kind in "bf":
+        return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
+
+
+@op
+def segment_sum(x, keys, length=None):
+    return by_key(exact_sum, x, keys, length)
+
+
+@op
+def segment_mean(x, keys, length=None):
+    return by_key(exact_mean, x, keys, length)
+
+
+@op
+def segment_min(x, keys, length=None):
+    return by_key(lambda own: own.min(0, initial=far_ends(own.dtype)[1]), x, keys, length)
+
+
+@op
+def segment_max(x, keys, length=None):
+    return by_key(lambda own: own.max(0, initial=far_ends(own.dtype)[0]), x, keys, length)
+
+
+@op
+def argsort(x, axis=-1):
+    return np.argsort(x, axis, kind="stable")
+
+
+@op
+def argtopk(x, k, axis=-1):
+    x, axis = (x.ravel(), 0) if axis is None else (x, axis)
+    rising = np.argsort(np.flip(x, axis), axis, kind="stable")
+    return np.take(x.shape[axis] - 1 - np.flip(rising, axis), np.arange(k), axis)
+
+
+@op
+def topk(x, k, axis=-1):
+    return np.take_along_axis(x, argtopk(x, k, axis), axis)
 
 
 @op

@@ -96,6 +96,27 @@ def test_detector(run):
     assert_same(run("detector", frames=frames, dark=dark, flat=flat)["corrected"], expected)
 
 
+def test_azimuthal(run):
+    frame = np.load(SAMPLES / "detector_frames.npy")[0]
+    dark, flat = (np.float32(np.load(SAMPLES / f"bayer_{name}.npy")) for name in ("dark", "flat"))
+    flat[25, 40] = 0
+    results = run("azimuthal", frame=np.float32(frame), dark=dark, flat=flat, centre_x=23.3)
+    row, column = np.indices(frame.shape)
+    angle = np.arctan(np.hypot(row - 16, column - 23.3) * 0.172 / 50)
+    edges = np.linspace(0, 0.55, 13)
+    ring = np.digitize(4 * np.pi * np.sin(angle / 2) / 1.0332, edges)
+    ring[(frame == 4095) | (flat == 0)] = 0
+    rings, response = np.arange(1, 13), flat * np.cos(angle) ** 3
+    seen = ndimage.sum_labels(response, ring, rings)
+    expected = {
+        "q": (edges[1:] + edges[:-1]) / 2,
+        "intensity": ndimage.sum_labels(frame - dark, ring, rings) / seen,
+        "error": np.sqrt(ndimage.sum_labels(np.float64(frame), ring, rings)) / seen,
+    }
+    for name, values in expected.items():
+        np.testing.assert_allclose(results[name], values, 1e-6, err_msg=name)
+
+
 def test_unsharp(run, data):
     photo = picture(data / "images/chelsea.png")
     blurred = ndimage.gaussian_filter(photo / 255, (2, 2, 0))

@@ -110,9 +110,11 @@ std::vector<BodyResult> other_results(const Kernel& kernel) {
     }
   }
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
-    const std::vector<Register>& terms = kernel.histograms[index].terms;
-    for (std::size_t term = 0; term < terms.size(); ++term) {
-      results.push_back({fmt::format("bin{}_{}", index, term), terms[term]});
+    const Histogram& histogram = kernel.histograms[index];
+    for (std::size_t term = 0; term < histogram.terms.size(); ++term) {
+      results.push_back({fmt::format("bin{}_{}", index, term), histogram.terms[term]});
+      if (histogram.values.empty()) continue;
+      results.push_back({fmt::format("value{}_{}", index, term), histogram.values[term]});
     }
   }
   return results;

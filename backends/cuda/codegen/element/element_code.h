@@ -17,7 +17,8 @@ inline constexpr std::string_view device_function = "__device__ __forceinline__"
 //   k_element(args, at) -> k_Out        reads, computes and stores one element
 //
 // A kernel that uses its own results lacks the last two, and has those results in `k_In`.
-// `out.termA_T`, `out.maskA_T` and `out.binH_T` are term T of accumulator A or histogram H.
+// `out.termA_T`, `out.maskA_T`, `out.binH_T` and `out.valueH_T` are term T of accumulator A or
+// histogram H.
 void write_element_code(Writer& out, const KernelNames& names);
 
 // Pieces of the body: the expression for a leaf, and the statements that declare and fill `out`.

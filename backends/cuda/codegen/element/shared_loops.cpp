@@ -47,6 +47,7 @@ std::vector<BodySegment> segments_of(const Kernel& kernel) {
   }
   for (const Histogram& histogram : kernel.histograms) {
     std::for_each(histogram.terms.begin(), histogram.terms.end(), use);
+    std::ranges::for_each(histogram.values, use);
   }
   return segments;
 }

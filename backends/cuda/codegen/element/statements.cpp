@@ -32,9 +32,13 @@ std::string_view operator_symbol(Prim prim, Type type) {
 }
 
 std::string cast_text(const std::string& value, Type from, Type to) {
-  if (from == Type::f16) return cast_text(fmt::format("perch_from_half({})", value), Type::f32, to);
-  if (to == Type::f16)
-    return fmt::format("perch_to_half({})", is_float(from) ? value : fmt::format("f64({})", value));
+  const auto short_name = [](Type type) { return type == Type::f16 ? "half" : "bfloat"; };
+  if (is_only_stored(from))
+    return cast_text(fmt::format("perch_from_{}({})", short_name(from), value), Type::f32, to);
+  if (is_only_stored(to)) {
+    return fmt::format("perch_to_{}({})", short_name(to),
+                       is_float(from) ? value : fmt::format("f64({})", value));
+  }
   if (to == Type::boolean) return fmt::format("{} != 0", value);
   if (is_float(from) && is_integer(to)) return fmt::format("perch_to_integer<{}>({})", to, value);
   return from == to ? value : fmt::format("{}({})", to, value);

@@ -17,6 +17,7 @@ using u32 = unsigned int;
 using i64 = long long;
 using u64 = unsigned long long;
 using f16 = unsigned short;
+using bf16 = unsigned short;
 using f32 = float;
 using f64 = double;
 
@@ -195,6 +196,20 @@ PERCH_INLINE f16 perch_to_half(T x) {
   const i32 exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
   return f16(sign | (((exponent + 14) << 10) + u32(rint(ldexp(magnitude, 10 - exponent)))));
 #endif
+}
+
+PERCH_INLINE f32 perch_from_bfloat(bf16 bits) { return perch_bits_as<f32>(u32(bits) << 16); }
+
+template <class T>
+PERCH_INLINE bf16 perch_to_bfloat(T x) {
+  const f32 near = f32(x);
+  u32 bits = perch_bits_as<u32>(near);
+  if (x != x) return bf16(bits >> 16 | 0x40U);
+  if constexpr (sizeof(T) == 8) {
+    // With an odd last bit, rounding again is as good as rounding just once.
+    if (near != x && bits % 2 == 0) bits = fabs(x) > fabs(f64(near)) ? bits + 1 : bits - 1;
+  }
+  return bf16((bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16);
 }
 
 // To an ULP or two, for a count of at least 1. A true division would bring a call into each merge.

@@ -24,6 +24,12 @@ void write_staging(Writer& out, const KernelNames& names) {
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
     const Histogram& histogram = kernel.histograms[index];
     if (histogram.shared_offset < 0) continue;
+    if (!histogram.values.empty()) {
+      out.line("const {0}<{1}, {2}, {3}> bins{4}({5});",
+               histogram.combiner == Combiner::sum ? "perch_BinSums" : "perch_BinMaxima",
+               histogram.type, histogram.bins, histogram.copies, index, histogram.shared_offset);
+      continue;
+    }
     out.lines(R"(
         u32* const counts{0} = reinterpret_cast<u32*>(perch_shared + {1});
         const u32 own_counts{0} = perch_address_of(counts{0} + threadIdx.x % {2});

@@ -25,12 +25,18 @@ void write_counting(Writer& out, const Kernel& kernel, std::string_view result) 
     const Histogram& histogram = kernel.histograms[index];
     for (std::size_t term = 0; term < histogram.terms.size(); ++term) {
       const std::string bin = fmt::format("u32({}.bin{}_{})", result, index, term);
-      if (histogram.shared_offset < 0) {
+      const std::string value = fmt::format("{}.value{}_{}", result, index, term);
+      if (!histogram.values.empty() && histogram.shared_offset >= 0) {
+        out.line("bins{}.add({}, {});", index, bin, value);
+      } else if (!histogram.values.empty()) {
+        out.line("if ({1} < {2}) {3}(&totals{0}[{1}], u64({4}));", index, bin, histogram.bins,
+                 histogram.combiner == Combiner::sum ? "perch_add_to" : "perch_raise", value);
+      } else if (histogram.shared_offset < 0) {
         out.line("if ({1} < {2}) atomicAdd(&totals{0}[{1}], 1);", index, bin, histogram.bins);
       } else {
         // What is skipped goes to a spare counter, since a branch would keep the elements apart.
         out.line("perch_count(own_counts{} + min({}, {}U) * {});", index, bin, histogram.bins,
-                 counter_bytes * histogram.copies);
+                 size_of(histogram.type) * histogram.copies);
       }
     }
   }
@@ -220,6 +226,10 @@ void write_final_merge(Writer& out, const KernelNames& names) {
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
     const Histogram& histogram = kernel.histograms[index];
     if (histogram.shared_offset < 0) continue;
+    if (!histogram.values.empty()) {
+      out.line("bins{0}.merge_into(totals{0});", index);
+      continue;
+    }
     out.line("perch_add_counts(counts{0}, {1}, {2}, totals{0});", index, histogram.bins,
              histogram.copies);
   }
@@ -227,8 +237,9 @@ void write_final_merge(Writer& out, const KernelNames& names) {
   out.line("if (!perch_is_last_block(reinterpret_cast<u32*>({}))) return;", names.scratch());
   for (std::size_t index = 0; index < kernel.histograms.size(); ++index) {
     const Histogram& histogram = kernel.histograms[index];
+    const std::string totals = names.pointer(histogram.operand);
     out.line("perch_take_totals(totals{}, {}, {});", index, histogram.bins,
-             names.pointer(histogram.operand));
+             histogram.values.empty() ? totals : fmt::format("reinterpret_cast<i64*>({})", totals));
   }
   if (!accumulates) return;
   out.line("partials = {{}};");

@@ -16,22 +16,27 @@
 #include <utility>
 #include <vector>
 
+struct __nv_bfloat16;
+
 namespace perch_aot::v2 {
 
 using Shape = std::vector<std::int64_t>;
 
-// An element type, as NumPy spells it: {'f', 4}, {'i', 2}, {'u', 1}, {'b', 1}.
+// An element type, as NumPy spells it: {'f', 4}, {'i', 2}, {'u', 1}, {'b', 1}; bf16 is {'E', 2}.
 struct Element {
   char kind;
   int bytes;
 
   bool operator==(Element other) const { return kind == other.kind && bytes == other.bytes; }
-  std::string name() const { return kind == 'b' ? "bool" : kind + std::to_string(8 * bytes); }
+  std::string name() const {
+    return kind == 'b' ? "bool" : kind == 'E' ? "bf16" : kind + std::to_string(8 * bytes);
+  }
 };
 
 // Whatever is not an integer is taken for a float, which admits __half.
 template <class T>
 constexpr Element element_of() {
+  if (std::is_same_v<T, __nv_bfloat16>) return {'E', 2};
   const char integer = std::is_same_v<T, bool> ? 'b' : std::is_signed_v<T> ? 'i' : 'u';
   return {std::is_integral_v<T> ? integer : 'f', sizeof(T)};
 }
@@ -70,7 +75,7 @@ inline void require(cudaError_t status) {
 // Stores `value` as an `element`. False if an integer cannot hold it.
 inline bool store_number(long double value, Element element, void* place) {
   const auto store = [&](auto converted) { std::memcpy(place, &converted, element.bytes); };
-  if (element.kind == 'f') {
+  if (element.kind == 'f' || element.kind == 'E') {
     element.bytes == 4 ? store(static_cast<float>(value)) : store(static_cast<double>(value));
     return element.bytes > 2;
   }
