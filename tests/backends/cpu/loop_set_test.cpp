@@ -186,7 +186,7 @@ void expect_taps(const LoopSet& loops, TapForm form) {
                       {&samples[2], to_word(weights[3]), &weights[2]}};
   std::vector<float> out(n);
   loops.find_tap_loop(Type::f32, type_of<Sample>(), form)(
-      out.data(), {weights.data(), group_length}, taps, n, {});
+      out.data(), {weights.data(), group_length}, {taps, 2}, n, {});
   for (std::size_t i = 0; i < n; ++i) {
     float sum = weights[i];
     for (const std::size_t k : {0, 2}) {
