@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/ir/generated.h"
 #include "core/ir/window.h"
+#include "planner/arrays/traits.h"
 #include "planner/chunks/chunk_carries.h"
 #include "planner/chunks/chunk_window.h"
 #include "planner/chunks/cut_graph.h"
@@ -155,10 +156,7 @@ class PassBuilder {
     if (old.prim == Prim::recurrence && !parts_of_recurrence(old).only_ends) {
       return in_segments(recurrence_of(id)).result(0);
     }
-    if (old.prim == Prim::length) {
-      node.immediate = made_.at(static_cast<ExprId>(old.immediate)).id();
-      node.sample = old.sample;
-    }
+    if (old.prim == Prim::length) return length_of(id);
     const bool selects = old.prim == Prim::view || old.prim == Prim::gather;
     const int row_index =
         selects && cut(old.args[0]).axis != uncut ? cut(old.args[0]).axis + 1 : -1;
@@ -173,6 +171,27 @@ class PassBuilder {
                   old.type);
     }
     return {pool_, pool_.add(std::move(node))};
+  }
+
+  // Only a `compress` measures a length, so one follows it even if the pass needs no more of it.
+  Expr length_of(ExprId id) {
+    const ExprNode& old = whole_[id];
+    const Expr mask = made_.at(static_cast<ExprId>(old.immediate));
+    const ExprId length = pool_.add({.prim = Prim::length,
+                                     .args = {made_.at(old.args[0]).id()},
+                                     .immediate = static_cast<Word>(mask.id()),
+                                     .sample = old.sample});
+    const ExprId source = planner::compress_behind(whole_, id);
+    const ExprId values = whole_[source].args[0];
+    const bool has_values = made_.contains(values) && cut(values).axis == uncut;
+    const Expr x = has_values ? made_.at(values) : mask;
+    const ExprId kept = pool_.add({Prim::compress,
+                                   x.type(),
+                                   {x.id(), mask.id()},
+                                   whole_[source].immediate,
+                                   {Size(pool_, length)}});
+    if (has_values) made_[source] = {pool_, kept};
+    return {pool_, length};
   }
 
   [[nodiscard]] Expr near_row(ExprId view, const Shape& shape) const {

@@ -48,7 +48,7 @@ EXACT = {
     "keyed_min": ("segment_min(x, abs(k[:, 0]), 9)", lambda x, k: by_key(np.min, x, k, 9)),
 }
 CLOSE = {
-    "weighed": ("bincount(abs(k[:, 0]), weights=x)", lambda x, k: np.bincount(abs(k[:, 0]), x)),
+    "weighed": ("bincount(u8(abs(k[:, 0])), weights=x)", lambda x, k: np.bincount(abs(k[:, 0]), x)),
     "keyed_steps": (
         "segment_mean(diff(x), abs(k[1:, 0]), 9)",
         lambda x, k: by_key(np.mean, np.diff(x), k[1:], 9),
