@@ -154,8 +154,8 @@ class TorchArrays(Arrays):
 
     def adopt(self, array: Any) -> Any:
         if isinstance(array, self.module.Tensor | np.generic):
-            return self.module.as_tensor(array)
-        return self.module.from_dlpack(array)
+            return self.module.as_tensor(array, device=self.device)
+        return self.module.from_dlpack(array).to(self.device)  # with no input, it is on the host
 
     def expected(self, case: Case, inputs: Inputs, call: int) -> Outputs:
         if not case.work.needs_scipy:

@@ -230,10 +230,7 @@ def top5(xp: Any, x: Any) -> Outputs:
 def asian(xp: Any, seed: Any, paths: int) -> Outputs:
     steps, rate, volatility = 64, 0.03, 0.2
     drift, spread = (rate - volatility**2 / 2) / steps, volatility / math.sqrt(steps)
-    level, total = 0.0, 0.0
-    for step in range(steps):
-        level = level + drift + spread * xp.normal(paths, seed, step)
-        total = total + xp.exp(level)
+    total = xp.exp((drift + spread * xp.normal((paths, steps), seed)).cumsum(1)).sum(1)
     return (math.exp(-rate) * xp.clip(100 / steps * total - 100, 0, None).mean(),)
 
 

@@ -112,9 +112,9 @@ class Namespace:
     def top(self, x: Any, k: int) -> Any:
         return np.sort(np.partition(x, -k)[:, -k:])[:, ::-1]
 
-    def normal(self, count: int, seed: Any, draw: int) -> Any:
+    def normal(self, shape: tuple[int, ...], seed: Any) -> Any:
         """From the library's own generator."""
-        return np.random.default_rng([seed, draw]).standard_normal(count, self.real_type)
+        return np.random.default_rng(seed).standard_normal(shape, self.real_type)
 
 
 def numpy_namespace(exact: bool = False) -> Namespace:
@@ -148,10 +148,9 @@ class JaxNamespace(Namespace):
     def top(self, x: Any, k: int) -> Any:
         return import_module("jax.lax").top_k(x, k)[0]
 
-    def normal(self, count: int, seed: Any, draw: int) -> Any:
+    def normal(self, shape: tuple[int, ...], seed: Any) -> Any:
         random = import_module("jax.random")
-        key = random.fold_in(random.key(self.index(seed)), draw)
-        return random.normal(key, (count,), self.real_type)
+        return random.normal(random.key(self.index(seed)), shape, self.real_type)
 
 
 class TorchNamespace(Namespace):
@@ -236,5 +235,5 @@ class TorchNamespace(Namespace):
     def top(self, x: Any, k: int) -> Any:
         return x.topk(k).values
 
-    def normal(self, count: int, seed: Any, draw: int) -> Any:
-        return self.module.randn(count, dtype=self.real_type, device=self.device)
+    def normal(self, shape: tuple[int, ...], seed: Any) -> Any:
+        return self.module.randn(shape, dtype=self.real_type, device=self.device)

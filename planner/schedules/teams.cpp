@@ -20,7 +20,7 @@ constexpr std::int64_t light_partials_bytes = 24;
 // What is held may be widened to a register an element.
 constexpr std::int64_t most_held_elements = 32;
 // With fewer elements, a thread spends most of its time merging.
-constexpr std::int64_t least_thread_elements = 8;
+constexpr std::int64_t least_thread_elements = 6;
 // A thread loads a row of up to so many vectors by itself, and leaves the rest to the cache.
 constexpr std::int64_t most_strided_vectors = 12;
 constexpr double additions_an_instruction = 4;

@@ -45,7 +45,7 @@ USUAL |= {"seed": "7", "fill_value": "2", "start": "1", "stop": "3", "repeats": 
 USUAL |= {"axis": "1", "source": "0", "destination": "1", "indices": "n", "p": "e", "type": "'i64'"}
 OWN |= {"broadcast_to": {"shape": "[2, 4, 3]"}, "take_along_axis": {"x": "e"}}
 OWN |= {"select": {"condlist": "[a > 0.5, b > 1.5]", "choicelist": "[a, b]"}}
-USUAL |= {"keys": "k", "k": "2"}
+USUAL |= {"keys": "n % 3", "k": "2"}
 # These have tests of their own: one needs an optional parameter, and the others round.
 LEFT_OUT = {"arange", "bf16", "random_normal"}
 OWN |= {"lfilter": {"b": "e", "a": "[2, 1]"}, "sosfilt": {"sos": "[[1, 2, 3, 1, 0.5, 0.25]]"}}
