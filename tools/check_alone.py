@@ -1,7 +1,7 @@
 """Checks that each source and header compiles by itself: `check_alone.py BUILD_FOLDER`.
 
-The build compiles a folder as one file, which hides a missing include. Parsing the standard library
-anew for each file would take several times as long as this check does, so a file gets a precompiled
+The build compiles a folder as one file, which hides a missing include. Parsing the headers anew for
+each file would take several times as long as this check does, so a file gets a precompiled
 header: one that holds only what the file includes anyway.
 """
 
@@ -14,16 +14,23 @@ from sources import PLAIN_FLAGS, ROOT, failures_among, includes_of, needs_cuda, 
 
 CLANG = ["clang++", "-w"]
 CONTAINERS = ["memory", "string", "vector"]
-ALGORITHMS = [*CONTAINERS, "algorithm", "functional", "map"]
+TEXT, EXPR, OP = "core/base/text.h", "core/ir/expr.h", "core/graph/op.h"
+PLAN, PROBLEM = "planner/plan/plan.h", "planner/arrays/problem.h"
 # The first that suits a file is taken.
 PRECOMPILED = [
+    ["gmock/gmock.h", TEXT, PLAN, EXPR, "filesystem"],
     ["gmock/gmock.h"],
-    ["fmt/format.h", *ALGORITHMS, "filesystem"],
-    ["fmt/format.h", *ALGORITHMS],
-    ["fmt/format.h", *CONTAINERS],
-    [*ALGORITHMS, "filesystem"],
-    ALGORITHMS,
-    ["fmt/format.h", "string"],
+    [TEXT, PLAN, OP, "core/graph/graph.h", "filesystem"],
+    [PROBLEM, TEXT],
+    [PROBLEM],
+    [TEXT, PLAN, "functional", "map"],
+    [TEXT, OP],
+    [PLAN, "functional"],
+    [PLAN],
+    [EXPR],
+    [TEXT, *CONTAINERS, "filesystem"],
+    [TEXT, *CONTAINERS],
+    [TEXT],
     CONTAINERS,
     ["algorithm"],
     ["string"],
@@ -74,7 +81,11 @@ def precompile(folder: Path, index: int) -> list[str]:
 def check(folder: Path, path: Path, flags: list[str]) -> list[str]:
     # A precompiled header must agree with the file on the language and the processor.
     flags = [flag for flag in flags if not flag.startswith(("-m", "-fopenmp", "-std"))]
-    suited = [at for at, names in enumerate(PRECOMPILED) if reached_from(path).issuperset(names)]
+    suited = [
+        at
+        for at, names in enumerate(PRECOMPILED)
+        if reached_from(path).issuperset(own_header(name) or name for name in names)
+    ]
     options = ["-include-pch", f"{folder}/{suited[0]}.h.pch"] if suited else []
     return [*CLANG, *PLAIN_FLAGS, *flags, *options, "-fsyntax-only", "-xc++", str(path)]
 
