@@ -21,9 +21,15 @@ def _numpy_fir(xp: Any, x: Any, t: Any, axis: int = -1) -> Outputs:
     return (np.convolve(xp.real(x), t)[: len(x)],)
 
 
+def _numpy_cumsum(xp: Any, x: Any) -> Outputs:
+    """In f32, a long running sum stops growing."""
+    return (np.cumsum(x * x, dtype=np.float64).astype(x.dtype) * 0.5,)
+
+
 NUMPY: Idioms = {
     formulas.fir: _numpy_fir,
     formulas.rowsum: lambda xp, x: (np.einsum("ij,ij->i", x, x),),
+    formulas.cumsum: _numpy_cumsum,
 }
 
 

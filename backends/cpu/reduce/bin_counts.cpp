@@ -46,8 +46,10 @@ void BinCounts::combine(const std::uint32_t* bin, const T* values, std::size_t n
   if (histogram_.combiner == Combiner::sum) {
     update_each(bin, n, [=](std::uint64_t& sum, std::size_t i) { sum += values[i]; });
   } else {
+    // A new maximum is rare, so a branch saves nearly all the stores.
     update_each(bin, n, [=](std::uint64_t& most, std::size_t i) {
-      most = std::max<std::uint64_t>(most, values[i]);
+      if (values[i] > most) [[unlikely]]
+        most = values[i];
     });
   }
 }

@@ -99,6 +99,7 @@ constexpr auto float_idioms() {
       idiom<1>("min max a K L", [](T a, T k, T l) { return clamped(a, k, l); }),
       idiom<1>("max a K", [](T a, T k) { return raised(a, k); }),
       idiom<1>("min a K", [](T a, T k) { return lowered(a, k); }),
+      idiom<1>("fmin a K", [](T a, T k) { return a <= k ? a : k; }),
       idiom<3>("select lt a K b c", [](T a, T b, T c, T k) { return a < k ? b : c; }),
       idiom<3>("select le a K b c", [](T a, T b, T c, T k) { return a <= k ? b : c; }),
       idiom<3>("select lt K a b c", [](T a, T b, T c, T k) { return k < a ? b : c; }),

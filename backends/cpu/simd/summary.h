@@ -163,13 +163,45 @@ inline void summarize(Summary& found, const void* values, const void* reals, Typ
   }
 }
 
+// Lane k of the result is the sum of the lanes of vector k.
+template <std::size_t count, class Tag>
+Doubles sum_each(Tag tag, Doubles* vectors) {
+  if constexpr (count == 1) {
+    return vectors[0];
+  } else {
+    for (std::size_t k = 0; k < count / 2; ++k) {
+      const Doubles first = vectors[2 * k];
+      const Doubles second = vectors[2 * k + 1];
+      vectors[k] = hn::Add(ConcatEven(tag, second, first), ConcatOdd(tag, second, first));
+    }
+    return sum_each<count / 2>(tag, vectors);
+  }
+}
+
+// A vector's worth of rows at a time, since adding up the lanes of each would be most of the work.
 template <class T>
 [[gnu::flatten]] void sum_rows_of(double* sums, const T* in, std::size_t rows, std::size_t length,
                                   Lines ahead) {
-  for (std::size_t row = 0; row < rows; ++row, in += length) {
-    Summary found;
-    pass_over<Wanted{.sum = true}>(in, length, ahead.take(length * sizeof(T)), found);
-    sums[row] = found.sum;
+  constexpr std::size_t lanes = hn::MaxLanes(doubles);
+  for (std::size_t first = 0; first < rows; first += lanes) {
+    const std::size_t count = std::min(lanes, rows - first);
+    Doubles parts[lanes];
+    double ends[lanes] = {};
+    for (std::size_t row = count; row < lanes; ++row) parts[row] = hn::Zero(doubles);
+    for (std::size_t row = 0; row < count; ++row, in += length) {
+      ahead.take(length * sizeof(T)).fetch_rest();
+      Doubles even = hn::Zero(doubles);
+      Doubles odd = even;
+      std::size_t i = 0;
+      for (; i + 2 * lanes <= length; i += 2 * lanes) {
+        even = hn::Add(even, load_doubles(in + i));
+        odd = hn::Add(odd, load_doubles(in + i + lanes));
+      }
+      if (i + lanes <= length) even = hn::Add(even, load_doubles(in + i));
+      for (i = length - length % lanes; i < length; ++i) ends[row] += in[i];
+      parts[row] = hn::Add(even, odd);
+    }
+    hn::StoreU(hn::Add(sum_each<lanes>(doubles, parts), load_doubles(ends)), doubles, sums + first);
   }
   ahead.fetch_rest();
 }
