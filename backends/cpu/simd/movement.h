@@ -11,8 +11,15 @@ namespace perch::cpu::PERCH_ISA {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// On most processors that stop at AVX2, a gather instruction is slower than separate loads.
-inline constexpr bool has_fast_gathers = HWY_TARGET <= HWY_AVX3;
+// On AMD's processors, and most that stop at AVX2, a gather instruction is slower than separate
+// loads.
+inline bool has_fast_gathers() {
+#if HWY_TARGET <= HWY_AVX3
+  return __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
+}
 
 inline void fill(void* out, Word word, std::size_t bytes, std::size_t n) {
   visit_width(bytes, [=]<class T>(T) {
@@ -52,6 +59,20 @@ std::array<std::int64_t, 2> two_addresses(const Index* at) {
 }
 
 template <class T, class Index>
+void gather_by_instruction(T* out, const T* entries, const Index* at, std::size_t n) {
+  const hn::ScalableTag<T> tag;
+  const hn::RebindToSigned<decltype(tag)> index_tag;
+  for (std::size_t i = 0; i < n; i += hn::Lanes(tag)) {
+    const auto given = hn::LoadU(hn::Rebind<Index, decltype(tag)>(), at + i);
+    if constexpr (sizeof(Index) < 4) {
+      hn::StoreU(hn::GatherIndex(tag, entries, hn::PromoteTo(index_tag, given)), tag, out + i);
+    } else {
+      hn::StoreU(hn::GatherIndex(tag, entries, given), tag, out + i);
+    }
+  }
+}
+
+template <class T, class Index>
 [[gnu::flatten]] void gather(void* result, const Value& table, const Value& addresses, const Value&,
                              std::size_t n, const Operation& operation) {
   auto* out = static_cast<T*>(result);
@@ -62,19 +83,11 @@ template <class T, class Index>
     std::memcpy(out, entries + at[0], n * sizeof(T));
     return;
   }
-  if constexpr (has_fast_gathers && sizeof(T) >= 4 &&
+  if constexpr (sizeof(T) >= 4 &&
                 (sizeof(T) == sizeof(Index) || (sizeof(T) == 4 && sizeof(Index) < 4))) {
-    const hn::ScalableTag<T> tag;
-    const hn::RebindToSigned<decltype(tag)> index_tag;
-    for (std::size_t i = 0; i < n; i += hn::Lanes(tag)) {
-      const auto given = hn::LoadU(hn::Rebind<Index, decltype(tag)>(), at + i);
-      if constexpr (sizeof(Index) < 4) {
-        hn::StoreU(hn::GatherIndex(tag, entries, hn::PromoteTo(index_tag, given)), tag, out + i);
-      } else {
-        hn::StoreU(hn::GatherIndex(tag, entries, given), tag, out + i);
-      }
-    }
-  } else if constexpr (sizeof(T) >= 4) {
+    if (has_fast_gathers()) return gather_by_instruction(out, entries, at, n);
+  }
+  if constexpr (sizeof(T) >= 4) {
     // Stores would limit this loop, so it packs them.
     using Four [[gnu::vector_size(4 * sizeof(T))]] = T;
 #pragma GCC unroll 2
