@@ -9,14 +9,19 @@ namespace perch::cpu {
 namespace {
 
 constexpr std::size_t most_copies = 4;
-constexpr std::int64_t most_copied_bins = 1024;
 constexpr std::uint32_t spare_bins = 8;
+
+// They must fit the first-level cache. A sum of floats has two histograms; a maximum hardly stores.
+std::size_t copies_for(const Histogram& histogram) {
+  if (histogram.combiner != Combiner::sum) return 1;
+  return histogram.bins <= (histogram.values.empty() ? 1024 : 256) ? most_copies : 1;
+}
 
 }  // namespace
 
 BinCounts::BinCounts(const Histogram& histogram, const LoopSet& loops)
     : histogram_(histogram),
-      copies_(histogram.bins <= most_copied_bins ? most_copies : 1),
+      copies_(copies_for(histogram)),
       counts_(copies_ * (histogram.bins + spare_bins)),
       lesser_(find_operation(loops, Prim::min, Type::u32, Type::u32)) {
   spare_.reserve(2 * sizeof(Block));

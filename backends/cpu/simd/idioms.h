@@ -112,6 +112,9 @@ constexpr auto float_idioms() {
       idiom<3>("mul sub a b c", [](T a, T b, T c) { return (a - b) * c; }),
       idiom<3>("mul mul a b c", [](T a, T b, T c) { return a * b * c; }),
       idiom<3>("add add a b c", [](T a, T b, T c) { return a + b + c; }),
+      idiom<3>("sub a sub b c", [](T a, T b, T c) { return a - (b - c); }),
+      // One load in place of two.
+      idiom<1>("mul a a", [](T a) { return a * a; }),
   };
 }
 

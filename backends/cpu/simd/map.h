@@ -19,19 +19,30 @@ void for_each_element(Function function, void* result, const Value& first, const
   const std::size_t a_step = first.step;
   const std::size_t b_step = second.step;
   const std::size_t c_step = third.step;
-  // A group of bytes may be one vector, which takes less time than moving four pointers on.
-  if constexpr (sizeof(Out) + sizeof(A) + sizeof(B) + sizeof(C) == 4 &&
-                std::is_invocable_v<Function, A, B, C>) {
-    if ((a_step & b_step & c_step) != 0) {
-#pragma GCC unroll 2
-      for (std::size_t first_element = 0; first_element < n; first_element += group_length) {
+  // A group of narrow elements is a vector or less, which takes less time than moving four
+  // pointers on. So whole blocks of those go four groups at a time.
+  constexpr bool takes_three = std::is_invocable_v<Function, A, B, C>;
+  if constexpr (sizeof(Out) <= 2 && sizeof(A) == sizeof(Out) && sizeof(B) == sizeof(Out) &&
+                sizeof(C) == sizeof(Out) && (takes_three || std::is_invocable_v<Function, A, B>)) {
+    constexpr std::size_t span = 4 * group_length / sizeof(Out);
+    if ((a_step & b_step & (takes_three ? c_step : b_step)) != 0) {
+      const std::size_t most = n / span * span;
+      for (std::size_t first_element = 0; first_element < most; first_element += span) {
 #pragma omp simd
-        for (std::size_t k = 0; k < group_length; ++k) {
+        for (std::size_t k = 0; k < span; ++k) {
           const std::size_t i = first_element + k;
-          out[i] = static_cast<Out>(function(a[i], b[i], c[i]));
+          if constexpr (takes_three) {
+            out[i] = static_cast<Out>(function(a[i], b[i], c[i]));
+          } else {
+            out[i] = static_cast<Out>(function(a[i], b[i]));
+          }
         }
       }
-      return;
+      out += most;
+      a += most;
+      b += most;
+      if constexpr (takes_three) c += most;
+      n -= most;
     }
   }
   for (const Out* end = out + n; out != end; out += group_length) {

@@ -169,6 +169,7 @@ Doubles sum_each(Tag tag, Doubles* vectors) {
   if constexpr (count == 1) {
     return vectors[0];
   } else {
+#pragma GCC unroll 4
     for (std::size_t k = 0; k < count / 2; ++k) {
       const Doubles first = vectors[2 * k];
       const Doubles second = vectors[2 * k + 1];
@@ -179,29 +180,31 @@ Doubles sum_each(Tag tag, Doubles* vectors) {
 }
 
 // A vector's worth of rows at a time, since adding up the lanes of each would be most of the work.
+// Those rows are also the chains that hide the latency. A last one stands in for any that are
+// missing.
 template <class T>
 [[gnu::flatten]] void sum_rows_of(double* sums, const T* in, std::size_t rows, std::size_t length,
                                   Lines ahead) {
   constexpr std::size_t lanes = hn::MaxLanes(doubles);
+  const std::size_t in_vectors = length - length % lanes;
   for (std::size_t first = 0; first < rows; first += lanes) {
-    const std::size_t count = std::min(lanes, rows - first);
+    const T* row[lanes];
     Doubles parts[lanes];
-    double ends[lanes] = {};
-    for (std::size_t row = count; row < lanes; ++row) parts[row] = hn::Zero(doubles);
-    for (std::size_t row = 0; row < count; ++row, in += length) {
-      ahead.take(length * sizeof(T)).fetch_rest();
-      Doubles even = hn::Zero(doubles);
-      Doubles odd = even;
-      std::size_t i = 0;
-      for (; i + 2 * lanes <= length; i += 2 * lanes) {
-        even = hn::Add(even, load_doubles(in + i));
-        odd = hn::Add(odd, load_doubles(in + i + lanes));
-      }
-      if (i + lanes <= length) even = hn::Add(even, load_doubles(in + i));
-      for (i = length - length % lanes; i < length; ++i) ends[row] += in[i];
-      parts[row] = hn::Add(even, odd);
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < lanes; ++k) {
+      row[k] = in + std::min(first + k, rows - 1) * length;
+      parts[k] = hn::Zero(doubles);
     }
-    hn::StoreU(hn::Add(sum_each<lanes>(doubles, parts), load_doubles(ends)), doubles, sums + first);
+    for (std::size_t i = 0; i < in_vectors; i += lanes) {
+      ahead.fetch(std::max<std::size_t>(lanes * lanes * sizeof(T) / cache_line, 1));
+#pragma GCC unroll 8
+      for (std::size_t k = 0; k < lanes; ++k)
+        parts[k] = hn::Add(parts[k], load_doubles(row[k] + i));
+    }
+    hn::StoreU(sum_each<lanes>(doubles, parts), doubles, sums + first);
+    for (std::size_t i = in_vectors; i < length; ++i) {
+      for (std::size_t k = 0; k < lanes; ++k) sums[first + k] += row[k][i];
+    }
   }
   ahead.fetch_rest();
 }
@@ -215,17 +218,21 @@ inline void sum_rows(double* sums, const void* in, Type type, std::size_t rows, 
 
 inline void finish_sums(void* results, Type type, const double* sums, double divisor,
                         std::size_t n) {
-  const auto finish = [=]<class T>(T* out) {
+  const auto finish = [=]<class T>(T* out, auto divide) {
 #pragma omp simd
     for (std::size_t i = 0; i < n; ++i) {
       // A sum starts from +0, and every NaN is the same.
-      const double value = (0.0 + sums[i]) / divisor;
+      const double value = divide(0.0 + sums[i]);
       out[i] =
           static_cast<T>(blend(value == value, value, std::numeric_limits<double>::quiet_NaN()));
     }
   };
-  if (type == Type::f32) return finish(static_cast<float*>(results));
-  finish(static_cast<double*>(results));
+  const auto finish_with = [=](auto divide) {
+    if (type == Type::f32) return finish(static_cast<float*>(results), divide);
+    finish(static_cast<double*>(results), divide);
+  };
+  if (divisor == 1) return finish_with([](double sum) { return sum; });
+  finish_with([=](double sum) { return sum / divisor; });
 }
 
 inline std::uint64_t integer_sum(const std::uint64_t* in, std::size_t n) {
