@@ -209,7 +209,8 @@ struct LoopSet {
   void (*summarize)(Summary& so_far, const void* values, const void* reals, Type type,
                     std::size_t n, Wanted wanted, Lines ahead);
   std::uint64_t (*integer_sum)(const std::uint64_t* in, std::size_t n);
-  // The sum of each of several dense rows of f32 or f64. `sums` has room for whole vectors.
+  // The sum that `summarize` gives, of each of several dense rows of f32 or f64. `sums` must have
+  // room for whole vectors.
   void (*sum_rows)(double* sums, const void* in, Type type, std::size_t rows, std::size_t length,
                    Lines ahead);
   // Writes each sum over `divisor` as f32 or f64, as the combiners of sums and means finish it.

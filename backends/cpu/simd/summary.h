@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "backends/cpu/simd/casts.h"
 #include "backends/cpu/simd/keys.h"
@@ -20,12 +21,34 @@ inline Doubles load_doubles(const float* at) {
   return hn::PromoteTo(doubles, hn::LoadU(hn::Rebind<float, decltype(doubles)>(), at));
 }
 
+inline constexpr std::size_t double_lanes = hn::MaxLanes(doubles);
+inline constexpr std::size_t short_run = 64;  // it takes one chain
+
+// Lane k of the result is the sum of the lanes of vector k, added in pairs of neighbours.
+template <std::size_t count, class Tag>
+Doubles sum_each(Tag tag, Doubles* vectors) {
+  if constexpr (count == 1) {
+    return vectors[0];
+  } else {
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < count / 2; ++k) {
+      const Doubles first = vectors[2 * k];
+      const Doubles second = vectors[2 * k + 1];
+      vectors[k] = hn::Add(ConcatEven(tag, second, first), ConcatOdd(tag, second, first));
+    }
+    return sum_each<count / 2>(tag, vectors);
+  }
+}
+
 // Four chains of additions hide their latency, and lose fewer digits than one.
 struct Chains {
   Doubles a = hn::Zero(doubles), b = a, c = a, d = a;
 
   [[nodiscard]] double total() const {
-    return hn::GetLane(hn::SumOfLanes(doubles, hn::Add(hn::Add(a, b), hn::Add(c, d))));
+    // The compiler keeps one of these copies, and so takes a step for each halving.
+    Doubles copies[double_lanes];
+    std::fill_n(copies, double_lanes, hn::Add(hn::Add(a, b), hn::Add(c, d)));
+    return hn::GetLane(sum_each<double_lanes>(doubles, copies));
   }
 };
 
@@ -74,7 +97,7 @@ inline void extend(KeyRange& range, const KeyRange& more) {
 template <Wanted wanted, class T>
 [[gnu::flatten]] void pass_over(const T* in, std::size_t n, Lines ahead, Summary& found) {
   constexpr bool sums_distances = wanted.squares && std::is_same_v<T, double>;
-  constexpr std::size_t lanes = hn::MaxLanes(doubles);
+  constexpr std::size_t lanes = double_lanes;
   constexpr std::size_t stride = std::max(4 * lanes, cache_line / sizeof(T));
   const double shift = found.shift;
   Chains sums;
@@ -92,7 +115,7 @@ template <Wanted wanted, class T>
     if constexpr (wanted.range) range.add_many(at, 2 * lanes);
   };
   std::size_t i = 0;
-  for (; i + stride <= n; i += stride) {
+  for (; n > short_run && i + stride <= n; i += stride) {
     ahead.fetch(stride * sizeof(T) / cache_line);
     for (std::size_t k = 0; k < stride; k += 4 * lanes) {
       add_pair(in + i + k, &Chains::a, &Chains::b);
@@ -100,7 +123,7 @@ template <Wanted wanted, class T>
     }
   }
   ahead.fetch_rest();
-  for (; i + 2 * lanes <= n; i += 2 * lanes) add_pair(in + i, &Chains::a, &Chains::b);
+  for (; i + 2 * lanes <= n; i += 2 * lanes) add_pair(in + i, &Chains::a, &Chains::a);
   double sum = 0;
   double square = 0;
   for (; i < n; ++i) {
@@ -163,47 +186,41 @@ inline void summarize(Summary& found, const void* values, const void* reals, Typ
   }
 }
 
-// Lane k of the result is the sum of the lanes of vector k.
-template <std::size_t count, class Tag>
-Doubles sum_each(Tag tag, Doubles* vectors) {
-  if constexpr (count == 1) {
-    return vectors[0];
-  } else {
-#pragma GCC unroll 4
-    for (std::size_t k = 0; k < count / 2; ++k) {
-      const Doubles first = vectors[2 * k];
-      const Doubles second = vectors[2 * k + 1];
-      vectors[k] = hn::Add(ConcatEven(tag, second, first), ConcatOdd(tag, second, first));
-    }
-    return sum_each<count / 2>(tag, vectors);
+// In the order of `pass_over`, but a vector's worth of rows at a time, since adding up the lanes of
+// each would be most of the work. The last row stands in for any that are missing.
+template <class T>
+void sum_short_rows(double* sums, const T* in, std::size_t rows, std::size_t length, Lines& ahead) {
+  constexpr std::size_t lanes = double_lanes;
+  const std::size_t in_pairs = length - length % (2 * lanes);
+  const T* row[lanes];
+  Doubles chains[lanes];
+#pragma GCC unroll 8
+  for (std::size_t k = 0; k < lanes; ++k) {
+    row[k] = in + std::min(k, rows - 1) * length;
+    chains[k] = hn::Zero(doubles);
   }
+  for (std::size_t i = 0; i < in_pairs; i += lanes) {
+    ahead.fetch(std::max<std::size_t>(lanes * lanes * sizeof(T) / cache_line, 1));
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < lanes; ++k)
+      chains[k] = hn::Add(chains[k], load_doubles(row[k] + i));
+  }
+  hn::StoreU(sum_each<lanes>(doubles, chains), doubles, sums);
+  for (std::size_t k = 0; k < lanes && in_pairs < length; ++k)
+    sums[k] += std::accumulate(row[k] + in_pairs, row[k] + length, 0.0);
 }
 
-// A vector's worth of rows at a time, since adding up the lanes of each would be most of the work.
-// Those rows are also the chains that hide the latency. A last one stands in for any that are
-// missing.
 template <class T>
 [[gnu::flatten]] void sum_rows_of(double* sums, const T* in, std::size_t rows, std::size_t length,
                                   Lines ahead) {
-  constexpr std::size_t lanes = hn::MaxLanes(doubles);
-  const std::size_t in_vectors = length - length % lanes;
-  for (std::size_t first = 0; first < rows; first += lanes) {
-    const T* row[lanes];
-    Doubles parts[lanes];
-#pragma GCC unroll 8
-    for (std::size_t k = 0; k < lanes; ++k) {
-      row[k] = in + std::min(first + k, rows - 1) * length;
-      parts[k] = hn::Zero(doubles);
-    }
-    for (std::size_t i = 0; i < in_vectors; i += lanes) {
-      ahead.fetch(std::max<std::size_t>(lanes * lanes * sizeof(T) / cache_line, 1));
-#pragma GCC unroll 8
-      for (std::size_t k = 0; k < lanes; ++k)
-        parts[k] = hn::Add(parts[k], load_doubles(row[k] + i));
-    }
-    hn::StoreU(sum_each<lanes>(doubles, parts), doubles, sums + first);
-    for (std::size_t i = in_vectors; i < length; ++i) {
-      for (std::size_t k = 0; k < lanes; ++k) sums[first + k] += row[k][i];
+  if (length <= short_run) {
+    for (std::size_t row = 0; row < rows; row += double_lanes)
+      sum_short_rows(sums + row, in + row * length, rows - row, length, ahead);
+  } else {
+    for (std::size_t row = 0; row < rows; ++row, in += length) {
+      Summary found;
+      pass_over<Wanted{.sum = true}>(in, length, ahead.take(length * sizeof(T)), found);
+      sums[row] = found.sum;
     }
   }
   ahead.fetch_rest();
