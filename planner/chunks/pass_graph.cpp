@@ -44,8 +44,8 @@ class PassBuilder {
 
   void run(std::int64_t rows) {
     add_inputs(rows);
-    add_requirements();
     add_outputs();
+    add_requirements();
     typed_.nodes = graph_.typed->nodes;
     for (TypedNode& node : typed_.nodes) node.expr = counterpart(node.expr);
     for (TypedParameter& each : typed_.parameters) {
@@ -94,12 +94,14 @@ class PassBuilder {
     }
   }
 
+  // One on a length that depends on the data is checked by each pass that finds that length.
   void add_requirements() {
-    const auto needs_rows = [&](ExprId id) {
-      return cut(id).axis != uncut || cut(id).obstacle != no_expr;
+    const auto is_unknown = [&](ExprId id) {
+      return cut(id).axis != uncut || cut(id).obstacle != no_expr ||
+             (whole_[id].prim == Prim::length && !made_.contains(id));
     };
     for (const Requirement& requirement : whole_.requirements()) {
-      if (std::ranges::any_of(graph_.cone({requirement.condition}, true), needs_rows)) continue;
+      if (std::ranges::any_of(graph_.cone({requirement.condition}, false), is_unknown)) continue;
       const Expr condition = build(requirement.condition);
       pool_.set_owner(requirement.owner);
       require(condition, requirement.message);

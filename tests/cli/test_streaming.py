@@ -21,11 +21,11 @@ def filtered(x):
     return np.convolve(x, TAPS)[: len(x)]
 
 
-# x is f64 and k is i16 with three columns. Exact results must match bit for bit.
 def by_key(reduce, x, k, length):
     return np.stack([reduce(x[abs(k[:, 0]) == key], 0) for key in range(length)])
 
 
+# x is f64 and k is i16 with three columns. Exact results must match bit for bit.
 EXACT = {
     "tied": ("x[:, None] > k", lambda x, k: x[:, None] > k),
     "scaled": ("x * 3 + index(x, 0) / size(x)", lambda x, k: x * 3 + np.arange(ROWS) / ROWS),
@@ -176,6 +176,21 @@ def test_the_library_takes_a_communicator(command):
     y = np.convolve(x - x.mean(), [0.5, 0.5])[:3000]
     expected = [f"rank {r}: mean 1499.5, first {y[1000 * r]:g}" for r in range(3)]
     assert sorted(done.stdout.splitlines()) == expected, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("bincount(x)", "a value of 65536 or more"),
+        ("segment_max(x, x)[x]", "a key of 65536 or more"),
+        ("max(compress(bincount(x, length=2) < 0, [1, 2]))", "empty"),
+    ],
+)
+def test_chunks_check_lengths_that_depend_on_the_data(command, formula, message):
+    np.save("x.npy", np.append(np.zeros(3_000_000, np.int32), np.int32(70_000)))
+    command.pipeline('"i32"', formula)
+    assert message in command.run("--in=x=x.npy", "--out=y=y.npy", "--memory=10M", status=2).stderr
+    assert not (command.folder / "y.npy").exists()
 
 
 def test_a_long_row_is_cut_along_its_own_axis(command):
