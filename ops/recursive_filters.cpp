@@ -53,14 +53,17 @@ Filtered through(const std::vector<Section>& sections, Expr x, const std::vector
   return {x, next};
 }
 
-// Whether the powers of its matrix keep enough digits. The Schur-Cohn recursion gives the inverse
-// of the gain in power of a rounding error, which is huge where many poles lie close together.
-bool may_run_in_segments(const Call& call, std::vector<Expr> a) {
+// Whether no pole of a first or second order lies outside the unit circle.
+Expr is_stable(const std::vector<Expr>& a) {
+  constexpr double radius = 1 + 1e-14;
+  if (a.size() == 2) return apply(Prim::abs, {a[1]}) <= radius;
+  return (a[2] <= radius) & (apply(Prim::abs, {a[1]}) <= a[2] + radius);
+}
+
+// The Schur-Cohn recursion gives the inverse of the gain in power of a rounding error, which is
+// huge where many poles lie close together.
+Expr keeps_digits(std::vector<Expr> a) {
   constexpr double most_gain = 1e17;
-  constexpr std::size_t always_safe = 3;
-  constexpr std::size_t mostly_safe = 5;
-  const std::size_t entries = a.size();
-  if (entries <= always_safe) return true;
   Expr least = a[0];
   while (a.size() > 1) {
     const Expr reflection = -a.back() / a[0];
@@ -71,8 +74,18 @@ bool may_run_in_segments(const Call& call, std::vector<Expr> a) {
     a = std::move(lower);
     least = minimum(least, a[0]);
   }
-  const std::optional<std::int64_t> is_safe = call.current_integer(least > 1 / most_gain);
-  return is_safe ? *is_safe != 0 : entries <= mostly_safe;
+  return least > 1 / most_gain;
+}
+
+// Whether the powers of its matrix stay finite, and keep enough digits.
+bool may_run_in_segments(const Call& call, const std::vector<Expr>& a) {
+  constexpr std::size_t mostly_safe = 4;
+  const std::size_t order = a.size() - 1;
+  // Exported code could not go on with other coefficients, and a low order is seldom unstable.
+  if (order <= 2 && call.pool().serves_any_shape()) return true;
+  const std::optional<std::int64_t> is_safe =
+      call.current_integer(order <= 2 ? is_stable(a) : keeps_digits(a));
+  return is_safe ? *is_safe != 0 : order <= mostly_safe;
 }
 
 // Column k is what becomes of a 1 in delay k, with no input.
@@ -103,7 +116,6 @@ Expr cascade(const Call& call, const std::vector<Section>& sections, const Expr&
     }
   }
   const Filtered filtered = through(sections, cast(x, Type::f64), rounds.states);
-  if (rounds.states.empty()) return cast(filtered.sample, type);
   rounds.next = filtered.delays;
   rounds.values = {cast(filtered.sample, type)};
   if (std::ssize(rounds.states) <= most_delays_together &&
@@ -145,10 +157,12 @@ Expr rational_filter(const Call& call) {
 
   Section section;
   for (std::int64_t k = 0; k <= poles; ++k) section.a.push_back(pick(a, 0, k) / leading);
-  if (taps - 1 > std::max(poles, most_delays_together)) {
+  // With no poles, a NaN must leave with the last tap, as it would not from the powers of a matrix.
+  if (poles == 0 || taps - 1 > std::max(poles, most_delays_together)) {
     const Expr weights = b / leading;
     x = continued_filter(call, x, axis, taps, Type::f64,
                          [&](const Expr& k) { return gather(weights, {k}); });
+    if (poles == 0) return cast(x, type);
     section.b = {typed(x, 1, Type::f64)};
   } else {
     for (std::int64_t k = 0; k < taps; ++k) section.b.push_back(pick(b, 0, k) / leading);

@@ -1,6 +1,7 @@
 """`lfilter` and `sosfilt` against SciPy."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import perch
@@ -85,6 +86,36 @@ def test_poles_near_the_unit_circle_cost_no_more_than_in_scipy(device, order, cu
         assert np.abs(actual - exact).max() < 10 * scipy_error, formula
 
 
+def test_the_errors_that_the_manual_states():
+    manual = (Path(__file__).parents[3] / "docs/sequences.md").read_text()
+    rows = re.findall(r"^\| (\d+) \| (\S+) \| \S+ \| (\S+) .*\| (\S+) .*\|$", manual, re.M)
+    assert len(rows) >= 10
+    x = np.random.default_rng(0).normal(size=2**20) + 1
+    spread = 3  # the table is rounded, and SciPy's last bits depend on its compiler
+    for order, cutoff, of_sections, of_ratio in rows:
+        sos = signal.butter(int(order), float(cutoff), output="sos")
+        actual = filter_of("sosfilt(sos, x)", x, {"device": "cpu"}, sos=sos)()
+        assert_near(actual, signal.sosfilt(sos, x), spread * float(of_sections))
+        if of_ratio != "unstable" and float(of_ratio) < 1e-3:  # crowded poles have their own test
+            b, a = signal.butter(int(order), float(cutoff))
+            actual = filter_of("lfilter(b, a, x)", x, {"device": "cpu"}, b=b, a=a)()
+            assert_near(actual, signal.lfilter(b, a, x), spread * float(of_ratio))
+
+
+def test_an_unstable_filter_rests_until_its_signal_starts(device):
+    x = np.float64(np.arange(20_000) == 19_950)
+    run = filter_of("lfilter([1], a, x)", x, {"device": device}, a=[1, -0.5])
+    for a in ([1, -0.5], [1, -2.0], [1, -3, 2.0], [1, 0, 4.0]):
+        assert_near(run(a=a), signal.lfilter([1], a, x), 1e-13)
+
+
+def test_with_no_poles_a_nan_spoils_only_as_far_as_the_taps_reach(device):
+    x = sample(np.float64, 3000)
+    x[127::500] = np.nan
+    actual = compute(device, "lfilter([1, 2, 3], [2], x)", x=x)
+    assert_same(actual, signal.lfilter([1, 2, 3], [2], x), atol=1e-12)
+
+
 def test_a_denominator_with_crowded_poles_is_not_split(device):
     """SciPy itself keeps only three digits with the second, and powers of its matrix keep none."""
     x = sample(np.float64, 20_000) + 1
@@ -92,7 +123,7 @@ def test_a_denominator_with_crowded_poles_is_not_split(device):
     run = filter_of("lfilter(b, a, x)", x, {"device": device}, b=b, a=a)
     assert_near(run(), signal.lfilter(b, a, x), 1e-11)
     b, a = signal.butter(8, 0.01)
-    assert_near(run(b=b, a=a), signal.lfilter(b, a, x), 0.02)
+    assert_near(run(b=b, a=a), signal.lfilter(b, a, x), 6e-3)
 
 
 def test_the_tuned_cascade_has_the_bits_of_any_other_loop():
