@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/elaborate/elaborate.h"
 #include "planner/plan/chunk_axis.h"
 #include "runtime/files/chunked_job.h"
 #include "runtime/files/frames.h"
@@ -28,6 +29,20 @@ int sample_rate_of(const Job& job) {
     rate = reader->sample_rate();
   }
   return rate;
+}
+
+void settle_key_orders(Job& job, const std::vector<NamedArray>& inputs) {
+  // In a run by frames, the rows of every output are its frames.
+  if (job.outputs.keys().empty() || !job.settings.frames.empty()) return;
+  const std::vector<Dims> expected = job.shapes();
+  std::vector<std::optional<Dims>> shapes(expected.begin(), expected.end());
+  for (const NamedArray& input : inputs) {
+    const std::size_t at =
+        std::ranges::find(job.graph.inputs, input.name, &Input::name) - job.graph.inputs.begin();
+    if (input.values && at < shapes.size()) shapes[at] = input.values.shape();  // as of a pipe
+  }
+  const TypedGraph typed = elaborate(job.graph, shapes);
+  for (TextKeys& keys : job.outputs.keys()) keys.orders = find_key_orders(typed, keys.input);
 }
 
 }  // namespace
@@ -123,7 +138,10 @@ Results run_job(Job& job, Pipeline& pipeline, ChunkedJob* chunks) {
     }
   }
   streaming::all_or_none(job.settings.ranks, [&] {
-    if (job.settings.ranks.rank == 0) job.outputs.write(job.graph, results, inputs, warn_once);
+    if (job.settings.ranks.rank == 0) {
+      settle_key_orders(job, inputs);
+      job.outputs.write(results, inputs, warn_once);
+    }
     job.settings.on_progress(1.0, bytes);  // the caller's last chance to stop
   });
   job.outputs.commit(job.settings.ranks);

@@ -153,8 +153,7 @@ bool OutputFiles::has_image() const {
   });
 }
 
-void OutputFiles::write(const Graph& graph, const Results& results,
-                        const std::vector<NamedArray>& inputs,
+void OutputFiles::write(const Results& results, const std::vector<NamedArray>& inputs,
                         const std::function<void(const std::string&)>& warn) {
   for (Destination& destination : destinations_) {
     if (destination.streamed) continue;
@@ -169,7 +168,7 @@ void OutputFiles::write(const Graph& graph, const Results& results,
     }
     if (destination.spec.format == FileFormat::csv) {
       for (const TextKeys& keys : keys_)
-        write_out_keys(keys, graph, destination.spec.path, destination.arrays, warn);
+        write_out_keys(keys, destination.spec.path, destination.arrays, warn);
     }
     if (destination.file) check_arrays(destination.spec, destination.arrays);
   }

@@ -30,6 +30,7 @@ class OutputFiles {
 
   // A CSV file then takes that input as text.
   void add_keys(TextKeys keys) { keys_.push_back(std::move(keys)); }
+  [[nodiscard]] std::span<TextKeys> keys() { return keys_; }
   // See `settle_sample_rate`.
   void settle_sample_rates(int input_rate, const std::function<void(const std::string&)>& warn);
 
@@ -45,7 +46,7 @@ class OutputFiles {
   void end_streams(const ChunkPlan& chunks, std::int64_t rows);
 
   // Writes the files that were not streamed.
-  void write(const Graph& graph, const Results& results, const std::vector<NamedArray>& inputs,
+  void write(const Results& results, const std::vector<NamedArray>& inputs,
              const std::function<void(const std::string&)>& warn);
   // Every rank calls it, and the first replaces the files.
   void commit(const Ranks& ranks = {});

@@ -1,7 +1,6 @@
 #include "runtime/files/text_keys.h"
 
 #include <algorithm>
-#include <map>
 
 #include "core/base/text.h"
 #include "core/base/types/types.h"
@@ -24,32 +23,6 @@ const Syntax* keys_of(const Graph& graph, const Syntax& formula) {
   return formula.items[call.items[at]].get();
 }
 
-// Those of the calls that the nodes `roots` are made of.
-std::set<std::string> keys_behind(const Graph& graph, const std::vector<std::string>& roots,
-                                  bool enters_lookups) {
-  std::map<std::string_view, const Syntax*> unseen;
-  for (const Node& node : graph.nodes) unseen.emplace(node.name, node.formula.get());
-  std::vector<const Syntax*> pending;
-  const auto follow = [&](const std::string& name) {
-    if (const auto node = unseen.extract(name)) pending.push_back(node.mapped());
-  };
-  std::ranges::for_each(roots, follow);
-  std::set<std::string> names;
-  for (std::set<const Syntax*> seen; !pending.empty();) {
-    const Syntax* formula = pending.back();
-    pending.pop_back();
-    if (formula == nullptr || !seen.insert(formula).second) continue;
-    if (formula->kind == Syntax::Kind::name) {
-      follow(formula->text);
-    } else if (enters_lookups || (formula->text != "subscript" && formula->text != "take")) {
-      const Syntax* keys = keys_of(graph, *formula);
-      if (keys != nullptr && keys->kind == Syntax::Kind::name) names.insert(keys->text);
-      for (const SyntaxPtr& item : formula->items) pending.push_back(item.get());
-    }
-  }
-  return names;
-}
-
 std::vector<std::string> names_of_rows(const TextKeys& keys, const View& numbers) {
   std::vector<std::string> names(numbers.size());
   for (std::int64_t row = 0; row < numbers.size(); ++row) {
@@ -61,26 +34,49 @@ std::vector<std::string> names_of_rows(const TextKeys& keys, const View& numbers
 }  // namespace
 
 std::set<std::string> names_used_as_keys(const Graph& graph) {
-  std::vector<std::string> nodes;
-  nodes.reserve(graph.nodes.size());
-  for (const Node& node : graph.nodes) nodes.push_back(node.name);
-  return keys_behind(graph, nodes, true);
+  std::vector<const Syntax*> pending;
+  for (const Node& node : graph.nodes) {
+    pending.insert(pending.end(), {node.formula.get(), node.next.get()});
+  }
+  std::set<std::string> names;
+  for (std::set<const Syntax*> seen; !pending.empty();) {
+    const Syntax* formula = pending.back();
+    pending.pop_back();
+    if (formula == nullptr || !seen.insert(formula).second) continue;
+    const Syntax* keys = keys_of(graph, *formula);
+    if (keys != nullptr && keys->kind == Syntax::Kind::name) names.insert(keys->text);
+    for (const SyntaxPtr& item : formula->items) pending.push_back(item.get());
+  }
+  return names;
 }
 
-void write_out_keys(const TextKeys& keys, const Graph& graph, const std::string& path,
-                    std::vector<NamedArray>& arrays,
+void write_out_keys(const TextKeys& keys, const std::string& path, std::vector<NamedArray>& arrays,
                     const std::function<void(const std::string&)>& warn) {
   const auto is_result = [&](const NamedArray& array) {
     return array.values && !array.values.shape().empty() && array.name != keys.input;
   };
-  const auto result = std::ranges::find_if(arrays, is_result);
+  const auto first_in = [&](KeyOrder order) {
+    return std::ranges::find_if(arrays, [&](const NamedArray& array) {
+      const auto found = keys.orders.find(array.name);
+      return found != keys.orders.end() && found->second == order;
+    });
+  };
+  const bool is_by_key = first_in(KeyOrder::by_key) != arrays.end();
+  const auto result =
+      is_by_key ? first_in(KeyOrder::by_key) : std::ranges::find_if(arrays, is_result);
+  const auto rearranged = first_in(KeyOrder::rearranged);
   for (NamedArray& array : arrays) {
     if (array.name != (array.values ? keys.input : keys.column)) continue;
     if (array.values)
       array = {.name = array.name, .text = names_of_rows(keys, array.values.view())};
     if (result == arrays.end()) continue;
     const std::int64_t rows = result->values.shape()[0];
-    const bool is_by_key = keys_behind(graph, {result->name}, false).contains(keys.input);
+    if (rearranged != arrays.end()) {
+      warn(
+          fmt::format("{}: {} comes of a sort or a lookup, but the names in {} stay in the order "
+                      "in which they first appear",
+                      path, quote(rearranged->name), quote(array.name)));
+    }
     if (rows == std::ssize(array.text)) {
       if (!is_by_key || rows == std::ssize(keys.names)) continue;
       warn(

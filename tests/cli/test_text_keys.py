@@ -13,11 +13,11 @@ SALES = (
 TOTALS = [["north", "37.5"], ["south, far", "2"], ["", "8"], ["Öst", "16"]]
 
 
-def run(command, formula, out="k,y", keys="s.csv:region", type="i32", flags=(), **more):
+def run(command, formula, out="k,y", keys="s.csv:region", type="i32", flags=(), rest="", **more):
     if not Path("s.csv").exists():
         Path("s.csv").write_text(SALES, encoding="utf-8")
     inputs = f'inputs = {{ k = "{type}", x = "f64" }}'
-    command.save("p.toml", f'pipeline.outputs = ["y"]\n{inputs}\nnodes.y = "{formula}"\n')
+    command.save("p.toml", f'pipeline.outputs = ["y"]\n{inputs}\nnodes.y = "{formula}"\n{rest}')
     files = [f"--in=k={keys}", "--in=x=s.csv:amount", f"--out={out}=y.csv"]
     return command.run(*files, *flags, **more)
 
@@ -41,6 +41,42 @@ def test_a_row_for_each_of_the_input(command):
     names = ["north", "south, far", "north", "", "Öst", "north"]
     gaps = ["0", "0", "2.5", "0", "0", "30.5"]
     assert written() == [list(row) for row in zip(names, gaps, strict=True)]
+
+
+@pytest.mark.parametrize(
+    "formula", ["sort(t)", "topk(t, 4)", "flip(t) * 2", "t[argsort(t)]", "roll(t, 1)"]
+)
+@pytest.mark.parametrize("length", [4, None])
+def test_rows_that_have_left_their_keys_get_a_warning(command, formula, length):
+    done = run(command, formula, rest=f'nodes.t = "segment_sum(x, k, {length})"')
+    assert '"y" comes of a sort or a lookup' in done.stderr
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "segment_sum(x, k, 5) + 0 * topk(t, 1)[0] + 0 * t[2] + 0 * median(t)",
+        "segment_sum(stack([-x, x], 1), k, 5)[:, 1]",
+        "sort(segment_sum(stack([-x, x], 1), k, 5))[:, 1]",
+        "total(x, k)",
+    ],
+)
+def test_rows_that_stay_with_their_keys_get_their_names(command, formula):
+    rest = 'nodes.t = "segment_sum(x, k)"\n[ops.total]\ninputs = ["v", "g"]\n'
+    rest += 'body = "segment_sum(v, where(v > 0, g, -1), 5)"'
+    assert run(command, formula, rest=rest, keys="s.csv:region:key=yes").stderr == ""
+    assert written() == [*TOTALS, ["", "0"]]
+
+
+def test_a_share_of_the_whole_is_no_row_of_a_key(command):
+    assert run(command, "x * 63.5 / sum(segment_sum(x, k))").stderr == ""
+    assert [float(row[1]) for row in written()] == [1.5, 2, 4, 8, 16, 32]
+
+
+def test_keys_of_a_state_frame_by_frame(command):
+    rest = 'state.seen = { start = 0, next = "seen + segment_sum(x, k, 4)" }'
+    assert run(command, "seen[k]", rest=rest, flags=["--frames=x,k"]).stderr == ""
+    assert [row[1] for row in written()] == ["0", "0", "1.5", "0", "0", "5.5"]
 
 
 def test_other_lengths(command):
