@@ -11,9 +11,8 @@ Elementwise::Binary on_truth(Prim prim) {
 Expr finite_instead(const Call& call) {
   const Expr x = call["x"];
   if (!is_float(x.type())) return x;
-  const double largest = x.type() == Type::f64   ? std::numeric_limits<double>::max()
-                         : x.type() == Type::f32 ? std::numeric_limits<float>::max()
-                                                 : 65504.0;
+  const Word below_infinity = convert(to_word(infinity), Type::f64, x.type()) - 1;
+  const auto largest = from_word<double>(convert(below_infinity, x.type(), Type::f64));
   const auto replacement = [&](const char* name, double otherwise) {
     return cast(call.has(name) ? call[name] : number(call.pool(), otherwise), x.type());
   };

@@ -57,6 +57,12 @@ def test_ops_that_keep_the_type(device):
     assert_same(order, np.argsort(wide, kind="stable"))
 
 
+def test_infinities_become_its_own_largest(device):
+    (finite,) = load("bf16(nan_to_num(x))", device=device)(x=ALL).values()
+    most = float(ALL[0x7F7F])
+    assert_same_bf16(finite, np.nan_to_num(np.float32(ALL), posinf=most, neginf=-most))
+
+
 def test_sums_tables_and_lists(device):
     table = 'tables.t = { values = [0.1, 1e30, 257], type = "bf16" }'
     pipeline = load("sum(x)", "t[i32(x)]", device=device, more=table)
