@@ -198,6 +198,11 @@ Expr value_counts(const Call& call) {
     fail(fmt::format("bincount counts integers, not {}", x.type()),
          "use histogram, or cast with i32(x)");
   }
+  const Expr second = call.argument("minlength").expr;
+  if (call.is_positional("minlength") && second && second.rank() > 0) {
+    call.refuse("minlength", "must be an integer, not an array",
+                "weights need their name here, as in bincount(x, weights=w).");
+  }
   const std::int64_t least = call.integer("minlength");
   const Expr counts =
       call.has("length")

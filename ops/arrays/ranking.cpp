@@ -39,6 +39,7 @@ Expr order_of_rows(const Expr& rows, bool falling) {
 
 Expr sorting_positions(const Call& call) {
   static_cast<void>(call.choice("kind", {"stable", "mergesort", "quicksort", "heapsort"}));
+  static_cast<void>(call.flag("stable"));
   const auto [x, axis] = along_axis(call, call["x"]);
   const std::size_t last = x.rank() - 1;
   return move_axis(order_of_rows(move_axis(x, axis, last), false), last, axis);
@@ -74,7 +75,8 @@ void add_ranking(Registry& registry) {
        group::ordering,
        "The i64 positions that put the elements in rising order, with NaN last. Of equal "
        "ones, the earlier comes first.",
-       {values, axis, param::option("kind", "Any of NumPy's. All are stable here.", "'stable'")},
+       {values, axis, param::option("kind", "Any of NumPy's. All are stable here.", "'stable'"),
+        param::option("stable", "NumPy's too, and likewise changes nothing.", "True")},
        sorting_positions});
   define(registry, {"topk",
                     group::ordering,

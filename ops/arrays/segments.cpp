@@ -93,7 +93,7 @@ void add_segments(Registry& registry) {
       "every device and in any order. Floats are read twice.",
       accuracy);
   add(Statistic::mean, "The mean of the values of each key; NaN if it has none.",
-      "That of `segment_sum`, and one division");
+      "that of `segment_sum`, and one division");
   add(Statistic::min,
       "The least value of each key, or NaN if any is. With no values, the type's highest.", "");
   add(Statistic::max,

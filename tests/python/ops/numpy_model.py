@@ -325,8 +325,8 @@ def segment_max(x, keys, length=None):
 
 
 @op
-def argsort(x, axis=-1):
-    return np.argsort(x, axis, kind="stable")
+def argsort(x, axis=-1, stable=True):
+    return np.argsort(x, axis, stable=stable)
 
 
 @op

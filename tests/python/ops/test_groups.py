@@ -106,6 +106,7 @@ def test_weights_and_density(device, name):
         ("segment_sum(x, i32(x), 0)", "length"),
         ("segment_sum(x, i32(x[:, 0]), 2 ** 28)", "at most 268435456 elements"),
         ("segment_max(x, i32(x) << 20)", "65536 or more; give it a length"),
+        ("bincount(i32(x), x)", "weights need their name"),
         ("bincount(i32(x), weights=x[0])", "must have the shape of the values"),
     ],
 )

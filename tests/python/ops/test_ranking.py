@@ -12,7 +12,7 @@ from numpy_model import TYPES, argtopk
 )
 def test_every_type_and_axis(device, name):
     values = {"x": sample(TYPES[name], (45, 3, 70), special=0.3)}
-    expressions = ["argsort(x)", "argsort(x, axis=0)", "argsort(x, axis=None)"]
+    expressions = ["argsort(x)", "argsort(x, axis=0, stable=True)", "argsort(x, axis=None)"]
     for arguments in ("5", "3, axis=1", "32, axis=0", "33", "7, axis=None", "0"):
         expressions += [f"topk(x, {arguments})", f"argtopk(x, {arguments})"]
     check(device, expressions, values, SAME_SHAPE)
