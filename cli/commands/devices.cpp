@@ -1,9 +1,9 @@
 #include <memory>
-#include <thread>
 
 #include "cli/commands/commands.h"
 #include "cli/print/console.h"
 #include "core/base/json.h"
+#include "core/base/system/cores.h"
 #include "core/base/text.h"
 #include "runtime/inspect/installation.h"
 
@@ -11,7 +11,7 @@ namespace perch::cli {
 namespace {
 
 int show_devices(bool as_json) {
-  const auto threads = static_cast<int>(std::thread::hardware_concurrency());
+  const int threads = usable_core_count();
   std::string text =
       fmt::format("cpu     {}{}", threads, threads == 1 ? " thread\n" : " threads\n");
   Json list = Json::array();

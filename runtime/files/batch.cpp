@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
-#include <thread>
 #include <utility>
 
 #include "core/base/text.h"
@@ -157,9 +156,8 @@ int worker_count(const Batch& batch, const JobSettings& settings, std::int64_t f
   // on memory is best kept by one file at a time.
   constexpr std::int64_t most_workers = 16;
   if (batch.in_order() || settings.memory > 0 || settings.profile) return 1;
-  const std::int64_t cores = std::thread::hardware_concurrency() / settings.sharers;
-  return static_cast<int>(
-      std::clamp<std::int64_t>(files, 1, std::clamp<std::int64_t>(cores, 2, most_workers)));
+  return static_cast<int>(std::clamp<std::int64_t>(
+      files, 1, std::clamp<std::int64_t>(settings.cores, 2, most_workers)));
 }
 
 // Runs this rank's files, several at a time, and reports them in order.

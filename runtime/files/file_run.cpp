@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <climits>
-#include <thread>
 
+#include "core/base/system/cores.h"
 #include "core/base/system/descriptors.h"
 #include "core/base/text.h"
 #include "core/elaborate/elaborate.h"
@@ -22,6 +22,22 @@ std::string machine_name() {
   char name[HOST_NAME_MAX + 1] = {};
   ::gethostname(name, HOST_NAME_MAX);
   return name;
+}
+
+// Ranks that are bound to cores of their own keep them all. Those that have cores in common
+// divide them.
+int share_of_cores(const Ranks& ranks, const std::vector<std::string>& machines) {
+  const std::vector<int> cores = usable_cores();
+  std::string mine(cores.back() + 1, '0');
+  for (const int core : cores) mine[core] = '1';
+  const std::vector<std::string> masks = streaming::gather(ranks, mine);
+  int rivals = 0;
+  for (int rank = 0; rank < ranks.count; ++rank) {
+    const std::string& mask = masks[rank];
+    const auto is_common = [&](int core) { return core < std::ssize(mask) && mask[core] == '1'; };
+    if (machines[rank] == machines[ranks.rank] && std::ranges::any_of(cores, is_common)) ++rivals;
+  }
+  return std::max(static_cast<int>(cores.size()) / std::max(rivals, 1), 1);
 }
 
 bool is_light(const Pipeline& pipeline, const std::optional<std::vector<Dims>>& shapes,
@@ -49,6 +65,7 @@ FileRun::FileRun(const Pipeline& pipeline, const RunFilesOptions& options)
   settings = {.memory = static_cast<std::int64_t>(
                   std::min<std::size_t>(options_of(pipeline).memory, INT64_MAX)),
               .sharers = local_count_,
+              .cores = share_of_cores(ranks, machines),
               .split = options.split,
               .skip_large_results = options.skip_large_results,
               .ranks = ranks,
@@ -72,10 +89,7 @@ Pipeline FileRun::pipeline_for(std::int64_t runs,
   } else {
     options.device = pipeline_.device();  // which other threads must not choose anew
   }
-  if (options.threads == 0 && local_count_ > 1) {
-    options.threads =
-        std::max(static_cast<int>(std::thread::hardware_concurrency()) / local_count_, 1);
-  }
+  if (options.threads == 0 && local_count_ > 1) options.threads = settings.cores;
   // The job, and not each run of its pipeline, is cut among chunks and ranks.
   if (settings.frames.empty()) options.memory = 0;
   options.ranks = {};

@@ -14,6 +14,7 @@ namespace perch::files {
 struct JobSettings {
   std::int64_t memory = 0;  // 0 goes by what is free
   int sharers = 1;          // how many jobs share this machine's free memory
+  int cores = 1;            // this rank's share of those that it may use
   std::string split;        // the axis to cut: its name or number, or nothing
   // An output that has no file and is too large to hold is left out, rather than refused.
   bool skip_large_results = false;

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cmath>
 #include <future>
-#include <thread>
 
+#include "core/base/system/cores.h"
 #include "core/base/types/types.h"
 #include "runtime/inspect/inspect.h"
 
@@ -107,7 +107,7 @@ void run_each_once(std::span<Experiment> experiments, const SharedOutputs& outpu
       trial->pipeline.run_into(experiments[index].inputs, outputs.of(index));
     }
   };
-  const std::size_t threads = outputs.on_device() ? std::thread::hardware_concurrency() : 1;
+  const std::size_t threads = outputs.on_device() ? usable_core_count() : 1;
   std::vector<std::future<void>> helpers;
   for (std::size_t thread = 1; thread < std::min(threads, jobs.size()); ++thread) {
     helpers.push_back(std::async(std::launch::async, work));

@@ -1,8 +1,8 @@
 #include "runtime/streaming/device_choice.h"
 
 #include <algorithm>
-#include <thread>
 
+#include "core/base/system/cores.h"
 #include "core/base/text.h"
 #include "core/ir/loop.h"
 #include "core/ir/walk.h"
@@ -57,7 +57,7 @@ bool may_stay_on_cpu(const SharedState& shared) {
 }
 
 bool repays_gpu(const TypedGraph& typed, int threads, std::int64_t runs) {
-  const double cores = threads > 0 ? threads : std::max(std::thread::hardware_concurrency(), 1U);
+  const double cores = threads > 0 ? threads : usable_core_count();
   const double saved = additions_in(typed) / (cores * additions_per_core_second) -
                        bytes_to_transfer(typed) / transfer_bytes_per_second;
   return saved * static_cast<double>(runs) > gpu_start_seconds;

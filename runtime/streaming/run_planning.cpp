@@ -1,8 +1,8 @@
 #include "runtime/streaming/run_planning.h"
 
 #include <algorithm>
-#include <thread>
 
+#include "core/base/system/cores.h"
 #include "core/base/text.h"
 #include "core/elaborate/elaborate.h"
 
@@ -11,7 +11,7 @@ namespace perch::streaming {
 ChunkRequest request_for(const SharedState& shared, DataSite site) {
   return {.site = site,
           .on_gpu = shared.device.is_gpu(),
-          .cores = static_cast<int>(std::thread::hardware_concurrency()),
+          .cores = usable_core_count(),
           .uses_thrust = shared.uses_thrust,
           .own_allocator = static_cast<bool>(shared.options.allocator.allocate)};
 }

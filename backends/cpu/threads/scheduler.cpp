@@ -1,6 +1,5 @@
 #include "backends/cpu/threads/scheduler.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,6 +16,7 @@
 #include <unsupported/Eigen/CXX11/ThreadPool>
 #include <utility>
 #include <vector>
+#include "core/base/system/cores.h"
 #include "core/base/system/stop.h"
 
 namespace perch::cpu {
@@ -26,14 +26,6 @@ constexpr std::size_t most_threads = 1024;
 constexpr double additions_for_a_thread = 1 << 20;  // about 100 microseconds
 // Waking a thread can take as long, so one that may soon be needed stays awake.
 constexpr std::chrono::microseconds spin_time{250};
-
-std::size_t usable_cores() {
-#if defined(__linux__)
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return std::max(std::thread::hardware_concurrency(), 1U);
-}
 
 // Says whether `done()` came true within that time.
 template <class Condition>
@@ -105,7 +97,8 @@ class Scheduler::Impl {
   // A thread that spins must have a core to itself.
   explicit Impl(std::size_t helpers)
       : pool_(pool_of(helpers)),
-        spin_time_(helpers < usable_cores() ? spin_time : std::chrono::microseconds{0}),
+        spin_time_(std::cmp_less(helpers, usable_core_count()) ? spin_time
+                                                               : std::chrono::microseconds{0}),
         ranges_(helpers + 1) {}
   ~Impl() {
     stopping_ = true;
@@ -232,7 +225,7 @@ class Scheduler::Impl {
 };
 
 Scheduler::Scheduler(int threads)
-    : size_(std::min(threads > 0 ? threads : usable_cores(), most_threads)) {}
+    : size_(std::min<std::size_t>(threads > 0 ? threads : usable_core_count(), most_threads)) {}
 
 Scheduler::~Scheduler() { abandon_after_fork(); }
 

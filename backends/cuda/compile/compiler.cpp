@@ -6,6 +6,7 @@
 
 #include "backends/cuda/codegen/kernel_source.h"
 #include "backends/cuda/compile/nvrtc.h"
+#include "core/base/system/cores.h"
 #include "core/base/text.h"
 
 namespace perch::cuda {
@@ -89,7 +90,7 @@ std::vector<std::shared_ptr<const Binary>> Compiler::compile(const Plan& plan, i
     }
   };
   {
-    const std::size_t threads = std::min<std::size_t>(count, std::thread::hardware_concurrency());
+    const std::size_t threads = std::min<std::size_t>(count, usable_core_count());
     std::vector<std::jthread> helpers;
     for (std::size_t helper = 1; helper < threads; ++helper) helpers.emplace_back(work);
     work();
