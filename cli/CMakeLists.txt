@@ -6,14 +6,6 @@ perch_configure(perch_command)
 target_link_libraries(perch_command PRIVATE perch_internal CLI11::CLI11)
 set_target_properties(perch_command PROPERTIES
   OUTPUT_NAME perch RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-# Only MPI's header: the command loads the library when mpirun has started it.
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI QUIET COMPONENTS CXX)
-if(MPI_CXX_FOUND)
-  target_include_directories(perch_command SYSTEM PRIVATE ${MPI_CXX_INCLUDE_DIRS})
-  target_compile_definitions(perch_command PRIVATE
-    PERCH_HAS_MPI_HEADER ${MPI_CXX_COMPILE_DEFINITIONS})
-endif()
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,83 +2,139 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <charconv>
 #include <climits>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 
 #include "core/base/source.h"
 #include "core/base/text.h"
+#include "runtime/streaming/ranks.h"
 
-// The build looks for MPI's header, and this defines OPEN_MPI only if it is Open MPI's.
-#ifdef PERCH_HAS_MPI_HEADER
-#include <mpi.h>
-#endif
-
+// MPI has two binary interfaces, and their headers cannot be included together. So the little that
+// is needed of each is spelt out here, and a build needs neither.
 namespace perch::cli {
 namespace {
 
-bool is_one_of_several_ranks() {
+constexpr const char* open_mpi_library = "libmpi.so.40";  // Open MPI 3 to 5
+constexpr const char* mpich_library = "libmpi.so.12";     // also Intel MPI, MVAPICH and Cray's
+constexpr const char* debian_mpich_library = "libmpich.so.12";
+constexpr int mpich_world = 0x44000000;
+constexpr int mpich_byte = 0x4c00010d;
+constexpr int mpi_success = 0;
+constexpr int mpi_thread_funneled = 1;
+
+constexpr const char* by_itself = "--split none runs each rank by itself.";
+
+std::optional<int> count_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  if (text == nullptr) return std::nullopt;
   int count = 1;
-  if (const char* text = std::getenv("OMPI_COMM_WORLD_SIZE")) {
-    std::from_chars(text, text + std::strlen(text), count);
-  }
-  return count > 1;
+  std::from_chars(text, text + std::strlen(text), count);
+  return count;
 }
 
-#ifdef OPEN_MPI
+struct Launch {
+  int count = 1;
+  std::vector<const char*> libraries{};  // that speak the launcher's protocol, the likeliest first
+  bool is_slurm_step = false;
+};
 
-constexpr const char* mpi_library = "libmpi.so.40";  // Open MPI 3 to 5
-
-void* mpi_symbol(void* library, const char* name) {
-  void* const symbol = ::dlsym(library, name);
-  if (symbol == nullptr) fail_machine(fmt::format("{} has no {}", mpi_library, name));
-  return symbol;
+// Within a Slurm job mpirun itself goes through srun, so its own variables come first.
+// SLURM_NTASKS would not do, as it is also set for the one process of a batch script.
+Launch find_launch() {
+  if (const auto count = count_in("OMPI_COMM_WORLD_SIZE")) return {*count, {open_mpi_library}};
+  const int tasks = count_in("SLURM_STEP_NUM_TASKS").value_or(1);
+  if (const auto count = count_in("PMI_SIZE")) {
+    Launch launch{*count, {mpich_library, debian_mpich_library}, tasks > 1};
+    if (launch.is_slurm_step) launch.libraries.push_back(open_mpi_library);
+    return launch;
+  }
+  if (std::getenv("PMIX_RANK") == nullptr) return {tasks, {}, true};
+  return {tasks, {open_mpi_library, mpich_library, debian_mpich_library}, true};
 }
 
-// The address of what <mpi.h> declares by this name. Its handles are addresses too.
-#define PERCH_MPI(name) reinterpret_cast<decltype(&(name))>(mpi_symbol(library, #name))
+struct MpiLibrary {
+  void* handle;
+  const char* name;
 
-World start_mpi() {
-  void* const library = ::dlopen(mpi_library, RTLD_NOW | RTLD_GLOBAL);
-  if (library == nullptr) {
-    fail_machine(fmt::format("cannot load Open MPI: {}", ::dlerror()),
-                 "--split none runs each rank by itself.");
+  template <class Symbol>
+  [[nodiscard]] Symbol* find(const char* symbol) const {
+    void* const address = ::dlsym(handle, symbol);
+    if (address == nullptr) fail_machine(fmt::format("{} has no {}", name, symbol));
+    return reinterpret_cast<Symbol*>(address);
   }
+};
+
+MpiLibrary load_mpi(const Launch& launch) {
+  if (launch.libraries.empty()) {
+    fail_machine(
+        fmt::format("srun started {} tasks without MPI, so they cannot share a run", launch.count),
+        fmt::format("give srun --mpi=pmix for Open MPI, or --mpi=pmi2 for MPICH; {}", by_itself));
+  }
+  std::vector<std::string> causes;
+  for (const char* name : launch.libraries) {
+    if (void* const handle = ::dlopen(name, RTLD_NOW | RTLD_GLOBAL)) return {handle, name};
+    causes.emplace_back(::dlerror());
+  }
+  fail_machine(
+      fmt::format("{} ranks were started, but MPI cannot be loaded: {}", launch.count,
+                  join(causes, "; ")),
+      fmt::format("add the folder of your MPI's library to LD_LIBRARY_PATH; {}", by_itself));
+}
+
+// A handle is an address in Open MPI, and an int in MPICH.
+template <class Handle>
+World start_mpi(const MpiLibrary& mpi, Handle everyone, Handle byte) {
+  const auto start = mpi.find<int(int*, char***, int, int*)>("MPI_Init_thread");
   int provided = 0;
-  if (PERCH_MPI(MPI_Init_thread)(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS) {
-    fail_machine("cannot start MPI");
+  if (start(nullptr, nullptr, mpi_thread_funneled, &provided) != mpi_success) {
+    fail_machine(fmt::format("cannot start MPI from {}", mpi.name), by_itself);
   }
-  auto* const everyone = reinterpret_cast<MPI_Comm>(PERCH_MPI(ompi_mpi_comm_world));
-  auto* const byte = reinterpret_cast<MPI_Datatype>(PERCH_MPI(ompi_mpi_byte));
   World world;
-  PERCH_MPI(MPI_Comm_rank)(everyone, &world.ranks.rank);
-  PERCH_MPI(MPI_Comm_size)(everyone, &world.ranks.count);
-  const auto all_gather = PERCH_MPI(MPI_Allgather);
+  mpi.find<int(Handle, int*)>("MPI_Comm_rank")(everyone, &world.ranks.rank);
+  mpi.find<int(Handle, int*)>("MPI_Comm_size")(everyone, &world.ranks.count);
+  const auto all_gather =
+      mpi.find<int(const void*, int, Handle, void*, int, Handle, Handle)>("MPI_Allgather");
   world.ranks.all_gather = [=](const void* mine, void* all, std::size_t bytes) {
     const auto count = static_cast<int>(bytes);
     if (bytes > INT_MAX ||
-        all_gather(mine, count, byte, all, count, byte, everyone) != MPI_SUCCESS) {
+        all_gather(mine, count, byte, all, count, byte, everyone) != mpi_success) {
       fail_machine("cannot exchange results with the other ranks");
     }
   };
-  world.leave = PERCH_MPI(MPI_Finalize);
+  world.leave = mpi.find<int()>("MPI_Finalize");
   return world;
 }
 
-#undef PERCH_MPI
-
-#else
-
-World start_mpi() {
-  fail_machine("this perch was built without Open MPI's header, so ranks cannot share a run",
-               "install libopenmpi-dev and build it again; --split none runs each rank by itself.");
-}
-
-#endif
-
 }  // namespace
 
-World join_world() { return is_one_of_several_ranks() ? start_mpi() : World(); }
+World join_world(const std::string& job) {
+  const Launch launch = find_launch();
+  if (launch.count <= 1) return {};
+  const MpiLibrary mpi = load_mpi(launch);
+  World world =
+      std::string_view(mpi.name) == open_mpi_library
+          ? start_mpi(mpi, mpi.find<void>("ompi_mpi_comm_world"), mpi.find<void>("ompi_mpi_byte"))
+          : start_mpi(mpi, mpich_world, mpich_byte);
+  // A library that does not understand the launcher makes each process a world of its own.
+  if (world.ranks.count != launch.count) {
+    world.leave();
+    fail_machine(fmt::format("{} ranks were started, but {} finds {}", launch.count, mpi.name,
+                             world.ranks.count),
+                 fmt::format("start them with that library's own mpirun, or put another MPI first "
+                             "in LD_LIBRARY_PATH; {}",
+                             by_itself));
+  }
+  if (launch.is_slurm_step &&
+      std::ranges::count(streaming::gather(world.ranks, job), job) < launch.count) {
+    world.leave();
+    fail("the tasks of this srun differ in their pipeline, files or values, so cannot share a run",
+         by_itself);
+  }
+  return world;
+}
 
 }  // namespace perch::cli

@@ -1,16 +1,20 @@
 #pragma once
+#include <string>
+
 #include "perch/options.hpp"
 
 namespace perch::cli {
 
-// The processes that Open MPI's mpirun started together with this one. The library is loaded
-// only if there are any, so the command starts without it.
+// The processes that mpirun, mpiexec or srun started together with this one. MPI's library is
+// loaded only if there are any, so the command starts without it.
 struct World {
   Ranks ranks;
   // Every rank calls it at its end. One that exits without it makes mpirun end the others.
   std::function<void()> leave = [] {};
 };
 
-[[nodiscard]] World join_world();
+// Throws if there are others and they cannot be joined. `job` is what the process is to do, as
+// srun is also a way to start unrelated work.
+[[nodiscard]] World join_world(const std::string& job);
 
 }  // namespace perch::cli

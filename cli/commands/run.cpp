@@ -117,9 +117,15 @@ class Run {
   std::optional<measure::StepTimes> step_times_;
 };
 
+std::string job_of(const RunFlags& flags) {
+  return fmt::format("{}\n{}\n{}\n{}\n{}", flags.pipeline.path, join(flags.inputs, " "),
+                     join(flags.outputs, " "), join(flags.pipeline.values, " "),
+                     join(flags.pipeline.tables, " "));
+}
+
 // A failure reaches every rank, and the first reports it.
 int run_on_ranks(const RunFlags& flags) {
-  const World world = flags.split == "none" ? World() : join_world();
+  const World world = flags.split == "none" ? World() : join_world(job_of(flags));
   try {
     std::optional<Run> run;
     streaming::all_or_none(world.ranks, [&] { run.emplace(flags, world.ranks); });
@@ -149,7 +155,8 @@ Command run_command() {
           {"--json", &flags->json, "", "Print the other outputs whole, as JSON"},
           {"--device", &options.device, "DEVICE", "auto (the default), cpu, cuda or cuda:N"},
           {"--arch", &options.arch, "NAME", "Plan for this architecture, card or profile file"},
-          {"--threads", &options.threads, "N", "CPU threads; the default is every core"},
+          {"--threads", &options.threads, "N",
+           "CPU threads; the default is every core that it may use"},
           {"--memory", &flags->memory, "SIZE", "Work in chunks that fit, as in 256M or 4G"},
           {"--split", &flags->split, "AXIS",
            "The axis to cut among chunks and ranks; none runs each rank by itself"},
