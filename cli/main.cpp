@@ -34,7 +34,7 @@ int main(int argc, char** argv) {
   try {
     const Command commands[] = {
         run_command(),   plan_command(),  audit_command(),     ops_command(),   devices_command(),
-        place_command(), bench_command(), calibrate_command(), cache_command(),
+        place_command(), bench_command(), calibrate_command(), cache_command(), schema_command(),
     };
     const Command* command = parse_command_line(commands, argc, argv);
     return command == nullptr ? 0 : command->run();

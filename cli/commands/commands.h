@@ -8,6 +8,7 @@ namespace perch::cli {
 [[nodiscard]] Command plan_command();
 [[nodiscard]] Command audit_command();
 [[nodiscard]] Command ops_command();
+[[nodiscard]] Command schema_command();
 [[nodiscard]] Command devices_command();
 [[nodiscard]] Command place_command();
 [[nodiscard]] Command bench_command();

@@ -9,6 +9,7 @@
 #include "core/graph/op_binding.h"
 #include "io/file/input_file.h"
 #include "io/file/output_file.h"
+#include "io/pipeline/pipeline_keys.h"
 #include "io/pipeline/pipeline_ops.h"
 
 namespace perch {
@@ -24,8 +25,7 @@ class PipelineReader {
     if (const TomlValue* stray = root_.find("outputs")) {
       fail(stray->key_span, "\"outputs\" belongs under [pipeline]", std::string(outputs_help));
     }
-    root_.allow_keys(
-        {"pipeline", "inputs", "uniforms", "tables", "nodes", "ops", "include", "state"});
+    allow_keys(root_, pipeline_keys::root);
     read_header();
     read_pipeline_ops(root_, size, sources_, graph_);
     for (const TomlValue& entry : section("inputs")) {
@@ -55,7 +55,7 @@ class PipelineReader {
   void read_header() {
     const TomlValue* header = root_.find("pipeline");
     if (header == nullptr) return;
-    header->allow_keys({"outputs", "format", "name", "description", "fast_math", "include"});
+    allow_keys(*header, pipeline_keys::header);
     if (const TomlValue* name = header->find("name")) graph_.name = name->as_text();
     if (const TomlValue* text = header->find("description")) graph_.description = text->as_text();
     if (const TomlValue* fast = header->find("fast_math")) graph_.fast_math = fast->as_boolean();
@@ -84,7 +84,7 @@ class PipelineReader {
     if (entry.kind != TomlValue::Kind::table) {
       entry.refuse(R"(a table, such as { start = "0", next = "total + x" })");
     }
-    entry.allow_keys({"start", "next"});
+    allow_keys(entry, pipeline_keys::state);
     graph_.nodes.push_back({entry.key, read_formula(entry.at("start")), entry.key_span,
                             read_formula(entry.at("next"))});
   }
@@ -186,7 +186,7 @@ Graph load_graph(const std::filesystem::path& path, std::shared_ptr<const Regist
                  const TableFiles& overrides, const std::function<void(const std::string&)>& warn) {
   Graph graph = parse_graph(read_toml_text(path), path.string(), path.parent_path(), std::move(ops),
                             overrides, warn);
-  if (!is_device_or_pipe(path)) graph.files.push_back(absolute_path(path));
+  if (!is_device_or_pipe(path)) graph.files.insert(graph.files.begin(), absolute_path(path));
   return graph;
 }
 

@@ -13,11 +13,10 @@
 #include "core/graph/op_nodes.h"
 #include "core/language/syntax_formula.h"
 #include "core/language/syntax_walk.h"
+#include "io/pipeline/pipeline_keys.h"
 
 namespace perch {
 namespace {
-
-constexpr std::int64_t pipeline_format = 1;
 
 class OpSectionReader {
  public:
@@ -25,8 +24,7 @@ class OpSectionReader {
       : section_(section), sources_(sources), graph_(graph) {}
 
   Op read() {
-    section_.allow_keys(
-        {"inputs", "tables", "uniforms", "nodes", "loop", "body", "outputs", "doc"});
+    allow_keys(section_, pipeline_keys::op);
     op_.name = section_.key;
     op_.group = "Defined in pipelines";
     if (const TomlValue* doc = section_.find("doc")) op_.doc = doc->as_text();
@@ -53,7 +51,7 @@ class OpSectionReader {
   }
 
   static OpLoop read_loop(const TomlValue& table) {
-    table.allow_keys({"rounds", "start", "next", "until", "along"});
+    allow_keys(table, pipeline_keys::loop);
     OpLoop loop{.start = read_named_formulas(table.at("start")),
                 .next = read_named_formulas(table.at("next")),
                 .span = table.key_span};
@@ -103,14 +101,14 @@ class OpSectionReader {
   }
 
   static void read_op_input(const TomlValue& entry, OpParameter& parameter) {
-    if (entry.kind == TomlValue::Kind::table) return entry.allow_keys({"type", "doc"});
+    if (entry.kind == TomlValue::Kind::table) return allow_keys(entry, pipeline_keys::op_input);
     parameter.type = read_input(entry, {}).type;
   }
 
   static void read_op_uniform(const TomlValue& entry, OpParameter& parameter) {
     const TomlValue* value = &entry;
     if (entry.kind == TomlValue::Kind::table) {
-      entry.allow_keys({"value", "type", "changes", "min", "max", "doc"});
+      allow_keys(entry, pipeline_keys::op_uniform);
       value = entry.find("value");
     }
     if (value == nullptr) return;
@@ -121,7 +119,7 @@ class OpSectionReader {
   void read_op_table(const TomlValue& entry, OpParameter& parameter) {
     if (entry.kind == TomlValue::Kind::table && !entry.find("file") && !entry.find("values") &&
         !entry.find("expr")) {
-      return entry.allow_keys({"file", "values", "expr", "type", "min", "max", "doc"});
+      return allow_keys(entry, pipeline_keys::op_table);
     }
     const OpParameter own{.name = fmt::format("ops.{}.{}", op_.name, parameter.name)};
     read_table_entry(entry, own, sources_, graph_.parameters);
@@ -211,9 +209,9 @@ class OpFileReader {
              "it shares only ops. An op can have uniforms and tables of its own.");
       }
     }
-    root.allow_keys({"pipeline", "include", "ops"});
+    allow_keys(root, pipeline_keys::included_root);
     if (const TomlValue* header = root.find("pipeline")) {
-      header->allow_keys({"format", "name", "description", "include"});
+      allow_keys(*header, pipeline_keys::included_header);
     }
   }
 

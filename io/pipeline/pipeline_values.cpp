@@ -9,6 +9,7 @@
 #include "core/base/types/type_names.h"
 #include "core/graph/parameter_value.h"
 #include "io/arrays/array_file.h"
+#include "io/pipeline/pipeline_keys.h"
 
 namespace perch {
 namespace {
@@ -147,8 +148,7 @@ Parameter read_common_keys(const TomlValue& entry, const OpParameter& declared, 
 const TomlValue& source_of_table(const TomlValue& entry) {
   if (entry.kind == TomlKind::text || entry.kind == TomlKind::array) return entry;
   if (entry.kind != TomlKind::table) entry.refuse("a file's name, a list or a table");
-  entry.allow_keys({"file", "values", "expr", "size", "type", "normalize", "changes", "place",
-                    "min", "max", "doc"});
+  allow_keys(entry, pipeline_keys::table);
   const TomlValue* source = nullptr;
   for (const TomlValue& key : entry.items) {
     if (key.key != "file" && key.key != "values" && key.key != "expr") continue;
@@ -243,7 +243,7 @@ Input read_input(const TomlValue& entry, const std::filesystem::path& folder) {
     return input;
   }
   if (entry.kind != TomlKind::table) entry.refuse("a type such as \"f32\", or a table");
-  entry.allow_keys({"type", "shape", "file", "normalize", "smooth", "doc"});
+  allow_keys(entry, pipeline_keys::input);
   if (const TomlValue* smooth = key_of(entry, "smooth")) input.smooth = smooth->as_boolean();
   input.normalize = read_normalize(entry);
   if (!input.normalize || entry.find("type") != nullptr) {
@@ -261,7 +261,7 @@ Input read_input(const TomlValue& entry, const std::filesystem::path& folder) {
 
 Parameter read_uniform(const TomlValue& entry, const OpParameter& declared, bool is_real) {
   const bool has_keys = entry.kind == TomlKind::table;
-  if (has_keys) entry.allow_keys({"value", "type", "changes", "place", "min", "max", "doc"});
+  if (has_keys) allow_keys(entry, pipeline_keys::uniform);
   const OpParameter merged = with_declared_keys(entry, declared);
   Parameter uniform = read_common_keys(entry, merged, false);
   read_numbers(has_keys ? entry.at("value") : entry,

@@ -114,7 +114,7 @@ const TomlValue& TomlValue::at(std::string_view name) const {
   return *entry;
 }
 
-void TomlValue::allow_keys(std::initializer_list<std::string_view> valid) const {
+void TomlValue::allow_keys(const std::vector<std::string_view>& valid) const {
   for (const TomlValue& entry : as_table()) {
     if (std::find(valid.begin(), valid.end(), entry.key) != valid.end()) continue;
     fail(entry.key_span,

@@ -1,7 +1,6 @@
 #pragma once
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,7 +38,7 @@ struct TomlValue {
   [[nodiscard]] const TomlValue* find(std::string_view name) const;
   [[nodiscard]] const TomlValue& at(std::string_view name) const;
   // Throws for any other key, with the nearest valid one.
-  void allow_keys(std::initializer_list<std::string_view> valid) const;
+  void allow_keys(const std::vector<std::string_view>& valid) const;
   // Throws that this value must be `wanted`: "a number", "a string or a table".
   [[noreturn]] void refuse(std::string_view wanted) const;
 };

@@ -3,6 +3,7 @@
 #include "backends/cuda/compile/disk_cache.h"
 #include "backends/cuda/device.h"
 #include "core/graph/op_binding.h"
+#include "io/pipeline/pipeline_schema.h"
 #include "io/profile/profile.h"
 #include "ops/reference.h"
 #include "planner/explain/wording.h"
@@ -41,5 +42,7 @@ std::string list_ops(const Registry& ops, bool as_markdown) {
 std::string describe_op(const Registry& ops, const std::string& name) {
   return op_text(op_named(ops, name, {}));
 }
+
+std::string schema() { return pipeline_schema(); }
 
 }  // namespace perch::installation

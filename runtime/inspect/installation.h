@@ -42,4 +42,7 @@ struct KernelCache {
 // Throws if there is no such op.
 [[nodiscard]] std::string describe_op(const Registry& ops, const std::string& name);
 
+// The JSON Schema of pipeline files.
+[[nodiscard]] std::string schema();
+
 }  // namespace perch::installation
