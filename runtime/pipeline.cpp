@@ -18,17 +18,6 @@ std::shared_ptr<const Registry> registry_in(const Options& options) {
   return options.ops ? options.ops : builtin_ops();
 }
 
-std::vector<Description> describe_parameters(const ParameterSet& parameters, bool tables) {
-  std::vector<Description> descriptions;
-  for (std::size_t slot = 0; slot < parameters.size(); ++slot) {
-    const Parameter& parameter = parameters[slot];
-    if (!parameters.present(slot) || parameter.is_table != tables) continue;
-    const Dims shape = parameter.formula ? Dims{parameter.formula_size} : parameter.value.shape();
-    descriptions.push_back({parameter.name, stored_type(parameter), shape, parameter.doc});
-  }
-  return descriptions;
-}
-
 void require_unbound(Engine& engine, std::size_t slot) {
   if (!engine.ports().is_bound(engine.shared().graph.inputs.size() + slot)) return;
   fail(fmt::format("{} is bound to an array, so it cannot be set",
@@ -66,27 +55,6 @@ Pipeline::~Pipeline() = default;
 Pipeline& Pipeline::operator=(Pipeline other) noexcept {
   engine_.swap(other.engine_);
   return *this;
-}
-
-std::vector<Description> Pipeline::inputs() const {
-  std::vector<Description> descriptions;
-  for (const Input& input : Engine::of(*this).shared().graph.inputs) {
-    std::optional<Dims> shape;
-    if (input.shape) {
-      shape.emplace();
-      for (const DeclaredAxis& axis : *input.shape) shape->push_back(axis.extent);
-    }
-    descriptions.push_back({input.name, input.type, shape, input.doc});
-  }
-  return descriptions;
-}
-
-std::vector<Description> Pipeline::uniforms() const {
-  return describe_parameters(Engine::of(*this).parameters(), false);
-}
-
-std::vector<Description> Pipeline::tables() const {
-  return describe_parameters(Engine::of(*this).parameters(), true);
 }
 
 std::vector<Description> Pipeline::outputs(NamedViews inputs) {

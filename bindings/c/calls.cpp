@@ -55,6 +55,28 @@ void set_shape(perch_array& array, const Dims& shape) {
   std::copy(shape.begin(), shape.end(), array.shape);
 }
 
+perch_array array_of(const char* name, const Array& values) {
+  perch_array array{
+      .name = name, .data = values.view().data, .type = static_cast<std::int32_t>(values.type())};
+  set_shape(array, values.shape());
+  return array;
+}
+
+PlanQuery query_of(const char* arch, const perch_array* inputs, std::size_t count) {
+  PlanQuery query;
+  if (arch != nullptr) query.archs.emplace_back(arch);
+  std::vector<NamedView> views;
+  for (const auto& [name, array] : views_of(inputs, count, views)) {
+    query.shapes.emplace(name, array.shape);
+  }
+  return query;
+}
+
+OwnedArray::OwnedArray(Array held, std::string label)
+    : perch_array(array_of(nullptr, held)), values(std::move(held)), own_name(std::move(label)) {
+  if (!own_name.empty()) name = own_name.c_str();
+}
+
 }  // namespace perch::c
 
 const char* perch_error() { return perch::c::last_error.c_str(); }

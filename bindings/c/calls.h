@@ -8,6 +8,29 @@
 #include "perch/perch.h"
 #include "perch/pipeline.hpp"
 
+namespace perch::c {
+
+// Each of these holds what the program was given, and the `source` that this points into.
+struct DescriptionList {
+  std::vector<Description> source;
+  std::vector<perch_array> initial{};
+  std::vector<perch_description> items{};
+};
+
+struct FileList {
+  std::vector<std::filesystem::path> source;
+  std::vector<const char*> items;
+};
+
+struct HeldSummary {
+  PlanSummary source;
+  std::vector<perch_summary_kernel> kernels;
+  std::vector<perch_summary_value> values;
+  perch_summary whole{};
+};
+
+}  // namespace perch::c
+
 struct perch_pipeline {
   explicit perch_pipeline(perch::Pipeline loaded)
       : pipeline(std::move(loaded)), output_names(pipeline.output_names()) {}
@@ -18,6 +41,11 @@ struct perch_pipeline {
   std::vector<perch::NamedView> inputs;
   std::vector<perch::NamedView> outputs;
   std::string plan;
+  perch::c::DescriptionList described_inputs;
+  perch::c::DescriptionList uniforms;
+  perch::c::DescriptionList tables;
+  perch::c::FileList files;
+  perch::c::HeldSummary summary;
 };
 
 // What every function of the C interface needs: its arguments checked, and its failure as a status.
@@ -49,5 +77,19 @@ T* given(T* pointer, std::string_view what) {
 // Fills `views`, and returns them.
 NamedViews views_of(const perch_array* arrays, std::size_t count, std::vector<NamedView>& views);
 void set_shape(perch_array& array, const Dims& shape);
+// It points into the host array `values`.
+[[nodiscard]] perch_array array_of(const char* name, const Array& values);
+// `arch` may be null.
+[[nodiscard]] PlanQuery query_of(const char* arch, const perch_array* inputs, std::size_t count);
+
+// What perch_free_array frees.
+struct OwnedArray : perch_array {
+  explicit OwnedArray(Array held, std::string label = {});
+  OwnedArray(const OwnedArray&) = delete;
+  OwnedArray& operator=(const OwnedArray&) = delete;
+
+  Array values;
+  std::string own_name;
+};
 
 }  // namespace perch::c

@@ -10,10 +10,7 @@
 struct perch_results {
   explicit perch_results(perch::Results given) : results(std::move(given)) {
     for (const auto& [name, array] : results) {
-      arrays.push_back({.name = name.c_str(),
-                        .data = array.view().data,
-                        .type = static_cast<std::int32_t>(array.type())});
-      perch::c::set_shape(arrays.back(), array.shape());
+      arrays.push_back(perch::c::array_of(name.c_str(), array));
     }
   }
   perch_results(const perch_results&) = delete;
@@ -27,10 +24,6 @@ namespace perch::c {
 namespace {
 
 static_assert(sizeof(perch_file) == 16 && sizeof(perch_file_options) == 64);
-
-struct OwnedArray : perch_array {
-  Array values;
-};
 
 std::vector<NamedFile> named_files(const perch_file* files, std::size_t count) {
   std::vector<NamedFile> named;
@@ -94,10 +87,7 @@ using namespace perch::c;
 perch_status perch_read_array(const char* file, const perch_options* options, perch_array** array) {
   return guarded([&] {
     *given(array, "the place for the array") = nullptr;
-    const Array values = read_array(given(file, "the file"), read_options_from(options));
-    *array = new OwnedArray{
-        {.data = values.view().data, .type = static_cast<std::int32_t>(values.type())}, values};
-    set_shape(**array, values.shape());
+    *array = new OwnedArray(read_array(given(file, "the file"), read_options_from(options)));
   });
 }
 

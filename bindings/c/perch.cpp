@@ -14,6 +14,9 @@ static_assert(PERCH_MAX_RANK == max_rank && PERCH_BF16 == static_cast<int>(Type:
 static_assert(sizeof(perch_array) == 128 && sizeof(perch_options) == 64);
 
 Pipeline& unwrap(perch_pipeline* pipeline) { return given(pipeline, "the pipeline")->pipeline; }
+const Pipeline& unwrap(const perch_pipeline* pipeline, const char* what = "the pipeline") {
+  return given(pipeline, what)->pipeline;
+}
 
 template <class Make>
 perch_status create(perch_pipeline** result, Make make) {
@@ -49,6 +52,38 @@ perch_status perch_copy(const perch_pipeline* pipeline, perch_pipeline** copy) {
 }
 
 void perch_free(perch_pipeline* pipeline) { delete pipeline; }
+
+perch_status perch_check(const perch_pipeline* pipeline, const perch_array* inputs,
+                         size_t input_count) {
+  return guarded([&] { unwrap(pipeline).check(query_of(nullptr, inputs, input_count).shapes); });
+}
+
+perch_status perch_check_replaces(const perch_pipeline* pipeline, const perch_pipeline* running,
+                                  const perch_array* inputs, size_t input_count) {
+  return guarded([&] {
+    unwrap(pipeline).check_replaces(unwrap(running, "the running pipeline"),
+                                    query_of(nullptr, inputs, input_count).shapes);
+  });
+}
+
+perch_status perch_get(const perch_pipeline* pipeline, const char* name, perch_array** value) {
+  return guarded([&] {
+    *given(value, "the place for the value") = nullptr;
+    Array values = unwrap(pipeline).get(given(name, "the name"));
+    *value = new OwnedArray(std::move(values), name);
+  });
+}
+
+perch_status perch_get_number(const perch_pipeline* pipeline, const char* name, double* value) {
+  return guarded([&] {
+    const Array values = unwrap(pipeline).get(given(name, "the name"));
+    if (values.size() != 1) {
+      fail(fmt::format("{} holds {} numbers, not one", quote(name), values.size()),
+           "perch_get gives them all.");
+    }
+    *given(value, "the place for the value") = values.item<double>();
+  });
+}
 
 perch_status perch_set(perch_pipeline* pipeline, const perch_array* value) {
   return guarded([&] {
@@ -122,12 +157,8 @@ perch_status perch_plan(perch_pipeline* pipeline, const char* format, const char
                         const perch_array* inputs, size_t input_count, const char** text) {
   return guarded([&] {
     const Pipeline& loaded = unwrap(pipeline);
-    PlanQuery query;
+    PlanQuery query = query_of(arch, inputs, input_count);
     if (format != nullptr) query.format = format;
-    if (arch != nullptr) query.archs.emplace_back(arch);
-    for (const auto& [name, array] : views_of(inputs, input_count, pipeline->inputs)) {
-      query.shapes.emplace(name, array.shape);
-    }
     pipeline->plan = loaded.plan(query);
     *given(text, "the place for the text") = pipeline->plan.c_str();
   });

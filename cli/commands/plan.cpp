@@ -22,12 +22,16 @@ struct PlanFlags {
   std::string split;
   bool json = false;
   bool verify = false;
+  bool files = false;
 };
 
 PlanQuery query_of(const PlanFlags& flags) {
   if (flags.json && !flags.emit.empty()) fail("--json and --emit cannot be given together");
   if (!flags.dump.empty() && (flags.json || flags.verify || !flags.emit.empty())) {
     fail("--dump cannot be given with --json, --emit or --verify");
+  }
+  if (flags.files && (flags.json || flags.verify || !flags.emit.empty() || !flags.dump.empty())) {
+    fail("--files cannot be given with --json, --emit, --dump or --verify");
   }
   PlanQuery query{.archs = split_lists(flags.archs)};
   if (flags.json) query.format = "json";
@@ -47,6 +51,10 @@ std::string text_of(const Pipeline& pipeline, const PlanQuery& query, const Plan
 int show_plan(const PlanFlags& flags) {
   PlanQuery query = query_of(flags);
   const Pipeline pipeline = flags.pipeline.load();
+  if (flags.files) {
+    for (const std::filesystem::path& file : pipeline.files()) print(file.native() + "\n");
+    return 0;
+  }
   if (!flags.verify) {
     print(text_of(pipeline, query, flags));
     return 0;
@@ -94,6 +102,7 @@ Command plan_command() {
           {"--dump", &flags->dump, "STAGE",
            "Print the form that a stage makes, such as ir or hoist"},
           {"--verify", &flags->verify, "", "Compile the plan, and check the PTX against it"},
+          {"--files", &flags->files, "", "Print the files that loading the pipeline reads"},
       }),
       [flags] { return show_plan(*flags); }};
 }

@@ -3,6 +3,7 @@
 #include <stdint.h>
 
 #include "perch/export.hpp"
+#include "perch/version.h"
 
 /* Perch for C, and for other languages. Each function is the member of perch::Pipeline with that
  * name: see perch/pipeline.hpp. A failure leaves the pipeline usable. */
@@ -72,6 +73,42 @@ PERCH_API perch_status perch_parse(const char* text, const char* folder,
 PERCH_API perch_status perch_copy(const perch_pipeline* pipeline, perch_pipeline** copy);
 PERCH_API void perch_free(perch_pipeline* pipeline);
 
+/* An input, uniform or table: see perch::Description. Only Perch makes one. */
+typedef struct perch_description {
+  const char* name;
+  const char* doc;
+  const char* changes;        /* "often", "rarely" or "never"; "" for an input */
+  const perch_array* initial; /* must not be written; NULL for an input or a table's formula */
+  double min;
+  double max;
+  int32_t type;
+  int32_t rank;                  /* -1 for an input that declares no shape */
+  int64_t shape[PERCH_MAX_RANK]; /* -1 where each run chooses */
+  int64_t reserved[5];
+} perch_description;
+
+/* Each list is valid until the pipeline is freed, or asked for that list again. */
+PERCH_API perch_status perch_inputs(perch_pipeline* pipeline, const perch_description** list,
+                                    size_t* count);
+PERCH_API perch_status perch_uniforms(perch_pipeline* pipeline, const perch_description** list,
+                                      size_t* count);
+PERCH_API perch_status perch_tables(perch_pipeline* pipeline, const perch_description** list,
+                                    size_t* count);
+PERCH_API perch_status perch_files(perch_pipeline* pipeline, const char* const** list,
+                                   size_t* count);
+
+/* Of `inputs`, only names and shapes are read. */
+PERCH_API perch_status perch_check(const perch_pipeline* pipeline, const perch_array* inputs,
+                                   size_t input_count);
+PERCH_API perch_status perch_check_replaces(const perch_pipeline* pipeline,
+                                            const perch_pipeline* running,
+                                            const perch_array* inputs, size_t input_count);
+
+/* The copy is dense and has that name, so perch_set takes it. Pass it to perch_free_array. */
+PERCH_API perch_status perch_get(const perch_pipeline* pipeline, const char* name,
+                                 perch_array** value);
+PERCH_API perch_status perch_get_number(const perch_pipeline* pipeline, const char* name,
+                                        double* value);
 PERCH_API perch_status perch_set(perch_pipeline* pipeline, const perch_array* value);
 PERCH_API perch_status perch_set_number(perch_pipeline* pipeline, const char* name, double value);
 PERCH_API perch_status perch_bind(perch_pipeline* pipeline, const perch_array* array);
@@ -96,10 +133,41 @@ PERCH_API perch_status perch_reset(perch_pipeline* pipeline, void* stream);
 PERCH_API perch_status perch_plan(perch_pipeline* pipeline, const char* format, const char* arch,
                                   const perch_array* inputs, size_t input_count, const char** text);
 
+/* See perch::PlanSummary. Only Perch makes these. */
+typedef struct perch_summary_kernel {
+  const char* name;
+  const char* schedule;
+  int64_t bytes_moved;
+  int64_t reserved[5];
+} perch_summary_kernel;
+
+typedef struct perch_summary_value {
+  const char* name;
+  const char* kernel;
+  const char* placement;
+  const char* reason;
+  int64_t bytes;
+  int64_t reserved[3];
+} perch_summary_value;
+
+typedef struct perch_summary {
+  const char* arch;
+  const perch_summary_kernel* kernels;
+  size_t kernel_count;
+  const perch_summary_value* values;
+  size_t value_count;
+  int64_t reserved[7];
+} perch_summary;
+
+/* As perch_plan. The summary is valid until the pipeline is freed, or asked for another. */
+PERCH_API perch_status perch_plan_summary(perch_pipeline* pipeline, const char* arch,
+                                          const perch_array* inputs, size_t input_count,
+                                          const perch_summary** summary);
+
 /* Files. Each function is the one of that name in perch/files.hpp. */
 
 /* The settings of `options` are "type=f32" and "normalize=true". The array is dense and has no
- * name; it lasts until perch_free_array, which takes no other. */
+ * name; it lasts until perch_free_array, which takes only those and perch_get's. */
 PERCH_API perch_status perch_read_array(const char* file, const perch_options* options,
                                         perch_array** array);
 PERCH_API void perch_free_array(perch_array* array);

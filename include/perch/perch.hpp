@@ -8,5 +8,7 @@
 #include "perch/ops.hpp"
 #include "perch/options.hpp"
 #include "perch/pipeline.hpp"
+#include "perch/plan.hpp"
 #include "perch/results.hpp"
+#include "perch/version.h"
 #include "perch/view.hpp"

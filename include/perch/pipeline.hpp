@@ -1,6 +1,8 @@
 #pragma once
 #include <filesystem>
 #include <initializer_list>
+#include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,6 +11,7 @@
 #include <vector>
 
 #include "perch/options.hpp"
+#include "perch/plan.hpp"
 #include "perch/results.hpp"
 
 namespace perch {
@@ -37,6 +40,14 @@ struct Description {
   /// Missing for an input that declares none. An extent that each run chooses is -1.
   std::optional<Dims> shape;
   std::string doc;
+
+  /// The rest is for a uniform or table. Every entry must be from `min` to `max`.
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
+  /// The value that it was loaded with, which must not be written. Empty for a table's formula.
+  Array initial{};
+  /// "often", "rarely" or "never".
+  std::string changes{};
 };
 
 /// A loaded pipeline with its current values. One thread uses it at a time; copy it for another.
@@ -71,6 +82,16 @@ class PERCH_API Pipeline {
   [[nodiscard]] std::vector<std::string> output_names() const;
   /// Where it runs: "cpu" or "cuda:N".
   [[nodiscard]] std::string device() const;
+  /// The absolute paths of what it has read: its own file, those that it includes, and its tables'.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
+
+  /// Throws what planning a run would, such as for wrong types, with no arrays and no compiling.
+  /// `shapes` are as in `PlanQuery`.
+  void check(const std::map<std::string, Dims>& shapes = {}) const;
+  /// Also throws unless a call of `running` would suit this pipeline: the inputs that it gives, and
+  /// the names, types and shapes of its outputs. It uses both pipelines, and changes neither.
+  void check_replaces(const Pipeline& running,
+                      const std::map<std::string, Dims>& shapes = {}) const;
 
   [[nodiscard]] Handle handle(std::string_view name) const;
   /// Gives a uniform or table a new value, copied from host memory, for the runs that follow.
@@ -117,6 +138,8 @@ class PERCH_API Pipeline {
   /// Where each value lives and why, or the generated code. Needs no GPU. With the option `memory`,
   /// text and JSON also show the chunks of a run on host arrays.
   [[nodiscard]] std::string plan(const PlanQuery& query = {}) const;
+  /// The same as data, for one architecture. The query's `format` is not read.
+  [[nodiscard]] PlanSummary plan_summary(const PlanQuery& query = {}) const;
 
  private:
   friend class detail::Engine;

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import operator
 import os
+import pathlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Path = str | os.PathLike[str]
+Shapes = Mapping[str, int | Sequence[int]]
 
 
 class Options(TypedDict, total=False):
@@ -34,13 +37,21 @@ class Options(TypedDict, total=False):
 
 @dataclasses.dataclass(frozen=True)
 class Description:
-    """An input, uniform or table. An extent that each call chooses is -1."""
+    """An input, uniform or table. An extent that each call chooses is -1.
+
+    `min`, `max`, `initial` and `changes` are for a uniform or table, and `==` leaves them out.
+    `initial` is the value that it was loaded with, read-only; a table's formula has None.
+    """
 
     __module__ = "perch"
     name: str
     type: str
     shape: tuple[int, ...] | None
     doc: str
+    min: float = dataclasses.field(default=-math.inf, compare=False)
+    max: float = dataclasses.field(default=math.inf, compare=False)
+    initial: npt.NDArray[Any] | None = dataclasses.field(default=None, compare=False)
+    changes: str = dataclasses.field(default="", compare=False)
 
 
 class Pipeline(_core.Pipeline):
@@ -78,6 +89,19 @@ class Pipeline(_core.Pipeline):
         """Where it runs: "cpu" or "cuda:N"."""
         return self._device()
 
+    @property
+    def files(self) -> list[pathlib.Path]:
+        """What it has read: its own file, those that it includes, and its tables'."""
+        return self._files()
+
+    def check(self, shapes: Shapes | None = None) -> None:
+        """Raises what planning a call would, such as for wrong types. Needs no arrays."""
+        self._check(_extents(shapes))
+
+    def check_replaces(self, running: Pipeline, shapes: Shapes | None = None) -> None:
+        """As `check`, and raises unless it takes the inputs and gives the outputs of `running`."""
+        self._check_replaces(running, _extents(shapes))
+
     def set(self, /, **values: npt.ArrayLike) -> None:
         """Gives uniforms and tables new values for all later calls; on an error, none of them."""
         self._set(values)
@@ -109,14 +133,11 @@ class Pipeline(_core.Pipeline):
     def plan(
         self,
         arch: Path | Iterable[Path] = (),
-        shapes: Mapping[str, int | Sequence[int]] | None = None,
+        shapes: Shapes | None = None,
     ) -> Plan:
         """Plans for one or several architectures, by default this one's own. Needs no GPU."""
         archs = [os.fspath(name) for name in _listed(arch)]
-        extents = {
-            name: [operator.index(extent) for extent in _listed(shape)]
-            for name, shape in (shapes or {}).items()
-        }
+        extents = _extents(shapes)
         as_it_is_now = self.copy()
         return Plan(lambda format: as_it_is_now._plan(format, archs, extents))
 
@@ -208,5 +229,16 @@ def _listed(items: Any) -> list[Any]:
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
+def _extents(shapes: Shapes | None) -> dict[str, list[int]]:
+    return {
+        name: [operator.index(extent) for extent in _listed(shape)]
+        for name, shape in (shapes or {}).items()
+    }
+
+
 def _by_name(rows: list[_core.Row]) -> dict[str, Description]:
-    return {row[0]: Description(*row) for row in rows}
+    descriptions = [Description(*row) for row in rows]
+    for description in descriptions:
+        if description.initial is not None:
+            description.initial.flags.writeable = False  # it is the pipeline's own memory
+    return {description.name: description for description in descriptions}

@@ -19,11 +19,26 @@ namespace {
 
 using Shapes = std::map<std::string, std::vector<std::int64_t>>;
 
+std::map<std::string, Dims> dims_of(const Shapes& shapes) {
+  std::map<std::string, Dims> dims;
+  for (const auto& [name, shape] : shapes) dims.emplace(name, Dims(shape));
+  return dims;
+}
+
+nb::object initial_of(const Array& initial) {
+  if (!initial) return nb::none();
+  if (initial.type() != Type::bf16) return numpy_array_of(initial);
+  // NumPy needs another package for bf16, and a description must not.
+  const std::vector<float> floats = initial.to_vector<float>();
+  return numpy_array_of(Array::copy_of(view(floats.data(), initial.shape())));
+}
+
 nb::list list_of(const std::vector<Description>& descriptions) {
   nb::list list;
-  for (const auto& [name, type, shape, doc] : descriptions) {
+  for (const auto& [name, type, shape, doc, min, max, initial, changes] : descriptions) {
     list.append(nb::make_tuple(name, std::string(name_of(type)),
-                               shape ? nb::object(tuple_of(*shape)) : nb::none(), doc));
+                               shape ? nb::object(tuple_of(*shape)) : nb::none(), doc, min, max,
+                               initial_of(initial), changes));
   }
   return list;
 }
@@ -106,6 +121,21 @@ void declare_inspecting(nb::class_<PythonPipeline>& type) {
       .def("_uniforms", [](const PythonPipeline& self) { return list_of(self.turn()->uniforms()); })
       .def("_tables", [](const PythonPipeline& self) { return list_of(self.turn()->tables()); })
       .def("_outputs", [](const PythonPipeline& self) { return self.turn()->output_names(); })
+      .def("_files", [](const PythonPipeline& self) { return self.turn()->files(); })
+      .def("_check",
+           [](const PythonPipeline& self, const Shapes& shapes) {
+             const auto pipeline = self.turn();
+             without_gil([&] { pipeline->check(dims_of(shapes)); });
+             issue_warnings();
+           })
+      .def("_check_replaces",
+           [](const PythonPipeline& self, const PythonPipeline& running, const Shapes& shapes) {
+             // Holding two turns at once could deadlock.
+             const Pipeline old = *running.turn();
+             const auto pipeline = self.turn();
+             without_gil([&] { pipeline->check_replaces(old, dims_of(shapes)); });
+             issue_warnings();
+           })
       .def("_device",
            [](const PythonPipeline& self) {
              const auto pipeline = self.turn();
@@ -113,8 +143,7 @@ void declare_inspecting(nb::class_<PythonPipeline>& type) {
            })
       .def("_plan", [](const PythonPipeline& self, std::string format,
                        std::vector<std::string> archs, const Shapes& shapes) {
-        PlanQuery query{std::move(format), std::move(archs)};
-        for (const auto& [name, shape] : shapes) query.shapes.emplace(name, Dims(shape));
+        const PlanQuery query{std::move(format), std::move(archs), dims_of(shapes)};
         const auto pipeline = self.turn();
         return unlocked([&] { return pipeline->plan(query); });
       });
