@@ -3,7 +3,11 @@ if(CMAKE_VERSION VERSION_LESS 3.25)
                       "To get one: python3 -m pip install --user --upgrade cmake")
 endif()
 cmake_minimum_required(VERSION 3.25)
-project(perch VERSION 0.1.0 LANGUAGES CXX
+set_property(DIRECTORY PROPERTY CMAKE_CONFIGURE_DEPENDS include/perch/version.h)
+file(STRINGS include/perch/version.h perch_release REGEX "^#define PERCH_VERSION_")
+string(REGEX MATCHALL "[0-9]+" perch_release "${perch_release}")
+list(JOIN perch_release . perch_release)
+project(perch VERSION ${perch_release} LANGUAGES CXX
         DESCRIPTION "A dataflow engine that places every uniform where it is fastest")
 
 option(PERCH_CUDA "Build the CUDA back end if a toolkit is found" ON)

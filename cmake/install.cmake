@@ -10,8 +10,19 @@ install(EXPORT perch-shared NAMESPACE perch:: DESTINATION ${perch_config_dir})
 install(EXPORT perch-static NAMESPACE perch:: DESTINATION ${perch_config_dir})
 write_basic_package_version_file(perch-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/perch-config.cmake cmake/perch_add_pipeline.cmake cmake/perch_libraries.cmake
-              ${PROJECT_BINARY_DIR}/perch-config-version.cmake
+              cmake/perch_depfile.cmake ${PROJECT_BINARY_DIR}/perch-config-version.cmake
         DESTINATION ${perch_config_dir})
+
+# Its paths are relative, so that the installed tree can be moved.
+file(RELATIVE_PATH perch_pc_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+string(REGEX REPLACE "/$" "" perch_pc_prefix ${perch_pc_prefix})
+file(RELATIVE_PATH perch_pc_libdir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH perch_pc_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(TRANSFORM perch_cxx_runtime PREPEND -l OUTPUT_VARIABLE perch_pc_runtime)
+list(JOIN perch_pc_runtime " " perch_pc_runtime)
+configure_file(cmake/perch.pc.in perch.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/perch.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
 install(DIRECTORY include/perch TYPE INCLUDE)
 if(TARGET perch_command)
   install(TARGETS perch_command)

@@ -28,6 +28,12 @@ target_link_options(perch_shared PRIVATE LINKER:--version-script=${perch_exports
 # perch::static. The command and the tests link it too, as they use what the shared library hides.
 perch_library(perch_internal STATIC static)
 target_link_libraries(perch_internal PUBLIC ${perch_libraries})
+# A project that has not enabled C++ links with a compiler that leaves these out.
+set(perch_cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER perch_cxx_runtime INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+foreach(library ${perch_cxx_runtime})
+  target_link_libraries(perch_internal INTERFACE $<$<NOT:$<LINK_LANGUAGE:CXX>>:${library}>)
+endforeach()
 # CMake puts this folder on a program's run path, where it then finds the modules of file formats.
 # The command has them beside it.
 set(perch_needs_path $<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,perch_command>>)

@@ -1,10 +1,11 @@
 """What `cmake --install` and the Debian package give."""
 
+import os
 import re
 import shutil
 
 import pytest
-from outside import BUILD, PIPELINE, ROOT, check_consumer, configure_consumer, run
+from outside import BUILD, CONSUMER, PIPELINE, ROOT, check_consumer, configure_consumer, run
 
 ONLY_PERCH = [
     f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON"
@@ -31,6 +32,32 @@ def test_static_library(prefix, tmp_path):
     assert not re.search("perch|toml|cuda|nvrtc", run("readelf", "-d", build / "consumer"))
 
 
+def check_c_program(program, prefix):
+    version = run(prefix / "bin/perch", "--version").split()[1]
+    assert run(program, PIPELINE) == f"{version} {version}\ngain 1\n"
+
+
+def test_static_library_in_a_project_without_cxx(prefix, tmp_path):
+    options = ["-DLANGUAGE=C", "-DCOMPONENTS=static"]
+    build = configure_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", *options)
+    run("cmake", "--build", build)
+    check_c_program(build / "consumer", prefix)
+
+
+@pytest.mark.parametrize("is_static", [False, True])
+def test_pkg_config(prefix, tmp_path, is_static):
+    (file,) = prefix.rglob("perch.pc")
+    environment = os.environ | {"PKG_CONFIG_PATH": str(file.parent)}
+    query = ["pkg-config", "--cflags", "--libs", "perch >= 0.1", *["--static"] * is_static]
+    flags = run(*query, env=environment).split()
+    if is_static:
+        flags[flags.index("-lperch")] = "-l:libperch.a"
+    else:
+        flags.append(f"-Wl,-rpath,{file.parents[1]}")
+    run("cc", "-std=c99", "-Wall", "-Werror", CONSUMER / "main.c", *flags, "-o", tmp_path / "a")
+    check_c_program(tmp_path / "a", prefix)
+
+
 def test_shared_library_exports_only_its_interface(prefix):
     (library,) = prefix.rglob("libperch.so")
     symbols = run("nm", "-D", "-C", "--defined-only", library).splitlines()
@@ -48,7 +75,7 @@ def test_the_command_finds_its_modules(prefix, tmp_path):
 
 
 def test_package_files_do_not_point_into_the_checkout(prefix):
-    files = list(prefix.rglob("*.cmake"))
+    files = [*prefix.rglob("*.cmake"), *prefix.rglob("*.pc")]
     assert files
     assert [path.name for path in files if str(ROOT) in path.read_text()] == []
 

@@ -1,6 +1,7 @@
 # A program that uses Perch in one of the ways that docs/building.md describes.
 cmake_minimum_required(VERSION 3.25)
-project(consumer CXX)
+set(LANGUAGE CXX CACHE STRING "C or CXX")
+project(consumer ${LANGUAGE})
 
 if(GIT_URL)
   include(FetchContent)
@@ -12,5 +13,5 @@ else()
   find_package(perch 0.1 REQUIRED COMPONENTS ${COMPONENTS})
 endif()
 
-add_executable(consumer main.cpp)
+add_executable(consumer $<IF:$<STREQUAL:${LANGUAGE},C>,main.c,main.cpp>)
 target_link_libraries(consumer PRIVATE $<IF:$<BOOL:${COMPONENTS}>,perch::static,perch::perch>)
