@@ -36,7 +36,7 @@ std::optional<int> count_in(const char* variable) {
   return count;
 }
 
-struct Launch {
+struct Startup {
   int count = 1;
   std::vector<const char*> libraries{};  // that speak the launcher's protocol, the likeliest first
   bool is_slurm_step = false;
@@ -44,13 +44,13 @@ struct Launch {
 
 // Within a Slurm job mpirun itself goes through srun, so its own variables come first.
 // SLURM_NTASKS would not do, as it is also set for the one process of a batch script.
-Launch find_launch() {
+Startup find_startup() {
   if (const auto count = count_in("OMPI_COMM_WORLD_SIZE")) return {*count, {open_mpi_library}};
   const int tasks = count_in("SLURM_STEP_NUM_TASKS").value_or(1);
   if (const auto count = count_in("PMI_SIZE")) {
-    Launch launch{*count, {mpich_library, debian_mpich_library}, tasks > 1};
-    if (launch.is_slurm_step) launch.libraries.push_back(open_mpi_library);
-    return launch;
+    Startup startup{*count, {mpich_library, debian_mpich_library}, tasks > 1};
+    if (startup.is_slurm_step) startup.libraries.push_back(open_mpi_library);
+    return startup;
   }
   if (std::getenv("PMIX_RANK") == nullptr) return {tasks, {}, true};
   return {tasks, {open_mpi_library, mpich_library, debian_mpich_library}, true};
@@ -68,19 +68,19 @@ struct MpiLibrary {
   }
 };
 
-MpiLibrary load_mpi(const Launch& launch) {
-  if (launch.libraries.empty()) {
+MpiLibrary load_mpi(const Startup& startup) {
+  if (startup.libraries.empty()) {
     fail_machine(
-        fmt::format("srun started {} tasks without MPI, so they cannot share a run", launch.count),
+        fmt::format("srun started {} tasks without MPI, so they cannot share a run", startup.count),
         fmt::format("give srun --mpi=pmix for Open MPI, or --mpi=pmi2 for MPICH; {}", by_itself));
   }
   std::vector<std::string> causes;
-  for (const char* name : launch.libraries) {
+  for (const char* name : startup.libraries) {
     if (void* const handle = ::dlopen(name, RTLD_NOW | RTLD_GLOBAL)) return {handle, name};
     causes.emplace_back(::dlerror());
   }
   fail_machine(
-      fmt::format("{} ranks were started, but MPI cannot be loaded: {}", launch.count,
+      fmt::format("{} ranks were started, but MPI cannot be loaded: {}", startup.count,
                   join(causes, "; ")),
       fmt::format("add the folder of your MPI's library to LD_LIBRARY_PATH; {}", by_itself));
 }
@@ -112,24 +112,24 @@ World start_mpi(const MpiLibrary& mpi, Handle everyone, Handle byte) {
 }  // namespace
 
 World join_world(const std::string& job) {
-  const Launch launch = find_launch();
-  if (launch.count <= 1) return {};
-  const MpiLibrary mpi = load_mpi(launch);
+  const Startup startup = find_startup();
+  if (startup.count <= 1) return {};
+  const MpiLibrary mpi = load_mpi(startup);
   World world =
       std::string_view(mpi.name) == open_mpi_library
           ? start_mpi(mpi, mpi.find<void>("ompi_mpi_comm_world"), mpi.find<void>("ompi_mpi_byte"))
           : start_mpi(mpi, mpich_world, mpich_byte);
   // A library that does not understand the launcher makes each process a world of its own.
-  if (world.ranks.count != launch.count) {
+  if (world.ranks.count != startup.count) {
     world.leave();
-    fail_machine(fmt::format("{} ranks were started, but {} finds {}", launch.count, mpi.name,
+    fail_machine(fmt::format("{} ranks were started, but {} finds {}", startup.count, mpi.name,
                              world.ranks.count),
                  fmt::format("start them with that library's own mpirun, or put another MPI first "
                              "in LD_LIBRARY_PATH; {}",
                              by_itself));
   }
-  if (launch.is_slurm_step &&
-      std::ranges::count(streaming::gather(world.ranks, job), job) < launch.count) {
+  if (startup.is_slurm_step &&
+      std::ranges::count(streaming::gather(world.ranks, job), job) < startup.count) {
     world.leave();
     fail("the tasks of this srun differ in their pipeline, files or values, so cannot share a run",
          by_itself);

@@ -73,15 +73,15 @@ constexpr std::string_view root_rules = R"json({
   "else": {"required": ["pipeline"], "properties": {"pipeline": {"required": ["outputs"]}}}
 })json";
 
-Json kind_of(std::string_view kind) {
+Json reference_to(std::string_view kind) {
   return Json::object().set("$ref", fmt::format("#/definitions/{}", kind));
 }
 
 Json all_of_kinds(std::string_view first, std::string_view second) {
-  return Json::object().set("allOf", std::vector{kind_of(first), kind_of(second)});
+  return Json::object().set("allOf", std::vector{reference_to(first), reference_to(second)});
 }
 
-Json choice(Json condition, Json then, Json otherwise) {
+Json if_else(Json condition, Json then, Json otherwise) {
   return Json::object()
       .set("if", std::move(condition))
       .set("then", std::move(then))
@@ -89,7 +89,7 @@ Json choice(Json condition, Json then, Json otherwise) {
 }
 
 Json table_or(Json table, std::string_view short_form) {
-  return choice(Json::object().set("type", "object"), std::move(table), kind_of(short_form));
+  return if_else(Json::object().set("type", "object"), std::move(table), reference_to(short_form));
 }
 
 // A table with no other keys than these.
@@ -97,7 +97,7 @@ Json table_with(std::span<const PipelineKey> keys, std::string_view rules = "{}"
   Json properties = Json::object();
   for (const PipelineKey& key : keys) {
     // In this draft, all that stands beside a "$ref" is ignored.
-    const std::vector kind = {kind_of(key.kind)};
+    const std::vector kind = {reference_to(key.kind)};
     properties.set(key.name, Json::object().set("description", key.doc).set("allOf", kind));
   }
   return Json::parse(rules)
@@ -112,7 +112,7 @@ Json table_of(Json entry) {
 }
 
 Json named_entries(Json entry) {
-  return table_of(std::move(entry)).set("propertyNames", kind_of("name"));
+  return table_of(std::move(entry)).set("propertyNames", reference_to("name"));
 }
 
 // Editors offer the words as they are, and the pattern admits them in any letter case.
@@ -161,8 +161,8 @@ void define_words(Json& kinds) {
 }
 
 void define_values(Json& kinds) {
-  const Json axes = Json::object().set("items", kind_of("axis")).set("maxItems", max_rank);
-  kinds.set("shape", choice(Json::object().set("type", "array"), axes, kind_of("axis")));
+  const Json axes = Json::object().set("items", reference_to("axis")).set("maxItems", max_rank);
+  kinds.set("shape", if_else(Json::object().set("type", "array"), axes, reference_to("axis")));
   kinds.set(
       "size",
       Json::parse(R"({"type": "integer", "minimum": 1})").set("maximum", limits::table_entries));
@@ -177,7 +177,8 @@ void define_values(Json& kinds) {
 }
 
 void define_nodes(Json& kinds) {
-  const Json declared = choice(kind_of("has_source"), kind_of("table"), kind_of("uniform"));
+  const Json declared =
+      if_else(reference_to("has_source"), reference_to("table"), reference_to("uniform"));
   kinds.set("argument", table_or(declared, "formula"));
   kinds.set("nodes", named_entries(table_or(Json::parse(call_rules), "formula")));
   kinds.set("states",
@@ -188,13 +189,13 @@ void define_ops(Json& kinds) {
   const auto parameters = [](Json keys, std::string_view short_form) {
     return table_or(table_of(table_or(std::move(keys), short_form)), "texts");
   };
-  const Json table =
-      choice(kind_of("has_source"), kind_of("table"), table_with(pipeline_keys::op_table));
+  const Json table = if_else(reference_to("has_source"), reference_to("table"),
+                             table_with(pipeline_keys::op_table));
   kinds.set("op_inputs", parameters(table_with(pipeline_keys::op_input), "type"));
   kinds.set("op_tables", parameters(table, "table_source"));
   kinds.set("op_uniforms", parameters(table_with(pipeline_keys::op_uniform), "numbers"));
-  kinds.set("formulas", named_entries(kind_of("formula")));
-  kinds.set("some_formulas", named_entries(kind_of("formula")).set("minProperties", 1));
+  kinds.set("formulas", named_entries(reference_to("formula")));
+  kinds.set("some_formulas", named_entries(reference_to("formula")).set("minProperties", 1));
   kinds.set("loop", table_with(pipeline_keys::loop, loop_rules));
   kinds.set("ops", table_of(table_with(pipeline_keys::op, op_rules)));
 }
