@@ -10,7 +10,8 @@ function(perch_library target kind export_name)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME perch EXPORT_NAME ${export_name} LINKER_LANGUAGE CXX)
   add_dependencies(${target} perch_modules)
-  target_compile_features(${target} INTERFACE cxx_std_20)
+  # A project that has only C, and builds Perch within it, knows no features of C++.
+  target_compile_features(${target} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

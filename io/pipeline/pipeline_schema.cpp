@@ -23,7 +23,7 @@ constexpr std::string_view plain_definitions = R"json({
   "numbers": {"type": ["number", "boolean", "array"], "minItems": 1,
               "items": {"$ref": "#/definitions/numbers"}},
   "quoted_numbers": {"type": ["number", "boolean", "string", "array"], "minItems": 1,
-                     "items": {"$ref": "#/definitions/quoted_numbers"}},
+                     "pattern": "^ *[+]?[0-9]", "items": {"$ref": "#/definitions/quoted_numbers"}},
   "quoted_list": {"type": "array", "minItems": 1,
                   "items": {"$ref": "#/definitions/quoted_numbers"}},
   "formula": {"type": ["string", "number", "boolean", "array"],

@@ -100,3 +100,10 @@ def test_subdirectory_adds_the_library_alone(tmp_path):
     lines = run("ninja", "-C", build, "-t", "commands", "perch_planner").splitlines()
     assert any("planner.dir" in line and " -O2 " in line for line in lines)
     assert "CMAKE_BUILD_TYPE:STRING=\n" in (build / "CMakeCache.txt").read_text()
+
+
+def test_subdirectory_of_a_project_without_cxx(tmp_path):
+    options = ["-DLANGUAGE=C", "-DCOMPONENTS=static", "-DPERCH_CUDA=OFF"]
+    build = configure_consumer(tmp_path, f"-DSOURCE_FOLDER={ROOT}", *options)
+    link = run("ninja", "-C", build, "-t", "commands", "consumer").splitlines()[-1]
+    assert "libperch.a" in link and re.search(r"-l(std)?c\+\+", link)
