@@ -9,7 +9,7 @@
 namespace perch::test {
 namespace {
 
-constexpr const char* tables = R"(
+constexpr const char* tables_text = R"(
   [tables]
   taps = { expr = '(i + 1) / 45', size = 9, type = 'f32' }
   knots = { expr = 'i * i / 4096', size = 64, type = 'f32' }
@@ -26,7 +26,7 @@ Floats noise(const Dims& shape) {
 // Runs the plans of files for each of `planned` on the CPU, against the CPU's own plans.
 void expect_to_serve(const char* formula, const std::vector<Dims>& planned,
                      const std::vector<Dims>& shapes) {
-  Pipeline pipeline = of_x(formula, tables);
+  Pipeline pipeline = of_x(formula, tables_text);
   detail::Engine& engine = detail::Engine::of(pipeline);
   for (const Dims& sample : planned) {
     PlanQuery query;
