@@ -18,7 +18,7 @@ class KernelCheck {
               std::vector<Finding>& findings)
       : summary_(summary),
         kernel_(*summary.kernel),
-        report_(binary.report),
+        report_(ptx::own_part(binary.report, kernel_.name)),
         facts_(ptx::read_facts(binary.ptx, kernel_.name)),
         findings_(findings) {}
 
@@ -138,7 +138,7 @@ class KernelCheck {
 
   const explain::KernelSummary& summary_;
   const Kernel& kernel_;
-  std::string_view report_;
+  std::string report_;
   ptx::Facts facts_;
   std::vector<Finding>& findings_;
 };
@@ -194,9 +194,10 @@ std::vector<KernelResources> kernel_resources(const Plan& plan) {
   std::vector<KernelResources> resources;
   try {
     for (const auto& binary : compile_for_target(plan)) {
-      resources.push_back({plan.target.name, plan.kernels[resources.size()].name,
-                           ptx::reported(binary->report, " registers"),
-                           ptx::reported(binary->report, " bytes spill stores")});
+      const std::string& name = plan.kernels[resources.size()].name;
+      const std::string report = ptx::own_part(binary->report, name);
+      resources.push_back({plan.target.name, name, ptx::reported(report, " registers"),
+                           ptx::reported(report, " bytes spill stores")});
     }
   } catch (const Error&) {
     return {};  // this NVRTC may be older than the target; the plan is still worth showing

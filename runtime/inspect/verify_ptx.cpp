@@ -150,6 +150,18 @@ Facts read_facts(std::string_view ptx, const std::string& kernel) {
   return Tracer(kernel).trace(parse(std::make_shared<SourceFile>(std::move(source))));
 }
 
+std::string own_part(std::string_view report, std::string_view kernel) {
+  constexpr std::string_view heading = "Function properties for ";
+  std::string kept;
+  for (std::size_t start = report.find(heading); start != std::string_view::npos;) {
+    report.remove_prefix(start + heading.size());
+    if (report.starts_with('\'')) report.remove_prefix(1);  // the linker quotes names
+    start = report.find(heading);
+    if (report.starts_with(kernel)) kept += report.substr(0, start);
+  }
+  return kept;
+}
+
 std::int64_t reported(std::string_view report, std::string_view unit) {
   std::int64_t largest = 0;
   for (std::size_t end = report.find(unit); end != std::string_view::npos;

@@ -29,6 +29,10 @@ struct Facts {
 
 [[nodiscard]] Facts read_facts(std::string_view ptx, const std::string& kernel);
 
+// What a report from ptxas and the linker says of the kernel's entry points. Linked collectives are
+// left out: they save their caller's registers once a block, which ptxas also calls spills.
+[[nodiscard]] std::string own_part(std::string_view report, std::string_view kernel);
+
 // The largest number that directly precedes `unit` in a report from ptxas, or 0.
 [[nodiscard]] std::int64_t reported(std::string_view report, std::string_view unit);
 
