@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "backends/cuda/codegen/host_work.h"
 #include "backends/cuda/codegen/kernel_source.h"
 #include "backends/cuda/export/thrust_source.h"
 #include "core/base/text.h"
@@ -130,6 +131,7 @@ std::vector<std::string> code_of(const SharedState& shared, const Graph& graph, 
   std::vector<std::string> parts;
   if (format == Format::cuda) {
     for (const Kernel& kernel : plan.kernels) parts.push_back(cuda::kernel_source(plan, kernel));
+    if (!plan.host_tasks.empty()) parts.push_back(cuda::host_work(plan));
     return parts;
   }
   if (format == Format::thrust) return {cuda::thrust_source(plan, graph)};

@@ -108,7 +108,8 @@ def test_a_loop_draws_anew_in_each_round(device, draws, until, rounds):
 def blocks_in(pipeline):
     """Each of a block's ten rounds takes the high halves of two products, and the first few of
     those are on the host or outside the loop."""
-    return round(pipeline.plan("sm_90").emit("cuda").count(", u64(32));") / 20)
+    kernels = pipeline.plan("sm_90").emit("cuda").partition("// On the host")[0]
+    return round(kernels.count(", u64(32));") / 20)
 
 
 def test_four_draws_share_a_block():
