@@ -17,7 +17,8 @@ core/base core/base/system core/base/types core/ir/scalar core/ir core/ir/analys
 ops/reference.h ops/support ops/arrays ops/windows ops/resampling ops/camera ops
 planner/plan planner/cost planner/arrays planner/kernels planner/schedules/window
     planner/schedules
-    planner/kernels/assemble planner/launch planner/placement planner/explain planner planner/chunks
+    planner/kernels/assemble planner/launch planner/placement planner/estimate planner/explain
+    planner planner/chunks
 backends/common
 backends/cpu/simd backends/cpu/threads backends/cpu/compile backends/cpu/run backends/cpu/reduce
     backends/cpu/formula backends/cpu/raster backends/cpu/kernel_runner backends/cpu/series

@@ -61,6 +61,7 @@ constexpr CostKey cost_keys[] = {
     {"device", "constant_cache_bytes", &Costs::constant_cache_bytes},
     {"device", "l1_bytes", &Costs::l1_bytes},
     {"device", "l2_bytes", &Costs::l2_bytes},
+    optional_key("device", "memory_megabytes", &Costs::memory_megabytes),
     {"arithmetic", "additions_per_cycle", &Costs::additions_per_cycle, from_one},
     {"arithmetic", "integer", &Costs::integer},
     {"arithmetic", "f64", &Costs::f64},
@@ -93,6 +94,11 @@ constexpr CostKey cost_keys[] = {
     {"fractions", "crowding", &Costs::crowding},
     {"fractions", "kept", &Costs::kept},
     {"fractions", "rarely", &Costs::rarely},
+    optional_key("estimates", "specials_per_cycle", &Costs::specials_per_cycle, from_one),
+    optional_key("estimates", "stall", &Costs::stall),
+    optional_key("estimates", "dependent", &Costs::dependent),
+    optional_key("estimates", "round_trip", &Costs::round_trip),
+    optional_key("estimates", "gap", &Costs::gap),
     {"launch", "threads", &Costs::threads, block_size},
     {"launch", "thread_bytes", &Costs::thread_bytes},
     {"launch", "thread_work", &Costs::thread_work},
@@ -217,6 +223,8 @@ void read_costs(const TomlValue& root, bool has_base, Costs& costs) {
     if (const TomlValue* entry = setting(root, key.section, key.name, has_base || key.optional)) {
       check_cost(*entry, key.range);
       costs.*key.member = entry->as_number();
+    } else if (key.member == &Costs::memory_megabytes) {
+      costs.memory_megabytes = 0;  // another card's would give false warnings
     } else if (!has_base) {
       if (!defaults) defaults = find_target(std::string(default_profile)).costs;
       costs.*key.member = (*defaults).*key.member;
@@ -272,7 +280,7 @@ Target read_profile(const TomlValue& root, const Target* base) {
   }
   root.allow_keys({"format", "base", "name", "capability", "buildable", "card", "cards", "costs",
                    "limits", "device", "arithmetic", "cycles", "microseconds", "fractions",
-                   "launch"});
+                   "estimates", "launch"});
   for (const TomlValue& section : root.as_table()) refuse_unknown_settings(section);
 
   const bool has_base = base != nullptr;

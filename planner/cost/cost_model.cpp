@@ -37,13 +37,6 @@ double miss_rate(std::int64_t footprint, double cache_bytes) {
   return bytes <= cache_bytes ? 0 : 1 - cache_bytes / bytes;
 }
 
-// Resources work side by side, so the busiest sets the time; near a tie they hinder each other.
-double overlapped(std::initializer_list<double> times) {
-  double sum = 0;
-  for (const double time : times) sum += time * time * time * time;
-  return std::sqrt(std::sqrt(sum));
-}
-
 void add_scattered_reads(Usage& usage, const PlacedValue& value, Placement placement,
                          const Target& target) {
   const Costs& costs = *target.costs;
@@ -94,7 +87,7 @@ void add_broadcast_reads(Usage& usage, const PlacedValue& value, Placement place
       swept_bytes / cold_line_bytes * (in_bank ? costs.constant_cold : costs.global_cold);
 }
 
-double upload_microseconds(std::int64_t bytes, const Costs& costs) {
+double copy_microseconds(std::int64_t bytes, const Costs& costs) {
   return costs.upload + static_cast<double>(bytes) / kilobyte * costs.upload_kilobyte;
 }
 
@@ -106,7 +99,7 @@ double block_microseconds(const Usage& usage, const Target& target) {
   Changes changes = usage.constant_rarely > 0 ? Changes::rarely : Changes::never;
   if (usage.constant_often > 0 || spilled > 0) changes = Changes::often;
   return args_bytes / kilobyte * costs.args_kilobyte +
-         change_rate(changes, target) * upload_microseconds(usage.constant_bytes + spilled, costs);
+         change_rate(changes, target) * copy_microseconds(usage.constant_bytes + spilled, costs);
 }
 
 }  // namespace
@@ -123,6 +116,38 @@ void Usage::add(const Usage& other, int times) {
                             &Usage::microseconds}) {
     this->*member += times * other.*member;
   }
+}
+
+PlacedValue placed_value(const Operand& operand, const Buffer& buffer) {
+  return {.bytes = buffer.fixed_bytes,
+          .element_bytes = static_cast<std::int64_t>(size_of(buffer.type)),
+          .pattern = operand.pattern,
+          .reads = operand.reads,
+          .changes = buffer.changes,
+          .on_host = buffer.on_host()};
+}
+
+double overlapped(std::initializer_list<double> times) {
+  double sum = 0;
+  for (const double time : times) sum += time * time * time * time;
+  return std::sqrt(std::sqrt(sum));
+}
+
+double constant_cycles(const Usage& usage, const Costs& costs) {
+  // Measured times follow the square of this rate.
+  const double missed = miss_rate(usage.constant_footprint, costs.constant_cache_bytes);
+  return usage.constant_cycles + usage.constant_requests * costs.constant_miss * missed * missed;
+}
+
+double load_cycles(const Usage& usage, double l1_bytes, const Costs& costs) {
+  return usage.load_cycles +
+         usage.global_requests *
+             (costs.l1_miss * miss_rate(usage.global_footprint, l1_bytes) +
+              costs.l2_miss * miss_rate(usage.global_footprint, costs.l2_bytes));
+}
+
+double upload_microseconds(const Usage& usage, const Target& target) {
+  return block_microseconds(usage, target) + usage.microseconds;
 }
 
 double change_rate(Changes changes, const Target& target) {
@@ -162,7 +187,7 @@ Usage usage_of(const PlacedValue& value, Placement placement, const Work& work,
     if (placement == Placement::shared) usage.shared_bytes = round_up(bytes, staging_unit);
     if (value.on_host) {
       usage.microseconds =
-          change_rate(value.changes, target) * upload_microseconds(bytes, *target.costs);
+          change_rate(value.changes, target) * copy_microseconds(bytes, *target.costs);
     }
     if (placement == Placement::shared) usage.microseconds += target.costs->barrier;
   }
@@ -199,15 +224,8 @@ double predict(const Work& work, const Usage& usage, const Target& target) {
 
   const double issue =
       work.operations * costs.kept * costs.warp / costs.additions_per_cycle + usage.issue_cycles;
-  // Measured times follow the square of this rate.
-  const double missed = miss_rate(usage.constant_footprint, costs.constant_cache_bytes);
-  const double constant =
-      usage.constant_cycles + usage.constant_requests * costs.constant_miss * missed * missed;
-  const double loads =
-      usage.load_cycles +
-      usage.global_requests *
-          (costs.l1_miss * miss_rate(usage.global_footprint, costs.l1_bytes - carved) +
-           costs.l2_miss * miss_rate(usage.global_footprint, costs.l2_bytes));
+  const double constant = constant_cycles(usage, costs);
+  const double loads = load_cycles(usage, costs.l1_bytes - carved, costs);
   const double per_cycle = warps / costs.megahertz;
 
   const double block_cycles =
@@ -220,7 +238,7 @@ double predict(const Work& work, const Usage& usage, const Target& target) {
   const bool keeps_values = usage.global_values > 0 || usage.constant_bytes > 0;
   const double launching = costs.launch + (keeps_values ? costs.resident : 0);
   // The host launches the next run while this one is running.
-  return block_microseconds(usage, target) + usage.microseconds + overlapped({launching, running});
+  return upload_microseconds(usage, target) + overlapped({launching, running});
 }
 
 }  // namespace perch::planner

@@ -1,4 +1,6 @@
 #pragma once
+#include <initializer_list>
+
 #include "planner/cost/launch.h"
 
 namespace perch::planner {
@@ -16,6 +18,8 @@ struct PlacedValue {
   Changes changes = Changes::often;
   bool on_host = true;
 };
+
+[[nodiscard]] PlacedValue placed_value(const Operand& operand, const Buffer& buffer);
 
 // What some values take of a kernel's resources. It is a plain sum over them, so that trying one
 // value in another place takes constant time.
@@ -52,6 +56,16 @@ struct Usage {
 
 // The bytes of fields that do not fit in the arguments, and go to the constant block.
 [[nodiscard]] std::int64_t spilled_bytes(const Usage& usage, const Limits& limits);
+
+// The cycles that the constant cache, and the unit that loads, take for each element of a warp.
+[[nodiscard]] double constant_cycles(const Usage& usage, const Costs& costs);
+[[nodiscard]] double load_cycles(const Usage& usage, double l1_bytes, const Costs& costs);
+
+// What it takes to bring the values to the kernel in each run.
+[[nodiscard]] double upload_microseconds(const Usage& usage, const Target& target);
+
+// Resources work side by side, so the busiest sets the time; near a tie they hinder each other.
+[[nodiscard]] double overlapped(std::initializer_list<double> times);
 
 // The microseconds of one run of the kernel, with its launch and uploads.
 [[nodiscard]] double predict(const Work& work, const Usage& usage, const Target& target);

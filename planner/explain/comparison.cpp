@@ -75,7 +75,7 @@ void add_kernel_rows(const Across<KernelSummary>& kernels, std::vector<Row>& row
   rows.push_back(row_of("    moves", kernels,
                         [](const KernelSummary& k) { return bytes_text(k.bytes_moved); }));
   rows.push_back(row_of("    predicted", kernels,
-                        [](const KernelSummary& k) { return time_text(k.kernel->microseconds); }));
+                        [](const KernelSummary& k) { return time_text(k.microseconds); }));
   const auto compiled = [](const KernelSummary* k) { return k && k->resources; };
   if (std::any_of(kernels.begin(), kernels.end(), compiled)) {
     rows.push_back(row_of("    registers", kernels, [](const KernelSummary& k) {
@@ -103,10 +103,14 @@ std::string reasons_text(std::span<const Plan> plans, const Across<Value>& value
 std::string comparison_text(std::span<const Plan> plans, std::span<const Summary> summaries) {
   Matcher<KernelSummary> kernels(plans.size());
   Matcher<Value> values(plans.size());
-  std::vector<Row> rows{{""}, {"  costs"}};
+  std::vector<Row> rows{{""}, {"  card"}, {"  costs"}, {"  whole run"}, {"  device memory"}};
   for (std::size_t plan = 0; plan < plans.size(); ++plan) {
     rows[0].push_back(plans[plan].target.name);
-    rows[1].emplace_back(plans[plan].target.measured ? "measured" : "estimated");
+    rows[1].push_back(printable(plans[plan].target.card));
+    rows[2].emplace_back(plans[plan].target.measured ? "measured" : "estimated");
+    const estimate::RunCost& cost = summaries[plan].cost;
+    rows[3].push_back(time_text(cost.microseconds));
+    rows[4].push_back(plans[plan].target.is_gpu ? bytes_text(cost.device_bytes) : "-");
     for (const KernelSummary& kernel : summaries[plan].kernels) {
       kernels.add(plan,
                   fmt::format("{}{}", kernel.setup ? "setup " : "", join(kernel.kernel->ops, " ")),

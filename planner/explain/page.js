@@ -135,13 +135,11 @@ function valuesTable(plan, values) {
 }
 
 function kernelView(plan, kernel) {
-  const typical = kernel.typical_elements === kernel.elements
-    ? "" : ` for a typical ${countText(kernel.typical_elements)}`;
   const facts = [
     kernel.setup && "runs only when what it reads has changed",
     `${countText(kernel.elements)} elements`,
     `${bytesText(kernel.bytes_moved)} moved`,
-    kernel.microseconds > 0 && `predicted ${timeText(kernel.microseconds)}${typical}`,
+    kernel.microseconds > 0 && `predicted ${timeText(kernel.microseconds)}`,
     kernel.registers && `${kernel.registers} registers`,
     kernel.spill_bytes > 0 && `${bytesText(kernel.spill_bytes)} spilled`,
   ];
@@ -156,7 +154,9 @@ function show(plan) {
   document.title = `${plan.pipeline} on ${plan.arch}`;
   document.querySelector("h1").textContent = document.title;
   const card = plan.card && ` ${plan.costs === "measured" ? "on" : "for"} ${plan.card}`;
-  document.getElementById("costs").textContent = `Costs ${plan.costs}${card}`;
+  const memory = plan.device_bytes > 0 ? `, in ${bytesText(plan.device_bytes)} of device memory` : "";
+  document.getElementById("costs").textContent =
+    `Costs ${plan.costs}${card}. A run is predicted to take ${timeText(plan.microseconds)}${memory}.`;
   buttons.forEach((button, index) => button.setAttribute("aria-pressed", plans[index] === plan));
   const hostTable = valuesTable(plan, plan.values.filter((value) => !value.kernel));
   document.querySelector("main").replaceChildren(element("div", "",

@@ -17,16 +17,18 @@ double to_nanoseconds_precision(double microseconds) {
   return std::round(microseconds * 1000) / 1000;
 }
 
-Json rejection_json(const Rejection& rejection) {
+Json rejection_json(const Rejection& rejection, double chosen) {
   Json json = Json::object();
   json.set("placement", name_of(rejection.placement)).set("reason", rejection.reason);
   if (rejection.microseconds >= 0) {
     json.set("microseconds", to_nanoseconds_precision(rejection.microseconds));
+    json.set("tie", is_tie(rejection, chosen));
   }
   return json;
 }
 
-Json value_json(const Value& value) {
+// `microseconds` is the time of the kernel that reads it.
+Json value_json(const Value& value, double microseconds) {
   Json json = Json::object();
   json.set("name", value.name).set("op", value.op);
   if (!value.from.empty()) {
@@ -40,7 +42,8 @@ Json value_json(const Value& value) {
   if (value.operand != nullptr) {
     json.set("type", value.type).set("changes", name_of(value.buffer->changes));
     json.set("pattern", name_of(value.operand->pattern)).set("reads", value.operand->reads);
-    for (const Rejection& other : value.operand->rejected) rejected.push(rejection_json(other));
+    for (const Rejection& other : value.rejected)
+      rejected.push(rejection_json(other, microseconds));
   }
   json.set("rejected", std::move(rejected));
   return json;
@@ -90,8 +93,8 @@ Json kernel_json(const Plan& plan, const KernelSummary& summary) {
   }
   json.set("form", name_of(kernel.form)).set("setup", summary.setup);
   json.set("elements", summary.elements).set("bytes_moved", summary.bytes_moved);
-  json.set("typical_elements", std::int64_t{std::llround(kernel.typical_count)});
-  json.set("microseconds", to_nanoseconds_precision(kernel.microseconds));
+  json.set("typical_elements", summary.elements);
+  json.set("microseconds", to_nanoseconds_precision(summary.microseconds));
   json.set("threads", kernel.launch.threads);
   json.set("elements_per_thread", kernel.launch.elements_per_thread());
   json.set("schedule", name_of(kernel.schedule));
@@ -110,7 +113,7 @@ Json buffer_names(const Plan& plan, const std::vector<BufferId>& buffers) {
   return names;
 }
 
-Json step_json(const Plan& plan, const Step& step) {
+Json step_json(const Plan& plan, const Step& step, const estimate::StepCost& cost) {
   Json json = Json::object();
   if (step.is_kernel) {
     json.set("kernel", plan.kernels[step.index].name);
@@ -119,6 +122,8 @@ Json step_json(const Plan& plan, const Step& step) {
     json.set("algorithm", name_of(algorithm.kind)).set("op", algorithm.op);
   }
   json.set("reads", buffer_names(plan, step.reads)).set("writes", buffer_names(plan, step.writes));
+  json.set("bytes_moved", estimate::whole_bytes(cost.bytes));
+  json.set("microseconds", to_nanoseconds_precision(cost.microseconds));
   return json;
 }
 
@@ -128,9 +133,13 @@ Json json_of(const Plan& plan, const Summary& summary) {
   Json kernels = Json::array();
   for (const KernelSummary& kernel : summary.kernels) kernels.push(kernel_json(plan, kernel));
   Json values = Json::array();
-  for (const Value* value : summary.values()) values.push(value_json(*value));
+  for (const Value& value : summary.host_values) values.push(value_json(value, 0));
+  for (const KernelSummary& kernel : summary.kernels) {
+    for (const Value& value : kernel.values) values.push(value_json(value, kernel.microseconds));
+  }
   Json steps = Json::array();
-  for (const Step& step : plan.steps) steps.push(step_json(plan, step));
+  for (std::size_t at = 0; at < plan.steps.size(); ++at)
+    steps.push(step_json(plan, plan.steps[at], summary.cost.steps[at]));
   Json intermediates = Json::array();
   for (const Intermediate& value : plan.intermediates) {
     Json entry = Json::object();
@@ -147,10 +156,12 @@ Json json_of(const Plan& plan, const Summary& summary) {
   json.set("format", json_format).set("arch", target.name).set("pipeline", plan.name);
   json.set("costs", target.measured ? "measured" : "estimated").set("card", target.card);
   json.set("buildable", target.buildable).set("size_class", name_of(plan.size_class));
+  json.set("microseconds", to_nanoseconds_precision(summary.cost.microseconds));
+  json.set("device_bytes", summary.cost.device_bytes);
   json.set("limits", std::move(limits)).set("kernels", std::move(kernels));
   json.set("values", std::move(values)).set("steps", std::move(steps));
   json.set("intermediates", std::move(intermediates));
-  json.set("notes", summary.notes).set("warnings", plan.warnings);
+  json.set("notes", summary.notes).set("warnings", summary.warnings);
   if (plan.chunks) json.set("streaming", chunks_json(*plan.chunks));
   return json;
 }

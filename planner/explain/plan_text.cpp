@@ -13,15 +13,15 @@ namespace perch::explain {
 namespace {
 
 // " (985 us, 6.52x)"
-std::string cost_of(const Rejection& rejection, const Kernel& kernel) {
-  if (rejection.microseconds < 0 || kernel.microseconds <= 0) return "";
+std::string cost_of(const Rejection& rejection, const KernelSummary& kernel) {
+  if (rejection.microseconds < 0 || is_tie(rejection, kernel.microseconds)) return "";
   const double factor = std::round(rejection.microseconds / kernel.microseconds * 100) / 100;
   return fmt::format(" ({}{})", time_text(rejection.microseconds),
                      factor > 1 ? fmt::format(", {}x", factor) : "");
 }
 
 // Neighbours that lost for one reason share a line.
-std::string rejections_text(const std::vector<Rejection>& rejected, const Kernel& kernel) {
+std::string rejections_text(const std::vector<Rejection>& rejected, const KernelSummary& kernel) {
   std::string text;
   std::vector<std::string> places;
   for (auto place = rejected.begin(); place != rejected.end(); ++place) {
@@ -42,7 +42,7 @@ std::string rejections_text(const std::vector<Rejection>& rejected, const Kernel
 }
 
 // `kernel` is null for the values that stay on the host.
-std::string values_text(const std::vector<Value>& values, const Kernel* kernel) {
+std::string values_text(const std::vector<Value>& values, const KernelSummary* kernel) {
   std::vector<Row> rows;
   rows.reserve(values.size());
   for (const Value& value : values) {
@@ -57,9 +57,7 @@ std::string values_text(const std::vector<Value>& values, const Kernel* kernel) 
     text += headings[index];
     if (!value.from.empty()) text += paragraph("      = ", value.from);
     text += paragraph("      + ", value.reason);
-    if (value.operand != nullptr && kernel != nullptr) {
-      text += rejections_text(value.operand->rejected, *kernel);
-    }
+    if (kernel != nullptr) text += rejections_text(value.rejected, *kernel);
   }
   return text;
 }
@@ -74,16 +72,10 @@ std::string buffers_text(const Plan& plan, std::string_view lead,
   return parts.empty() ? "" : paragraph(lead, join(parts, ", "));
 }
 
-std::string work_text(const KernelSummary& summary) {
-  const Kernel& kernel = *summary.kernel;
-  const std::int64_t typical = std::llround(kernel.typical_count);
-  std::string text = fmt::format("{}{}{} moved", count_text(summary.elements),
-                                 summary.elements == 1 ? " element, " : " elements, ",
-                                 bytes_text(summary.bytes_moved));
-  if (kernel.microseconds <= 0) return text;
-  return fmt::format(
-      "{}; predicted {}{}", text, time_text(kernel.microseconds),
-      typical == summary.elements ? "" : fmt::format(" for a typical {}", count_text(typical)));
+std::string work_text(std::int64_t elements, std::int64_t bytes, double microseconds) {
+  return paragraph("  work     ", fmt::format("{} element{}, {} moved; predicted {}",
+                                              count_text(elements), elements == 1 ? "" : "s",
+                                              bytes_text(bytes), time_text(microseconds)));
 }
 
 std::string launch_text(const KernelSummary& summary) {
@@ -116,20 +108,30 @@ std::string kernel_text(const Plan& plan, const KernelSummary& summary) {
   std::string text = paragraph(fmt::format("Kernel {}: ", kernel.name), join(kernel.ops, ", "));
   if (summary.setup) text += "  runs     only when what it reads has changed\n";
   text += buffers_text(plan, "  reads    ", read) + buffers_text(plan, "  writes   ", written);
-  text += paragraph("  work     ", work_text(summary));
+  text += work_text(summary.elements, summary.bytes_moved, summary.microseconds);
   if (plan.target.is_gpu) {
     text += paragraph("  launch   ", launch_text(summary));
     text += paragraph("  schedule ", schedule_text(plan, kernel));
   }
   text += paragraph("  uses     ", join(budgets, ", "));
-  if (!summary.values.empty()) text += '\n' + values_text(summary.values, &kernel);
+  if (!summary.values.empty()) text += '\n' + values_text(summary.values, &summary);
   return text;
 }
 
-std::string algorithm_text(const Plan& plan, const Algorithm& algorithm) {
+std::string algorithm_text(const Plan& plan, const Algorithm& algorithm,
+                           const estimate::StepCost& cost) {
   return paragraph(fmt::format("Device-wide {}: ", name_of(algorithm.kind)), algorithm.op) +
          buffers_text(plan, "  reads    ", {algorithm.source, algorithm.picks}) +
-         buffers_text(plan, "  writes   ", {algorithm.result});
+         buffers_text(plan, "  writes   ", {algorithm.result}) +
+         work_text(plan.sample_size(plan.buffers[algorithm.source].count),
+                   estimate::whole_bytes(cost.bytes), cost.microseconds);
+}
+
+std::string total_text(const Plan& plan, const estimate::RunCost& cost) {
+  std::string text = "predicted " + time_text(cost.microseconds);
+  if (plan.target.is_gpu)
+    text += fmt::format(", in {} of device memory", bytes_text(cost.device_bytes));
+  return paragraph("Whole run: ", text);
 }
 
 std::string steps_text(const Plan& plan, const Summary& summary) {
@@ -137,17 +139,19 @@ std::string steps_text(const Plan& plan, const Summary& summary) {
   if (!summary.host_values.empty()) {
     text += "\nOn the host\n" + values_text(summary.host_values, nullptr);
   }
-  for (const Step& step : plan.steps) {
+  for (std::size_t at = 0; at < plan.steps.size(); ++at) {
+    const Step& step = plan.steps[at];
     text += '\n';
-    text += step.is_kernel ? kernel_text(plan, summary.kernels[step.index])
-                           : algorithm_text(plan, plan.algorithms[step.index]);
+    text += step.is_kernel
+                ? kernel_text(plan, summary.kernels[step.index])
+                : algorithm_text(plan, plan.algorithms[step.index], summary.cost.steps[at]);
   }
   if (!plan.intermediates.empty()) text += "\nIntermediates\n";
   for (const Intermediate& value : plan.intermediates) {
     text += paragraph(fmt::format("  {}: ", value.name),
                       fmt::format("{}; {}", name_of(value.place), value.reason));
   }
-  return text;
+  return text + '\n' + total_text(plan, summary.cost);
 }
 
 // Each remark once. One that holds for only some of the plans names them.
@@ -166,7 +170,8 @@ std::string remarks_text(std::span<const Plan> plans, std::span<const Summary> s
   };
   for (std::size_t index = 0; index < plans.size(); ++index) {
     for (const std::string& note : summaries[index].notes) add("note", note, plans[index]);
-    for (const std::string& warning : plans[index].warnings) add("warning", warning, plans[index]);
+    for (const std::string& warning : summaries[index].warnings)
+      add("warning", warning, plans[index]);
   }
   std::string text = remarks.empty() ? "" : "\n";
   for (const Remark& remark : remarks) {

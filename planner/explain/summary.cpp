@@ -1,11 +1,12 @@
 #include "planner/explain/summary.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "core/base/text.h"
+#include "planner/estimate/kernel_cost.h"
 #include "planner/explain/wording.h"
+#include "planner/plan/costs.h"
 
 namespace perch::explain {
 namespace {
@@ -82,12 +83,16 @@ void complete(const Plan& plan, std::span<const KernelResources> resources,
               KernelSummary& summary) {
   const Kernel& kernel = *summary.kernel;
   summary.elements = plan.sample_size(kernel.count);
-  if (kernel.typical_count > 0) {
-    const double share = static_cast<double>(summary.elements) / kernel.typical_count;
-    summary.bytes_moved = std::llround(kernel.typical_bytes * share);
-  }
+  const estimate::PlaceCosts places(plan, kernel);
   for (const Operand& operand : kernel.operands) {
-    if (operand.placed) summary.values.push_back(placed_value(plan, kernel, operand));
+    if (!operand.placed) continue;
+    Value& value = summary.values.emplace_back(placed_value(plan, kernel, operand));
+    value.rejected = operand.rejected;
+    for (Rejection& other : value.rejected) {
+      if (other.microseconds >= 0)
+        other.microseconds = summary.microseconds * places.factor(operand, other.placement);
+    }
+    if (plan.target.is_gpu) call_ties(value.rejected, summary.microseconds);
   }
   order_by_op(summary.values, kernel.ops);
   const Limits& limits = plan.target.limits;
@@ -98,6 +103,15 @@ void complete(const Plan& plan, std::span<const KernelResources> resources,
   for (const KernelResources& entry : resources) {
     if (entry.arch == plan.target.name && entry.kernel == kernel.name) summary.resources = &entry;
   }
+}
+
+void warn_of_memory(const Target& target, Summary& summary) {
+  const std::int64_t room = estimate::whole_bytes(target.costs->memory_megabytes * (1 << 20));
+  if (room == 0 || summary.cost.device_bytes <= room) return;
+  summary.warnings.push_back(fmt::format(
+      "the run needs {} of device memory, and {} has {}; --memory shows whether chunks would fit",
+      bytes_text(summary.cost.device_bytes), target.card.empty() ? target.name : target.card,
+      bytes_text(room)));
 }
 
 }  // namespace
@@ -128,8 +142,13 @@ Summary summarize(const Plan& plan, std::span<const KernelResources> resources) 
     kernel_index.emplace(kernel.name, summary.kernels.size());
     summary.kernels.push_back({.kernel = &kernel});
   }
-  for (const Step& step : plan.steps) {
-    if (step.is_kernel) summary.kernels[step.index].setup = step.setup;
+  summary.cost = estimate::estimate_run(plan);
+  for (std::size_t at = 0; at < plan.steps.size(); ++at) {
+    if (!plan.steps[at].is_kernel) continue;
+    KernelSummary& kernel = summary.kernels[plan.steps[at].index];
+    kernel.setup = plan.steps[at].setup;
+    kernel.bytes_moved = estimate::whole_bytes(summary.cost.steps[at].bytes);
+    kernel.microseconds = summary.cost.steps[at].microseconds;
   }
   for (const FoldedValue& folded : plan.folded) {
     const auto reader = kernel_index.find(folded.kernel);
@@ -141,6 +160,8 @@ Summary summarize(const Plan& plan, std::span<const KernelResources> resources) 
   order_by_op(summary.host_values, {});
   for (KernelSummary& kernel : summary.kernels) complete(plan, resources, kernel);
 
+  summary.warnings = plan.warnings;
+  warn_of_memory(plan.target, summary);
   summary.notes = plan.notes;
   const std::string& note = plan.target.note;
   if (!note.empty() && std::find(plan.notes.begin(), plan.notes.end(), note) == plan.notes.end()) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "planner/estimate/estimate.h"
 #include "planner/explain/explain.h"
 
 // What the renderings say of a plan, gathered once. It points into the plan.
@@ -22,6 +23,7 @@ struct Value {
   std::string type;  // these three are empty for a folded value
   const Buffer* buffer = nullptr;
   const Operand* operand = nullptr;
+  std::vector<Rejection> rejected;  // with their times for the shapes that were planned
 
   [[nodiscard]] std::string place_text() const;  // "args +24"
 };
@@ -46,8 +48,9 @@ struct Space {
 struct KernelSummary {
   const Kernel* kernel = nullptr;
   bool setup = false;
-  std::int64_t elements = 0;  // these two for the shapes that were planned
+  std::int64_t elements = 0;  // these three for the shapes that were planned
   std::int64_t bytes_moved = 0;
+  double microseconds = 0;
   std::vector<Space> spaces;  // args, constant, shared
   std::vector<Value> values;  // in the order of the kernel's ops
   const KernelResources* resources = nullptr;
@@ -57,6 +60,8 @@ struct Summary {
   std::vector<Value> host_values;
   std::vector<KernelSummary> kernels;  // as in Plan::kernels
   std::vector<std::string> notes;      // the target's and the plan's
+  std::vector<std::string> warnings;
+  estimate::RunCost cost;
 
   [[nodiscard]] std::vector<const Value*> values() const;
 };

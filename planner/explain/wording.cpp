@@ -28,6 +28,16 @@ std::string time_text(double microseconds) {
   return fmt::format("{}{}", std::round(amount * scale) / scale, long_time ? " ms" : " us");
 }
 
+bool is_tie(const Rejection& rejection, double chosen) {
+  return rejection.microseconds >= 0 && std::abs(rejection.microseconds - chosen) <= chosen / 100;
+}
+
+void call_ties(std::vector<Rejection>& rejected, double chosen) {
+  for (Rejection& rejection : rejected) {
+    if (is_tie(rejection, chosen)) rejection.reason = "a tie; it is predicted to be as fast";
+  }
+}
+
 std::string costs_text(const Target& target) {
   if (target.card.empty()) return target.measured ? "costs measured" : "costs estimated";
   return fmt::format("{}{}", target.measured ? "costs measured on " : "costs estimated for ",

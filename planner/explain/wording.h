@@ -1,6 +1,7 @@
 #pragma once
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "planner/plan/names.h"
 
@@ -15,6 +16,11 @@ namespace perch::explain {
 
 // "2.41 us", "1.3 ms".
 [[nodiscard]] std::string time_text(double microseconds);
+
+// Whether a place that lost is within 1% of the `chosen` time, which no prediction can tell apart.
+[[nodiscard]] bool is_tie(const Rejection& rejection, double chosen);
+// Makes that the reason of each such place.
+void call_ties(std::vector<Rejection>& rejected, double chosen);
 
 // "costs measured on NVIDIA H100".
 [[nodiscard]] std::string costs_text(const Target& target);

@@ -38,14 +38,8 @@ PlacementSearch::PlacementSearch(const Kernel& kernel, const Plan& plan, const P
       continue;
     }
     const Buffer& buffer = plan.buffers[operand.buffer];
-    Candidate candidate{.operand = index,
-                        .buffer = &buffer,
-                        .value = {.bytes = buffer.fixed_bytes,
-                                  .element_bytes = static_cast<std::int64_t>(size_of(buffer.type)),
-                                  .pattern = operand.pattern,
-                                  .reads = operand.reads,
-                                  .changes = buffer.changes,
-                                  .on_host = buffer.on_host()}};
+    Candidate candidate{
+        .operand = index, .buffer = &buffer, .value = placed_value(operand, buffer)};
     for (std::size_t space = 0; space < memory_spaces.size(); ++space) {
       PlacedValue value = candidate.value;
       if (memory_spaces[space] == Placement::shared) value.bytes /= operand.slices;

@@ -12,6 +12,7 @@ struct Costs {
   double constant_cache_bytes = 0;
   double l1_bytes = 0;  // with shared memory, where the two are one
   double l2_bytes = 0;
+  double memory_megabytes = 0;  // 0 if it is not known
 
   // Arithmetic. All but the first are in f32 additions.
   double additions_per_cycle = 0;
@@ -52,6 +53,18 @@ struct Costs {
   double crowding = 0;    // likewise, if shared memory took all of L1
   double kept = 0;        // of the counted arithmetic, which the compiler does not fold away
   double rarely = 0;      // of runs, in which such a value has changed
+
+  // Only for estimates of a finished plan, so they change no decision.
+  double specials_per_cycle = 0;
+  double stall = 0;       // the fraction that waiting adds to the time of the busiest unit
+  double dependent = 0;   // cycles from one of a thread's instructions to its next
+  double round_trip = 0;  // microseconds that a thread waits for memory
+  double gap = 0;         // microseconds from one launch to the next, on the device
+
+  // The rates of the card that a plan is for, over those above, which its choices are tuned to.
+  // These two are in no profile.
+  double clock_factor = 1;
+  double bandwidth_factor = 1;
 
   // Launch tuning.
   double threads = 0;

@@ -106,7 +106,9 @@ CUresult cuMemFreeHost(void* p) {
 }
 
 CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  const std::lock_guard lock(blocks_mutex);
   *free = *total = memory_bytes;
+  for (const auto& [address, bytes] : blocks) *free -= std::min(*free, bytes);
   return {};
 }
 

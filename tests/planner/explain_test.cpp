@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "core/base/json.h"
+#include "io/profile/profile.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
-#include "planner/plan/costs.h"
 
 namespace perch {
 namespace {
@@ -18,10 +18,10 @@ using testing::Not;
 Plan shown_plan(const std::string& arch, Placement placement, std::int64_t offset) {
   Plan plan{.name = "scale", .target = {.name = arch, .card = "a card"}};
   plan.target.limits = {.args_bytes = 4096, .constant_bytes = 65536, .shared_bytes = 49152};
-  plan.target.costs = std::make_shared<Costs>();
-  constexpr SizeId length{0};
+  plan.target.costs = find_target("sm_90").costs;
+  constexpr SizeId length{0}, zero{1}, one{2};
   constexpr BufferId x{0}, y{1}, param{2}, root{3};
-  plan.sample_sizes = {1000};
+  plan.sample_sizes = {1024, 0, 1};
   plan.buffers = {
       {.name = "x", .origin = Buffer::Origin::input, .shape = {length}, .count = length},
       {.name = "y", .origin = Buffer::Origin::output, .shape = {length}, .count = length},
@@ -29,8 +29,8 @@ Plan shown_plan(const std::string& arch, Placement placement, std::int64_t offse
       {.name = "y.0", .origin = Buffer::Origin::host, .fixed_bytes = 4, .from = "sqrt(param)"}};
   plan.host_tasks = {{.reads = {param}, .result = root}};
   plan.folded = {{.name = "param", .op = "y", .bytes = 8, .reason = "feeds uniform work"}};
-  Kernel kernel{
-      .name = "k0", .ops = {"y"}, .count = length, .typical_count = 500, .typical_bytes = 4096};
+  Kernel kernel{.name = "k0", .ops = {"y"}, .extents = {length}, .count = length};
+  kernel.accesses = {{0, zero, {one}}, {1, zero, {one}}};
   kernel.operands = {{.buffer = x},
                      {.buffer = y, .written = true},
                      {.buffer = root,
@@ -42,7 +42,6 @@ Plan shown_plan(const std::string& arch, Placement placement, std::int64_t offse
                       .rejected = {{Placement::global, "a load", 3}, {Placement::shared, "full"}}}};
   kernel.fields = {{.index = 0}, {.index = 1, .offset = 8}};
   kernel.args_bytes = 20;
-  kernel.microseconds = 2;
   plan.kernels = {kernel};
   plan.steps = {{.reads = {x, root}, .writes = {y}}};
   plan.notes = {"a note"};
@@ -56,9 +55,9 @@ TEST(Explain, TextGivesEachValueItsPlaceAndWhatLost) {
   EXPECT_THAT(text, HasSubstr("costs estimated for a card"));
   EXPECT_THAT(text, ContainsRegex("param +host +8 B\n +. feeds uniform work"));
   EXPECT_THAT(text, ContainsRegex(R"(y\.0 +args \+16 +f32 +4 B\s+= sqrt\(param\))"));
-  EXPECT_THAT(text, HasSubstr("not global (3 us, 1.5x): a load"));
+  EXPECT_THAT(text, ContainsRegex(R"(not global \([0-9.]+ us, [0-9.]+x\): a load)"));
   EXPECT_THAT(text, HasSubstr("not shared: full"));
-  EXPECT_THAT(text, HasSubstr("1,000 elements, 8 KB moved; predicted 2 us for a typical 500"));
+  EXPECT_THAT(text, HasSubstr("1,024 elements, 8 KB moved; predicted "));
   EXPECT_THAT(text, HasSubstr("args 20 B of 4 KB"));
   EXPECT_THAT(text, HasSubstr("14 registers, no spills"));
 }

@@ -10,6 +10,31 @@ import pytest
 ROOT = Path(__file__).parents[2]
 EMULATOR = Path(os.environ.get("PERCH_BUILD_DIR", ROOT / "build")) / "emulator"
 
+MEMORY_PROGRAM = """
+import ctypes, sys, numpy, perch
+pipeline = perch.loads(sys.argv[1], device="cuda")
+pipeline(x=numpy.ones((9000, 8), "f4"))
+free, total = ctypes.c_size_t(), ctypes.c_size_t()
+ctypes.CDLL("libcuda.so.1").cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
+print(pipeline.plan(shapes={"x": (9000, 8)}).to_dict()["device_bytes"], total.value - free.value)
+"""
+
+
+def emulate(cache, *arguments):
+    """What Python prints with these arguments."""
+    if not (EMULATOR / "lib64" / "libcuda.so.1").exists():
+        pytest.skip("the emulator needs the CUDA Toolkit's headers")
+    environment = os.environ | {
+        "CUDA_HOME": str(EMULATOR),
+        "LD_LIBRARY_PATH": str(EMULATOR / "lib64"),
+        "PERCH_CACHE_DIR": str(cache),
+        "PERCH_REQUIRE_GPU": "1",
+    }
+    command = [sys.executable, *arguments]
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
 
 @pytest.mark.parametrize(
     "tests",
@@ -21,14 +46,14 @@ EMULATOR = Path(os.environ.get("PERCH_BUILD_DIR", ROOT / "build")) / "emulator"
     ids=["directed", "random", "recurrence"],
 )
 def test_generated_kernels_agree_with_numpy(tmp_path, tests):
-    if not (EMULATOR / "lib64" / "libcuda.so.1").exists():
-        pytest.skip("the emulator needs the CUDA Toolkit's headers")
-    environment = os.environ | {
-        "CUDA_HOME": str(EMULATOR),
-        "LD_LIBRARY_PATH": str(EMULATOR / "lib64"),
-        "PERCH_CACHE_DIR": str(tmp_path),
-        "PERCH_REQUIRE_GPU": "1",
-    }
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", *tests]
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    emulate(tmp_path, "-m", "pytest", "-q", "--tb=short", *tests)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["x / sum(x, axis=0)", "bincount(reshape(u16(sum(x, axis=1)), [-1]), length=50000)"],
+)
+def test_a_run_takes_the_memory_that_its_plan_says(tmp_path, formula):
+    text = f'pipeline.outputs = ["y"]\ninputs.x = "f32"\nnodes.y = "{formula}"'
+    planned, used = map(int, emulate(tmp_path, "-c", MEMORY_PROGRAM, text).split())
+    assert planned == pytest.approx(used, abs=256)  # each block is padded
