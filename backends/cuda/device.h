@@ -21,6 +21,11 @@ struct DeviceInfo {
   std::int64_t l2_bytes = 0;
   std::int64_t shared_bytes = 0;  // the most that one block may ask for
   double peak_bytes_per_second = 0;
+  double megahertz = 0;
+  std::int64_t shared_bytes_per_sm = 0;
+  std::int64_t threads_per_sm = 0;
+  std::int64_t blocks_per_sm = 0;
+  std::int64_t registers_per_sm = 0;
 
   [[nodiscard]] bool is_supported() const { return capability >= least_capability; }
 };

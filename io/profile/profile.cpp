@@ -8,6 +8,7 @@
 
 #include "core/base/text.h"
 #include "io/profile/profile_format.h"
+#include "planner/plan/costs.h"
 
 namespace perch {
 
@@ -95,13 +96,6 @@ Target target_with_capability(int capability) {
   return target;
 }
 
-// Letters and digits in lower case, so that "RTX 4090" is "rtx4090".
-std::string card_key(std::string_view card) {
-  std::string key = lower_case(card);
-  std::erase_if(key, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); });
-  return key;
-}
-
 // What a profile may call the card that nvidia-smi calls "NVIDIA A100-SXM4-40GB": each run of its
 // words, and first all of them. So "RTX 6000 Ada Generation" is "ada", and "A100" is never "a10".
 std::vector<std::string> card_keys(std::string_view card) {
@@ -120,7 +114,8 @@ std::vector<std::string> card_keys(std::string_view card) {
   return keys;
 }
 
-Target target_with_card(std::string_view name) {
+// The profile that lists the card.
+Target profile_for_card(std::string_view name) {
   const std::vector<std::string> keys = card_keys(name);
   std::map<std::string, const BuiltinProfile*> profiles;  // by card
   for (const BuiltinProfile& profile : builtin_profiles) {
@@ -149,6 +144,41 @@ Target target_with_card(std::string_view name) {
            : fmt::format("name its architecture, as in sm_90. `nvidia-smi --query-gpu=compute_cap "
                          "--format=csv` prints it. The profiles are {}.",
                          join(profile_names(), ", ")));
+}
+
+// The profile of a card's architecture, made to describe that card.
+Target borrowed_by(const Card& card, Target target) {
+  const bool is_own = is_same_card(card.name, target.card);
+  target = with_figures(std::move(target), card);
+  if (is_own) return target;
+  target.note += fmt::format(
+      "{}{} has its own size and rates in this plan, and borrows the other costs of {}; `perch "
+      "calibrate` measures an installed GPU",
+      target.note.empty() ? "" : ". ", card.name, target.name);
+  target.card = card.name;
+  target.measured = false;
+  return target;
+}
+
+Target target_with_card(std::string_view name) {
+  if (const std::optional<Card> card = listed_card(name))
+    return borrowed_by(*card, target_with_capability(card->capability));
+  Target target = profile_for_card(name);
+  if (is_same_card(name, target.card)) return target;
+  target.note = fmt::format(
+      "there are no figures for {}, so this plan borrows those of {}, and does not check its "
+      "memory",
+      quote(name), target.card);
+  Costs costs = *target.costs;
+  costs.memory_megabytes = 0;
+  target.costs = std::make_shared<const Costs>(costs);
+  return target;
+}
+
+Card with_rates_of(const Card& other, Card card) {
+  card.megahertz = other.megahertz;
+  card.peak_gigabytes_per_second = other.peak_gigabytes_per_second;
+  return card;
 }
 
 std::string environment_path(const char* name, std::string_view below) {
@@ -181,30 +211,31 @@ std::string calibrated_profile_path(std::string_view card) {
   return folder.empty() ? folder : fmt::format("{}/profiles/{}.toml", folder, card_key(card));
 }
 
-Target target_for_gpu(int capability, std::string_view card, std::int64_t shared_bytes) {
-  const std::string path = calibrated_profile_path(card);
-  std::optional<Target> target;
+Target target_for_gpu(const Card& gpu) {
+  const std::string path = calibrated_profile_path(gpu.name);
   std::string fault;
   if (std::error_code unreadable; std::filesystem::exists(path, unreadable)) {
     try {
-      target = target_of(load_toml(path));
-      if (target->capability != capability) fail("it is for another architecture");
-      target->note = fmt::format("this plan uses the calibrated profile {}", path);
+      Target target = target_of(load_toml(path));
+      if (target.capability != gpu.capability) fail("it is for another architecture");
+      target.note = fmt::format("this plan uses the calibrated profile {}", path);
+      return with_figures(std::move(target), with_rates_of({}, gpu));
     } catch (const Error& error) {
-      target.reset();
       fault = error.message();
     }
   }
-  if (!target) target = target_with_capability(capability);
-  if (!fault.empty())
-    target->note = fmt::format("the calibrated profile {} is not used: {}", path, fault);
-
-  Limits& limits = target->limits;
-  if (shared_bytes > 0 && shared_bytes < limits.shared_bytes) {
-    limits.shared_bytes = shared_bytes;
-    limits.shared_bytes_per_sm = shared_bytes + limits.shared_reserved_bytes;
+  // The driver's rates come last: for a GPU that shares the host's memory, they are wrong.
+  Target target = target_with_capability(gpu.capability);
+  Card card = gpu;
+  if (is_same_card(gpu.name, target.card)) {
+    card = with_rates_of({}, gpu);
+  } else if (const std::optional<Card> listed = listed_card(gpu.name)) {
+    card = with_rates_of(*listed, gpu);
   }
-  return *target;
+  target = borrowed_by(card, std::move(target));
+  if (!fault.empty())
+    target.note = fmt::format("the calibrated profile {} is not used: {}", path, fault);
+  return target;
 }
 
 }  // namespace perch

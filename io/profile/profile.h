@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "planner/plan/target.h"
+#include "io/profile/cards.h"
 
 namespace perch {
 
@@ -14,10 +14,9 @@ namespace perch {
 // An architecture with no profile of its own takes the nearest one, with a note.
 [[nodiscard]] Target find_target(std::string_view name);
 
-// The target for an installed GPU: its calibrated profile if there is one, else as `find_target`.
-// `shared_bytes` is the most that the driver allows a block, or 0 if that is not known.
-[[nodiscard]] Target target_for_gpu(int capability, std::string_view card,
-                                    std::int64_t shared_bytes = 0);
+// The target for an installed GPU: its calibrated profile if there is one, else that of its
+// architecture, with the figures that the driver gives.
+[[nodiscard]] Target target_for_gpu(const Card& gpu);
 
 // The file in which `target_for_gpu` looks for a calibrated profile; empty if there is no home.
 [[nodiscard]] std::string calibrated_profile_path(std::string_view card);

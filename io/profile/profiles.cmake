@@ -1,4 +1,4 @@
-# Compiles configs/arch/*.toml into perch_io, and lists them in profiles.inc.
+# Compiles the profiles and the cards of configs/ into perch_io. profiles.inc lists the profiles.
 file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/arch/*.toml)
 list(SORT profiles COMPARE NATURAL)
 set(profile_list "")
@@ -11,6 +11,10 @@ foreach(profile ${profiles})
   string(APPEND profile_list "PERCH_PROFILE(${name})\n")
   string(APPEND profile_sources "#include \"profile_${name}.inc\"\n")
 endforeach()
+set(cards ${CMAKE_CURRENT_BINARY_DIR}/cards.inc)
+perch_embed(${cards} cards ${PROJECT_SOURCE_DIR}/configs/cards.toml)
+target_sources(perch_io PRIVATE ${cards})
+string(APPEND profile_sources "#include \"cards.inc\"\n")
 file(CONFIGURE OUTPUT profiles.inc CONTENT "${profile_list}")
 file(CONFIGURE OUTPUT profile_texts.cpp CONTENT "${profile_sources}")
 target_sources(perch_io PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/profile_texts.cpp)

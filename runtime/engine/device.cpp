@@ -26,6 +26,21 @@ int gpu_index_in(const std::string& name) {
 
 }  // namespace
 
+Card card_of(const cuda::DeviceInfo& gpu) {
+  return {.name = gpu.name,
+          .capability = gpu.capability,
+          .memory_megabytes = static_cast<double>(gpu.memory_bytes >> 20),
+          .multiprocessors = static_cast<double>(gpu.multiprocessors),
+          .megahertz = gpu.megahertz,
+          .peak_gigabytes_per_second = gpu.peak_bytes_per_second / 1e9,
+          .l2_bytes = static_cast<double>(gpu.l2_bytes),
+          .limits = {.shared_bytes = gpu.shared_bytes,
+                     .shared_bytes_per_sm = gpu.shared_bytes_per_sm,
+                     .threads_per_sm = gpu.threads_per_sm,
+                     .blocks_per_sm = gpu.blocks_per_sm,
+                     .registers_per_sm = gpu.registers_per_sm}};
+}
+
 Device::Device(const Options& options)
     : uses_nvcc_(lower_case(options.launcher) == "thrust"),
       on_warning_(options.on_warning),
@@ -84,7 +99,7 @@ Target Device::target() const {
   if (!is_gpu()) return find_target("cpu");
   const std::lock_guard lock(mutex_);
   const cuda::DeviceInfo& gpu = index_ < 0 ? cuda::default_device() : cuda::devices()[index_];
-  return target_for_gpu(gpu.capability, gpu.name, gpu.shared_bytes);
+  return target_for_gpu(card_of(gpu));
 }
 
 const std::shared_ptr<cuda::Context>& Device::context() const {

@@ -6,10 +6,14 @@
 #include <atomic>
 #include "backends/cuda/memory.h"
 #include "core/base/system/process.h"
+#include "io/profile/cards.h"
 #include "perch/options.hpp"
 #include "planner/plan/target.h"
 
 namespace perch {
+
+// What the driver says of it.
+[[nodiscard]] Card card_of(const cuda::DeviceInfo& gpu);
 
 // Where a pipeline and its copies run. It touches the driver only when asked something that
 // depends on it, and makes no context for planning. Threads may share one.

@@ -61,7 +61,7 @@ AuditResult audit_file(const AuditQuery& query) {
   if (!query.block.empty()) request.block = block_shape(query.block);
   std::vector<std::optional<Target>> targets;  // an empty one follows the PTX
   for (const std::string& arch : query.archs) {
-    const Target target = find_target(arch);
+    const Target target = at_own_rates(find_target(arch));
     if (!target.is_gpu) {
       fail(fmt::format("{} runs no CUDA kernels", quote(arch)), "name a GPU, such as sm_90.");
     }

@@ -7,6 +7,7 @@
 #include "io/profile/profile.h"
 #include "ops/reference.h"
 #include "planner/explain/wording.h"
+#include "runtime/engine/device.h"
 
 namespace perch::installation {
 namespace {
@@ -18,7 +19,7 @@ CacheSize cache_size(cuda::DiskCache::Usage usage) { return {usage.entries, usag
 std::vector<Gpu> gpus() {
   std::vector<Gpu> found;
   for (const cuda::DeviceInfo& gpu : cuda::devices()) {
-    const Target target = target_for_gpu(gpu.capability, gpu.name, gpu.shared_bytes);
+    const Target target = target_for_gpu(card_of(gpu));
     found.push_back({gpu.index, gpu.name, gpu.capability, gpu.multiprocessors, gpu.memory_bytes,
                      explain::costs_text(target)});
   }

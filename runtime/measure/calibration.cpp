@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "planner/plan/costs.h"
 #include "planner/plan/size_class.h"
+#include "runtime/engine/device.h"
 #include "runtime/inspect/inspect.h"
 
 namespace perch::measure {
@@ -80,11 +80,7 @@ Fit calibrate(const cuda::DeviceInfo& device) {
       groups.back().push_back({*trial.plan, trial.microseconds});
   }
 
-  Target start = groups[0][0].plan.target;
-  Costs costs = *start.costs;
-  costs.multiprocessors = device.multiprocessors;
-  costs.l2_bytes = static_cast<double>(device.l2_bytes);
-  start.costs = std::make_shared<const Costs>(costs);
+  Target start = at_own_rates(with_figures(groups[0][0].plan.target, card_of(device)));
   start.card = device.name;
   start.cards.clear();
   start.note.clear();

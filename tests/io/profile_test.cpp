@@ -54,11 +54,12 @@ TEST(Profile, LimitsAreNvidias) {
     int capability, args, shared_kb, threads, blocks;
   };
   const Row rows[] = {
-      {13, 256, 16, 1024, 8},      {20, 4096, 48, 1536, 8},    {35, 4096, 48, 2048, 16},
-      {50, 4096, 48, 2048, 32},    {60, 4096, 48, 2048, 32},   {70, 32764, 96, 2048, 32},
-      {75, 32764, 64, 1024, 16},   {80, 32764, 163, 2048, 32}, {86, 32764, 99, 1536, 16},
-      {87, 32764, 163, 1536, 16},  {89, 32764, 99, 1536, 24},  {90, 32764, 227, 2048, 32},
-      {100, 32764, 227, 2048, 32}, {120, 32764, 99, 1536, 24}};
+      {13, 256, 16, 1024, 8},      {20, 4096, 48, 1536, 8},     {35, 4096, 48, 2048, 16},
+      {50, 4096, 48, 2048, 32},    {60, 4096, 48, 2048, 32},    {70, 32764, 96, 2048, 32},
+      {75, 32764, 64, 1024, 16},   {80, 32764, 163, 2048, 32},  {86, 32764, 99, 1536, 16},
+      {87, 32764, 163, 1536, 16},  {88, 32764, 99, 1536, 16},   {89, 32764, 99, 1536, 24},
+      {90, 32764, 227, 2048, 32},  {100, 32764, 227, 2048, 32}, {103, 32764, 227, 2048, 32},
+      {110, 32764, 227, 1536, 24}, {120, 32764, 99, 1536, 24},  {121, 32764, 99, 1536, 24}};
   std::vector<std::string> names{"cpu"};
   for (const Row& row : rows) {
     names.push_back(fmt::format("sm_{}", row.capability));
@@ -87,8 +88,8 @@ TEST(Profile, CardsAndUnknownArchitectures) {
   EXPECT_EQ(find_target("8.6").name, "sm_86");
   EXPECT_EQ(find_target("12.0").name, "sm_120");
 
-  const Target unknown = find_target("sm_103");
-  EXPECT_EQ(unknown.capability, 103);
+  const Target unknown = find_target("sm_101");
+  EXPECT_EQ(unknown.capability, 101);
   EXPECT_THAT(unknown.note, HasSubstr("nearest, sm_100"));
   EXPECT_FALSE(find_target("sm_91").measured);
   EXPECT_FALSE(find_target("sm_74").buildable);
@@ -139,19 +140,54 @@ TEST_F(ProfileFiles, FaultsAreNamedAtTheirLine) {
 TEST_F(ProfileFiles, AGpuPrefersItsCalibratedProfile) {
   const std::string path = calibrated_profile_path("NVIDIA A30");
   write_at(path, "format = 1\nbase = 'sm_80'\ncosts = 'measured'\ndevice.multiprocessors = 56");
-  EXPECT_EQ(target_for_gpu(80, "NVIDIA A30").costs->multiprocessors, 56);
-  EXPECT_TRUE(target_for_gpu(80, "NVIDIA A30").measured);
-  EXPECT_FALSE(target_for_gpu(80, "NVIDIA A100").measured);
-  EXPECT_THAT(target_for_gpu(86, "NVIDIA A30").note, HasSubstr("another architecture"));
+  EXPECT_EQ(target_for_gpu({"NVIDIA A30", 80}).costs->multiprocessors, 56);
+  EXPECT_TRUE(target_for_gpu({"NVIDIA A30", 80}).measured);
+  EXPECT_FALSE(target_for_gpu({"NVIDIA A100", 80}).measured);
+  EXPECT_THAT(target_for_gpu({"NVIDIA A30", 86}).note, HasSubstr("another architecture"));
 
   write_at(path, "format = [");
-  const Target fallback = target_for_gpu(80, "NVIDIA A30");
+  const Target fallback = target_for_gpu({"NVIDIA A30", 80});
   EXPECT_EQ(fallback.costs->multiprocessors, 108);
   EXPECT_THAT(fallback.note, HasSubstr("is not used"));
 }
 
-TEST_F(ProfileFiles, AnUnknownGpuKeepsItsOwnSharedLimit) {
-  EXPECT_EQ(target_for_gpu(88, "new card", 99 * 1024).limits.shared_bytes, 99 * 1024);
+TEST_F(ProfileFiles, AnInstalledGpuHasItsOwnSizeAndLimits) {
+  Card gpu{.name = "new card",
+           .capability = 85,
+           .memory_megabytes = 3000,
+           .multiprocessors = 7,
+           .megahertz = 900,
+           .peak_gigabytes_per_second = 100,
+           .l2_bytes = 1 << 20,
+           .limits = {.shared_bytes = 60 * 1024, .threads_per_sm = 1024}};
+  const Target target = target_for_gpu(gpu);
+  EXPECT_EQ(target.card, "new card");
+  EXPECT_THAT(target.note, HasSubstr("borrows"));
+  EXPECT_EQ(target.limits.shared_bytes, 60 * 1024);
+  EXPECT_EQ(target.limits.threads_per_sm, 1024);
+  EXPECT_EQ(target.limits.blocks_per_sm, 16);  // the driver gave none
+  EXPECT_EQ(target.costs->memory_megabytes, 3000);
+  EXPECT_EQ(target.costs->multiprocessors, 7);
+  EXPECT_EQ(target.costs->l2_bytes, 1 << 20);
+  EXPECT_THAT(at_own_rates(target).costs->gigabytes_per_second,
+              testing::AllOf(testing::Gt(70), testing::Lt(100)));
+
+  // What was measured on a card is better than what its driver says.
+  gpu.name = "NVIDIA H200";
+  gpu.capability = 90;
+  const Target measured = target_for_gpu(gpu);
+  EXPECT_TRUE(measured.measured);
+  EXPECT_EQ(measured.note, "");
+  EXPECT_EQ(measured.costs->multiprocessors, 7);
+  EXPECT_EQ(measured.costs->bandwidth_factor, 1);
+}
+
+TEST_F(ProfileFiles, AProfileNeverTakesAnothersMemory) {
+  EXPECT_GT(find_target("sm_86").costs->memory_megabytes, 0);
+  for (const char* file : {"whole_profile.toml", "based_profile.toml"}) {
+    const Target stored = find_target(fmt::format(PERCH_SOURCE_DIR "/tests/cli/format1/{}", file));
+    EXPECT_EQ(stored.costs->memory_megabytes, 0) << file;
+  }
 }
 
 }  // namespace
