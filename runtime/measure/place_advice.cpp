@@ -76,13 +76,17 @@ PlaceAdvice advise(const PlaceQuestion& question, const Target& target) {
   if (!is_scalar) request.pins["t0"] = Placement::global;
   Plan plan = make_plan(elaborate(probe_graph(probe), shapes), target, request);
 
+  // A plan is for a size class, and this answer for one length.
   Kernel& kernel = plan.kernels.at(0);
+  kernel.typical_bytes *= static_cast<double>(question.length) / kernel.typical_count;
+  kernel.typical_count = static_cast<double>(question.length);
   const auto operand =
       std::find_if(kernel.operands.begin(), kernel.operands.end(),
                    [&](const Operand& each) { return plan.buffers[each.buffer].on_host(); });
   PlaceAdvice advice;
   if (operand == kernel.operands.end()) {
-    advice = {plan.folded.at(0).placement, plan.folded.at(0).reason, kernel.microseconds};
+    advice = {plan.folded.at(0).placement, plan.folded.at(0).reason,
+              planner::place_values(plan, request).kernels[0].microseconds};
   } else {
     Buffer& buffer = plan.buffers[operand->buffer];
     buffer.type = question.type;

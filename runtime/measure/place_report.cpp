@@ -4,6 +4,7 @@
 
 #include "core/base/json.h"
 #include "core/base/text.h"
+#include "core/base/types/type_table.h"
 #include "io/profile/profile.h"
 #include "planner/explain/text_layout.h"
 #include "planner/explain/wording.h"
@@ -39,10 +40,29 @@ Pattern parse_pattern(std::string_view text) {
   fail(fmt::format("{} is not a way to read a value", quote(text)), suggest(text, names));
 }
 
+// The answer is CUDA, so a type may have its name there, as on Linux.
+std::optional<Type> parse_cuda_type(std::string_view name) {
+  constexpr std::pair<std::string_view, Type> c_names[] = {
+      {"char", Type::i8},           {"signed char", Type::i8},
+      {"unsigned char", Type::u8},  {"unsigned short", Type::u16},
+      {"int", Type::i32},           {"unsigned", Type::u32},
+      {"unsigned int", Type::u32},  {"uint", Type::u32},
+      {"long", Type::i64},          {"long long", Type::i64},
+      {"unsigned long", Type::u64}, {"unsigned long long", Type::u64},
+      {"size_t", Type::u64}};
+  for (const auto& [c_name, type] : c_names) {
+    if (name == c_name) return type;
+  }
+  for (const TypeInfo& row : type_table) {
+    if (name == row.cuda_name) return row.type;
+  }
+  return parse_type(name);
+}
+
 PlaceQuestion question_of(const PlaceRequest& request) {
   const std::string_view value = request.value;
   const std::size_t bracket = value.find('[');
-  const std::optional<Type> type = parse_type(value.substr(0, bracket));
+  const std::optional<Type> type = parse_cuda_type(value.substr(0, bracket));
   if (!type || (bracket != std::string_view::npos && !value.ends_with(']'))) {
     fail(fmt::format("{} is not a type, or a type with a shape", quote(value)),
          "write f32 for a scalar, or 'u8[256]' or 'f32[33,33,33,3]' for a table.");
@@ -56,9 +76,7 @@ PlaceQuestion question_of(const PlaceRequest& request) {
   if (!request.length.empty()) {
     const Dims shape = parse_shape(request.length);
     check_asked_shape(shape, request.length);
-    // A plan holds for a whole size class.
-    question.length =
-        static_cast<std::int64_t>(typical_length(size_class_of(View{.shape = shape}.size())));
+    question.length = View{.shape = shape}.size();
   }
   const bool is_table = !question.shape.empty();
   question.pattern = is_table ? Pattern::divergent : Pattern::uniform;
@@ -92,13 +110,17 @@ Json advice_json(const PlaceQuestion& question, const PlaceAdvice& advice, const
   Json rejected = Json::array();
   for (const Rejection& rejection : advice.rejected) {
     Json entry = Json::object().set("placement", name_of(rejection.placement));
-    if (rejection.microseconds >= 0) entry.set("microseconds", rejection.microseconds);
+    if (rejection.microseconds >= 0) {
+      entry.set("microseconds", rejection.microseconds);
+      entry.set("tie", explain::is_tie(rejection, advice.microseconds));
+    }
     rejected.push(entry.set("reason", rejection.reason));
   }
   Json json = Json::object().set("format", 1).set("arch", target.name);
   json.set("costs", target.measured ? "measured" : "estimated").set("bytes", question.bytes());
   json.set("placement", name_of(advice.placement)).set("reason", advice.reason);
   json.set("microseconds", advice.microseconds).set("rejected", rejected);
+  if (!target.note.empty()) json.set("note", target.note);
   return json.set("declaration", join(advice.declaration, "\n"));
 }
 
@@ -113,13 +135,13 @@ PlaceReport place_report(const PlaceRequest& request) {
     targets.push_back(has_gpu ? Device({.device = "cuda"}).target() : find_target("sm_90"));
   }
 
-  std::string text =
-      fmt::format("{} ({}), read {}, changes {}, for a size class of about {} elements\n",
-                  request.value, bytes_text(question.bytes()), name_of(question.pattern),
-                  name_of(question.changes), explain::count_text(question.length));
+  std::string text = fmt::format("{} ({}), read {}, changes {}, for {} elements\n", request.value,
+                                 bytes_text(question.bytes()), name_of(question.pattern),
+                                 name_of(question.changes), explain::count_text(question.length));
   std::vector<Json> answers;
   for (const Target& target : targets) {
-    const PlaceAdvice advice = advise(question, target);
+    PlaceAdvice advice = advise(question, at_own_rates(target));
+    if (target.is_gpu) explain::call_ties(advice.rejected, advice.microseconds);
     text += advice_text(advice, target);
     answers.push_back(advice_json(question, advice, target));
   }

@@ -52,6 +52,30 @@ def test_place_counts_bytes_by_type_for_each_card(command):
     assert (t4["arch"], t4["placement"]) == ("sm_75", "global")
 
 
+@pytest.mark.parametrize(
+    ("value", "size"),
+    [("float[1000]", 4000), ("int", 4), ("unsigned char[3]", 3), ("long long", 8), ("__half", 2)],
+)
+def test_place_takes_the_types_of_cuda(command, value, size):
+    assert place(command, value, "--arch=sm_90")["bytes"] == size
+
+
+def test_place_calls_a_tie_a_tie(command):
+    question = ["f32[1000]", "--read=warp-uniform", "--arch=sm_75"]
+    assert command("place", *question).stdout.count("a tie") == 3
+    timed = [lost for lost in place(command, *question)["rejected"] if "microseconds" in lost]
+    assert [lost["tie"] for lost in timed] == [True] * 3
+    lost = {
+        lost["placement"]: lost for lost in place(command, "f32[1000]", "--arch=sm_75")["rejected"]
+    }
+    assert not lost["constant"]["tie"] and "one address at a time" in lost["constant"]["reason"]
+
+
+def test_place_times_the_length_that_it_is_given(command):
+    short, long = (place(command, "f32", "--arch=sm_90", f"--length={n}") for n in (10**8, 10**9))
+    assert long["microseconds"] / short["microseconds"] == pytest.approx(10, rel=0.02)
+
+
 def test_declarations_compile(command):
     nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
     if not nvcc:
