@@ -16,7 +16,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from . import floor, progress, report, schedule
+from . import floor, predictions, progress, report, schedule
 from .cases import FULL_POWER, Case, select
 from .cuda_peers import CuPy, Thrust
 from .images.npp import Npp
@@ -190,6 +190,8 @@ def main() -> int:
     else:
         results = measure(arguments, arguments.out / "performance.json")
         print(progress.summary(results["rows"]), flush=True)
+    for line in predictions.report(results["rows"]):
+        print(line)
     if not arguments.quick:
         (arguments.out / "performance.md").write_text(report.tables(results) + "\n")
         print(report.tables(results) if arguments.results else f"The report is in {arguments.out}")

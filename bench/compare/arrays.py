@@ -54,6 +54,10 @@ class Arrays:
     def release(self, keep: int) -> None:
         """Gives cached device memory back, if it is over `keep` bytes."""
 
+    def others_bytes(self) -> int:
+        """The device memory in use, but for that of this library's arrays."""
+        return 0
+
     def device_seconds(self, work: Callable[[], object]) -> float:
         """How long the device works, without the host's time to queue it."""
         start = time.perf_counter()
@@ -177,6 +181,10 @@ class GpuArrays(TorchArrays):
     def release(self, keep: int) -> None:
         if self.module.cuda.memory_reserved() > keep:
             self.module.cuda.empty_cache()
+
+    def others_bytes(self) -> int:
+        free, total = self.module.cuda.mem_get_info()
+        return int(total - free - self.module.cuda.memory_reserved())
 
     def device_seconds(self, work: Callable[[], object]) -> float:
         cuda = self.module.cuda

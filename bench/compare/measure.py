@@ -89,10 +89,14 @@ def measure(peer: Peer, case: Case, variant: Variant, by_device: bool) -> Row:
         fault = arrays.disagreement(case, calls.outputs, expected, is_perch, peer.compared(case))
         return f"WRONG: in the {which} call, {fault}" if fault else ""
 
+    held = arrays.others_bytes()
     start = time.perf_counter()
     calls = _Calls(peer, peer.function(case, variant), values, unseen)
     calls.wall_seconds([usual])
     row: Row = {"first_ms": (time.perf_counter() - start) * 1e3}
+    if is_perch and peer.device == "cuda":
+        ports = sum(array.nbytes for array in (*first.values(), *calls.outputs))
+        row["used_device_bytes"] = ports + arrays.others_bytes() - held
     error = check("first", first, 0) if is_perch else ""
     row["ms"] = _steady_seconds(calls, usual, unseen, by_device) * 1e3
     if error := error or check("last", last, -1):

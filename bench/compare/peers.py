@@ -276,7 +276,10 @@ class Perch(Peer):
             plan = self.pipeline.plan(shapes=shapes).to_dict()
         except self.library.Error as error:  # the times are still worth having
             return {"plan": f"no plan: {error}".splitlines()[0]}
-        return {"plan": summarise(plan), "kernels": len(plan["steps"])}
+        row = {"plan": summarise(plan), "kernels": len(plan["steps"])}
+        if self.device == "cuda":
+            row |= {f"planned_{key}": plan[key] for key in ("microseconds", "device_bytes")}
+        return row
 
 
 def summarise(plan: dict[str, Any]) -> str:
