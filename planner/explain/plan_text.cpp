@@ -120,11 +120,12 @@ std::string kernel_text(const Plan& plan, const KernelSummary& summary) {
 
 std::string algorithm_text(const Plan& plan, const Algorithm& algorithm,
                            const estimate::StepCost& cost) {
+  const BufferId walked = algorithm.source != no_buffer ? algorithm.source : algorithm.result;
   return paragraph(fmt::format("Device-wide {}: ", name_of(algorithm.kind)), algorithm.op) +
          buffers_text(plan, "  reads    ", {algorithm.source, algorithm.picks}) +
          buffers_text(plan, "  writes   ", {algorithm.result}) +
-         work_text(plan.sample_size(plan.buffers[algorithm.source].count),
-                   estimate::whole_bytes(cost.bytes), cost.microseconds);
+         work_text(plan.sample_size(plan.buffers[walked].count), estimate::whole_bytes(cost.bytes),
+                   cost.microseconds);
 }
 
 std::string total_text(const Plan& plan, const estimate::RunCost& cost) {

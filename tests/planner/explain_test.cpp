@@ -17,10 +17,13 @@ using testing::Not;
 // Written out, so that these tests say how a plan is shown and not what the planner decides.
 Plan shown_plan(const std::string& arch, Placement placement, std::int64_t offset) {
   Plan plan{.name = "scale", .target = {.name = arch, .card = "a card"}};
-  plan.target.limits = {.args_bytes = 4096, .constant_bytes = 65536, .shared_bytes = 49152};
-  plan.target.costs = find_target("sm_90").costs;
+  const Target real = find_target("sm_90");
+  plan.target.costs = real.costs;
+  plan.target.limits = real.limits;
+  plan.target.limits.args_bytes = 4096;
   constexpr SizeId length{0}, zero{1}, one{2};
   constexpr BufferId x{0}, y{1}, param{2}, root{3};
+  plan.sizes = {{.prim = Prim::extent}, {.immediate = 0}, {.immediate = 1}};
   plan.sample_sizes = {1024, 0, 1};
   plan.buffers = {
       {.name = "x", .origin = Buffer::Origin::input, .shape = {length}, .count = length},

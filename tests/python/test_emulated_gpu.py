@@ -29,6 +29,7 @@ def emulate(cache, *arguments):
         "LD_LIBRARY_PATH": str(EMULATOR / "lib64"),
         "PERCH_CACHE_DIR": str(cache),
         "PERCH_REQUIRE_GPU": "1",
+        "PYTHONPATH": os.pathsep.join(sys.path),
     }
     command = [sys.executable, *arguments]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
