@@ -78,14 +78,16 @@ perch_status perch_plan_summary(perch_pipeline* pipeline, const char* arch,
     source = pipeline->pipeline.plan_summary(query_of(arch, inputs, input_count));
     kernels.clear();
     for (const PlanSummary::Kernel& kernel : source.kernels) {
-      kernels.push_back({kernel.name.c_str(), kernel.schedule.c_str(), kernel.bytes_moved});
+      kernels.push_back(
+          {kernel.name.c_str(), kernel.schedule.c_str(), kernel.bytes_moved, kernel.microseconds});
     }
     values.clear();
     for (const PlanSummary::Value& value : source.values) {
       values.push_back({value.name.c_str(), value.kernel.c_str(), value.placement.c_str(),
                         value.reason.c_str(), value.bytes});
     }
-    whole = {source.arch.c_str(), kernels.data(), kernels.size(), values.data(), values.size()};
+    whole = {source.arch.c_str(), kernels.data(),      kernels.size(),     values.data(),
+             values.size(),       source.microseconds, source.device_bytes};
     *summary = &whole;
   });
 }

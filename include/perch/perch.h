@@ -138,7 +138,8 @@ typedef struct perch_summary_kernel {
   const char* name;
   const char* schedule;
   int64_t bytes_moved;
-  int64_t reserved[5];
+  double microseconds;
+  int64_t reserved[4];
 } perch_summary_kernel;
 
 typedef struct perch_summary_value {
@@ -156,7 +157,9 @@ typedef struct perch_summary {
   size_t kernel_count;
   const perch_summary_value* values;
   size_t value_count;
-  int64_t reserved[7];
+  double microseconds;
+  int64_t device_bytes;
+  int64_t reserved[5];
 } perch_summary;
 
 /* As perch_plan. The summary is valid until the pipeline is freed, or asked for another. */

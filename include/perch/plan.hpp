@@ -12,6 +12,7 @@ struct PlanSummary {
     std::string name;
     std::string schedule;
     std::int64_t bytes_moved = 0;
+    double microseconds = 0;
   };
 
   /// A uniform or table, or work that was done on them ahead, as one kernel reads it.
@@ -26,6 +27,8 @@ struct PlanSummary {
   std::string arch;
   std::vector<Kernel> kernels;
   std::vector<Value> values;
+  double microseconds = 0;
+  std::int64_t device_bytes = 0;
 };
 
 }  // namespace perch

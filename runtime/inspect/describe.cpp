@@ -100,10 +100,12 @@ PlanSummary Pipeline::plan_summary(const PlanQuery& query) const {
       dry_run(detail::Engine::of(*this), {.archs = query.archs, .shapes = query.shapes});
   const Plan& plan = planned.plans.front();
   const explain::Summary facts = explain::summarize(plan);
-  PlanSummary summary{.arch = plan.target.name};
+  PlanSummary summary{.arch = plan.target.name,
+                      .microseconds = facts.cost.microseconds,
+                      .device_bytes = facts.cost.device_bytes};
   for (const explain::KernelSummary& each : facts.kernels) {
-    summary.kernels.push_back(
-        {each.kernel->name, std::string(name_of(each.kernel->schedule)), each.bytes_moved});
+    summary.kernels.push_back({each.kernel->name, std::string(name_of(each.kernel->schedule)),
+                               each.bytes_moved, each.microseconds});
   }
   for (const explain::Value* value : facts.values()) {
     summary.values.push_back({value->name, value->kernel, std::string(name_of(value->placement)),

@@ -129,6 +129,9 @@ TEST(CApi, SummarizesThePlanAsItsJsonDoes) {
   ASSERT_EQ(summary->kernel_count, 1);
   EXPECT_STREQ(summary->kernels[0].schedule, "flat");
   EXPECT_EQ(summary->kernels[0].bytes_moved >> 20, 8);
+  EXPECT_EQ(summary->device_bytes >> 20, 8);
+  EXPECT_GT(summary->kernels[0].microseconds, 0);
+  EXPECT_GT(summary->microseconds, 0);
   std::map<std::string, std::int64_t> bytes;
   for (const perch_summary_value& value : std::span(summary->values, summary->value_count)) {
     expect_key("placement", value.placement);
