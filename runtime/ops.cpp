@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/graph/graph_check.h"
+#include "core/graph/native/native_body.h"
 #include "core/graph/op_loop.h"
 #include "core/graph/op_nodes.h"
 #include "core/language/syntax_formula.h"
@@ -51,9 +52,11 @@ Op Ops::op_from(const OpDefinition& definition) {
                                          OpParameter::Role::uniform};
   Op op{.name = definition.name_, .group = "Plug-ins", .doc = definition.doc_};
   std::vector<Node> outputs;
+  std::vector<const detail::NativeBody*> natives;
   const auto loop = [&]() -> OpLoop& { return op.loop ? *op.loop : op.loop.emplace(); };
   for (const OpDefinition::Declared& each : definition.declared_) {
-    const SyntaxPtr formula = each.value ? syntax_of(*each.value) : nullptr;
+    const SyntaxPtr formula =
+        each.value && each.role != Role::native ? syntax_of(*each.value) : nullptr;
     const auto add_to = [&](std::vector<Node>& nodes) {
       check_name(each.name, {});
       nodes.push_back({each.name, formula});
@@ -78,14 +81,19 @@ Op Ops::op_from(const OpDefinition& definition) {
       case Role::next: loop().next.push_back({each.name, formula}); break;
       case Role::until: set(loop().until, "until"); break;
       case Role::output: add_to(outputs); break;
+      case Role::native:
+        natives.push_back(&static_cast<const OpDefinition::NativeTerm&>(each.value->term()).body);
+        break;
     }
   }
-  if (definition.body_.has_value() != outputs.empty()) {
+  if (definition.body_ ? !outputs.empty() : outputs.empty() && natives.empty()) {
     fail(fmt::format("op {} has {}", quote(op.name),
                      outputs.empty() ? "no body" : "both a body and outputs"));
   }
-  op.formula = definition.body_ ? syntax_of(*definition.body_) : results_formula(outputs, {});
+  if (definition.body_) op.formula = syntax_of(*definition.body_);
+  if (!outputs.empty()) op.formula = results_formula(outputs, {});
   check_declaration(op, {});
+  for (const detail::NativeBody* native : natives) give_native_body(op, *native);
   order_nodes(op);
   order_loop(op);
   return op;

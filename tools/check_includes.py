@@ -12,8 +12,8 @@ from sources import ROOT, includes_of, tracked
 # suffix, has a place apart from its folder's.
 ORDER = """
 include/perch/detail include/perch
-core/base core/base/system core/base/types core/ir/scalar core/ir core/ir/analysis core/language
-    core/graph core/elaborate
+core/base core/base/system core/base/types core/ir/scalar core/ir core/ir/native core/ir/analysis
+    core/language core/graph core/graph/native core/elaborate
 ops/reference.h ops/support ops/arrays ops/windows ops/resampling ops/camera ops
 planner/plan planner/cost planner/arrays planner/kernels planner/schedules/window
     planner/schedules

@@ -4,7 +4,9 @@
 #include <map>
 #include <utility>
 
+#include "backends/common/callback_call.h"
 #include "backends/common/stamp.h"
+#include "backends/cpu/host_twins.h"
 #include "backends/cpu/kernel_runner.h"
 #include "backends/cpu/run/algorithms.h"
 #include "backends/cpu/run/compact.h"
@@ -35,6 +37,10 @@ class CpuExecutor final : public Executor {
                                     plan_->target);
       }
       runners_.push_back(carries ? nullptr : make_runner(kernel, plan_->target));
+    }
+    for (const Algorithm& algorithm : plan_->algorithms) {
+      if (!algorithm.native) continue;
+      callbacks_.try_emplace(&algorithm, *plan_, algorithm, perch::Memory::host);
     }
   }
 
@@ -135,6 +141,8 @@ class CpuExecutor final : public Executor {
                            host.size(plan_->buffers[algorithm.result].count), scheduler_);
       case Algorithm::Kind::top:
         return top_of_each(rows, host.size(plan_->buffers[algorithm.result].count), scheduler_);
+      case Algorithm::Kind::callback:
+        return callbacks_.at(&algorithm).run(host, addresses_, nullptr);
       case Algorithm::Kind::compress:
         const auto* mask = static_cast<const std::uint8_t*>(addresses_[algorithm.picks]);
         host.set_length(algorithm.result,
@@ -146,6 +154,7 @@ class CpuExecutor final : public Executor {
   Scheduler scheduler_;
   std::vector<std::unique_ptr<KernelRunner>> runners_;  // null for a kernel that carries values
   std::map<std::size_t, SeriesRunner> series_runners_;
+  std::map<const Algorithm*, CallbackCall> callbacks_;
   std::vector<void*> addresses_;
   std::vector<Memory> memory_;
   Memory scratch_;
@@ -159,6 +168,7 @@ class CpuExecutor final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> make_executor(std::shared_ptr<const Plan> plan, int threads) {
+  require_host_twins(*plan);
   return std::make_unique<CpuExecutor>(unfuse(std::move(plan)), threads);
 }
 

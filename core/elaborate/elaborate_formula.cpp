@@ -10,6 +10,7 @@
 #include "core/elaborate/evaluated_call.h"
 #include "core/elaborate/untyped_integers.h"
 #include "core/elaborate/wide_values.h"
+#include "core/graph/native/native_body.h"
 #include "core/graph/op_binding.h"
 #include "core/ir/generated.h"
 #include "core/ir/scalar/evaluate.h"
@@ -123,6 +124,14 @@ Argument FormulaEvaluator::evaluate_call(const Syntax& syntax, std::span<Argumen
       } else {
         arguments[at] = std::move(items[bound.items[at]]);
       }
+    }
+    if (op.native) {
+      const EvaluatedCall call(*this, syntax, bound, arguments);
+      const auto evaluate_likes = [&] { return evaluate_body(op, call, syntax.span); };
+      Argument result = op.formula ? callback_results(op, call, evaluate_likes)
+                                   : device_function_result(op, call);
+      open_loops_.see_call(op, arguments, result);
+      return result;
     }
     if (op.formula) {
       return evaluate_body(op, EvaluatedCall(*this, syntax, bound, std::move(arguments)),

@@ -169,7 +169,8 @@ std::string Call::choice(std::string_view name, const std::vector<std::string>& 
 }
 
 void Registry::add(Op op) {
-  if (const Op* taken = find(op.name); taken != nullptr && !(op.formula && can_be_hidden(*taken)))
+  if (const Op* taken = find(op.name);
+      taken != nullptr && (op.is_built_in() || !can_be_hidden(*taken)))
     fail(fmt::format("there is already an op named {}", quote(op.name)));
   std::string name = op.name;
   ops_.insert_or_assign(std::move(name), std::move(op));

@@ -140,6 +140,10 @@ struct Op {
   std::size_t positional = SIZE_MAX;  // how many parameters can be given without their names
   std::vector<Node> nodes{};          // that `formula` may name, each after those that it uses
   std::optional<OpLoop> loop{};
+  // A device function in place of `formula`, or a callback whose results are like its value.
+  std::shared_ptr<const NativeOp> native{};
+
+  [[nodiscard]] bool is_built_in() const { return !formula && !native; }
 };
 
 class Registry {

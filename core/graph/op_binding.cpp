@@ -64,7 +64,7 @@ const Op& op_named(const Registry& ops, std::string_view name, const Span& span)
 std::size_t parameter_named(const Op& op, std::string_view name, const Span& span) {
   if (const auto at = find_parameter(op, name)) return *at;
   for (const auto& [theirs, ours] : numpy_parameters) {
-    if (op.formula || name != theirs) continue;
+    if (!op.is_built_in() || name != theirs) continue;
     if (const auto at = find_parameter(op, ours)) return *at;
   }
   fail(span, fmt::format("op {} has no parameter {}", quote(op.name), quote(name)),

@@ -24,7 +24,7 @@ constexpr std::string_view first_ops =
 }  // namespace
 
 bool can_be_hidden(const Op& op) {
-  return !op.formula && first_ops.find(" " + op.name + " ") == std::string_view::npos;
+  return op.is_built_in() && first_ops.find(" " + op.name + " ") == std::string_view::npos;
 }
 
 }  // namespace perch

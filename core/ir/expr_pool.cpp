@@ -27,6 +27,7 @@ bool identical(const ExprNode& a, const ExprNode& b) {
 }
 
 Variation least_variation(Prim prim) {
+  if (prim == Prim::call || prim == Prim::any_index) return Variation::element;
   if (is_elementwise(prim) || prim == Prim::constant) return Variation::constant;
   if (kind_of(prim) == PrimKind::size) return Variation::shape;
   if (prim == Prim::carried) return Variation::element;
@@ -138,7 +139,7 @@ ExprId ExprPool::simplified(const ExprNode& node) {
 ExprId ExprPool::add(ExprNode node) {
   derive(node);
   const bool elementwise = is_elementwise(node.prim);
-  if (elementwise) {
+  if (elementwise && node.prim != Prim::call) {
     if (const ExprId simpler = simplified(node); simpler != no_expr) return simpler;
   }
   // Sizes and addresses are bookkeeping rather than the user's work, so they are always shared.
@@ -164,6 +165,11 @@ ExprId ExprPool::integer(std::int64_t value) { return constant(Type::i64, to_wor
 
 Size ExprPool::symbol(Prim prim, Word immediate, std::int64_t sample) {
   return {*this, add({.prim = prim, .immediate = immediate, .sample = to_word(sample)})};
+}
+
+std::size_t ExprPool::add_native(const std::shared_ptr<const NativeOp>& op) {
+  if (std::ranges::count(natives_, op) == 0) natives_.push_back(op);
+  return std::ranges::find(natives_, op) - natives_.begin();
 }
 
 void ExprPool::guard(ExprId condition) {

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <deque>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -10,6 +11,8 @@
 #include "core/ir/size.h"
 
 namespace perch {
+
+struct NativeOp;
 
 // How widely a value is the same. Each level includes those before it.
 enum class Variation : std::uint8_t {
@@ -86,6 +89,12 @@ class ExprPool {
     requirements_.resize(requirements);
   }
 
+  // Gives the op's position in `natives`, the users' own code that expressions call.
+  std::size_t add_native(const std::shared_ptr<const NativeOp>& op);
+  [[nodiscard]] const std::vector<std::shared_ptr<const NativeOp>>& natives() const {
+    return natives_;
+  }
+
   [[nodiscard]] std::int32_t owner() const { return owner_; }
   void set_owner(std::int32_t owner) { owner_ = owner; }
 
@@ -102,6 +111,7 @@ class ExprPool {
   std::vector<ExprId> guards_;
   std::unordered_set<ExprId> guarded_;
   std::vector<Requirement> requirements_;
+  std::vector<std::shared_ptr<const NativeOp>> natives_;
   std::int32_t owner_ = -1;
 };
 

@@ -56,7 +56,7 @@ class ProgramWriter {
         return position == no_register ? no_register : entry(node.args[0], position);
       default: break;
     }
-    if (!is_elementwise(node.prim)) return no_register;
+    if (!is_elementwise(node.prim) || node.prim == Prim::call) return no_register;
     Instruction step{node.prim, node.type};
     for (std::size_t at = 0; at < node.args.size(); ++at) {
       step.args[at] = entry(node.args[at], position);

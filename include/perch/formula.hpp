@@ -110,6 +110,7 @@ class Formula {
     for (const Formula& item : items) term.items.push_back(item.term_);
     *this = Formula(std::move(term));
   }
+  explicit Formula(std::shared_ptr<const detail::Term> term) : term_(std::move(term)) {}
   [[nodiscard]] const detail::Term& term() const { return *term_; }
 
  private:

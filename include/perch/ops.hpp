@@ -9,6 +9,7 @@
 
 #include "perch/export.hpp"
 #include "perch/formula.hpp"
+#include "perch/native.hpp"
 #include "perch/type.hpp"
 
 namespace perch {
@@ -29,7 +30,7 @@ struct ParameterOptions {
   std::string changes{};
 };
 
-/// An op of your own: its parameters, in the order of a call, and a formula of them.
+/// An op of your own: its parameters, in the order of a call, and a formula or code.
 class OpDefinition {
  public:
   explicit OpDefinition(std::string name, std::string doc = {})
@@ -72,6 +73,27 @@ class OpDefinition {
     declare(Role::output, std::move(name), {result});
   }
 
+  /// In place of a body: CUDA source that defines a `__device__` function with the op's name, which
+  /// gives one element. `Signature` is its type, such as `float(float, const float*, int)`, with a
+  /// number for each input and uniform, and a pointer and a length for each table.
+  template <class Signature>
+  void device_function(std::string source) {
+    declare_native(detail::DeviceFunction<Signature>::body(std::move(source)));
+  }
+  /// With a host twin, which the CPU calls in its place, from any thread.
+  template <class Signature, class Twin>
+  void device_function(std::string source, Twin twin) {
+    declare_native(detail::DeviceFunction<Signature>::body(std::move(source), std::move(twin)));
+  }
+
+  /// Makes the op a step that `fill` carries out. The body or the outputs are then not computed:
+  /// they only give each result's type and shape. Each plan has its own copy of `fill` for each
+  /// thread that runs it, which may so keep a library's handles.
+  void callback(Callback fill, CallbackOptions options = {}) {
+    declare_native(
+        {.is_callback = true, .callback = std::move(fill), .options = std::move(options)});
+  }
+
  private:
   friend class Ops;
   // Plug-ins of every interface lay these out alike, so what is new must be a new role.
@@ -86,7 +108,12 @@ class OpDefinition {
     next,
     until,
     output,
-    along
+    along,
+    native
+  };
+  // The `value` of that role.
+  struct NativeTerm : detail::Term {
+    detail::NativeBody body;
   };
   struct Declared {
     Role role;
@@ -103,6 +130,11 @@ class OpDefinition {
                          options.max, std::move(options.doc)});
     if (!options.changes.empty()) declare(Role::changes, std::move(options.changes), {});
     return {detail::Term::Kind::name, std::move(name), {}};
+  }
+  void declare_native(detail::NativeBody body) {
+    const auto term = std::make_shared<NativeTerm>();
+    term->body = std::move(body);
+    declare(Role::native, {}, {Formula(term)});
   }
 
   std::string name_;

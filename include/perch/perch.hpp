@@ -5,6 +5,7 @@
 #include "perch/error.hpp"
 #include "perch/files.hpp"
 #include "perch/formula.hpp"
+#include "perch/native.hpp"
 #include "perch/ops.hpp"
 #include "perch/options.hpp"
 #include "perch/pipeline.hpp"

@@ -3,21 +3,24 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/ir/native/native_op.h"
 #include "planner/arrays/describe.h"
 
 namespace perch::planner {
 namespace {
 
-// Whole-array steps write and read dense memory only.
+// Whole-array steps and users' device functions write and read dense memory only.
 std::unordered_set<ExprId> needing_dense_buffers(const Problem& problem,
                                                  const std::vector<Traits>& traits) {
   const ExprPool& pool = problem.pool;
   std::unordered_set<ExprId> dense;
   for (ExprId id{}; id < std::ssize(traits); ++id) {
-    if (!traits[id].live || !is_whole_array_step(pool[id].prim)) continue;
+    if (!traits[id].live) continue;
+    if (is_all_of_table(pool, pool[id])) dense.insert(behind_reshapes(pool, pool[id].args[0]));
+    if (!is_whole_array_step(pool[id].prim)) continue;
     dense.insert(id);
     if (!problem.is_device_step(pool[id])) continue;
-    for (const ExprId arg : pool[id].args) dense.insert(behind_reshapes(pool, arg));
+    for (const ExprId arg : operands_read(pool[id])) dense.insert(behind_reshapes(pool, arg));
   }
   return dense;
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/ir/generated.h"
+#include "core/ir/native/native_op.h"
 #include "core/ir/walk.h"
 
 namespace perch::planner {
@@ -65,6 +66,7 @@ std::string phrase(const Problem& problem, const Storage& storage, ExprId id, in
     case Prim::coordinate: return "i";
     case Prim::loop_round: return "k";
     case Prim::loop_state: return "state";
+    case Prim::any_index: return ":";
     default: break;
   }
   const std::string* loaded = node.prim == Prim::load ? &storage[buffer_of(node)].name : nullptr;
@@ -92,13 +94,15 @@ std::string phrase(const Problem& problem, const Storage& storage, ExprId id, in
   }
   if (!symbol.empty()) return fmt::format("{}{}", symbol, operand(0, tightest));
   std::vector<std::string> operands;
-  for (std::size_t position = 0; position < node.args.size(); ++position) {
+  for (std::size_t position = 0; position < operands_read(node).size(); ++position) {
     operands.push_back(operand(position, 0));
   }
   if (node.prim == Prim::gather) {
     return fmt::format("{}[{}]", operands[0], join(std::span(operands).subspan(1), ", "));
   }
-  return fmt::format("{}({})", function_name(node), join(operands, ", "));
+  const NativeOp* native = native_of(problem.pool, node);
+  return fmt::format("{}({})", native != nullptr ? native->name : function_name(node),
+                     join(operands, ", "));
 }
 
 // For work that is too long to print, or that is an op's inner workings: what goes into it.

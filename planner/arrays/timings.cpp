@@ -5,6 +5,7 @@
 
 #include "core/ir/generated.h"
 #include "core/ir/loop.h"
+#include "core/ir/native/native_op.h"
 #include "core/ir/walk.h"
 #include "planner/arrays/repeats.h"
 
@@ -100,15 +101,22 @@ class TimingFinder {
     }
   }
 
+  void store_dense(ExprId array) {
+    const ExprId source = behind_reshapes(pool_, array);
+    const bool in_memory =
+        pool_[source].prim == Prim::input && problem_.is_dense_port(pool_[source].immediate);
+    if (!in_memory) timings_[source].keep = Keep::for_all;
+  }
+
   void store_what_is_needed_whole(ExprId id) {
     const ExprNode& node = pool_[id];
     if (is_whole_array_step(node.prim)) timings_[id].keep = Keep::for_all;
     if (problem_.is_device_step(node)) {
-      for (const ExprId arg : node.args) {
-        const ExprId source = behind_reshapes(pool_, arg);
-        const bool in_memory =
-            pool_[source].prim == Prim::input && problem_.is_dense_port(pool_[source].immediate);
-        if (!in_memory) timings_[source].keep = Keep::for_all;
+      for (const ExprId arg : operands_read(node)) store_dense(arg);
+    } else if (is_all_of_table(pool_, node)) {
+      const ExprId table = behind_reshapes(pool_, node.args[0]);
+      if (pool_[table].prim != Prim::parameter && !suits_host(problem_, traits_[table], table)) {
+        store_dense(table);
       }
     } else if (node.prim == Prim::gather) {
       const bool is_data = pool_[node.args[0]].variation == Variation::element;

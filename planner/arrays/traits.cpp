@@ -164,6 +164,7 @@ std::vector<Traits> find_traits(const Problem& problem) {
              .is_viewed = own.is_viewed,
              .changes = own.changes};
     }
+    if (node.prim == Prim::call || node.prim == Prim::any_index) own.needs_device = true;
     count_samples(problem.pool, traits, id);
     if (node.prim == Prim::input || node.variation == Variation::shape)
       own.changes = Changes::often;

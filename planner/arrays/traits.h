@@ -11,7 +11,7 @@ inline constexpr double worth_storing_for_broadcast = 16;
 // What an array expression inherits from everything behind it.
 struct Traits {
   bool live = false;            // an output depends on it
-  bool needs_device = false;    // on input data, or on a whole-array step
+  bool needs_device = false;    // on input data, a whole-array step or a device function
   bool grown = false;           // it is larger than every array that it is made from
   bool mixes_channels = false;  // its elements come from other positions than their own
   bool is_viewed = false;       // a live view or lookup reads it

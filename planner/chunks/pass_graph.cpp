@@ -274,6 +274,7 @@ TypedGraph pass_graph(const ChunkPlan& chunks, const ChunkPass& pass, std::int64
                       bool share_repeats) {
   const TypedGraph& whole = *chunks.graph->typed;
   TypedGraph typed{whole.name, whole.fast_math, std::make_unique<ExprPool>(share_repeats)};
+  for (const auto& native : whole.pool->natives()) typed.pool->add_native(native);
   PassBuilder(chunks, pass, typed).run(rows);
   typed.pool->set_owner(-1);
   return typed;

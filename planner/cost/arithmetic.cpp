@@ -11,6 +11,8 @@ namespace {
 // order of magnitude.
 constexpr double reduction_cost = 8;
 constexpr double sort_cost = 100;
+// A guess, relative to `function`. Too high a one costs less than too low a one.
+constexpr double device_function_weight = 2;
 // Earlier GPUs have no instruction for the extremes of two halves at once.
 constexpr int first_with_halves = 90;
 
@@ -44,6 +46,7 @@ double instruction_cost(Prim prim, Type type, const Target& target) {
   }
   switch (prim) {
     case Prim::bitcast: return 0;
+    case Prim::call: return device_function_weight * costs.function * width;
     case Prim::gather:
     case Prim::load: return costs.lookup;
     case Prim::iota: return 1;
@@ -53,6 +56,7 @@ double instruction_cost(Prim prim, Type type, const Target& target) {
     case Prim::reduce:
     case Prim::top:
     case Prim::bincount: return reduction_cost;
+    case Prim::callback:
     case Prim::ranked:
     case Prim::sort: return sort_cost;
     case Prim::cast:

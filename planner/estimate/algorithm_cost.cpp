@@ -175,7 +175,7 @@ StepCost algorithm_cost(const Plan& plan, const Step& step) {
   for (const BufferId id : step.writes) traffic.written += bytes_of(plan, plan.buffers[id]);
   LaunchSum sum{plan.target};
   const Algorithm& algorithm = plan.algorithms[step.index];
-  if (algorithm.row_length == no_size) {
+  if (algorithm.native || algorithm.row_length == no_size) {
     sum.add(plain_pass(traffic));
     return sum.cost;
   }

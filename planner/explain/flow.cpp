@@ -16,7 +16,7 @@ class FlowBuilder {
       if (step.is_kernel) {
         add_kernel(summary.kernels[step.index]);
       } else {
-        add_algorithm(plan.algorithms[step.index]);
+        add_algorithm(plan.algorithms[step.index], step);
       }
     }
   }
@@ -95,11 +95,11 @@ class FlowBuilder {
     add_step({"kernel", summary.kernel->name, summary.kernel->ops}, sources, written);
   }
 
-  void add_algorithm(const Algorithm& algorithm) {
-    Nodes sources{buffer_node(algorithm.source)};
-    if (algorithm.picks >= 0) sources.push_back(buffer_node(algorithm.picks));
+  void add_algorithm(const Algorithm& algorithm, const Step& step) {
+    Nodes sources;
+    for (const BufferId id : step.reads) sources.push_back(buffer_node(id));
     add_step({"algorithm", std::string(name_of(algorithm.kind)), {algorithm.op}}, sources,
-             {algorithm.result});
+             step.writes);
   }
 
   const Plan& plan_;

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "core/ir/native/native_op.h"
 #include "planner/explain/chunks_text.h"
 #include "planner/explain/comparison.h"
 #include "planner/explain/explain.h"
@@ -118,12 +119,14 @@ std::string kernel_text(const Plan& plan, const KernelSummary& summary) {
   return text;
 }
 
-std::string algorithm_text(const Plan& plan, const Algorithm& algorithm,
-                           const estimate::StepCost& cost) {
+std::string algorithm_text(const Plan& plan, const Step& step, const estimate::StepCost& cost) {
+  const Algorithm& algorithm = plan.algorithms[step.index];
   const BufferId walked = algorithm.source != no_buffer ? algorithm.source : algorithm.result;
-  return paragraph(fmt::format("Device-wide {}: ", name_of(algorithm.kind)), algorithm.op) +
-         buffers_text(plan, "  reads    ", {algorithm.source, algorithm.picks}) +
-         buffers_text(plan, "  writes   ", {algorithm.result}) +
+  return paragraph(algorithm.native ? fmt::format("Callback of {}: ", algorithm.native->name)
+                                    : fmt::format("Device-wide {}: ", name_of(algorithm.kind)),
+                   algorithm.op) +
+         buffers_text(plan, "  reads    ", step.reads) +
+         buffers_text(plan, "  writes   ", step.writes) +
          work_text(plan.sample_size(plan.buffers[walked].count), estimate::whole_bytes(cost.bytes),
                    cost.microseconds);
 }
@@ -143,9 +146,8 @@ std::string steps_text(const Plan& plan, const Summary& summary) {
   for (std::size_t at = 0; at < plan.steps.size(); ++at) {
     const Step& step = plan.steps[at];
     text += '\n';
-    text += step.is_kernel
-                ? kernel_text(plan, summary.kernels[step.index])
-                : algorithm_text(plan, plan.algorithms[step.index], summary.cost.steps[at]);
+    text += step.is_kernel ? kernel_text(plan, summary.kernels[step.index])
+                           : algorithm_text(plan, step, summary.cost.steps[at]);
   }
   if (!plan.intermediates.empty()) text += "\nIntermediates\n";
   for (const Intermediate& value : plan.intermediates) {

@@ -86,9 +86,8 @@ struct Draft {
 // See `Algorithm`.
 struct AlgorithmDraft {
   ExprId id = no_expr;
-  BufferId source = no_buffer;
-  BufferId picks = no_buffer;
-  BufferId result = no_buffer;
+  std::vector<BufferId> reads;  // one for each operand
+  std::vector<BufferId> writes;
 };
 
 // See `HostTask`.

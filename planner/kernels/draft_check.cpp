@@ -59,9 +59,8 @@ void check_drafts(const Problem& problem, const Drafts& drafts) {
       for (const BufferId buffer : draft->written()) checker.write(buffer);
     } else {
       const auto& algorithm = std::get<AlgorithmDraft>(step);
-      checker.read(algorithm.source);
-      if (algorithm.picks != no_buffer) checker.read(algorithm.picks);
-      checker.write(algorithm.result);
+      for (const BufferId buffer : algorithm.reads) checker.read(buffer);
+      for (const BufferId buffer : algorithm.writes) checker.write(buffer);
     }
   }
 }

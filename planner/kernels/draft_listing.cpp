@@ -7,6 +7,11 @@ namespace perch::planner {
 
 std::string drafts_listing(const Problem& problem, const Drafts& drafts) {
   const auto name = [&](BufferId id) { return quote(drafts.storage[id].name); };
+  const auto names = [&](const std::vector<BufferId>& ids) {
+    std::vector<std::string> all(ids.size());
+    std::ranges::transform(ids, all.begin(), name);
+    return join(all, ", ");
+  };
   const auto body = [&](const std::vector<ExprId>& values) {
     return expression_listing(problem.pool, values, [&](const ExprNode& node) {
       return node.prim == Prim::load ? name(buffer_of(node)) : "";
@@ -20,8 +25,8 @@ std::string drafts_listing(const Problem& problem, const Drafts& drafts) {
   }
   for (const auto& step : drafts.steps) {
     if (const auto* algorithm = std::get_if<AlgorithmDraft>(&step)) {
-      text += fmt::format("device step\n  {} = {} {}\n", name(algorithm->result),
-                          name_of(problem.pool[algorithm->id].prim), name(algorithm->source));
+      text += fmt::format("device step\n  {} = {} {}\n", names(algorithm->writes),
+                          name_of(problem.pool[algorithm->id].prim), names(algorithm->reads));
       continue;
     }
     const auto& draft = std::get<Draft>(step);

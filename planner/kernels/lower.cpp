@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/ir/loop.h"
+#include "core/ir/native/native_op.h"
 #include "core/ir/recurrence.h"
 #include "core/ir/window.h"
 #include "planner/kernels/host_values.h"
@@ -133,6 +134,7 @@ ExprId Lowering::attempt(ExprId array, const Index& index) {
   if (is_carried_value(pool_, node))
     return pool_.scalar(Prim::carried, node.type, {}, node.immediate);
   if (node.variation == Variation::element) owners.insert(node.owner);
+  if (is_all_of_table(pool_, node)) return all_of_table(node);
   switch (node.prim) {
     case Prim::parameter: return parameter_element(node.immediate, index);
     case Prim::iota: return pool_.scalar(Prim::cast, Type::i64, {index[node.immediate]});
@@ -156,6 +158,18 @@ ExprId Lowering::through_view(const ExprNode& view, const Index& index) {
   }
   const bool ready = std::find(inner.begin(), inner.end(), no_expr) == inner.end();
   return ready ? lowered(view.args[0], inner) : no_expr;
+}
+
+ExprId Lowering::all_of_table(const ExprNode& gather) {
+  const ExprId table = behind_reshapes(pool_, gather.args[0]);
+  const ExprNode& node = pool_[table];
+  const bool is_on_device =
+      node.prim == Prim::input || schedule_.timings[table].keep == Timing::Keep::for_all;
+  const BufferId buffer = is_on_device                   ? schedule_.buffers.at(table)
+                          : node.prim == Prim::parameter ? storage_.parameter_buffer(node.immediate)
+                                                         : buffer_on_host(table);
+  read_elsewhere.insert(buffer);
+  return storage_.load(buffer, gather.args[1]);
 }
 
 ExprId Lowering::through_reshape(ExprId array, const Index& index) {

@@ -40,6 +40,7 @@ class Lowering {
   ExprId operand(const ExprNode& user, std::size_t position, const Index& index);
   ExprId attempt(ExprId array, const Index& index);
   ExprId through_view(const ExprNode& view, const Index& index);
+  ExprId all_of_table(const ExprNode& gather);
   ExprId through_reshape(ExprId array, const Index& index);
   Index regrouped(const Index& index, const Shape& from, const Shape& to);
   ExprId through_window(const ExprNode& node, const Index& index);

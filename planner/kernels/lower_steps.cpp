@@ -4,6 +4,8 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "core/base/text.h"
+#include "core/ir/native/native_op.h"
 #include "core/ir/recurrence.h"
 #include "planner/kernels/host_tasks.h"
 #include "planner/kernels/lower.h"
@@ -142,13 +144,39 @@ Draft draft_kernel(const Problem& problem, const ArraySchedule& schedule, const 
   return draft;
 }
 
+// A callback writes all of its results at once, even those that nothing reads.
+std::vector<BufferId> callback_buffers(const ExprPool& pool, const ArraySchedule& schedule,
+                                       const Root& root, Storage& storage) {
+  const CallbackParts parts = parts_of_callback(pool[root.id]);
+  std::vector<BufferId> buffers(parts.zeros.size(), no_buffer);
+  for (const auto& [id, buffer] : schedule.buffers) {
+    if (pool[id].prim != Prim::callback || pool[id].args != pool[root.id].args) continue;
+    const CallbackParts other = parts_of_callback(pool[id]);
+    if (other.op == parts.op) buffers[other.result] = buffer;
+  }
+  for (std::size_t at = 0; at < buffers.size(); ++at) {
+    if (buffers[at] != no_buffer) continue;
+    const ExprNode& zeros = pool[parts.zeros[at]];
+    const Buffer& used = storage[root.buffer];
+    buffers[at] = storage.add({.name = fmt::format("{}.unused{}", used.op, at),
+                               .type = zeros.type,
+                               .op = used.op,
+                               .span = used.span},
+                              zeros.shape);
+  }
+  return buffers;
+}
+
 AlgorithmDraft draft_algorithm(const ExprPool& pool, const ArraySchedule& schedule,
-                               const Root& root) {
-  const std::vector<ExprId>& args = pool[root.id].args;
-  const auto buffer_at = [&](std::size_t position) {
-    return schedule.buffers.at(behind_reshapes(pool, args[position]));
-  };
-  return {root.id, buffer_at(0), args.size() > 1 ? buffer_at(1) : no_buffer, root.buffer};
+                               const Root& root, Storage& storage) {
+  AlgorithmDraft draft{root.id, {}, {root.buffer}};
+  for (const ExprId arg : operands_read(pool[root.id])) {
+    draft.reads.push_back(schedule.buffers.at(behind_reshapes(pool, arg)));
+  }
+  if (pool[root.id].prim == Prim::callback) {
+    draft.writes = callback_buffers(pool, schedule, root, storage);
+  }
+  return draft;
 }
 
 // Those that other steps write.
@@ -197,6 +225,7 @@ Drafts lower_steps(const Problem& problem, const ArraySchedule& schedule) {
   Drafts drafts{.storage = schedule.storage,
                 .frozen = {problem.typed.frozen.begin(), problem.typed.frozen.end()},
                 .intermediates = intermediates_of(problem, schedule)};
+  std::set<BufferId> filled;  // by device steps
   for (const auto& step : schedule.steps) {
     if (const Group* group = std::get_if<Group>(&step)) {
       Draft draft = draft_kernel(problem, schedule, *group, drafts);
@@ -205,12 +234,13 @@ Drafts lower_steps(const Problem& problem, const ArraySchedule& schedule) {
       drafts.steps.emplace_back(std::move(draft));
       continue;
     }
-    const AlgorithmDraft draft = draft_algorithm(problem.pool, schedule, std::get<Root>(step));
+    const Root& root = std::get<Root>(step);
+    if (filled.contains(root.buffer)) continue;
+    const AlgorithmDraft draft = draft_algorithm(problem.pool, schedule, root, drafts.storage);
+    filled.insert(draft.writes.begin(), draft.writes.end());
     // Each run learns the length of a compress anew.
     if (problem.pool[draft.id].prim != Prim::compress) {
-      std::vector reads{draft.source};
-      if (draft.picks != no_buffer) reads.push_back(draft.picks);
-      note_if_setup(drafts.storage, reads, {draft.result});
+      note_if_setup(drafts.storage, draft.reads, draft.writes);
     }
     drafts.steps.emplace_back(draft);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/loop.h"
+#include "core/ir/native/native_op.h"
 #include "core/ir/walk.h"
 #include "planner/arrays/describe.h"
 #include "planner/cost/arithmetic.h"
@@ -58,6 +59,9 @@ class Tabulator {
     }
     if (node.prim == Prim::load) {
       const Buffer& buffer = storage_[buffer_of(node)];
+      if (is_all_of_table(pool_, node)) {
+        return storage_.is_steady(buffer_of(node)) && !buffer.pin ? only_uniforms : several_values;
+      }
       if (!storage_.is_steady(buffer_of(node))) {
         key = several_values;
         bytes_per_element_ += static_cast<double>(size_of(node.type));

@@ -12,8 +12,9 @@ namespace {
 
 std::int32_t unrolled_vectors(const Kernel& kernel, const Plan& plan) {
   // Elements that are unrolled together share the constants of a function.
-  const bool has_functions =
-      std::ranges::any_of(kernel.gpu_body(), is_approximate, &Instruction::prim);
+  const bool has_functions = std::ranges::any_of(kernel.gpu_body(), [](const Instruction& step) {
+    return is_approximate(step.prim) || step.prim == Prim::call;
+  });
   const double most_work =
       plan.target.costs->unrolled * (has_functions ? plan.target.costs->function_factor : 1);
   const Costs& costs = *plan.target.costs;

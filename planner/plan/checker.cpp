@@ -13,6 +13,7 @@ bool has_operand_types(const Program& program, const Instruction& step) {
       return type(0) == Type::boolean && type(1) == step.type && type(2) == step.type;
     case PrimKind::conversion:
       return step.prim == Prim::cast || size_of(type(0)) == size_of(step.type);
+    case PrimKind::native: return program[step.args[0]].prim == Prim::argument;
     case PrimKind::element: return step.prim != Prim::load || is_integer(type(0));
     case PrimKind::loop:
       if (step.prim == Prim::loop_round) return step.type == Type::i32 && is_integer(type(0));
@@ -28,7 +29,7 @@ bool has_operand_types(const Program& program, const Instruction& step) {
 
 bool has_operand_count(const Instruction& step) {
   const auto count = std::ranges::find(step.args, no_register) - step.args.begin();
-  if (kind_of(step.prim) != PrimKind::loop) return count == info_of(step.prim).operands;
+  if (info_of(step.prim).operands != any_count) return count == info_of(step.prim).operands;
   return count >= (step.prim == Prim::loop_next ? 2 : 1);
 }
 
@@ -66,8 +67,8 @@ void check_program(const Checker& check, const Program& program, const LeafCheck
     }
     check.require(has_operand_types(program, step), "%{} has the wrong types for {} {}", at,
                   name_of(step.prim), step.type);
-    if (!is_elementwise(step.prim) && step.prim != Prim::constant &&
-        kind_of(step.prim) != PrimKind::loop) {
+    if (!is_elementwise(step.prim) && step.prim != Prim::constant && step.prim != Prim::argument &&
+        step.prim != Prim::any_index && kind_of(step.prim) != PrimKind::loop) {
       check_leaf(step);
     }
   }

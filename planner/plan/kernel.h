@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "planner/plan/schedule.h"
 
 namespace perch {
+
+struct NativeOp;
 
 // How the threads of a warp read an operand, from the cheapest pattern to the costliest.
 enum class Pattern : std::uint8_t {
@@ -173,6 +176,7 @@ struct Kernel {
   Program body;
   std::vector<FilterParts> filters;  // those of its loops that have a tuned form
   std::vector<std::int32_t> owners;  // for each instruction, an index into `ops`, or -1
+  std::vector<std::shared_ptr<const NativeOp>> natives;  // by the immediate of a `call`
   std::vector<Store> stores;
   std::vector<Accumulator> accumulators;
   std::vector<Histogram> histograms;

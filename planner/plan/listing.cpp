@@ -139,6 +139,16 @@ void list_window(std::string& text, const Plan& plan, const WindowBody& window) 
 
 void list_algorithm(std::string& text, const Plan& plan, const Step& step) {
   const Algorithm& algorithm = plan.algorithms[step.index];
+  if (algorithm.kind == Algorithm::Kind::callback) {
+    const auto listed = [&](const std::vector<BufferId>& ids) {
+      std::vector<std::string> names;
+      names.reserve(ids.size());
+      for (const BufferId id : ids) names.push_back(listed_buffer(plan, id));
+      return join(names, ", ");
+    };
+    return list_line(text, 0, "{}callback {} to {}", step.setup ? "setup " : "", listed(step.reads),
+                     listed(step.writes));
+  }
   list_line(text, 0, "{}{} {}{} to {}", step.setup ? "setup " : "", name_of(algorithm.kind),
             listed_buffer(plan, algorithm.source),
             algorithm.picks != no_buffer ? " where " + listed_buffer(plan, algorithm.picks) : "",

@@ -14,7 +14,7 @@ std::string_view name_of(Kernel::Form form) {
 }
 
 std::string_view name_of(Algorithm::Kind kind) {
-  constexpr std::string_view names[] = {"scan", "sort", "select", "compress", "top"};
+  constexpr std::string_view names[] = {"scan", "sort", "select", "compress", "top", "callback"};
   return names[static_cast<std::size_t>(kind)];
 }
 

@@ -62,6 +62,13 @@ struct Algorithm {
     select,    // from each row, the elements whose ranks are in `picks`: see `ranked_in_rows`
     compress,  // one row, where the bool `picks` is true; the run waits for the result's `length`
     top,       // of each row, the positions of the largest: see `top_of_rows`
+    callback,  // the user's code, on `arrays`, among which `source` and `result` are the first
+  };
+
+  // A buffer in the shape that a callback sees.
+  struct Array {
+    BufferId buffer = no_buffer;
+    std::vector<SizeId> shape;
   };
 
   Kind kind = Kind::scan;
@@ -72,6 +79,8 @@ struct Algorithm {
   BufferId result = no_buffer;
   SizeId rows = no_size;
   SizeId row_length = no_size;
+  std::shared_ptr<const NativeOp> native{};  // of a callback
+  std::vector<Array> arrays{};               // its arguments, then its results
 };
 
 struct Step {

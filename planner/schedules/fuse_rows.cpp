@@ -17,7 +17,7 @@ using DraftStep = std::variant<Draft, AlgorithmDraft>;
 
 std::set<BufferId> reads_of(const ExprPool& pool, const DraftStep& step) {
   if (const auto* algorithm = std::get_if<AlgorithmDraft>(&step))
-    return {algorithm->source, algorithm->picks};
+    return {algorithm->reads.begin(), algorithm->reads.end()};
   std::set<BufferId> buffers;
   for (const ExprId load : std::get<Draft>(step).loads(pool)) buffers.insert(buffer_of(pool[load]));
   return buffers;

@@ -154,7 +154,8 @@ class Archive {
 
   // An op from a file has a formula, and no compiled body.
   void visit(Op& op) {
-    auto& [name, group, doc, parameters, body, accuracy, formula, positional, nodes, loop] = op;
+    auto& [name, group, doc, parameters, body, accuracy, formula, positional, nodes, loop, native] =
+        op;
     (*this)(name, group, doc, parameters, accuracy, formula, positional, nodes, loop);
   }
 

@@ -29,7 +29,7 @@ class KernelCheck {
     for (const explain::Value& value : summary_.values) {
       if (value.operand != nullptr) check_value(value);
     }
-    check_hoisted_work();
+    if (!calls_users_code()) check_hoisted_work();
     check_local_memory();
   }
 
@@ -86,6 +86,11 @@ class KernelCheck {
                        [&](const Instruction& instruction) { return test(instruction.prim); });
   }
 
+  // The plan knows nothing of the work in that.
+  [[nodiscard]] bool calls_users_code() const {
+    return computes([](Prim prim) { return prim == Prim::call; });
+  }
+
   // The costly instructions of the PTX must all be owed to work that the plan left in the kernel.
   void check_hoisted_work() {
     const bool functions = computes([](Prim prim) {
@@ -125,7 +130,7 @@ class KernelCheck {
     const std::int64_t spilled = ptx::reported(report_, " bytes spill stores");
     // CUDA's range reduction has a small frame, and so may a call to a block collective.
     const bool frame_expected =
-        spilled > 0 || kernel_.reduces() || computes([](Prim prim) {
+        spilled > 0 || kernel_.reduces() || calls_users_code() || computes([](Prim prim) {
           return prim == Prim::sin || prim == Prim::cos || prim == Prim::tan;
         });
     if (facts_.copies_to_local) return report(false, "each thread copies values to local memory");

@@ -1,10 +1,12 @@
 #include "runtime/streaming/device_choice.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/system/cores.h"
 #include "core/base/text.h"
 #include "core/ir/loop.h"
+#include "core/ir/native/native_op.h"
 #include "core/ir/walk.h"
 #include "io/profile/profile.h"
 #include "planner/cost/arithmetic.h"
@@ -23,7 +25,7 @@ double elements_in(const Shape& shape) {
   return count;
 }
 
-// The work of one run on the CPU, in f32 additions.
+// The work of one run on the CPU, in f32 additions. It is infinite if the CPU cannot do it.
 double additions_in(const TypedGraph& typed) {
   const ExprPool& pool = *typed.pool;
   std::vector<ExprId> outputs;
@@ -33,6 +35,8 @@ double additions_in(const TypedGraph& typed) {
   double additions = 0;
   for (const ExprId id : reachable(pool, outputs)) {
     const ExprNode& node = pool[id];
+    if (const NativeOp* op = native_of(pool, node); op != nullptr && !op->has_twin())
+      return HUGE_VAL;
     const bool reduces = node.prim == Prim::reduce || node.prim == Prim::bincount;
     additions += elements_in(reduces ? pool[node.args[0]].shape : node.shape) *
                  planner::instruction_cost(node.prim, node.type, cpu) * executions(pool, id);

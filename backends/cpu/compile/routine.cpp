@@ -29,7 +29,9 @@ std::vector<Register> find_last_uses(const std::vector<Action>& actions,
     if (!has_result(action)) last[at] = at;
     if (last[at] == no_register) continue;
     // These may leave their result where an operand is.
-    const bool refers = action.kind == Action::Kind::channel || action.kind == Action::Kind::choice;
+    const bool refers = action.kind == Action::Kind::channel ||
+                        action.kind == Action::Kind::choice ||
+                        action.kind == Action::Kind::argument;
     const Register until = refers ? last[at] : at;
     for (const Register arg : action.args) {
       if (arg == no_register) continue;
@@ -127,6 +129,7 @@ Routine make_routine(const Kernel& kernel, const LoopSet& loops, const Target& t
   std::vector<Action>& actions = translation.actions;
   Routine routine{.holders = std::move(translation.holders),
                   .filters = std::move(translation.filters),
+                  .calls = std::move(translation.calls),
                   .register_count = actions.size()};
   std::vector<Register> results = results_of(kernel);
   for (Register& result : results) result = routine.holders[result];
@@ -144,6 +147,7 @@ Routine make_routine(const Kernel& kernel, const LoopSet& loops, const Target& t
   for (Action& action : actions) {
     const Register at = action.result;
     if (last_use[at] == no_register) continue;
+    if (action.kind == Action::Kind::argument) continue;
     uniform[at] = same_for_all(action, kernel, uniform);
     if (uniform[at]) {
       action.place = action.kind == Action::Kind::table ? 0 : places.take_group(action.bytes);

@@ -21,9 +21,11 @@ struct Action {
     read,        // access `immediate`
     coordinate,  // along axis `immediate`
     channel,     // number `immediate` of the rows that args[0] gathered
-    filter,  // number `immediate`; args are the addresses, positions and stride of a `FilterArgs`
-    state,   // a loop's carried value, which starts as args[0]
-    assign,  // the state args[0] becomes args[1]
+    filter,    // number `immediate`; args are the addresses, positions and stride of a `FilterArgs`
+    argument,  // keeps args[0], and the argument before it in args[1], until their call
+    call,      // number `immediate`; args[0] is its last argument
+    state,     // a loop's carried value, which starts as args[0]
+    assign,    // the state args[0] becomes args[1]
     open_loop,   // holds the round; args[0] is the count, and `immediate` its usual value
     leave_loop,  // if args[0] is true for the whole block; args[1] is the round
     close_loop,  // args are the round and the count
@@ -51,12 +53,19 @@ struct Filter {
   std::int64_t length = 0;
 };
 
+// A use of a device function's host twin.
+struct TwinCall {
+  const NativeOp* op = nullptr;
+  std::vector<Register> arguments;
+};
+
 // A kernel's body, made ready to interpret.
 struct Routine {
   std::vector<Action> prologue;  // what is the same for every element: done once a run
   std::vector<Action> body;
   std::vector<Register> holders;  // for each of the kernel's registers, the one with its value
   std::vector<Filter> filters;
+  std::vector<TwinCall> calls;
   std::vector<Word> axes;  // whose coordinates it uses
   std::size_t register_count = 0;
   std::size_t register_bytes = 0;

@@ -155,6 +155,21 @@ class Translator : Translation {
     return compute(instruction.prim, type, operand, holders[a], holders[b], holders[c]);
   }
 
+  Register call_twin(const Instruction& call) {
+    TwinCall twin{kernel_.natives[call.immediate].get()};
+    Register last = no_register;
+    for (const Register value : arguments_of(body_, call)) {
+      twin.arguments.push_back(holders[value]);
+      last =
+          emit(Action::Kind::argument, body_[value].type, 0, {holders[value], last, no_register});
+    }
+    calls.push_back(std::move(twin));
+    const Register result =
+        emit(Action::Kind::call, call.type, calls.size() - 1, {last, no_register, no_register});
+    actions.back().operation = {.prim = call.prim, .type = call.type};
+    return result;
+  }
+
   struct LoopRange {
     Register round;
     Register body_end;
@@ -258,7 +273,12 @@ class Translator : Translation {
       case Prim::size: return leaf(Action::Kind::size, instruction);
       case Prim::coordinate: return leaf(Action::Kind::coordinate, instruction);
       case Prim::read: return normalised(leaf(Action::Kind::read, instruction), type);
-      case Prim::load: return normalised(gather(instruction), type);
+      case Prim::load:
+        if (is_all_of_table(body_, id)) return leaf(Action::Kind::table, instruction);
+        return normalised(gather(instruction), type);
+      case Prim::any_index:
+      case Prim::argument: return no_register;
+      case Prim::call: return call_twin(instruction);
       case Prim::loop_state:
       case Prim::loop_result: return holders[instruction.args[0]];
       default: break;

@@ -10,6 +10,7 @@ struct Translation {
   std::vector<Action> actions;
   std::vector<Register> holders;  // as in `Routine`
   std::vector<Filter> filters;
+  std::vector<TwinCall> calls;
 };
 
 [[nodiscard]] Translation translate(const Kernel& kernel, const LoopSet& loops);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include "core/base/system/stop.h"
+#include "core/ir/native/native_op.h"
 
 namespace perch::cpu {
 namespace {
@@ -90,6 +91,7 @@ void Interpreter::perform(const std::vector<Action>& actions) {
         break;
       }
       case Action::Kind::filter: apply_filter(action); break;
+      case Action::Kind::call: call_twin(action); break;
       case Action::Kind::state: assign_state(action, action.result, action.args[0]); break;
       case Action::Kind::assign: assign_state(action, action.args[0], action.args[1]); break;
       case Action::Kind::open_loop:
@@ -107,6 +109,7 @@ void Interpreter::perform(const std::vector<Action>& actions) {
           splat(*at, round);
         }
         break;
+      case Action::Kind::argument:
       case Action::Kind::compute: break;
     }
   }
@@ -164,6 +167,22 @@ void Interpreter::read(const Action& action) {
     });
   });
   pad(out, bytes);
+  values_[action.result] = {out, group_length};
+}
+
+void Interpreter::call_twin(const Action& action) {
+  const TwinCall& call = routine_.calls[action.immediate];
+  columns_.clear();
+  for (const Register argument : call.arguments) {
+    columns_.push_back({values_[argument].data, values_[argument].step / group_length});
+  }
+  std::byte* out = registers_.data() + action.place;
+  try {
+    call.op->twin(out, columns_.data(), n_);
+  } catch (...) {
+    rethrow_from(*call.op);
+  }
+  pad(out, action.bytes);
   values_[action.result] = {out, group_length};
 }
 

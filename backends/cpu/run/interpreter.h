@@ -5,6 +5,7 @@
 #include "backends/cpu/run/binding.h"
 #include "backends/cpu/run/panels.h"
 #include "backends/cpu/run/ramp.h"
+#include "perch/native.hpp"
 
 namespace perch::cpu {
 
@@ -60,6 +61,7 @@ class Interpreter {
   void read(const Action& action);
   // `goes_on` says that the run lasts to the end of the block's last group.
   void read_run(const Action& action, const std::byte* in, std::int64_t stride, bool goes_on);
+  void call_twin(const Action& action);
   void assign_state(const Action& action, Register state, Register source);
   [[nodiscard]] std::int32_t first_i32(Register id) const;
   [[nodiscard]] bool is_all_true(Register id) const;
@@ -91,6 +93,7 @@ class Interpreter {
   Memory staging_;
   std::vector<Value> values_;
   std::vector<Position> positions_;
+  std::vector<detail::Column> columns_;  // of the twin that is being called
   Panels panels_;
   Prefetcher prefetcher_;
   std::size_t share_bytes_ = 0;

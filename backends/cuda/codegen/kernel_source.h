@@ -13,7 +13,7 @@ namespace perch::cuda {
 // to be linked with backends/cuda/compile/collectives.cu. Shared memory is dynamic.
 [[nodiscard]] std::string kernel_source(const Plan& plan, const Kernel& kernel);
 
-// That file without its heading and prelude.
+// That file without its heading, its prelude and users' device functions.
 [[nodiscard]] std::string kernel_code(const Plan& plan, const Kernel& kernel);
 
 // Of the `scratch` field. It must be zero before the first launch; each launch leaves it ready for

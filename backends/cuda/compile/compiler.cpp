@@ -4,6 +4,7 @@
 #include <exception>
 #include <thread>
 
+#include "backends/cuda/codegen/element/device_functions.h"
 #include "backends/cuda/codegen/kernel_source.h"
 #include "backends/cuda/compile/nvrtc.h"
 #include "core/base/system/cores.h"
@@ -96,8 +97,13 @@ std::vector<std::shared_ptr<const Binary>> Compiler::compile(const Plan& plan, i
     work();
   }
   if (!warning.empty()) warn(warning);
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
+  try {
+    for (const std::exception_ptr& failure : failures) {
+      if (failure) std::rethrow_exception(failure);
+    }
+  } catch (const Error& failure) {
+    fail_if_in_device_function(plan.kernels, failure);
+    throw;
   }
   return binaries;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cuda/codegen/element/device_functions.h"
 #include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/codegen/prelude.h"
 #include "backends/cuda/export/file_writer.h"
@@ -92,7 +93,9 @@ std::string whole_file(const Plan& plan, const Graph* graph, const std::string& 
       fmt::format("{}\n{}\n{}\n{}", embedded::prelude_stamp(), embedded::prelude_aot_arrays(),
                   embedded::prelude_aot_device_work(), embedded::prelude_aot_runner());
   const std::string prelude = prelude_for(out.text(), embedded::prelude_collective_bodies());
-  return fmt::format(R"({}{}#ifndef PERCH_DECLARATIONS_ONLY
+  const DeviceFunctions users = device_functions_of(plan.kernels);
+  return fmt::format(
+      R"({}{}#ifndef PERCH_DECLARATIONS_ONLY
 
 {}{}#pragma nv_diagnostic push
 #pragma nv_diag_suppress 177, 186, 550  // unused values, and comparisons with 0
@@ -100,9 +103,9 @@ std::string whole_file(const Plan& plan, const Graph* graph, const std::string& 
 {}#pragma nv_diagnostic pop
 #endif  // PERCH_DECLARATIONS_ONLY
 )",
-                     only_once("RUNNER", runner), in_namespace(name, class_declaration(plan)),
-                     graph != nullptr ? thrust_headers : "", library_calls(plan, prelude),
-                     in_namespace(name, prelude + out.text()));
+      only_once("RUNNER", runner), in_namespace(name, class_declaration(plan)),
+      graph != nullptr ? thrust_headers : "", library_calls(plan, prelude),
+      in_namespace(name, prelude + users.declarations + out.text() + users.definitions));
 }
 
 }  // namespace

@@ -57,8 +57,10 @@ class CudaExecutor final : public Executor {
              make_kernel_step(*plan_, kernel, *binaries[step.index], context_, workspace_)});
       } else {
         const Algorithm& algorithm = plan_->algorithms[step.index];
-        stages_.push_back(
-            {&step, algorithm.op, make_algorithm_step(*plan_, algorithm, context_, workspace_)});
+        stages_.push_back({&step, algorithm.op,
+                           algorithm.native
+                               ? make_callback_step(*plan_, algorithm, context_, workspace_)
+                               : make_algorithm_step(*plan_, algorithm, context_, workspace_)});
       }
     }
   }

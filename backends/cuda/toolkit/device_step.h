@@ -29,4 +29,9 @@ class DeviceStep {
                                                               const Context& context,
                                                               Workspace& workspace);
 
+[[nodiscard]] std::unique_ptr<DeviceStep> make_callback_step(const Plan& plan,
+                                                             const Algorithm& algorithm,
+                                                             const Context& context,
+                                                             const Workspace& workspace);
+
 }  // namespace perch::cuda

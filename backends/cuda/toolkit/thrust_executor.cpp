@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "backends/cuda/codegen/element/device_functions.h"
 #include "backends/cuda/cuda_executor.h"
 #include "backends/cuda/export/nvcc.h"
 #include "backends/cuda/export/prelude/aot_entry_call.cuh"
@@ -26,8 +27,13 @@ class ThrustExecutor final : public Executor {
     const CompileRequest request{.source = thrust_launcher_source(*plan_),
                                  .capability = options_.context->device().capability,
                                  .fast_math = plan_->fast_math};
-    void* object =
-        load_shared_object(*build_shared_object(request, *options_.compiler, options_.warn));
+    void* object = nullptr;
+    try {
+      object = load_shared_object(*build_shared_object(request, *options_.compiler, options_.warn));
+    } catch (const Error& failure) {
+      fail_if_in_device_function(plan_->kernels, failure);
+      throw;
+    }
     run_ = reinterpret_cast<decltype(run_)>(dlsym(object, "perch_entry_run"));
     destroy_ = reinterpret_cast<decltype(destroy_)>(dlsym(object, "perch_entry_destroy"));
     if (run_ == nullptr || destroy_ == nullptr) fail_machine("nvcc built no entry points");

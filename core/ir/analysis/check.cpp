@@ -27,6 +27,7 @@ bool has_operand_types(const ExprPool& pool, const ExprNode& node) {
       return node.type == Type::boolean && all_from(1, pool[node.args[0]].type);
     case PrimKind::choice:
       return pool[node.args[0]].type == Type::boolean && all_from(1, node.type);
+    case PrimKind::native:
     case PrimKind::conversion: return true;
     case PrimKind::view:
       return pool[node.args[0]].type == node.type &&

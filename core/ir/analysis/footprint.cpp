@@ -1,5 +1,6 @@
 #include "core/ir/analysis/footprint.h"
 
+#include "core/ir/native/native_op.h"
 #include "core/ir/recurrence.h"
 #include "core/ir/window.h"
 
@@ -41,6 +42,11 @@ Footprint footprint(ExprPool& pool, const ExprNode& node, std::size_t operand) {
     } else if (node.prim == Prim::scan || node.prim == Prim::sort || node.prim == Prim::ranked ||
                node.prim == Prim::top) {
       if (axis + 1 < shape.size()) reach = Reach{axis};
+    } else if (node.prim == Prim::callback) {
+      const CallbackParts parts = parts_of_callback(node);
+      const bool lines_up =
+          operand >= parts.operands.size() || native_of(pool, node)->is_input[operand];
+      if (lines_up && axis < parts.batch_axes) reach = Reach{axis};
     } else if (node.prim == Prim::recurrence) {
       const RecurrenceParts parts = parts_of_recurrence(node);
       if (axis != parts.axis && node.args[operand] != parts.transition) reach = Reach{axis};

@@ -102,7 +102,12 @@ class Linearizer {
   void emit(ExprId id) {
     const ExprNode& node = pool_[id];
     Instruction step{.prim = node.prim, .type = node.type, .immediate = node.immediate};
-    if (!node.is_size_formula() && !is_leaf_(id)) {
+    if (node.prim == Prim::call) {
+      for (const ExprId arg : node.args) {
+        step.args[0] = append(
+            id, {Prim::argument, pool_[arg].type, {register_of(arg), step.args[0], no_register}});
+      }
+    } else if (!node.is_size_formula() && !is_leaf_(id)) {
       for (std::size_t arg = 0; arg < node.args.size(); ++arg)
         step.args[arg] = register_of(node.args[arg]);
     }

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/ir/loop.h"
+#include "core/ir/native/native_op.h"
 #include "core/ir/recurrence.h"
 #include "core/ir/walk.h"
 #include "core/ir/window.h"
@@ -37,6 +38,10 @@ std::string immediate_text(ExprPool& pool, const ExprNode& node) {
                          parts.segment > 0 ? fmt::format(", segments of {}", parts.segment) : "",
                          parts.only_ends ? ", ends" : "");
     }
+    case Prim::call: return native_of(pool, node)->name;
+    case Prim::callback:
+      return fmt::format("{}, result {}", native_of(pool, node)->name,
+                         parts_of_callback(node).result);
     case Prim::carried: return fmt::to_string(node.immediate);
     case Prim::bincount:
       return node.args.size() > 1 ? std::string(info_of(combiner_of(node)).name) : "";

@@ -31,6 +31,9 @@ enum class Prim : std::uint8_t {
   extent, stride,
   length,  // of a compress result
 
+  // Users' own code: see core/ir/native/native_op.h. `argument` occurs only in a `Program`.
+  call, any_index, argument, callback,
+
   // Loops: see core/ir/loop.h. The last three occur only in a `Program`.
   loop_round, loop_state, loop_result, loop_exit, loop_next, loop_end,
 
@@ -54,6 +57,7 @@ enum class PrimKind : std::uint8_t {
   conversion,
   exact_float,
   function,  // of floats; its result may differ by a few ULP between devices
+  native,    // a user's function, of any types, which only a kernel can compute
   constant,
   size,  // follows from a run's shapes
   loop,
@@ -140,6 +144,10 @@ inline constexpr PrimInfo primitive_table[] = {
   {Prim::extent,     "extent",     PrimKind::size,        0},
   {Prim::stride,     "stride",     PrimKind::size,        0},
   {Prim::length,     "length",     PrimKind::size,        1},
+  {Prim::call,       "call",       PrimKind::native,      any_count},
+  {Prim::any_index,  "any_index",  PrimKind::element,     0},
+  {Prim::argument,   "argument",   PrimKind::element,     any_count},
+  {Prim::callback,   "callback",   PrimKind::algorithm,   any_count},
   {Prim::loop_round, "loop_round", PrimKind::loop,        any_count},
   {Prim::loop_state, "loop_state", PrimKind::loop,        any_count},
   {Prim::loop_result, "loop_result", PrimKind::loop,        any_count},
@@ -205,7 +213,8 @@ constexpr bool is_elementwise(Prim prim) {
     case PrimKind::choice:
     case PrimKind::conversion:
     case PrimKind::exact_float:
-    case PrimKind::function: return true;
+    case PrimKind::function:
+    case PrimKind::native: return true;
     default: return false;
   }
 }

@@ -16,6 +16,19 @@ bool is_plain_loop(const Program& program, Register round) {
   return true;
 }
 
+std::vector<Register> arguments_of(const Program& program, const Instruction& call) {
+  std::vector<Register> values;
+  for (Register at = call.args[0]; at != no_register; at = program[at].args[1]) {
+    values.insert(values.begin(), program[at].args[0]);
+  }
+  return values;
+}
+
+bool is_all_of_table(const Program& program, Register value) {
+  const Instruction& step = program[value];
+  return step.prim == Prim::load && program[step.args[0]].prim == Prim::any_index;
+}
+
 std::vector<double> executions(const Program& program) {
   std::vector<double> times;
   times.reserve(program.size());

@@ -27,6 +27,11 @@ struct Instruction {
 //                          in a kernel, or of buffer `immediate` in a host task
 //   carried                value `immediate` of `Kernel::carried`, before the element's round
 //
+// A call of a user's device function is these, together:
+//
+//   argument(value, last)  one for each parameter; `last` is the argument before it, if any
+//   call(last)             `immediate` is the function, in `Kernel::natives`
+//
 // A loop is these, in this order. Loops may nest, and only a `loop_result` is read after its end.
 //
 //   loop_state(initial)            one for each carried value, which it holds
@@ -51,6 +56,10 @@ struct FilterParts {
 [[nodiscard]] Register end_of_loop(const Program& program, Register round);
 // Whether it has a constant count, no exit and no loop inside it.
 [[nodiscard]] bool is_plain_loop(const Program& program, Register round);
+// The values that a `call` passes, in order.
+[[nodiscard]] std::vector<Register> arguments_of(const Program& program, const Instruction& call);
+// Whether it is a `load` at `any_index`, which stands for the address of its operand.
+[[nodiscard]] bool is_all_of_table(const Program& program, Register value);
 // For estimates: how often each instruction runs for one element.
 [[nodiscard]] std::vector<double> executions(const Program& program);
 

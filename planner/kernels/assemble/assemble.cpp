@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/ir/analysis/linearize.h"
 #include "core/ir/generated.h"
+#include "core/ir/native/native_op.h"
 #include "planner/kernels/assemble/kernel_assembly.h"
 #include "planner/kernels/assemble/overwrites.h"
 #include "planner/kernels/assemble/pins.h"
@@ -84,32 +85,50 @@ class PlanAssembler {
     if (!rows.empty()) rows.pop_back();
 
     using Kind = Algorithm::Kind;
-    Algorithm algorithm{.kind = node.prim == Prim::scan     ? Kind::scan
-                                : node.prim == Prim::sort   ? Kind::sort
-                                : node.prim == Prim::ranked ? Kind::select
-                                : node.prim == Prim::top    ? Kind::top
-                                                            : Kind::compress,
+    Algorithm algorithm{.kind = node.prim == Prim::scan       ? Kind::scan
+                                : node.prim == Prim::sort     ? Kind::sort
+                                : node.prim == Prim::ranked   ? Kind::select
+                                : node.prim == Prim::top      ? Kind::top
+                                : node.prim == Prim::callback ? Kind::callback
+                                                              : Kind::compress,
                         .op = problem_.owner_name(node.owner),
-                        .source = draft.source,
-                        .picks = draft.picks,
-                        .result = draft.result,
+                        .source = draft.reads[0],
+                        .result = draft.writes[0],
                         .rows = sizes_[element_count(rows)],
                         .row_length = sizes_[row_length]};
     Step step{.is_kernel = false,
               .index = plan_.algorithms.size(),
-              .setup = storage_.is_steady(draft.result),
-              .reads = {draft.source},
-              .writes = {draft.result}};
+              .setup = storage_.is_steady(algorithm.result),
+              .reads = draft.reads,
+              .writes = draft.writes};
     if (algorithm.kind == Kind::scan) algorithm.combiner = combiner_of(node);
-    if (draft.picks != no_buffer) step.reads.push_back(draft.picks);
+    if (algorithm.kind == Kind::callback) {
+      describe_callback(draft, algorithm);
+    } else if (draft.reads.size() > 1) {
+      algorithm.picks = draft.reads[1];
+    }
     if (algorithm.kind == Kind::compress) {
-      length_buffers_.emplace(node.args[1], draft.result);
+      length_buffers_.emplace(node.args[1], algorithm.result);
       plan_.notes.push_back(
           fmt::format("the run waits for the device at {}, to learn the length of its result",
                       quote(algorithm.op)));
     }
     plan_.steps.push_back(std::move(step));
     plan_.algorithms.push_back(std::move(algorithm));
+  }
+
+  void describe_callback(const AlgorithmDraft& draft, Algorithm& algorithm) {
+    const ExprNode& node = pool_[draft.id];
+    algorithm.native = pool_.natives()[parts_of_callback(node).op];
+    for (const auto* buffers : {&draft.reads, &draft.writes}) {
+      for (const BufferId buffer : *buffers) {
+        Algorithm::Array array{buffer};
+        for (const Size& extent : pool_[node.args[algorithm.arrays.size()]].shape) {
+          array.shape.push_back(sizes_[extent]);
+        }
+        algorithm.arrays.push_back(std::move(array));
+      }
+    }
   }
 
   // A guard that dead nodes left on an unused input, or on a length that no step finds, is dropped.

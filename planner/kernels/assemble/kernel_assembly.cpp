@@ -30,6 +30,7 @@ class KernelAssembler {
         [&](ExprId id, Instruction& step, Program& program) { finish(id, step, program); });
     kernel_.body = body.program;
     kernel_.filters = body.filters;
+    kernel_.natives = pool_.natives();
     add_results(body);
     if (draft_.window) {
       kernel_.window = assemble_window(pool_, *draft_.window, sizes_,

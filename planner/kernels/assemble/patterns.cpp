@@ -5,6 +5,9 @@
 namespace perch::planner {
 namespace {
 
+// A guess at how often a user's device function reads a table: as an interpolation does.
+constexpr double reads_a_call = 4;
+
 // How a coordinate along `axis` varies within a warp.
 Pattern pattern_along(const Draft& draft, std::size_t axis) {
   // The threads of a `columns` kernel lie along its kept axes, and those of `rows` along the rest.
@@ -43,6 +46,11 @@ void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
       if (arg != no_register) pattern = std::max(pattern, patterns[arg]);
     }
     if (step.prim == Prim::coordinate) pattern = pattern_along(draft, step.immediate);
+    if (step.prim == Prim::argument && is_all_of_table(body, step.args[0])) {
+      pattern = Pattern::divergent;
+      count_read(kernel.operands[body[step.args[0]].immediate], pattern,
+                 reads_a_call * times[at] / kernel.usual_body_elements());
+    }
     if (step.prim == Prim::loop_round) pattern = Pattern::swept;
     // A state takes in whatever its loop reads.
     if (step.prim == Prim::loop_state || step.prim == Prim::carried) pattern = Pattern::divergent;
@@ -53,6 +61,7 @@ void trace_reads(const Plan& plan, const Draft& draft, Kernel& kernel) {
       operand = kernel.accesses[step.immediate].operand;
       pattern = pattern_of(plan, draft, kernel.accesses[step.immediate]);
     }
+    if (is_all_of_table(body, static_cast<Register>(at))) continue;
     count_read(kernel.operands[operand], pattern, times[at] / kernel.usual_body_elements());
     if (pattern == Pattern::sequential) pattern = Pattern::divergent;
   }

@@ -158,7 +158,7 @@ class DelayLineMaker {
   // The operations that would make a value again from other delay lines, up to `most` and beyond.
   [[nodiscard]] std::int32_t work_to_remake(ExprId id, std::int32_t rows, std::int32_t most) const {
     const ExprNode& node = pool_[id];
-    if (most < 1 || !is_elementwise(node.prim) ||
+    if (most < 1 || !is_elementwise(node.prim) || node.prim == Prim::call ||
         instruction_cost(node.prim, node.type, problem_.target) > problem_.target.costs->convert)
       return most + 1;
     std::int32_t work = 1;

@@ -74,6 +74,9 @@ class TileWriter {
         case Prim::loop_next: values_[at] = values_[step.args[1]]; break;
         case Prim::loop_round: values_[at] = {pool_.constant(Type::i32, 0)}; break;
         case Prim::loop_end: at = end_round(at); break;
+        case Prim::any_index: values_[at] = {source}; break;
+        case Prim::argument: break;
+        case Prim::call: values_[at] = called(step); break;
         case Prim::coordinate: values_[at] = coordinate(step.immediate); break;
         case Prim::load:
           values_[at] = load(static_cast<BufferId>(step.immediate), values_[step.args[0]]);
@@ -132,6 +135,16 @@ class TileWriter {
                                    .variation = Variation::element});
     tile_.neighbours.emplace(read, *near);
     return {read, true};
+  }
+
+  TileValue called(const Instruction& call) {
+    std::vector<ExprId> args;
+    bool varies = false;
+    for (const Register arg : arguments_of(body_.program, call)) {
+      args.push_back(values_[arg].expr);
+      varies = varies || values_[arg].varies;
+    }
+    return {pool_.scalar(call.prim, call.type, std::move(args), call.immediate), varies};
   }
 
   TileValue computed(const Instruction& step) {

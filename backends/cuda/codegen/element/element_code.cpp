@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "backends/cuda/codegen/element/device_functions.h"
 #include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/codegen/element/stores.h"
 
@@ -213,6 +214,7 @@ void write_single_element(Writer& out, const KernelNames& names) {
 
 std::string body_leaf(const KernelNames& names, const Instruction& step) {
   const auto index = static_cast<std::int32_t>(step.immediate);
+  if (step.prim == Prim::call) return call_text(names, names.body, step);
   if (step.prim == Prim::coordinate) return fmt::format("at.axis{}", index);
   if (step.prim == Prim::carried) return fmt::format("in.carried{}", index);
   if (step.prim == Prim::size) return names.size(SizeId{index});

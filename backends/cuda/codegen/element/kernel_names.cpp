@@ -92,6 +92,12 @@ std::string KernelNames::element(std::int32_t operand, const std::string& addres
              : fmt::format("{}[{}]", array(operand), address);
 }
 
+std::string KernelNames::first_entry(std::int32_t operand) const {
+  const bool is_scalar =
+      is_packed(kernel.operands[operand].placement) && buffer(operand).shape.empty();
+  return (is_scalar ? "&" : "") + array(operand);
+}
+
 std::string KernelNames::lookup(std::int32_t operand, Register address) const {
   const Operand& held = kernel.operands[operand];
   if (held.row_width == 0 || is_packed(held.placement)) {

@@ -41,6 +41,7 @@ class KernelNames {
   // As an unsigned number of the index type's size, which is the cheaper to divide by.
   [[nodiscard]] std::string extent(std::size_t axis) const;
   [[nodiscard]] std::string element(std::int32_t operand, const std::string& address) const;
+  [[nodiscard]] std::string first_entry(std::int32_t operand) const;  // its address
   [[nodiscard]] std::string lookup(std::int32_t operand, Register address) const;
   // For the element whose position is `at`.
   [[nodiscard]] std::string address(const Access& access) const;

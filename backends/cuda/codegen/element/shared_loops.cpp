@@ -20,8 +20,7 @@ std::vector<BodySegment> segments_of(const Kernel& kernel) {
   const Program& body = kernel.gpu_body();
   std::vector<BodySegment> segments(1);
   const auto use = [&](Register value) {
-    if (value != no_register && value < segments.back().first &&
-        body[value].prim != Prim::constant) {
+    if (value != no_register && value < segments.back().first && !is_inline(body, value)) {
       segments.back().imports.insert(value);
     }
   };

@@ -119,6 +119,12 @@ std::string value_text(const Program& program, Register value) {
                                      : fmt::format("v{}", value);
 }
 
+bool is_inline(const Program& program, Register value) {
+  const Prim prim = program[value].prim;
+  return prim == Prim::constant || prim == Prim::argument || prim == Prim::any_index ||
+         is_all_of_table(program, value);
+}
+
 void open_loop(Writer& out, const Program& program, Register round, const Surroundings& around) {
   if (around.long_loops != nullptr) {
     const auto found = around.long_loops->find(round);
@@ -135,8 +141,9 @@ void write_statement(Writer& out, const Program& program, Register at, const Sur
   const auto define = [&](const std::string& value) {
     out.line("const {} v{} = {};", step.type, at, value);
   };
+  if (is_inline(program, at)) return;
   switch (step.prim) {
-    case Prim::constant:
+    case Prim::call: return define(around.leaf(step));
     case Prim::loop_round:
     case Prim::loop_end: return;
     case Prim::loop_state: return out.line("{} v{} = {};", step.type, at, arg(0));

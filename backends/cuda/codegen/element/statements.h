@@ -20,9 +20,12 @@ namespace perch::cuda {
 // The text that stands for a register: a constant itself, or its variable.
 [[nodiscard]] std::string value_text(const Program& program, Register value);
 
+// Whether the register is written out where it is used, and so has no variable.
+[[nodiscard]] bool is_inline(const Program& program, Register value);
+
 // What a program's statements take from the code around them.
 struct Surroundings {
-  // The expression for an instruction that comes from outside the program.
+  // The expression for an instruction that comes from outside the program, as a `call` does.
   std::function<std::string(const Instruction&)> leaf;
   // If given, a comment to put above an instruction, or nothing.
   std::function<std::string(Register)> heading;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/cuda/codegen/element/device_functions.h"
 #include "backends/cuda/codegen/element/element_code.h"
 #include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/codegen/schedules/entry.h"
@@ -106,6 +107,7 @@ class StripWriter {
     };
     const auto leaf = [&](const Instruction& step) -> std::string {
       const auto index = static_cast<std::int32_t>(step.immediate);
+      if (step.prim == Prim::call) return call_text(names_, program, step);
       if (step.prim == Prim::coordinate) return fmt::format("axis{}", index);
       if (step.prim == Prim::size) return names_.size(SizeId{index});
       if (step.prim == Prim::load) return names_.element(index, address(step.args[0]));
