@@ -104,6 +104,43 @@ def test_a_plugin_is_planned_and_run_like_a_built_in_op(command):
     assert [value["placement"] for value in plan["values"] if value["name"] == "k"] == ["host"]
 
 
+NATIVE_PLUGIN = """
+#include <algorithm>
+#include <perch/ops.hpp>
+
+PERCH_PLUGIN(plugin) {
+  perch::OpDefinition average("average");
+  average.input("a");
+  average.uniform("b", {.value = 1});
+  average.device_function<float(float, float)>(
+      "__device__ float average(float a, float b) { return (a + b) / 2; }",
+      [](float a, float b) { return (a + b) / 2; });
+  plugin.add(average);
+
+  perch::OpDefinition backwards("backwards");
+  backwards.body(backwards.input("x", {.type = perch::Type::f32}));
+  const auto reverse = [](auto arguments, auto results, perch::Stream) {
+    const float* x = static_cast<float*>(arguments[0].data);
+    std::reverse_copy(x, x + arguments[0].shape[0], static_cast<float*>(results[0].data));
+  };
+  backwards.callback([](auto, auto, perch::Stream) { throw 0; }, {.host = reverse});
+  plugin.add(backwards);
+}
+"""
+
+
+def test_a_plugin_brings_device_functions_and_callbacks(command):
+    command.save("native.cpp", NATIVE_PLUGIN)
+    flags = ("-std=c++20", f"-I{ROOT}/include", "-Wl,--no-undefined")
+    compile_library("c++", "native.cpp", *flags)
+    command.save("x.csv", "1\n3\n9\n")
+    command.pipeline('{ type = "f32", file = "x.csv" }', "backwards(average(x))")
+    plugin = ("--plugin", "plugin.so")
+    assert command.results(*plugin) == {"y": [5, 2, 1]}
+    source = command("plan", "p.toml", "--arch", "sm_90", "--emit", "cuda", *plugin).stdout
+    assert "return (a + b) / 2;" in source
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [

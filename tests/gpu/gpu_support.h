@@ -20,15 +20,18 @@ inline void ok(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
 
+inline void skip_without_gpu() {
+  if (!cuda::devices().empty()) return;
+  const char* required = std::getenv("PERCH_REQUIRE_GPU");
+  if (required != nullptr && std::string_view(required) == "1") FAIL() << cuda::why_no_device();
+  GTEST_SKIP() << "no GPU: " << cuda::why_no_device();
+}
+
 // Each test starts with an empty kernel cache.
 class Gpu : public testing::Test {
  protected:
   void SetUp() override {
-    if (cuda::devices().empty()) {
-      const char* required = std::getenv("PERCH_REQUIRE_GPU");
-      if (required != nullptr && std::string_view(required) == "1") FAIL() << cuda::why_no_device();
-      GTEST_SKIP() << "no GPU: " << cuda::why_no_device();
-    }
+    if (cuda::devices().empty()) return skip_without_gpu();
     cache_ = testing::TempDir() + "perch-gpu-XXXXXX";
     setenv("PERCH_CACHE_DIR", mkdtemp(cache_.data()), 1);
   }
@@ -113,6 +116,28 @@ class OwnStream {
 
  private:
   cudaStream_t stream_ = nullptr;
+};
+
+class CapturedGraph {
+ public:
+  template <class Queue>
+  CapturedGraph(cudaStream_t stream, const Queue& queue) : stream_(stream) {
+    ok(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    EXPECT_NO_THROW(queue());
+    cudaGraph_t graph = nullptr;
+    ok(cudaStreamEndCapture(stream, &graph));
+    ok(cudaGraphInstantiate(&runnable_, graph));
+    cudaGraphDestroy(graph);
+  }
+  CapturedGraph(const CapturedGraph&) = delete;
+  CapturedGraph& operator=(const CapturedGraph&) = delete;
+  ~CapturedGraph() { cudaGraphExecDestroy(runnable_); }
+
+  void replay() const { ok(cudaGraphLaunch(runnable_, stream_)); }
+
+ private:
+  cudaStream_t stream_;
+  cudaGraphExec_t runnable_ = nullptr;
 };
 
 // Holds a stream still while it lives. It gives up after a while, so that a wait fails a test

@@ -71,28 +71,6 @@ struct Ledger {
   }
 };
 
-class CapturedGraph {
- public:
-  template <class Queue>
-  CapturedGraph(cudaStream_t stream, const Queue& queue) : stream_(stream) {
-    ok(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    EXPECT_NO_THROW(queue());
-    cudaGraph_t graph = nullptr;
-    ok(cudaStreamEndCapture(stream, &graph));
-    ok(cudaGraphInstantiate(&runnable_, graph));
-    cudaGraphDestroy(graph);
-  }
-  CapturedGraph(const CapturedGraph&) = delete;
-  CapturedGraph& operator=(const CapturedGraph&) = delete;
-  ~CapturedGraph() { cudaGraphExecDestroy(runnable_); }
-
-  void replay() const { ok(cudaGraphLaunch(runnable_, stream_)); }
-
- private:
-  cudaStream_t stream_;
-  cudaGraphExec_t runnable_ = nullptr;
-};
-
 TEST_F(Streams, OfManyThreadsNeverSeeEachOthersConstants) {
   const Pipeline pipeline = pair_lookup("constant");
   const std::deque<OwnStream> streams(8);

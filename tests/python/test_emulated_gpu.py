@@ -20,8 +20,8 @@ print(pipeline.plan(shapes={"x": (9000, 8)}).to_dict()["device_bytes"], total.va
 """
 
 
-def emulate(cache, *arguments):
-    """What Python prints with these arguments."""
+def emulate(cache, *arguments, program=sys.executable):
+    """What the program prints with these arguments."""
     if not (EMULATOR / "lib64" / "libcuda.so.1").exists():
         pytest.skip("the emulator needs the CUDA Toolkit's headers")
     environment = os.environ | {
@@ -31,7 +31,7 @@ def emulate(cache, *arguments):
         "PERCH_REQUIRE_GPU": "1",
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
-    command = [sys.executable, *arguments]
+    command = [program, *arguments]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -58,3 +58,8 @@ def test_a_run_takes_the_memory_that_its_plan_says(tmp_path, formula):
     text = f'pipeline.outputs = ["y"]\ninputs.x = "f32"\nnodes.y = "{formula}"'
     planned, used = map(int, emulate(tmp_path, "-c", MEMORY_PROGRAM, text).split())
     assert planned == pytest.approx(used, abs=256)  # each block is padded
+
+
+def test_device_functions_and_callbacks(tmp_path):
+    program = EMULATOR.parent / "tests" / "gpu_tests"
+    assert "[       OK ]" in emulate(tmp_path, "--gtest_filter=Gpu/NativeOps.*", program=program)
