@@ -40,6 +40,14 @@ const char* call_algorithm(AlgorithmCall& call, CUstream_st* stream) {
   const cudaError_t status = dispatch(call, stream);
   if (status == cudaSuccess) return nullptr;
   cudaGetLastError();  // or CUB would report it again in the next call
+  if (status == cudaErrorUnsupportedPtxVersion) {
+    return "Perch holds no machine code for this GPU, and the driver is too old for its PTX; "
+           "update "
+           "the driver, or build Perch with this GPU in PERCH_CUDA_ARCHITECTURES";
+  }
+  if (status == cudaErrorNotSupported && call.kind == AlgorithmCall::Kind::compress) {
+    return "2^31 elements or more need Perch to be built with CUDA 12.9 or later";
+  }
   return cudaGetErrorString(status);
 }
 

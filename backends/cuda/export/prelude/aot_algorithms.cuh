@@ -1,5 +1,4 @@
 #include <thrust/iterator/counting_iterator.h>
-#include <thrust/iterator/tabulate_output_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
 #include <algorithm>
@@ -7,6 +6,9 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_segmented_radix_sort.cuh>
 #include <cub/device/device_select.cuh>
+#if CUB_VERSION >= 200800
+#include <thrust/iterator/tabulate_output_iterator.h>
+#endif
 
 namespace perch_aot {
 namespace v2 {
@@ -35,6 +37,18 @@ struct CopyElement {
     }
   }
 };
+
+#if CUB_VERSION < 200800
+// For want of Thrust's tabulate_output_iterator: a place in the result, which is assigned the
+// position to copy from.
+struct CopyTarget {
+  CopyElement copy;
+  std::int64_t to;
+
+  __host__ __device__ CopyTarget operator()(std::int64_t place) const { return {copy, place}; }
+  __host__ __device__ void operator=(std::int64_t from) const { copy(to, from); }
+};
+#endif
 
 // A bitonic network that sorts all rows in a block's tile at once, each padded to a power of two.
 // A thread holds neighbouring keys. Every step pairs positions that differ by an exclusive or, and
@@ -247,8 +261,14 @@ cudaError_t sort(void* workspace, std::size_t& bytes, KeyOrder<Key> order, const
 template <class Flag>
 cudaError_t compress(void* workspace, std::size_t& bytes, CopyElement copy, const Flag* mask,
                      std::int64_t* kept, std::int64_t count, cudaStream_t stream) {
-  return cub::DeviceSelect::Flagged(workspace, bytes, thrust::counting_iterator<std::int64_t>(0),
-                                    mask, thrust::make_tabulate_output_iterator(copy), kept, count,
+  const thrust::counting_iterator<std::int64_t> positions(0);
+#if CUB_VERSION >= 200800
+  const auto targets = thrust::make_tabulate_output_iterator(copy);
+#else
+  if (count > INT_MAX) return cudaErrorNotSupported;  // this CUB counts in an int
+  const auto targets = thrust::make_transform_iterator(positions, CopyTarget{copy, 0});
+#endif
+  return cub::DeviceSelect::Flagged(workspace, bytes, positions, mask, targets, kept, count,
                                     stream);
 }
 
