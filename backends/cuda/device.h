@@ -18,6 +18,7 @@ struct DeviceInfo {
   int capability = 0;  // 90 for sm_90
   int multiprocessors = 0;
   std::int64_t memory_bytes = 0;
+  bool is_integrated = false;  // its memory is the host's
   std::int64_t l2_bytes = 0;
   std::int64_t shared_bytes = 0;  // the most that one block may ask for
   double peak_bytes_per_second = 0;
@@ -34,7 +35,12 @@ struct DeviceInfo {
 [[nodiscard]] const std::vector<DeviceInfo>& devices();
 // Why `devices` is empty: "no NVIDIA driver was found".
 [[nodiscard]] std::string why_no_device();
-// Whether that is because the driver is too old or does not start.
+// The cure, where that is because of the build.
+inline constexpr const char* how_to_get_cuda =
+    "build Perch again with PERCH_CUDA on. CMake needs the CUDA Toolkit 12.6 or later for that, "
+    "and "
+    "pip needs none.";
+// Whether it is because the driver is too old or does not start.
 [[nodiscard]] bool has_faulty_driver();
 // The first that is supported, or else the first. There must be one.
 [[nodiscard]] const DeviceInfo& default_device();

@@ -55,7 +55,7 @@ void check_address(const Label& label, const View& array, const Device& device) 
     const std::string cause = PERCH_HAS_CUDA ? device.why_no_gpu() : cuda::why_no_device();
     fail(fmt::format("{} is given as device memory, but the pipeline runs on the CPU{}{}",
                      label.text(), cause.empty() ? "" : ": ", cause),
-         PERCH_HAS_CUDA ? "" : "install the CUDA Toolkit 13 or later, and build Perch again.");
+         PERCH_HAS_CUDA ? "" : cuda::how_to_get_cuda);
   }
   using Kind = cuda::PointerInfo::Kind;
   const int index = device.gpu_index();

@@ -13,7 +13,10 @@ std::int64_t spare_host_memory() {
 }
 
 std::int64_t spare_memory(const Device& device) {
-  return device.is_gpu() ? cuda::free_bytes(*device.context()) / 10 * 9 : spare_host_memory();
+  if (!device.is_gpu()) return spare_host_memory();
+  // The driver counts the page cache as used, and a run's copies on the host need the same memory.
+  if (cuda::device_of(*device.context()).is_integrated) return spare_host_memory() / 2;
+  return cuda::free_bytes(*device.context()) / 10 * 9;
 }
 
 }  // namespace perch::streaming

@@ -8,9 +8,7 @@
 namespace perch::cuda {
 namespace {
 
-[[noreturn]] void fail_without_toolkit() {
-  fail_machine(why_no_device(), "install the CUDA Toolkit 13 or later, and build Perch again");
-}
+[[noreturn]] void fail_without_toolkit() { fail_machine(why_no_device(), how_to_get_cuda); }
 
 }  // namespace
 

@@ -28,6 +28,7 @@ DeviceInfo query_device(int index) {
                     attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
       .multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
       .memory_bytes = static_cast<std::int64_t>(memory),
+      .is_integrated = attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0,
       .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
       .shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
       .peak_bytes_per_second =
@@ -54,7 +55,7 @@ const std::vector<DeviceInfo>& devices() {
 }
 
 std::string why_no_device() {
-  return std::string(driver().failure.empty() ? "the driver lists no GPU" : driver().failure);
+  return driver().failure.empty() ? "the driver lists no GPU" : driver().failure;
 }
 
 bool has_faulty_driver() { return driver().is_faulty; }

@@ -37,7 +37,9 @@ Driver load_driver() {
     return {.failure = "no NVIDIA driver was found, only the toolkit's stub"};
   }
   if (version / 1000 < CUDA_VERSION / 1000) {
-    return {.failure = "the NVIDIA driver is older than the CUDA that Perch was built with",
+    return {.failure = fmt::format("the NVIDIA driver is older than CUDA {}, which Perch was built "
+                                   "with; update it, or build Perch with the driver's own toolkit",
+                                   CUDA_VERSION / 1000),
             .is_faulty = true};
   }
   const CUresult status = api.cuInit(0);

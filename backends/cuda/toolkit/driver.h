@@ -30,7 +30,7 @@ struct Driver {
 #undef PERCH_MEMBER
 
   // Why it cannot be used; empty if it can.
-  std::string_view failure;
+  std::string failure;
   bool is_faulty = false;  // the cause is neither that it is missing nor that it has no GPU
 };
 
