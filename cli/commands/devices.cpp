@@ -22,13 +22,18 @@ int show_devices(bool as_json) {
     const std::string arch = fmt::format("sm_{}", gpu.capability);
     text += fmt::format("{}  {}, {}, {} SMs, {}; {}\n", device, gpu.name, arch, gpu.multiprocessors,
                         bytes_text(gpu.memory_bytes), gpu.costs);
+    const bool usable = gpu.unusable_reason.empty();
+    text +=
+        usable ? "        usable\n" : fmt::format("        not usable: {}\n", gpu.unusable_reason);
     list.push(Json::object()
                   .set("format", 1)
                   .set("device", device)
                   .set("name", gpu.name)
                   .set("arch", arch)
                   .set("multiprocessors", gpu.multiprocessors)
-                  .set("memory_bytes", gpu.memory_bytes));
+                  .set("memory_bytes", gpu.memory_bytes)
+                  .set("usable", usable)
+                  .set("reason", gpu.unusable_reason));
   }
   print(as_json ? list.text(2) + "\n" : text);
   if (gpus.empty()) print_aside(fmt::format("no GPU: {}\n", installation::why_no_gpu()));

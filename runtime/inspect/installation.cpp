@@ -1,6 +1,10 @@
 #include "runtime/inspect/installation.h"
 
+#include <map>
+
+#include "backends/cuda/compile/compiler.h"
 #include "backends/cuda/compile/disk_cache.h"
+#include "backends/cuda/compile/toolkit_files.h"
 #include "backends/cuda/device.h"
 #include "core/graph/op_binding.h"
 #include "io/pipeline/pipeline_schema.h"
@@ -18,15 +22,22 @@ CacheSize cache_size(cuda::DiskCache::Usage usage) { return {usage.entries, usag
 
 std::vector<Gpu> gpus() {
   std::vector<Gpu> found;
+  std::map<int, std::string> trials;
   for (const cuda::DeviceInfo& gpu : cuda::devices()) {
     const Target target = target_for_gpu(card_of(gpu));
     found.push_back({gpu.index, gpu.name, gpu.capability, gpu.multiprocessors, gpu.memory_bytes,
                      explain::costs_text(target)});
+    if (gpu.is_supported() && !trials.contains(gpu.capability))
+      trials[gpu.capability] = cuda::why_cannot_compile(gpu.capability);
+    found.back().unusable_reason =
+        gpu.is_supported() ? trials[gpu.capability] : cuda::why_unsupported(gpu);
   }
   return found;
 }
 
 std::string why_no_gpu() { return cuda::why_no_device(); }
+
+void set_site_packages(const std::string& folders) { cuda::set_site_packages(folders); }
 
 KernelCache kernel_cache() {
   const cuda::DiskCache cache;

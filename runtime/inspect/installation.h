@@ -16,11 +16,15 @@ struct Gpu {
   int capability = 0;  // 90 for sm_90
   int multiprocessors = 0;
   std::int64_t memory_bytes = 0;
-  std::string costs;  // in words: where its plans' costs come from
+  std::string costs;            // in words: where its plans' costs come from
+  std::string unusable_reason;  // empty if Perch can use it
 };
 
+// Compiles a small kernel for each kind, to see whether it can.
 [[nodiscard]] std::vector<Gpu> gpus();
 [[nodiscard]] std::string why_no_gpu();
+// Names the colon-separated folders of Python packages, where NVIDIA's wheels may be.
+void set_site_packages(const std::string& folders);
 
 struct CacheSize {
   std::int64_t entries = 0;

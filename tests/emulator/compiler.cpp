@@ -48,6 +48,7 @@ nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char* cubin) {
   return {};
 }
 
+nvJitLinkResult nvJitLinkVersion(unsigned*, unsigned*) { return {}; }
 nvJitLinkResult nvJitLinkComplete(nvJitLinkHandle) { return {}; }
 
 nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle* handle, uint32_t, const char**) {

@@ -32,6 +32,16 @@ Binary decode_binary(std::string_view whole) {
 
 }  // namespace
 
+std::string why_cannot_compile(int capability) {
+  try {
+    (void)compile_uncached(
+        {.source = "__global__ void trial() {}", .capability = capability, .collectives = true});
+    return {};
+  } catch (const Error& error) {
+    return error.help().empty() ? error.message() : error.message() + "; " + error.help();
+  }
+}
+
 std::shared_ptr<Compiler::Entry> Compiler::entry_for(const std::string& key) {
   const std::lock_guard lock(mutex_);
   if (entries_.size() >= most_remembered) entries_.clear();

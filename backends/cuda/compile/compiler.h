@@ -34,6 +34,8 @@ struct Binary {
 [[nodiscard]] bool has_compiler();
 // Which of NVRTC and the linker is missing; empty if neither is.
 [[nodiscard]] std::string why_no_compiler();
+// Builds a small kernel for such a GPU, and gives the cause and the cure if that fails.
+[[nodiscard]] std::string why_cannot_compile(int capability);
 // Loads NVRTC and the linker now rather than on first use, so that this can be timed apart.
 void load_compiler();
 

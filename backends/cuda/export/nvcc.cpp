@@ -86,7 +86,7 @@ Binary run_nvcc(std::vector<std::string> command, const std::string& source) {
 
 }  // namespace
 
-std::string find_nvcc() { return find_in_toolkit("nvcc", "bin", "PATH"); }
+std::string find_nvcc() { return find_program("nvcc"); }
 
 std::shared_ptr<const Binary> build_shared_object(const CompileRequest& request, Compiler& compiler,
                                                   const Warn& warn) {

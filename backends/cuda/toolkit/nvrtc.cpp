@@ -2,11 +2,14 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
-#include <link.h>
 #include <nvJitLink.h>
 #include <nvrtc.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "backends/cuda/compile/toolkit_files.h"
+#include "backends/cuda/toolkit/compiler_libraries.h"
 #include "core/base/source.h"
 #include "core/base/system/process.h"
 #include "core/base/text.h"
@@ -18,45 +21,10 @@ std::string_view collectives();
 namespace perch::cuda {
 namespace {
 
-constexpr int toolkit_major = CUDA_VERSION / 1000;
+using Version = std::pair<int, int>;  // major and minor
 
-// One of the compiler's libraries. They are large, so finding one does not load it if possible.
-class CompilerLibrary {
- public:
-  explicit CompilerLibrary(std::string_view stem)
-      : name_(fmt::format("{}.so.{}", stem, toolkit_major)),
-        path_(find_in_toolkit(name_, "lib64:lib", "LD_LIBRARY_PATH")) {
-    if (!path_.empty()) return;
-    void* handle = dlopen(name_.c_str(), RTLD_LAZY);
-    const link_map* loaded = nullptr;
-    if (handle != nullptr && dlinfo(handle, RTLD_DI_LINKMAP, &loaded) == 0) path_ = loaded->l_name;
-  }
-
-  [[nodiscard]] bool exists() const { return !path_.empty(); }
-  [[nodiscard]] std::string why_missing() const { return exists() ? "" : name_ + " was not found"; }
-  [[nodiscard]] const std::string& path() const {
-    if (exists()) return path_;
-    fail_machine(
-        fmt::format("cannot compile kernels: {}", why_missing()),
-        fmt::format("install the CUDA Toolkit {}, or point CUDA_HOME at it", toolkit_major));
-  }
-  [[nodiscard]] void* load() const {
-    void* handle = dlopen(path().c_str(), RTLD_LAZY);
-    if (handle == nullptr) fail_machine(fmt::format("cannot compile kernels: {}", dlerror()));
-    return handle;
-  }
-
- private:
-  std::string name_;
-  std::string path_;
-};
-
-const CompilerLibrary& nvrtc_library() {
-  return made_once([] { return CompilerLibrary("libnvrtc"); });
-}
-
-const CompilerLibrary& linker_library() {
-  return made_once([] { return CompilerLibrary("libnvJitLink"); });
+std::string version_text(Version version) {
+  return fmt::format("{}.{}", version.first, version.second);
 }
 
 void* compiler_symbol(void* library, const char* name) {
@@ -70,7 +38,7 @@ void* compiler_symbol(void* library, const char* name) {
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(compiler_symbol(library, #name))
 
 struct Nvrtc {
-  void* library = nvrtc_library().load();
+  void* library = compiler_libraries().nvrtc.load();
   PERCH_LOADED(nvrtcVersion);
   PERCH_LOADED(nvrtcGetErrorString);
   PERCH_LOADED(nvrtcCreateProgram);
@@ -82,20 +50,20 @@ struct Nvrtc {
   PERCH_LOADED(nvrtcGetPTX);
   PERCH_LOADED(nvrtcGetCUBINSize);
   PERCH_LOADED(nvrtcGetCUBIN);
+  Version version;
 
   // NVRTC opens its built-in functions by name alone, which fails off the loader's path.
   Nvrtc() {
-    int major = 0;
-    int minor = 0;
-    nvrtcVersion(&major, &minor);
-    const std::string& path = nvrtc_library().path();
+    nvrtcVersion(&version.first, &version.second);
+    const std::string& path = compiler_libraries().nvrtc.path();
     const std::string folder = path.substr(0, path.rfind('/') + 1);
-    dlopen(fmt::format("{}libnvrtc-builtins.so.{}.{}", folder, major, minor).c_str(), RTLD_LAZY);
+    dlopen(fmt::format("{}libnvrtc-builtins.so.{}", folder, version_text(version)).c_str(),
+           RTLD_LAZY);
   }
 };
 
 struct Linker {
-  void* library = linker_library().load();
+  void* library = compiler_libraries().linker.load();
   PERCH_LOADED(nvJitLinkCreate);
   PERCH_LOADED(nvJitLinkDestroy);
   PERCH_LOADED(nvJitLinkAddData);
@@ -106,6 +74,7 @@ struct Linker {
   PERCH_LOADED(nvJitLinkGetErrorLog);
   PERCH_LOADED(nvJitLinkGetInfoLogSize);
   PERCH_LOADED(nvJitLinkGetInfoLog);
+  PERCH_LOADED(nvJitLinkVersion);
 };
 
 #undef PERCH_LOADED
@@ -130,15 +99,13 @@ std::string fetch_text(Handle handle, GetSize get_size, Get get) {
 }
 
 std::vector<std::string> nvrtc_options(const CompileRequest& request) {
-  // NVRTC's own cache would drop the report.
   return {
       fmt::format("--gpu-architecture=sm_{}", request.capability),
       "--std=c++17",
       "--minimal",
       request.fast_math ? "--fmad=true" : "--fmad=false",
       request.collectives ? "--relocatable-device-code=true" : "--relocatable-device-code=false",
-      "--ptxas-options=-v",
-      "--no-cache"};
+      "--ptxas-options=-v"};
 }
 
 Binary run_nvrtc(const CompileRequest& request) {
@@ -147,6 +114,8 @@ Binary run_nvrtc(const CompileRequest& request) {
   std::vector<const char*> words;
   words.reserve(options.size());
   for (const std::string& option : options) words.push_back(option.c_str());
+  // NVRTC's own cache, which came with 12.9, would drop the report.
+  if (api.version >= Version(12, 9)) words.push_back("--no-cache");
 
   nvrtcProgram program = nullptr;
   nvrtcResult status =
@@ -157,6 +126,11 @@ Binary run_nvrtc(const CompileRequest& request) {
     status = api.nvrtcCompileProgram(program, static_cast<int>(words.size()), words.data());
   }
   std::string log = fetch_text(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
+  if (status == NVRTC_ERROR_INVALID_OPTION && log.find("--gpu-architecture") != std::string::npos) {
+    fail_machine(fmt::format("NVRTC {} ({}) does not know sm_{}", version_text(api.version),
+                             compiler_libraries().nvrtc.file, request.capability),
+                 "use a later CUDA Toolkit.");
+  }
   if (status != NVRTC_SUCCESS) {
     fail_machine(fmt::format("NVRTC cannot compile a kernel for sm_{} ({})\n{}", request.capability,
                              api.nvrtcGetErrorString(status), log));
@@ -164,6 +138,24 @@ Binary run_nvrtc(const CompileRequest& request) {
   return {.ptx = fetch_text(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX),
           .cubin = fetch_bytes(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN),
           .report = std::move(log)};
+}
+
+// Of code from a later compiler, the linker itself says only "bad input".
+void refuse_old_linker(const Linker& api) {
+  unsigned major = 0;
+  unsigned minor = 0;
+  api.nvJitLinkVersion(&major, &minor);
+  const Version linker(major, minor);
+  const Version nvrtc = loaded<Nvrtc>().version;
+  const Version needed = std::max(nvrtc, Version(CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10));
+  if (linker >= needed) return;
+  fail_machine(
+      fmt::format("nvJitLink {} ({}) is older than {} {}", version_text(linker),
+                  compiler_libraries().linker.file,
+                  needed == nvrtc ? "NVRTC" : "Perch's own code, from CUDA", version_text(needed)),
+      fmt::format("install nvJitLink {} or later there, or point CUDA_HOME at a toolkit "
+                  "that has it.",
+                  version_text(needed)));
 }
 
 void link_collectives(Binary& binary, int capability) {
@@ -183,6 +175,7 @@ void link_collectives(Binary& binary, int capability) {
   if (!created || !add(NVJITLINK_INPUT_CUBIN, binary.cubin, "kernel") ||
       !add(NVJITLINK_INPUT_FATBIN, collectives, "collectives") ||
       api.nvJitLinkComplete(link) != NVJITLINK_SUCCESS) {
+    refuse_old_linker(api);
     fail_machine(
         fmt::format("cannot link a kernel for sm_{}\n{}", capability,
                     fetch_text(link, api.nvJitLinkGetErrorLogSize, api.nvJitLinkGetErrorLog)));
@@ -193,25 +186,19 @@ void link_collectives(Binary& binary, int capability) {
 
 }  // namespace
 
-bool has_compiler() { return nvrtc_library().exists(); }
-
-std::string why_no_compiler() {
-  return (has_compiler() ? linker_library() : nvrtc_library()).why_missing();
-}
-
 void load_compiler() {
   loaded<Nvrtc>();
   loaded<Linker>();
 }
 
 std::string cache_key(const CompileRequest& request) {
-  std::string key =
-      fmt::format("{}{}\n{}\n", "perch " PERCH_VERSION "\n", file_identity(nvrtc_library().path()),
-                  join(nvrtc_options(request), " "));
+  std::string key = fmt::format("{}{}\n{}\n", "perch " PERCH_VERSION "\n",
+                                file_identity(compiler_libraries().nvrtc.path()),
+                                join(nvrtc_options(request), " "));
   if (request.collectives) {
     const std::size_t collectives =
         made_once([] { return std::hash<std::string_view>()(embedded::collectives()); });
-    key += fmt::format("{} {}\n", file_identity(linker_library().path()), collectives);
+    key += fmt::format("{} {}\n", file_identity(compiler_libraries().linker.path()), collectives);
   }
   return key + request.source;
 }

@@ -1,7 +1,7 @@
 """Run array pipelines on NVIDIA GPUs and CPUs, with every uniform placed where it is fastest."""
 
 # Now rather than at the first call: a child that is forked during an import hangs on its lock.
-from perch import _libraries  # noqa: F401
+from perch import _libraries, _site_packages  # noqa: F401
 from perch._core import version as _version
 from perch._errors import Error, PerchWarning
 from perch._files import (

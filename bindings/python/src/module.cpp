@@ -11,6 +11,7 @@
 #include "perch/ops.hpp"
 #include "runtime/inspect/graph_bytes.h"
 #include "runtime/inspect/inspect.h"
+#include "runtime/inspect/installation.h"
 #include "runtime/inspect/settings.h"
 
 // perch._core. perch/_core.pyi declares it, and perch/_pipeline.py makes it pleasant.
@@ -174,6 +175,9 @@ NB_MODULE(_core, module) {
   watch_process();
   module.attr("version") = PERCH_VERSION;
   module.attr("numpy_names") = numpy_names();
+  module.def("set_site_packages", [](const nanobind::bytes& folders) {
+    perch::installation::set_site_packages(folders.c_str());
+  });
   module.def("parse_bytes",
              [](const std::string& text) { return perch::parse_bytes("memory", text); });
   declare_options(module);
