@@ -24,10 +24,7 @@ endforeach()
 perch_install_licence(Apache-2.0 ${PROJECT_SOURCE_DIR}/LICENSE)
 perch_install_licence(MPL-2.0 /usr/share/common-licenses/MPL-2.0 /usr/share/licenses/eigen3*/*MPL2*)
 
-if(PERCH_CUDA)
-  find_package(CUDAToolkit 13.0 QUIET)
-endif()
-if(CUDAToolkit_FOUND)
+if(PERCH_HAS_CUDA)
   set(toolkit ${CUDAToolkit_BIN_DIR}/..)
   foreach(part runtime cccl)
     perch_install_licence(cuda_${part} ${toolkit}/EULA.txt

@@ -8,7 +8,7 @@ function(perch_add_pipeline target file)
     message(FATAL_ERROR "perch_add_pipeline: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
 
-  find_package(CUDAToolkit 13.0 REQUIRED)
+  find_package(CUDAToolkit 12.6 REQUIRED)
   if(TARGET perch_command)
     set(perch $<TARGET_FILE:perch_command>)
   else()

@@ -34,8 +34,11 @@ if(NOT PERCH_HAS_CUDA)
 endif()
 
 target_include_directories(perch_backends_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-get_filename_component(toolkit ${CUDAToolkit_BIN_DIR} DIRECTORY)
-target_compile_definitions(perch_backends_cuda PRIVATE PERCH_TOOLKIT_DIR="${toolkit}")
+# pip's build folder is temporary, and anyone could later put a library at its path.
+if(NOT PERCH_CUDA_WHEELS)
+  get_filename_component(toolkit ${CUDAToolkit_BIN_DIR} DIRECTORY)
+  target_compile_definitions(perch_backends_cuda PRIVATE PERCH_TOOLKIT_DIR="${toolkit}")
+endif()
 
 # The algorithms get a private copy of the CUDA runtime. A program that uses Perch then needs none,
 # and may link any version of its own.
