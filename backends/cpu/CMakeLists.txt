@@ -36,4 +36,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     perch_loop_set(sse4 -march=x86-64-v2)
     perch_loop_set(avx512 -march=x86-64-v4 -mprefer-vector-width=512)
   endif()
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Highway marks its NEON functions as needing this, or GCC will not inline them. No loop uses it.
+  target_compile_options(perch_simd_portable PRIVATE -march=armv8-a+crypto)
 endif()
