@@ -45,5 +45,12 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
   file(CONFIGURE OUTPUT triggers CONTENT "activate-noawait ldconfig\n")
   set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)
+  if(PERCH_HAS_CUDA AND PERCH_CUDA_ARCHITECTURES STREQUAL "native")
+    file(CONFIGURE OUTPUT package_warning.cmake CONTENT [[
+message(WARNING "This package has machine code only for these GPUs: @perch_architectures@. For other "
+                "machines, configure with -DPERCH_CUDA_ARCHITECTURES=all-major and build again.")
+]] @ONLY)
+    set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_BINARY_DIR}/package_warning.cmake)
+  endif()
   include(CPack)
 endif()
