@@ -1,5 +1,6 @@
-"""The device "auto" on a machine whose GPU Perch cannot use, which a mock driver plays."""
+"""A machine whose GPU Perch cannot use, which a mock driver plays."""
 
+import json
 import os
 import re
 import subprocess
@@ -18,6 +19,11 @@ FAULTS = {
     "libnvJitLink.so": {"HIDDEN": '"libnvJitLink"'},
 }
 NO_DEVICE = 100
+
+MISMATCHED_VERSIONS = """
+int nvrtcVersion(int* major, int* minor) { return *major = 99, *minor = 2, 0; }
+int nvJitLinkVersion(int* major, int* minor) { return *major = 99, *minor = 1, 0; }
+"""
 
 PYTHON_PROGRAM = """
 import perch, warnings
@@ -114,6 +120,56 @@ def test_auto_gives_the_cpu_and_one_warning(cuda_command, cause):
     link = [f"-L{build}", f"-Wl,-rpath,{build}", "-lperch"]
     run(None, "cc", f"-I{ROOT / 'include'}", "main.c", *link)
     check(run(environment, "./a.out").stdout)
+
+
+def why_not_usable(command, environment):
+    (_, gpu) = json.loads(command("devices", "--json", env=environment).stdout)
+    assert gpu["usable"] == (gpu["reason"] == "")
+    return gpu["reason"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "verdict"),
+    [
+        ({"CAPABILITY": 87}, "  usable$"),
+        ({"CAPABILITY": 70}, "not usable: the Mock GPU is sm_70, and Perch needs sm_75"),
+        ({"CAPABILITY": 990}, "not usable: NVRTC .* does not know sm_990; use a later CUDA"),
+        ({"HIDDEN": '"libnvrtc"'}, "not usable: .*libnvrtc.so.* was not found; install"),
+        ({"HIDDEN": '"libnvJitLink"'}, "not usable: .*libnvJitLink.so.* was not found with /"),
+    ],
+)
+def test_devices_says_whether_a_card_can_be_used(cuda_command, settings, verdict):
+    listing = cuda_command("devices", env=with_driver(cuda_command, settings)).stdout
+    assert re.search(verdict, listing.splitlines()[-1])
+
+
+def with_mock_toolkit(command, *libraries):
+    """A sound GPU, and a CUDA_HOME that has only these libraries."""
+    folder = command.folder / "toolkit/lib"
+    folder.mkdir(parents=True)
+    loader = (ROOT / "backends/cuda/toolkit/nvrtc.cpp").read_text()
+    others = [
+        f"__attribute__((weak)) int {name}(void) {{ return {int('Link' in name)}; }}\n"
+        for name in re.findall(r"PERCH_LOADED\((nv\w+)\)", loader)
+    ]
+    command.save("stubs.c", "".join(others))
+    command.save("versions.c", MISMATCHED_VERSIONS)
+    run(None, "cc", "-shared", "-fPIC", "versions.c", "stubs.c", "-o", folder / "mock.so")
+    for name in libraries:
+        for major in (12, 13):
+            (folder / f"{name}.so.{major}").symlink_to("mock.so")
+    return with_driver(command, {}) | {"CUDA_HOME": str(folder.parent)}
+
+
+def test_a_linker_that_is_too_old_is_named(cuda_command):
+    environment = with_mock_toolkit(cuda_command, "libnvrtc", "libnvJitLink")
+    reason = why_not_usable(cuda_command, environment)
+    assert re.match(r"nvJitLink 99.1 \(.*toolkit/lib.*\) is older than NVRTC 99.2; install", reason)
+
+
+@pytest.mark.parametrize("library", ["libnvrtc", "libnvJitLink"])
+def test_a_place_with_half_of_the_compiler_is_passed_over(cuda_command, library):
+    assert why_not_usable(cuda_command, with_mock_toolkit(cuda_command, library)) == ""
 
 
 def test_a_run_of_the_command_that_asks_for_a_gpu(cuda_command):

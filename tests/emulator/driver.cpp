@@ -22,6 +22,9 @@ constexpr std::size_t page_bytes = 4096;
 std::mutex blocks_mutex;
 std::map<CUdeviceptr, std::size_t> blocks;  // the bytes of each, by its address
 
+// Plays a Jetson whose memory is full of the page cache, which its driver does not count as free.
+bool is_integrated() { return std::getenv("PERCH_EMULATE_INTEGRATED") != nullptr; }
+
 void* pointer_to(CUdeviceptr address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
@@ -109,6 +112,7 @@ CUresult cuMemGetInfo(size_t* free, size_t* total) {
   const std::lock_guard lock(blocks_mutex);
   *free = *total = memory_bytes;
   for (const auto& [address, bytes] : blocks) *free -= std::min(*free, bytes);
+  if (is_integrated()) *free = page_bytes;
   return {};
 }
 
@@ -117,6 +121,7 @@ CUresult cuDeviceGetAttribute(int* pi, CUdevice_attribute attrib, CUdevice) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(pi, 9);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return give(pi, 2);
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return give(pi, 227 << 10);
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED: return give(pi, is_integrated());
     default: return give(pi, 0);
   }
 }

@@ -10,6 +10,13 @@ import pytest
 ROOT = Path(__file__).parents[2]
 EMULATOR = Path(os.environ.get("PERCH_BUILD_DIR", ROOT / "build")) / "emulator"
 
+# Large enough for a budget to be asked for, and cannot be cut into chunks.
+LARGE_RUN = """
+import numpy, perch
+text = "pipeline.outputs = ['y']\\ninputs.x = 'f64'\\nnodes.y = 'x[1] + x[2]'"
+print(perch.loads(text, device="cuda")(x=numpy.arange(9e6))["y"])
+"""
+
 MEMORY_PROGRAM = """
 import ctypes, sys, numpy, perch
 pipeline = perch.loads(sys.argv[1], device="cuda")
@@ -63,3 +70,8 @@ def test_a_run_takes_the_memory_that_its_plan_says(tmp_path, formula):
 def test_device_functions_and_callbacks(tmp_path):
     program = EMULATOR.parent / "tests" / "gpu_tests"
     assert "[       OK ]" in emulate(tmp_path, "--gtest_filter=Gpu/NativeOps.*", program=program)
+
+
+def test_the_page_cache_is_free_memory_for_an_integrated_gpu(tmp_path, monkeypatch):
+    monkeypatch.setenv("PERCH_EMULATE_INTEGRATED", "1")
+    assert emulate(tmp_path, "-c", LARGE_RUN) == "3.0\n"
