@@ -22,6 +22,7 @@ TO_BUILD = [
         "cuda-nvrtc",
         "cuda-runtime",
         "nvjitlink",
+        "nvtx",
         "nvvm",
     )
 ]
