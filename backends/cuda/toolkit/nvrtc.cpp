@@ -162,11 +162,14 @@ void link_collectives(Binary& binary, int capability) {
   const Linker& api = loaded<Linker>();
   const std::string architecture = fmt::format("-arch=sm_{}", capability);
   // The limit is for a GPU that takes the collectives as PTX: see their build rule.
-  const char* options[] = {architecture.c_str(), "-maxrregcount=64", "-verbose", "-no-cache"};
+  std::vector<const char*> options{architecture.c_str(), "-maxrregcount=64", "-no-cache"};
+  // The linker of CUDA 12 would print its report on standard error.
+  if constexpr (CUDA_VERSION >= 13000) options.push_back("-verbose");
   const std::string_view collectives = embedded::collectives();
 
   nvJitLinkHandle link = nullptr;
-  const bool created = api.nvJitLinkCreate(&link, std::size(options), options) == NVJITLINK_SUCCESS;
+  const bool created =
+      api.nvJitLinkCreate(&link, options.size(), options.data()) == NVJITLINK_SUCCESS;
   const std::unique_ptr<nvJitLinkHandle, decltype(api.nvJitLinkDestroy)> owner(
       &link, api.nvJitLinkDestroy);
   const auto add = [&](nvJitLinkInputType type, std::string_view bytes, const char* name) {
