@@ -118,6 +118,7 @@ Instructions conversion(Type from, Type to) {
 
 Instructions instructions_of(const Program& program, const Instruction& step) {
   switch (step.prim) {
+    case Prim::call: return 2 * function_of(Prim::log);  // a guess, as the planner's is
     case Prim::cast: {
       const Instruction& from = program[step.args[0]];
       // One instruction rounds and converts.
