@@ -1,4 +1,4 @@
-#include "backends/cuda/toolkit/compiler_libraries.h"
+#include "backends/cuda/compile/compiler_libraries.h"
 
 #include <cuda.h>
 #include <dlfcn.h>

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/cuda/compile/compiler_libraries.h"
 #include "backends/cuda/compile/toolkit_files.h"
-#include "backends/cuda/toolkit/compiler_libraries.h"
 #include "core/base/source.h"
 #include "core/base/system/process.h"
 #include "core/base/text.h"
