@@ -19,8 +19,9 @@ constexpr std::int64_t most_rows_across = 4;
 constexpr std::int64_t light_partials_bytes = 24;
 // What is held may be widened to a register an element.
 constexpr std::int64_t most_held_elements = 32;
-// With fewer elements, a thread spends most of its time merging.
-constexpr std::int64_t least_thread_elements = 6;
+// With fewer elements, and fewer bytes, a thread spends most of its time merging.
+constexpr std::int64_t least_thread_elements = 8;
+constexpr std::int64_t least_thread_bytes = 24;
 // A thread loads a row of up to so many vectors by itself, and leaves the rest to the cache.
 constexpr std::int64_t most_strided_vectors = 12;
 constexpr double additions_an_instruction = 4;
@@ -285,9 +286,13 @@ class TeamChooser {
         groups_in(length_.sample() / width_, threads) * std::max(vector, register_bytes);
     const bool is_crowded = !draft_.writes.empty() && threads <= warp_threads &&
                             static_cast<double>(2 * held_bytes) > costs_.row_thread_bytes;
+    // Rows that are stored an element at a time start anywhere in a sector.
+    const bool has_short_pieces = static_cast<double>(threads * vector) < costs_.row_team_bytes ||
+                                  (stores_in_pieces && width_ == 1 && threads < warp_threads);
+    const std::int64_t share = length_.sample() / (2 * threads);
     return has_few_rows(threads) || threads * vector < least_piece ||
-           ((is_crowded || static_cast<double>(threads * vector) < costs_.row_team_bytes) &&
-            length_.sample() >= 2 * threads * least_thread_elements);
+           ((is_crowded || has_short_pieces) &&
+            (share >= least_thread_elements || share * loaded_bytes() >= least_thread_bytes));
   }
 
   // Sharing a short row that has no wide vectors would cost more in merges than the row has work.
