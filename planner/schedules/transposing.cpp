@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ir/walk.h"
 #include "planner/kernels/affine.h"
 #include "planner/plan/costs.h"
 
@@ -14,6 +15,7 @@ constexpr std::int32_t tile_threads = 256;
 constexpr double least_tile_use = 0.4;
 // Of all that a thread loads before it computes.
 constexpr std::int64_t most_thread_bytes = 256;
+constexpr std::size_t short_body = 24;  // in expressions
 
 // The axis along which the access runs through memory, if that is not the last.
 std::optional<std::size_t> crossing_axis(const Shape& domain, const DataAccess& access) {
@@ -64,6 +66,10 @@ bool try_transposing(const Problem& problem, const Storage& storage, Draft& draf
   };
   constexpr std::int32_t least_side = 16;
   std::int32_t side = std::max(static_cast<std::int32_t>(costs.transposed_side), least_side);
+  // With bytes and little work, finding a tile's corner is a good part of its time.
+  if (problem.size_class == SizeClass::large && std::ranges::max(crossed) == 1 &&
+      reachable(problem.pool, draft.values()).size() <= short_body)
+    side *= 2;
   const std::int64_t narrowest = std::min(domain.back().sample(), domain[*axis].sample());
   while (side > least_side && (!fits(side) || side / 2 >= narrowest)) side /= 2;
   if (!fits(side)) return false;

@@ -169,6 +169,13 @@ def test_narrow_extremes_go_in_pairs_where_there_is_an_instruction_for_it():
         assert ("perch_max_halves" in source) == is_paired
 
 
+def test_one_kernel_turns_many_bytes_in_large_tiles(device):
+    values = {"x": sample("u1", (2900, 2949))}
+    pipeline = load("transpose(x)", values, device=device, arch="sm_90")
+    assert "side = 128" in pipeline.plan(shapes={"x": values["x"].shape}).emit("cuda")
+    check(pipeline, "transpose(x)", values)
+
+
 def test_one_kernel_negates_the_lowest_i32_in_64_bits(device, eager_profile):
     values = {"x": np.tile(np.int32([-(2**31), 5, -7]), (8, 64))}
     formula = "(0 - i64(x)) + 4 * (i64(x) * where(x < 0, i64(-1), i64(1)))"
