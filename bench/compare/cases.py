@@ -67,6 +67,8 @@ class Case:
     @property
     def text(self) -> str:
         text = self.work.text
+        if self.source:
+            return text.replace(", smooth = false", "")
         if self.work.noise:
             return text.replace(str(self.work.shape[0]), str(self.shape[0]))
         return text.replace("[720, 1280]", "[36, 64]") if self.is_thumbnail else text

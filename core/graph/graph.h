@@ -26,7 +26,7 @@ struct Input {
   std::optional<std::vector<DeclaredAxis>> shape;
   std::string file;  // read when the command is given no other; resolved against the pipeline
   bool normalize = false;
-  bool smooth = false;  // neighbours are alike, as in a photograph; affects only speed
+  bool smooth = true;  // neighbours are alike, as in a photograph; affects only speed
   std::string doc;
   Span span;
 };

@@ -16,8 +16,8 @@ struct TypedInput {
   std::string name;
   Span span;
   Expr expr;
-  bool live = true;     // whether an output names it, even for its shape alone
-  bool smooth = false;  // neighbours are alike, as in a photograph; affects only speed
+  bool live = true;    // whether an output names it, even for its shape alone
+  bool smooth = true;  // neighbours are alike, as in a photograph; affects only speed
 };
 
 // A uniform or a table.

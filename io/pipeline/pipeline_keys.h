@@ -72,7 +72,7 @@ inline constexpr PipelineKey input[] = {
     {"file", "text", "The file that a run on files reads when it is given no other."},
     normalize,
     {"smooth", "switch",
-     "Neighbouring elements are alike, as in a photograph. Affects only speed."},
+     "False for data like noise, and true (the default) for photographs. Affects only speed."},
     doc};
 
 inline constexpr PipelineKey uniform[] = {value, type, changes, place, min, max, doc};

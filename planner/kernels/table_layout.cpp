@@ -90,7 +90,7 @@ class TableLayout {
     std::set<BufferId> tables;
     for (const auto& [buffer, loads] : loads_by_buffer()) {
       if (storage_[buffer].origin == Buffer::Origin::input) {
-        smooth_ = smooth_ || problem_.typed.inputs[storage_[buffer].index].smooth;
+        smooth_ = smooth_ && problem_.typed.inputs[storage_[buffer].index].smooth;
       }
       if (as_row_reads(pool_, storage_, buffer, loads)) tables.insert(buffer);
     }
@@ -210,7 +210,7 @@ class TableLayout {
   Storage& storage_;
   ExprPool& pool_;
   Draft& draft_;
-  bool smooth_ = false;
+  bool smooth_ = true;
   std::vector<Draft> copies_;
 };
 

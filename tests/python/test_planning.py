@@ -101,11 +101,11 @@ def test_a_chain_on_a_byte_becomes_a_table_for_each_channel_that_differs(device)
 @pytest.mark.parametrize("method", ["trilinear", "tetrahedral"])
 @pytest.mark.parametrize(
     ("knots", "smooth", "layout"),
-    [(33, "false", "planes"), (33, "true", "rows"), (9, "false", "rows")],
+    [(33, ", smooth = false", "planes"), (33, "", "rows"), (9, ", smooth = false", "rows")],
 )
 @pytest.mark.filterwarnings("ignore:pinning")
 def test_every_layout_of_a_colour_table_gives_the_same_bits(device, method, knots, smooth, layout):
-    body = f"""inputs.x = {{ type = "f32", shape = ["n", 4], smooth = {smooth} }}
+    body = f"""inputs.x = {{ type = "f32", shape = ["n", 4]{smooth} }}
     tables.t.values = [0]
     nodes.y = "lut3d(x, t, method='{method}')"
     """
@@ -136,7 +136,7 @@ def test_every_layout_of_a_colour_table_gives_the_same_bits(device, method, knot
 )
 @pytest.mark.filterwarnings("ignore:pinning")
 def test_channels_of_a_table_in_planes_may_each_go_their_own_way(device, graded):
-    body = f"""inputs.x = {{ type = "f32", shape = ["n", 3] }}
+    body = f"""inputs.x = {{ type = "f32", shape = ["n", 3], smooth = false }}
     uniforms.gains = [0.5, 2.0, 3.0]
     tables.t.values = [0]
     tables.c = {{ expr = "1 / (i + 1)", size = 40, type = "f32" }}
