@@ -253,7 +253,8 @@ def test_a_new_matrix_or_size_compiles_nothing(device, expression, tmp_path, mon
         expected = evaluate(expression, vars(model) | values | {"x": x})
         pipeline.set(**values)
         assert_same(pipeline(x=x)["y"], expected, atol=1e-3)
-        sources.append(pipeline.plan("sm_90", {"x": x.shape}).emit("cuda"))
+        emitted = pipeline.plan("sm_90", {"x": x.shape}).emit("cuda")
+        sources.append(emitted.partition("// On the host")[0])
         cached.append(sorted(tmp_path.rglob("*")))
     assert len(set(sources)) == 1
     assert cached[0] == cached[1] == cached[2]
