@@ -105,7 +105,12 @@ class RandomPipeline {
 // PERCH_SEEDS runs more than the usual few.
 std::uint64_t seed_count() {
   const char* wanted = std::getenv("PERCH_SEEDS");
-  return wanted != nullptr ? std::stoull(wanted) : 12;
+  if (wanted != nullptr) return std::stoull(wanted);
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  return 3;  // each takes some fifty times as long
+#else
+  return 12;
+#endif
 }
 
 TEST(RandomPipelines, PlanWithinBudgetsAndTheSameEachTime) {
