@@ -206,6 +206,10 @@ class Benchmark {
 }  // namespace perch::bench
 
 int main(int count, char** words) {
+  if (count == 2 && std::string(words[1]) == "--help") {
+    std::fputs(perch::bench::usage, stdout);
+    return 0;
+  }
   try {
     perch::bench::Benchmark(perch::bench::parse_flags({words + 1, words + count})).run();
     return 0;
