@@ -106,6 +106,7 @@ void give_native_body(Op& op, const detail::NativeBody& body) {
 
 Argument device_function_result(const Op& op, const Call& call) {
   std::vector<Expr> operands;
+  std::vector<std::pair<std::string, Size>> open_lengths;
   for (const OpParameter& parameter : op.parameters) {
     if (!is_table(parameter)) {
       operands.push_back(call[parameter.name]);
@@ -119,10 +120,18 @@ Argument device_function_result(const Op& op, const Call& call) {
     if (may_specialize(length) && less(highest_of(Type::i32), length)) {
       call.refuse(parameter.name, "must have fewer than 2^31 entries");
     }
+    if (!length.is_fixed()) open_lengths.emplace_back(parameter.name, length);
     operands.push_back(all_of_table(table));
     operands.push_back(cast(number(call.pool(), length), Type::i32));
   }
-  return argument_of(call_function(op.native, operands));
+  const Expr result = call_function(op.native, operands);
+  for (const auto& [name, length] : open_lengths) {
+    require((number(call.pool(), length) > 0) |
+                equal(number(call.pool(), element_count(result.shape())), 0),
+            fmt::format("parameter {} of {} must be an array with at least one entry", quote(name),
+                        quote(op.name)));
+  }
+  return argument_of(result);
 }
 
 Argument callback_results(const Op& op, const Call& call,
