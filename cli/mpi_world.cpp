@@ -39,21 +39,23 @@ std::optional<int> count_in(const char* variable) {
 struct Startup {
   int count = 1;
   std::vector<const char*> libraries{};  // that speak the launcher's protocol, the likeliest first
-  bool is_slurm_step = false;
+  // Open MPI's mpirun has always meant a shared run, so its ranks may name copies of a file.
+  bool must_name_one_job = true;
 };
 
 // Within a Slurm job mpirun itself goes through srun, so its own variables come first.
 // SLURM_NTASKS would not do, as it is also set for the one process of a batch script.
 Startup find_startup() {
-  if (const auto count = count_in("OMPI_COMM_WORLD_SIZE")) return {*count, {open_mpi_library}};
+  if (const auto count = count_in("OMPI_COMM_WORLD_SIZE"))
+    return {*count, {open_mpi_library}, false};
   const int tasks = count_in("SLURM_STEP_NUM_TASKS").value_or(1);
   if (const auto count = count_in("PMI_SIZE")) {
-    Startup startup{*count, {mpich_library, debian_mpich_library}, tasks > 1};
-    if (startup.is_slurm_step) startup.libraries.push_back(open_mpi_library);
+    Startup startup{*count, {mpich_library, debian_mpich_library}};
+    if (tasks > 1) startup.libraries.push_back(open_mpi_library);
     return startup;
   }
-  if (std::getenv("PMIX_RANK") == nullptr) return {tasks, {}, true};
-  return {tasks, {open_mpi_library, mpich_library, debian_mpich_library}, true};
+  if (std::getenv("PMIX_RANK") == nullptr) return {tasks};
+  return {tasks, {open_mpi_library, mpich_library, debian_mpich_library}};
 }
 
 struct MpiLibrary {
@@ -128,11 +130,10 @@ World join_world(const std::string& job) {
                              "in LD_LIBRARY_PATH; {}",
                              by_itself));
   }
-  if (startup.is_slurm_step &&
+  if (startup.must_name_one_job &&
       std::ranges::count(streaming::gather(world.ranks, job), job) < startup.count) {
     world.leave();
-    fail("the tasks of this srun differ in their pipeline, files or values, so cannot share a run",
-         by_itself);
+    fail("the ranks differ in their pipeline, files or values, so cannot share a run", by_itself);
   }
   return world;
 }

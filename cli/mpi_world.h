@@ -14,7 +14,7 @@ struct World {
 };
 
 // Throws if there are others and they cannot be joined. `job` is what the process is to do, as
-// srun is also a way to start unrelated work.
+// launchers are also a way to start unrelated work.
 [[nodiscard]] World join_world(const std::string& job);
 
 }  // namespace perch::cli

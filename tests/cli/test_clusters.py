@@ -74,13 +74,14 @@ def test_three_tasks_of_srun_join_through_pmix(perch):
 
 
 @needs_mpich
-def test_tasks_of_srun_with_work_of_their_own_are_not_mixed(perch):
+@pytest.mark.parametrize("variables", [{}, STEP], ids=["mpiexec", "srun"])
+def test_ranks_with_work_of_their_own_are_not_mixed(perch, variables):
     for rank in range(3):
         np.save(f"{rank}.npy", np.arange(10) + rank)
     own_file = ["sh", "-c", 'exec "$0" "$@" --in=x=$PMI_RANK.npy']
-    done = launch(hydra(3), perch, variables=STEP, before=own_file)
+    done = launch(hydra(3), perch, variables=variables, before=own_file)
     assert done.returncode != 0 and done.stdout == "" and "--split none" in done.stderr
-    done = launch(hydra(3), perch, "--split=none", "--json", variables=STEP, before=own_file)
+    done = launch(hydra(3), perch, "--split=none", "--json", variables=variables, before=own_file)
     assert sorted(json.loads(line)["total"] for line in done.stdout.splitlines()) == [45, 55, 65]
 
 
