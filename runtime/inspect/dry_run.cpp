@@ -10,6 +10,7 @@
 #include "io/profile/profile.h"
 #include "planner/explain/chunks_text.h"
 #include "planner/explain/explain.h"
+#include "runtime/inspect/known_rounds.h"
 #include "runtime/inspect/verify.h"
 #include "runtime/streaming/device_choice.h"
 #include "runtime/streaming/run_planning.h"
@@ -217,6 +218,7 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
     streaming::apply_split(run.graph, planned_shapes, memory->split, chunks);
     streaming::add_chunks(plan, shared, run.graph, planned_shapes, chunks);
   }
+  for (Plan& plan : result.plans) take_known_rounds(plan, run.graph);
   return result;
 }
 

@@ -129,3 +129,33 @@ def test_spills_are_those_of_the_code_that_runs(command):
     if "registers" not in kernel:
         pytest.skip("no NVRTC")
     assert kernel["spill_bytes"] == 0
+
+
+LOOP = """
+[uniforms]
+count = {{ value = {count}, changes = "{changes}" }}
+[tables]
+t = {{ expr = "i", size = 4000 }}
+[ops.again]
+inputs = ["a"]
+uniforms = ["n"]
+tables = ["t"]
+body = "v"
+loop = {{ rounds = "2 * n", start = {{ v = "a" }}, next = {{ v = "{step}" }} }}
+"""
+
+
+@pytest.mark.parametrize("step", ["sin(v) + a", "t[i32(v)] + a"])
+@pytest.mark.parametrize(
+    "flags", [["--arch=sm_90"], ["--arch=cpu"], ["--arch=sm_90", "--memory=64M"]], ids=" ".join
+)
+def test_a_count_that_is_a_uniform_takes_as_long_as_a_fixed_one(command, step, flags):
+    def time(count, changes, *more):
+        text = LOOP.format(count=count, changes=changes, step=step)
+        command.pipeline('"f32"', "again(x, count, t)", text)
+        done = command("plan", "p.toml", "--json", f"--shape=x={N}", *flags, *more)
+        return json.loads(done.stdout)["microseconds"]
+
+    fixed = time(5000, "never")
+    assert time(5000, "often") == pytest.approx(fixed, rel=0.25)
+    assert time(1, "often", "--set=count=5000") == pytest.approx(fixed, rel=0.25)
