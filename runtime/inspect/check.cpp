@@ -1,6 +1,7 @@
 // Whether a Pipeline would run, and whether it would serve the calls that another one does.
 #include <algorithm>
 
+#include "backends/cpu/host_twins.h"
 #include "core/base/text.h"
 #include "runtime/inspect/dry_run.h"
 
@@ -19,6 +20,22 @@ View planned_array(const Plan& plan, std::size_t port) {
   View array{.type = buffer.type};
   for (const SizeId extent : buffer.shape) array.shape.push_back(plan.sample_size(extent));
   return array;
+}
+
+// Whether its shape follows from what a compress keeps.
+bool follows_data(const Plan& plan, std::size_t port) {
+  std::vector<bool> follows;
+  const auto is_marked = [&](std::int32_t size) { return size >= 0 && follows[size]; };
+  for (const Instruction& step : plan.sizes) {
+    follows.push_back(step.prim == Prim::length || std::ranges::any_of(step.args, is_marked));
+  }
+  return std::ranges::any_of(plan.buffers[plan.ports[port].buffer].shape, is_marked);
+}
+
+DryRun planned_for_own_device(detail::Engine& engine, const ShapesByName& shapes) {
+  DryRun planned = dry_run(engine, {.shapes = shapes});
+  if (!engine.shared().device.is_gpu()) cpu::require_host_twins(planned.plans.front());
+  return planned;
 }
 
 // For what a pipeline lacks, which has no line.
@@ -82,19 +99,25 @@ ShapesByName shapes_of_calls(detail::Engine& running, const DryRun& planned, Sha
 }
 
 void check_outputs_match(const DryRun& next, const DryRun& running) {
-  const auto array_of = [](const DryRun& planned, const std::string& name) {
-    const Plan& plan = planned.plans.front();
-    return planned_array(plan, plan.input_count + position_named(planned.graph.outputs, name));
-  };
+  const Plan& plan = next.plans.front();
+  const Plan& old_plan = running.plans.front();
   for (const Output& output : next.graph.outputs) {
-    const View array = array_of(next, output.name);
-    const View old = array_of(running, output.name);
+    const std::size_t port = plan.input_count + position_named(next.graph.outputs, output.name);
+    const std::size_t old_port =
+        old_plan.input_count + position_named(running.graph.outputs, output.name);
+    const View array = planned_array(plan, port);
+    const View old = planned_array(old_plan, old_port);
     const std::string name = quote(output.name);
     if (array.type != old.type) {
       fail(output.span,
            fmt::format("the output {} is {}, but {} in the running pipeline", name, array.type,
                        old.type),
            fmt::format("convert it with {}(...).", old.type));
+    }
+    if (follows_data(plan, port) && !follows_data(old_plan, old_port)) {
+      fail(output.span, fmt::format("the length of the output {} follows the data, and in the "
+                                    "running pipeline it does not",
+                                    name));
     }
     if (array.shape == old.shape) continue;
     fail(output.span, fmt::format("the output {} has the shape {}, but {} in the running pipeline",
@@ -105,7 +128,7 @@ void check_outputs_match(const DryRun& next, const DryRun& running) {
 }  // namespace
 
 void Pipeline::check(const ShapesByName& shapes) const {
-  static_cast<void>(dry_run(detail::Engine::of(*this), {.shapes = shapes}));
+  static_cast<void>(planned_for_own_device(detail::Engine::of(*this), shapes));
 }
 
 void Pipeline::check_replaces(const Pipeline& running, const ShapesByName& shapes) const {
@@ -116,11 +139,12 @@ void Pipeline::check_replaces(const Pipeline& running, const ShapesByName& shape
   const DryRun before = dry_run(old, {.shapes = shapes});
   const ShapesByName all = shapes_of_calls(old, before, shapes);
   try {
-    check_outputs_match(dry_run(engine, {.shapes = all}), before);
+    check_outputs_match(planned_for_own_device(engine, all), before);
   } catch (const Error& error) {
     std::string help = error.help();
     for (const auto& [name, shape] : all) {
       if (shapes.contains(name)) continue;
+      if (!help.empty() && !help.ends_with('.') && !help.ends_with('?')) help += '.';
       help += fmt::format("{} check was given no shape for {}, and took {}.",
                           help.empty() ? "the" : " The", quote(name), shape);
     }

@@ -95,6 +95,7 @@ def test_check_finds_what_loading_does_not():
         ({"y": "x & 1"}, ":3:"),
         ({"y": "f64(x)"}, 'the output "y" is f64, but f32 in the running pipeline'),
         ({"y": "x[1:]"}, 'the output "y" has the shape (5,), but (6,) in the running pipeline'),
+        ({"y": "compress(x > 0, x)"}, 'the length of the output "y" follows the data'),
         ({"inputs": 'x = "i16"'}, 'the input "x" is i16, but f32 in the running pipeline'),
         ({"inputs": 'x = { type = "f32", shape = 4 }'}, "(6,)"),
         ({"y": "w", "inputs": 'w = "f32"'}, 'has the input "x", and this one does not'),
@@ -116,6 +117,12 @@ def test_a_replacement_may_change_all_that_calls_do_not_see():
     pipeline("x[::-1]", 'unused = "u8", x = "f32"', '"y", "x"').check_replaces(running)
     running.check_replaces(running)
     assert_array_equal(running(x=x)["y"], [2, 2])
+
+
+def test_a_length_that_follows_the_data_may_replace_another():
+    running = pipeline("compress(x > 0, x)")
+    pipeline("compress(x > 1, x) * 2").check_replaces(running, {"x": 6})
+    pipeline("x").check_replaces(running, {"x": 6})
 
 
 def test_a_refusal_tells_of_shapes_that_were_assumed():

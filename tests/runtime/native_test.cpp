@@ -41,6 +41,31 @@ TEST(NativeOp, WithoutATwinTheCpuRefusesItByName) {
               HasSubstr("op \"rotate\" cannot run on the CPU: its callback has no host twin"));
 }
 
+TEST(NativeOp, ACheckFindsThatATwinIsMissing) {
+  const Pipeline running = Pipeline::parse(native_pipeline("x"), {.device = "cpu"});
+  const Pipeline next = shading_by(shade_source);
+  EXPECT_THAT(error_of([&] { next.check(); }), HasSubstr("has no host twin"));
+  EXPECT_THAT(error_of([&] { next.check_replaces(running); }), HasSubstr("has no host twin"));
+}
+
+TEST(NativeOp, AFunctionNeverGetsAnEmptyTable) {
+  OpDefinition op = shade_parameters();
+  op.device_function<decltype(shade)>(shade_source, shade);
+  const auto refused = HasSubstr("\"curve\" of \"shade\" must be an array with at least one entry");
+  EXPECT_THAT(refusal_of_run(on_cpu_with(op, "shade(x, 0, gain, compress(x[0] > 9, x[0]))")),
+              refused);
+
+  Pipeline pipeline = on_cpu_with(op, "shade(x, 0, gain, t)", "inputs.t = 'f32'");
+  const std::vector<float> x{1, 2};
+  const auto run = [&](std::int64_t count, std::int64_t entries) {
+    return pipeline.run({{"x", view(x.data(), {count})}, {"t", view(x.data(), {entries})}})["y"]
+        .to_vector<float>();
+  };
+  EXPECT_THAT(run(2, 2), testing::ElementsAre(2 * 3 + 1, 1 * 3 + 2));
+  EXPECT_THAT(error_of([&] { return run(2, 0); }), refused);
+  EXPECT_THAT(run(0, 0), testing::IsEmpty());
+}
+
 TEST(NativeOp, ATwinsExceptionNamesItsOp) {
   OpDefinition op("picky");
   op.input("x");
