@@ -19,12 +19,12 @@ Target sm_90_with(double Costs::*key, double value) {
   return target;
 }
 
-// `y = formula`, of an input x, a uniform p, and a table t of `entries`.
+// `y = formula`, of an input x of noise, a uniform p, and a table t of `entries`.
 Plan launched(std::string_view formula, const Dims& shape, const Target& target,
               std::int64_t entries = 1, Type type = Type::f32) {
   const std::string text = fmt::format(R"toml(
     pipeline.outputs = ["y"]
-    inputs.x = "{}"
+    inputs.x = {{ type = "{}", smooth = false }}
     uniforms.p = 2.0
     tables.t = {{ expr = "sin(i)", size = {}, type = "f32" }}
     nodes.y = "{}")toml",
