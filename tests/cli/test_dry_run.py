@@ -152,7 +152,7 @@ loop = {{ rounds = "2 * n", start = {{ v = "a" }}, next = {{ v = "{step}" }} }}
 def test_a_count_that_is_a_uniform_takes_as_long_as_a_fixed_one(command, step, flags):
     def time(count, changes, *more):
         text = LOOP.format(count=count, changes=changes, step=step)
-        command.pipeline('"f32"', "again(x, count, t)", text)
+        command.pipeline('"f32"', "again(x, t, count)", text)
         done = command("plan", "p.toml", "--json", f"--shape=x={N}", *flags, *more)
         return json.loads(done.stdout)["microseconds"]
 
