@@ -26,7 +26,7 @@ constexpr int mpich_byte = 0x4c00010d;
 constexpr int mpi_success = 0;
 constexpr int mpi_thread_funneled = 1;
 
-constexpr const char* by_itself = "--split none runs each rank by itself.";
+constexpr const char* or_apart = ". To keep the ranks apart, give --split none.";
 
 std::optional<int> count_in(const char* variable) {
   const char* text = std::getenv(variable);
@@ -39,15 +39,15 @@ std::optional<int> count_in(const char* variable) {
 struct Startup {
   int count = 1;
   std::vector<const char*> libraries{};  // that speak the launcher's protocol, the likeliest first
-  // Open MPI's mpirun has always meant a shared run, so its ranks may name copies of a file.
-  bool must_name_one_job = true;
+  // Open MPI's mpirun always means a shared run. The others also start farms of unrelated tasks.
+  bool is_mpirun = false;
 };
 
 // Within a Slurm job mpirun itself goes through srun, so its own variables come first.
 // SLURM_NTASKS would not do, as it is also set for the one process of a batch script.
 Startup find_startup() {
   if (const auto count = count_in("OMPI_COMM_WORLD_SIZE"))
-    return {*count, {open_mpi_library}, false};
+    return {*count, {open_mpi_library}, true};
   const int tasks = count_in("SLURM_STEP_NUM_TASKS").value_or(1);
   if (const auto count = count_in("PMI_SIZE")) {
     Startup startup{*count, {mpich_library, debian_mpich_library}};
@@ -65,26 +65,26 @@ struct MpiLibrary {
   template <class Symbol>
   [[nodiscard]] Symbol* find(const char* symbol) const {
     void* const address = ::dlsym(handle, symbol);
-    if (address == nullptr) fail_machine(fmt::format("{} has no {}", name, symbol));
+    if (address == nullptr)
+      fail_machine(fmt::format("{} has no {}", name, symbol),
+                   "put another MPI first in LD_LIBRARY_PATH");
     return reinterpret_cast<Symbol*>(address);
   }
 };
 
 MpiLibrary load_mpi(const Startup& startup) {
   if (startup.libraries.empty()) {
-    fail_machine(
-        fmt::format("srun started {} tasks without MPI, so they cannot share a run", startup.count),
-        fmt::format("give srun --mpi=pmix for Open MPI, or --mpi=pmi2 for MPICH; {}", by_itself));
+    fail_machine(fmt::format("srun started {} tasks without MPI", startup.count),
+                 "give srun --mpi=pmix for Open MPI, or --mpi=pmi2 for MPICH");
   }
   std::vector<std::string> causes;
   for (const char* name : startup.libraries) {
     if (void* const handle = ::dlopen(name, RTLD_NOW | RTLD_GLOBAL)) return {handle, name};
     causes.emplace_back(::dlerror());
   }
-  fail_machine(
-      fmt::format("{} ranks were started, but MPI cannot be loaded: {}", startup.count,
-                  join(causes, "; ")),
-      fmt::format("add the folder of your MPI's library to LD_LIBRARY_PATH; {}", by_itself));
+  fail_machine(fmt::format("{} ranks were started, but MPI cannot be loaded: {}", startup.count,
+                           join(causes, "; ")),
+               "add the folder of your MPI's library to LD_LIBRARY_PATH");
 }
 
 // A handle is an address in Open MPI, and an int in MPICH.
@@ -93,7 +93,7 @@ World start_mpi(const MpiLibrary& mpi, Handle everyone, Handle byte) {
   const auto start = mpi.find<int(int*, char***, int, int*)>("MPI_Init_thread");
   int provided = 0;
   if (start(nullptr, nullptr, mpi_thread_funneled, &provided) != mpi_success) {
-    fail_machine(fmt::format("cannot start MPI from {}", mpi.name), by_itself);
+    fail_machine(fmt::format("cannot start MPI from {}", mpi.name), "check how it is set up");
   }
   World world;
   mpi.find<int(Handle, int*)>("MPI_Comm_rank")(everyone, &world.ranks.rank);
@@ -111,11 +111,7 @@ World start_mpi(const MpiLibrary& mpi, Handle everyone, Handle byte) {
   return world;
 }
 
-}  // namespace
-
-World join_world(const std::string& job) {
-  const Startup startup = find_startup();
-  if (startup.count <= 1) return {};
+World connect(const Startup& startup) {
   const MpiLibrary mpi = load_mpi(startup);
   World world =
       std::string_view(mpi.name) == open_mpi_library
@@ -126,16 +122,34 @@ World join_world(const std::string& job) {
     world.leave();
     fail_machine(fmt::format("{} ranks were started, but {} finds {}", startup.count, mpi.name,
                              world.ranks.count),
-                 fmt::format("start them with that library's own mpirun, or put another MPI first "
-                             "in LD_LIBRARY_PATH; {}",
-                             by_itself));
-  }
-  if (startup.must_name_one_job &&
-      std::ranges::count(streaming::gather(world.ranks, job), job) < startup.count) {
-    world.leave();
-    fail("the ranks differ in their pipeline, files or values, so cannot share a run", by_itself);
+                 "start them with that library's own mpirun, or put another MPI first in "
+                 "LD_LIBRARY_PATH");
   }
   return world;
+}
+
+}  // namespace
+
+World join_world(const std::string& job) {
+  const Startup startup = find_startup();
+  if (startup.count <= 1) return {};
+  World world;
+  try {
+    world = connect(startup);
+  } catch (const Error& error) {
+    const std::string advice = fmt::format("to share a run, {}{}", error.help(), or_apart);
+    if (startup.is_mpirun) fail_machine(error.message(), advice);
+    return {.warning = fmt::format("{}, so each runs by itself; {}", error.message(), advice)};
+  }
+  if (startup.is_mpirun ||
+      std::ranges::count(streaming::gather(world.ranks, job), job) == startup.count) {
+    return world;
+  }
+  world.leave();
+  if (world.ranks.rank != 0) return {};
+  return {.warning = fmt::format("the ranks differ in their pipeline, files or values, so each "
+                                 "runs by itself; to share a run, give all the same{}",
+                                 or_apart)};
 }
 
 }  // namespace perch::cli

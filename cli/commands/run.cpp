@@ -126,6 +126,7 @@ std::string job_of(const RunFlags& flags) {
 // A failure reaches every rank, and the first reports it.
 int run_on_ranks(const RunFlags& flags) {
   const World world = flags.split == "none" ? World() : join_world(job_of(flags));
+  if (!world.warning.empty()) print_warning(world.warning);
   try {
     std::optional<Run> run;
     streaming::all_or_none(world.ranks, [&] { run.emplace(flags, world.ranks); });

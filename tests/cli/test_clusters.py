@@ -79,24 +79,25 @@ def test_ranks_with_work_of_their_own_are_not_mixed(perch, variables):
     for rank in range(3):
         np.save(f"{rank}.npy", np.arange(10) + rank)
     own_file = ["sh", "-c", 'exec "$0" "$@" --in=x=$PMI_RANK.npy']
-    done = launch(hydra(3), perch, variables=variables, before=own_file)
-    assert done.returncode != 0 and done.stdout == "" and "--split none" in done.stderr
-    done = launch(hydra(3), perch, "--split=none", "--json", variables=variables, before=own_file)
-    assert sorted(json.loads(line)["total"] for line in done.stdout.splitlines()) == [45, 55, 65]
+    for flags, warnings in ([], 1), (["--split=none"], 0):
+        done = launch(hydra(3), perch, *flags, "--json", variables=variables, before=own_file)
+        totals = sorted(json.loads(line)["total"] for line in done.stdout.splitlines())
+        assert (done.returncode, totals) == (0, [45, 55, 65])
+        assert done.stderr.count("the ranks differ") == warnings
 
 
-def test_tasks_of_srun_without_mpi_are_refused(perch):
+def test_a_task_of_srun_without_mpi_says_that_it_runs_by_itself(perch):
     done = launch([], perch, *FLAGS, variables=STEP)
-    assert done.returncode == 1 and "srun started 3 tasks without MPI" in done.stderr
-    assert done.stdout == "" and not os.path.exists("y.npy")
+    assert (done.returncode, done.stdout) == (0, '{"total":499500}\n')
+    assert "warning: srun started 3 tasks without MPI, so each runs by itself" in done.stderr
     check_done_once(launch([], perch, *FLAGS, "--split=none", variables=STEP))
 
 
-def test_ranks_that_do_not_find_each_other_are_refused(perch):
+def test_a_rank_of_mpich_that_finds_no_others_says_so(perch):
     # Either there is no MPICH, or it takes this process for a world of its own.
     done = launch([], perch, *FLAGS, variables={"PMI_SIZE": "3"})
-    assert done.returncode == 1 and "3 ranks were started, but" in done.stderr
-    assert done.stdout == "" and not os.path.exists("y.npy")
+    assert (done.returncode, done.stdout) == (0, '{"total":499500}\n')
+    assert "warning: 3 ranks were started, but" in done.stderr
 
 
 @pytest.mark.parametrize(
