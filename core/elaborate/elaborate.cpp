@@ -271,6 +271,7 @@ class Elaborator {
         typed.inputs.push_back(
             {input.name, input.span, array_at(at), definition.live, input.smooth});
         if (definition.live && shapes_.is_assumed(at)) {
+          typed.assumes_shapes = true;
           typed.notes.push_back(fmt::format("assumed the shape {} for input {}", shapes_.dims(at),
                                             quote(definition.name)));
         }

@@ -53,7 +53,8 @@ struct TypedGraph {
   std::vector<TypedNode> nodes;            // by the `owner` of an expression
   std::vector<TypedOutput> outputs;
   std::vector<std::size_t> frozen;    // parameters whose values were read to build the expressions
-  std::vector<std::string> notes;     // the shapes that were assumed
+  bool assumes_shapes = false;        // of some input that is read
+  std::vector<std::string> notes;     // those shapes, and where state is kept
   std::vector<std::string> warnings;  // each with its place
   std::vector<ValueGuard> value_guards{};
 };

@@ -4,6 +4,7 @@
 #include "backends/cpu/host_twins.h"
 #include "core/base/text.h"
 #include "runtime/inspect/dry_run.h"
+#include "runtime/inspect/known_numbers.h"
 
 namespace perch {
 namespace {
@@ -32,9 +33,19 @@ bool follows_data(const Plan& plan, std::size_t port) {
   return std::ranges::any_of(plan.buffers[plan.ports[port].buffer].shape, is_marked);
 }
 
+// What a run asks of its sizes and uniforms before it starts, as far as that is known now.
+void check_requirements(const Plan& plan, const Graph& graph) {
+  const KnownNumbers numbers(plan, graph);
+  for (const HostTask& task : plan.host_tasks) {
+    if (task.result != no_buffer || task.count != 1) continue;
+    if (numbers.in(task.program).back() == Word{0}) fail(task.span, task.failure);
+  }
+}
+
 DryRun planned_for_own_device(detail::Engine& engine, const ShapesByName& shapes) {
   DryRun planned = dry_run(engine, {.shapes = shapes});
   if (!engine.shared().device.is_gpu()) cpu::require_host_twins(planned.plans.front());
+  if (!planned.assumes_shapes) check_requirements(planned.plans.front(), planned.graph);
   return planned;
 }
 

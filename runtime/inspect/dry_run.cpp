@@ -207,6 +207,7 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
   for (const Target& target : targets_for(shared, query)) {
     TypedGraph typed = elaborate(run.graph, run.shapes, request.passes.share, any_shape);
     if (any_shape) refuse_state(typed, run.graph);
+    result.assumes_shapes = typed.assumes_shapes;
     std::vector<Dims> planned_shapes;
     planned_shapes.reserve(run.graph.inputs.size());
     for (const TypedInput& input : std::span(typed.inputs).first(run.graph.inputs.size())) {

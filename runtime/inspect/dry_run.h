@@ -11,6 +11,7 @@ namespace perch {
 struct DryRun {
   Graph graph;
   std::vector<Plan> plans;  // one for each architecture
+  bool assumes_shapes = false;
 };
 
 // The limit that a plan's chunks are made for.

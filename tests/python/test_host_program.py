@@ -89,6 +89,17 @@ def test_check_finds_what_loading_does_not():
         rows.check({"x": 4})
 
 
+def test_check_finds_a_size_that_a_run_would_refuse():
+    largest = pipeline("topk(x, 5)")
+    largest.check()
+    largest.check({"x": 5})
+    with pytest.raises(perch.Error) as by_run:
+        largest(x=np.zeros(4, np.float32))
+    with pytest.raises(perch.Error) as by_check:
+        largest.check({"x": 4})
+    assert str(by_check.value) == str(by_run.value)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
