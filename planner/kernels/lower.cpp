@@ -221,11 +221,16 @@ ExprId Lowering::through_loop(const ExprNode& node, const Index& index) {
     const ExprNode& sample = pool_[loop.filter[1]];
     const auto row =
         std::ranges::find_if(sample.args, [&](ExprId id) { return pool_[id].in_loop(); });
-    const ExprNode& window = pool_[*row];
-    const Index own = operand_index(sample, row - sample.args.begin(),
-                                    operand_index(node, parts.size() - 1, index));
-    parts.push_back(lowered(*row, own));
-    parts.push_back(operand(window, 0, own));
+    // In a chunk of a ring, the row is plain arithmetic, and the loop has no tuned form.
+    if (row == sample.args.end() || pool_[*row].prim != Prim::window) {
+      parts.resize(parts.size() - loop.filter.size());
+    } else {
+      const ExprNode& window = pool_[*row];
+      const Index own = operand_index(sample, row - sample.args.begin(),
+                                      operand_index(node, parts.size() - 1, index));
+      parts.push_back(lowered(*row, own));
+      parts.push_back(operand(window, 0, own));
+    }
   }
   return pool_.scalar(node.prim, node.type, std::move(parts), node.immediate);
 }

@@ -33,6 +33,10 @@ def windows_for(random):
         ),
         (f'pad(X, {widths}, "{pad_mode}")', lambda x: np.pad(x, widths, pad_mode)),
         (f"roll(X, {shift}) - X", lambda x: np.roll(x, shift) - x),
+        (
+            f"i64(fir(f32(X % 99), {TAPS}) + roll(X, {shift}) % 99)",
+            lambda x: np.convolve(x % 99, TAPS)[: len(x)] + np.roll(x, shift) % 99,
+        ),
         (f"convolve(X, {TAPS})", lambda x: np.convolve(x, TAPS)),
         (f'correlate(X, {TAPS}, "same")', lambda x: np.correlate(x, TAPS, "same")),
         ("i64(2 * gradient(X))", lambda x: np.int64(2 * np.gradient(x))),
