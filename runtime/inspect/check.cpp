@@ -42,10 +42,12 @@ void check_requirements(const Plan& plan, const Graph& graph) {
   }
 }
 
-DryRun planned_for_own_device(detail::Engine& engine, const ShapesByName& shapes) {
+DryRun planned_for_own_device(detail::Engine& engine, const ShapesByName& shapes,
+                              bool are_assumed = false) {
   DryRun planned = dry_run(engine, {.shapes = shapes});
-  if (!engine.shared().device.is_gpu()) cpu::require_host_twins(planned.plans.front());
-  if (!planned.assumes_shapes) check_requirements(planned.plans.front(), planned.graph);
+  const Plan& plan = planned.plans.front();
+  if (!engine.shared().device.is_gpu()) cpu::require_host_twins(plan);
+  if (!are_assumed && !planned.assumes_shapes) check_requirements(plan, planned.graph);
   return planned;
 }
 
@@ -150,7 +152,7 @@ void Pipeline::check_replaces(const Pipeline& running, const ShapesByName& shape
   const DryRun before = dry_run(old, {.shapes = shapes});
   const ShapesByName all = shapes_of_calls(old, before, shapes);
   try {
-    check_outputs_match(planned_for_own_device(engine, all), before);
+    check_outputs_match(planned_for_own_device(engine, all, before.assumes_shapes), before);
   } catch (const Error& error) {
     std::string help = error.help();
     for (const auto& [name, shape] : all) {

@@ -136,6 +136,13 @@ def test_a_length_that_follows_the_data_may_replace_another():
     pipeline("x").check_replaces(running, {"x": 6})
 
 
+def test_no_size_is_refused_that_was_only_assumed():
+    packed = pipeline("unpack_mipi(x, 10)", 'x = "u8"')
+    packed.copy().check_replaces(packed)
+    with pytest.raises(perch.Error, match="groups of 5"):
+        packed.copy().check_replaces(packed, {"x": 12})
+
+
 def test_a_refusal_tells_of_shapes_that_were_assumed():
     rows = pipeline("x[:, ::-1]")
     rows.check_replaces(pipeline(), {"x": (2, 3)})
