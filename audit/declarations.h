@@ -1,18 +1,19 @@
 #pragma once
+#include "audit/names.h"
 #include "audit/prices.h"
 
+// The CUDA that a finding advises. People paste it, so it keeps their types and sizes.
 namespace perch::audit {
 
-// `name` if CUDA could spell it, and otherwise the stand-in.
-[[nodiscard]] std::string identifier(std::string_view name, std::string_view stand_in);
-
-// The CUDA that puts `bytes` of a table, which `load` reads, in a better place.
+// Puts a table in a better place. `load` reads it, and none reads beyond its first `bytes`.
 [[nodiscard]] std::vector<std::string> table_declaration(const Table& table, const Touch& load,
                                                          std::int64_t bytes, Placement place,
-                                                         BlockShape shape);
+                                                         BlockShape shape, Sources& sources);
 
-// The loop in which a block's threads share a copy to `table`.
-[[nodiscard]] std::vector<std::string> shared_copy(std::string_view table, std::string_view source,
-                                                   std::string_view entries, BlockShape shape);
+// The loop in which a block's threads share the work of `store` on the first `bytes` of `table`,
+// which are 0 if they are not known. `source` is the table that it is a plain copy of, if any.
+[[nodiscard]] std::vector<std::string> shared_fill(const Table& table, const Touch& store,
+                                                   std::int64_t bytes, const Table* source,
+                                                   BlockShape shape, Sources& sources);
 
 }  // namespace perch::audit

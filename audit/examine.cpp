@@ -135,7 +135,7 @@ void judge(std::vector<Suspect>& suspects, const Prices& prices, KernelReport& r
     }
     if (matters && suspect.is_assumed) {
       suspect.advice +=
-          fmt::format(" A loop's count is not known, and is taken as {}.", assumed_rounds);
+          fmt::format(" A loop's count is not known, and is taken as up to {}.", assumed_rounds);
     }
     if (!suspect.is_only_note && (matters || suspect.is_always_told)) {
       advised.add(suspect.change);

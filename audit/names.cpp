@@ -84,6 +84,35 @@ void blank_comments(std::string& text) {
   }
 }
 
+// The type in the words that start a statement, or nothing if those are not a declaration's.
+std::string type_in(std::string_view words) {
+  constexpr std::string_view qualifiers[] = {"__constant__", "__device__", "__shared__", "static",
+                                             "extern",       "const",      "constexpr"};
+  std::string type;
+  for (std::string_view word; !(word = last_name(words)).empty();) {
+    words = words.substr(0, word.data() - words.data());
+    if (word == "return" || word == "else" || word == "do") return {};
+    if (std::ranges::count(qualifiers, word) > 0) continue;
+    const bool is_qualified = words.ends_with("::");
+    type.insert(0, fmt::format("{}{}", is_qualified ? "::" : " ", word));
+    if (is_qualified) words.remove_suffix(2);
+  }
+  if (type.empty() || words.find_first_not_of(" \t\r") != nowhere) return {};
+  return type.substr(type[0] == ' ' ? 1 : 0);
+}
+
+// Those in the `[a][b]` that `text` starts with. None if one is left to an initialiser.
+std::vector<std::string> extents_in(std::string_view text) {
+  std::vector<std::string> extents;
+  while (text.starts_with('[')) {
+    const std::size_t end = text.find_first_of("[]\n", 1);
+    if (end == nowhere || end == 1 || text[end] != ']') return {};
+    extents.emplace_back(text.substr(1, end - 1));
+    text.remove_prefix(end + 1);
+  }
+  return extents;
+}
+
 // Those in the brackets that `text` starts with. A parameter with no name gives an empty one.
 std::vector<std::string> names_in_list(std::string_view text) {
   const std::string list = outside_brackets(text.substr(1));
@@ -93,6 +122,11 @@ std::vector<std::string> names_in_list(std::string_view text) {
     const std::size_t comma = std::min(list.find(',', start), end);
     std::string declaration = list.substr(start, std::min(list.find('=', start), comma) - start);
     std::ranges::replace(declaration, '\1', ' ');
+    // In `float (*rows)[4]`, the name is within the brackets.
+    const std::string_view whole = text.substr(start + 1, declaration.size());
+    if (const std::size_t star = whole.find("(*"); star != nowhere) {
+      declaration = whole.substr(0, whole.find(')', star));
+    }
     const std::string_view name = last_name(declaration);
     const bool follows_type = declaration.find_first_of(name_letters) <
                               static_cast<std::size_t>(name.data() - declaration.data());
@@ -212,6 +246,25 @@ std::vector<std::string> Sources::arrays_at(int location) {
     if (!name.empty()) names.emplace_back(name);
   }
   return names;
+}
+
+std::optional<ArrayType> Sources::array_type(std::string_view name, int location) {
+  const ptx::Location* place = own_location(location);
+  if (place == nullptr) return {};
+  const std::string_view text = file(place->file).text;
+  const std::string indexed = fmt::format("{}[", name);
+  constexpr std::size_t longest = 256;  // of a declaration, on each side of its name
+  std::optional<ArrayType> found;
+  for (std::size_t at = text.find(indexed); at != nowhere; at = text.find(indexed, at + 1)) {
+    std::string_view words = text.substr(at - std::min(at, longest), std::min(at, longest));
+    words.remove_prefix(words.find_last_of(";{}\n") + 1);
+    if (!words.ends_with(' ')) continue;
+    const ArrayType type{type_in(words), extents_in(text.substr(at + name.size(), longest))};
+    if (type.element.empty()) continue;
+    if (type.extents.empty() || (found && *found != type)) return {};
+    found = type;
+  }
+  return found;
 }
 
 }  // namespace perch::audit

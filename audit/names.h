@@ -1,5 +1,6 @@
 #pragma once
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,14 @@ namespace perch::audit {
 // "apply" for "ns::apply<float>".
 [[nodiscard]] std::string_view bare_name(std::string_view name);
 
+// `float4` and {"16", "N"}, of `__constant__ float4 table[16][N]`.
+struct ArrayType {
+  std::string element;
+  std::vector<std::string> extents;
+
+  bool operator==(const ArrayType&) const = default;
+};
+
 class Sources {
  public:
   explicit Sources(const ptx::Module& module) : module_(module) {}
@@ -23,6 +32,8 @@ class Sources {
   [[nodiscard]] std::vector<std::string> parameter_names(const ptx::Function& kernel);
   // The names that are indexed on that line.
   [[nodiscard]] std::vector<std::string> arrays_at(int location);
+  // Nothing unless the file of that location declares the array, in one plain way.
+  [[nodiscard]] std::optional<ArrayType> array_type(std::string_view name, int location);
 
  private:
   struct File {

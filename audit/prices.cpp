@@ -1,6 +1,7 @@
 #include "audit/prices.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "planner/cost/arithmetic.h"
 #include "planner/plan/costs.h"
@@ -76,6 +77,38 @@ ptx::Space space_for(Placement place) {
   return place == Placement::shared ? ptx::Space::shared : ptx::Space::global;
 }
 
+// Finds the loads from which every thread computes the same entries of a shared table.
+void find_feeding_loads(std::vector<Touch>& touches) {
+  std::vector<int> loads;
+  for (int at = 0; at < std::ssize(touches); ++at) {
+    Touch& touch = touches[at];
+    if (at > 0 && touches[at - 1].block != touch.block) loads.clear();
+    if (((touch.traits | touch.stored_traits) & (on_thread | untraced)) != 0) continue;
+    if (!touch.is_store) {
+      if (touch.space != ptx::Space::param) loads.push_back(at);
+    } else if (touch.space == ptx::Space::shared && touch.copied_loads.empty()) {
+      for (const int load : loads) touches[load].fills_copy = true;
+      touch.feeding_loads = std::exchange(loads, {});
+    }
+  }
+}
+
+// From their object's start.
+std::optional<Range> addresses_of(std::span<const Touch* const> touches) {
+  Range range{HUGE_VAL, -HUGE_VAL};
+  for (const Touch* touch : touches) {
+    if (!touch->range.is_finite()) return {};
+    range = range.with({touch->range.low, touch->range.high + touch->bytes});
+  }
+  return range;
+}
+
+std::int64_t within(const Object& object, double bytes) {
+  if (!(bytes >= 1 && bytes < 1e9)) return object.bytes;
+  const auto whole = static_cast<std::int64_t>(bytes);
+  return object.bytes > 0 ? std::min(whole, object.bytes) : whole;
+}
+
 }  // namespace
 
 std::optional<Pattern> Touch::pattern() const {
@@ -96,6 +129,7 @@ Prices::Prices(const Trace& trace, const Target& target)
     : target_(target), work_{.count = priced_threads, .vector_width = 1, .several_vectors = false} {
   for (const Object& object : trace.objects) tables.push_back({object});
   for (const Access& access : trace.accesses) touches.push_back({access});
+  find_feeding_loads(touches);
   Table unnamed;  // all that was traced to no object
   for (const Touch& touch : touches) {
     Table& table = touch.object < 0 ? unnamed : tables[touch.object];
@@ -106,7 +140,7 @@ Prices::Prices(const Trace& trace, const Target& target)
     }
   }
   for (Table& table : tables) {
-    if (table.is_behind_pointer && table.stores.empty()) table.bytes = reach_of(table, table.loads);
+    if (table.is_behind_pointer && table.stores.empty()) table.bytes = end_of(table, table.loads);
   }
   for (Touch& touch : touches) {
     touch.spread = spread_of(touch, touch.object < 0 ? 0 : tables[touch.object].bytes);
@@ -128,16 +162,14 @@ ptx::Space Prices::space_of(ptx::Space declared) const {
   return target_.limits.args_in_shared ? ptx::Space::shared : ptx::Space::constant;
 }
 
+std::int64_t Prices::end_of(const Object& object, std::span<const Touch* const> some) {
+  const std::optional<Range> range = addresses_of(some);
+  return range ? within(object, range->high - std::min(range->low, 0.0)) : object.bytes;
+}
+
 std::int64_t Prices::reach_of(const Object& object, std::span<const Touch* const> some) {
-  Range range{HUGE_VAL, -HUGE_VAL};
-  for (const Touch* touch : some) {
-    if (!touch->range.is_finite()) return object.bytes;
-    range = range.with({touch->range.low, touch->range.high + touch->bytes});
-  }
-  const double bytes = range.high - range.low;
-  if (!(bytes >= 1 && bytes < 1e9)) return object.bytes;
-  const auto reach = static_cast<std::int64_t>(bytes);
-  return object.bytes > 0 ? std::min(reach, object.bytes) : reach;
+  const std::optional<Range> range = addresses_of(some);
+  return range ? within(object, range->high - range->low) : object.bytes;
 }
 
 // For each thread. What a warp touches twice comes from a cache the second time.

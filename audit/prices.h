@@ -15,7 +15,8 @@ struct Spread {
 
 struct Touch : Access {
   Spread spread;
-  bool fills_copy = false;  // it is part of copying a table to shared or local memory
+  bool fills_copy = false;         // it is part of copying a table to shared or local memory
+  std::vector<int> feeding_loads;  // of a store that all threads make alike, if it is no plain copy
 
   [[nodiscard]] std::optional<Pattern> pattern() const;
 };
@@ -40,7 +41,10 @@ class Prices {
 
   // On this architecture, where the arguments may be in shared memory.
   [[nodiscard]] ptx::Space space_of(ptx::Space declared) const;
-  // The bytes that these can reach; 0 if nothing bounds them.
+  // The bytes from its start to the last that these can reach; 0 if nothing bounds them.
+  [[nodiscard]] static std::int64_t end_of(const Object& object,
+                                           std::span<const Touch* const> some);
+  // Likewise, from the first that they can reach.
   [[nodiscard]] static std::int64_t reach_of(const Object& object,
                                              std::span<const Touch* const> some);
 

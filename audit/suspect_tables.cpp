@@ -81,7 +81,8 @@ void move_table(Suspect& suspect, const Subject& subject, const Table& table, co
   }
   suspect.better = place;
   suspect.change = change_for(place);
-  suspect.declaration = table_declaration(table, load, bytes, place, subject.trace.shape);
+  suspect.declaration =
+      table_declaration(table, load, bytes, place, subject.trace.shape, subject.sources);
 }
 
 // Takes the stores out of the kernel, with the loads and the loops that serve them.
@@ -89,17 +90,24 @@ void drop_copy(Suspect& suspect, const Subject& subject, const Touches& stores) 
   const Prices& prices = subject.prices;
   std::set<const Touch*> dropped(stores.begin(), stores.end());
   std::set<int> loops;
+  std::set<int> fed;  // the blocks that compute what is stored from what is loaded
   for (const Touch* store : stores) {
     for (const int load : store->copied_loads) dropped.insert(&prices.touches[load]);
+    for (const int load : store->feeding_loads) dropped.insert(&prices.touches[load]);
     if ((store->traits & on_loop) != 0) loops.insert(store->block);
+    if (!store->feeding_loads.empty()) fed.insert(store->block);
   }
+  std::set<int> blocks = loops;
+  blocks.insert(fed.begin(), fed.end());
   const std::vector<Arithmetic>& steps = subject.trace.arithmetic;
-  for (const int block : loops) {
+  for (const int block : blocks) {
     auto step = std::ranges::lower_bound(steps, block, {}, &Arithmetic::block);
     for (; step != steps.end() && step->block == block; ++step) {
-      const bool counts =
-          step->instruction->types()[0].kind != 'f' && (step->traits & on_thread) == 0;
-      if (counts) suspect.change.add(prices.usage_of(*step), -1);
+      const bool counts = loops.contains(block) && step->instruction->types()[0].kind != 'f';
+      const bool computes = fed.contains(block) && (step->traits & on_data) != 0;
+      if ((counts || computes) && (step->traits & on_thread) == 0) {
+        suspect.change.add(prices.usage_of(*step), -1);
+      }
     }
   }
   for (const Touch* touch : dropped) {
@@ -128,6 +136,28 @@ bool fills_with_entries(const Touches& stores) {
   return entries.size() > 1 || (stores.size() == 1 && !stores[0]->copied_loads.empty());
 }
 
+// The table whose entries those stores copy, each to the same index.
+const Table* plain_source(const Touches& stores, const Prices& prices) {
+  std::set<int> objects;
+  for (const Touch* store : stores) {
+    if (store->copied_loads.empty()) return nullptr;
+    const Touch& load = prices.touches[store->copied_loads[0]];
+    const bool is_same_index = (load.traits & (on_block | guessed) & ~store->traits) == 0 &&
+                               load.offsets[0] == store->offsets[0] &&
+                               load.type.bits == store->type.bits;
+    objects.insert(is_same_index ? load.object : -1);
+  }
+  return objects.size() == 1 && *objects.begin() >= 0 ? &prices.tables[*objects.begin()] : nullptr;
+}
+
+// Whether `load` is in the few rounds that unrolling leaves over from a sweep of the table.
+bool ends_a_sweep(const Touch& load, const Table& table) {
+  return load.frequency.is_assumed && load.frequency.rounds < assumed_rounds &&
+         (load.traits & on_loop) != 0 && std::ranges::any_of(table.loads, [&](const Touch* other) {
+           return other->pattern() == Pattern::swept;
+         });
+}
+
 }  // namespace
 
 void suspect_divergent_constant(const Subject& subject, const Table& table,
@@ -142,13 +172,20 @@ void suspect_divergent_constant(const Subject& subject, const Table& table,
       "A warp reads {} at {}{:.0f} addresses, which constant memory serves one at a time.",
       table.name, (load.traits & (scattered | doubtful)) != 0 ? "up to about " : "",
       std::ceil(load.spread.addresses));
-  move_table(suspect, subject, table, loads, Prices::reach_of(table, loads));
+  move_table(suspect, subject, table, loads, Prices::end_of(table, loads));
   suspect.is_always_told = load.frequency.in_all_warps && load.spread.addresses > 6;
   if (lookups.empty()) {
     suspect.is_only_note = true;
     suspect.problem =
         fmt::format("{} is staged from constant memory, an address at a time.", table.name);
     suspect.advice = "If a block does little else, stage it from global memory.";
+  } else if (ends_a_sweep(load, table)) {
+    suspect.is_only_note = true;
+    suspect.problem = fmt::format(
+        "If a warp's threads end a sweep of {} in different rounds, they read it apart in the "
+        "rounds that unrolling leaves over.",
+        table.name);
+    suspect.advice = "#pragma unroll 1 keeps them together.";
   }
   suspects.push_back(std::move(suspect));
 }
@@ -226,21 +263,19 @@ void suspect_repeated_staging(const Subject& subject, const Table& table,
   if (bytes_stored(stores) < 32 || !fills_with_entries(stores)) return;
   const Touch& store = busiest(stores);
   Suspect suspect = suspect_at("repeated-staging", subject, table, store);
-  const int source =
-      store.copied_loads.empty() ? -1 : subject.prices.touches[store.copied_loads[0]].object;
-  const std::string from = source < 0 ? "" : subject.prices.tables[source].name;
-  suspect.problem =
-      fmt::format("Every thread of a block {} all of {}{}.", from.empty() ? "fills" : "copies",
-                  from.empty() ? "" : from + " into ", table.name);
+  const Table* source = plain_source(stores, subject.prices);
+  suspect.problem = source != nullptr
+                        ? fmt::format("Every thread of a block copies all of {} into {}.",
+                                      source->name, table.name)
+                        : fmt::format("Every thread of a block fills all of {}.", table.name);
   suspect.advice = "Let each thread do a part.";
   suspect.better = Placement::shared;
   suspect.is_always_told = true;
   drop_copy(suspect, subject, stores);
-  const std::int64_t bytes = Prices::reach_of(table, stores);
-  const bool is_counted = bytes > 0 && !store.frequency.is_assumed;
-  suspect.declaration = shared_copy(
-      table.name, identifier(from, "source"),
-      is_counted ? fmt::to_string(bytes / std::max(store.type.bits / 8, 1)) : "entries", shape);
+  const std::int64_t bytes = Prices::end_of(table, stores);
+  const bool is_counted = bytes == Prices::reach_of(table, stores) && !store.frequency.is_assumed;
+  suspect.declaration =
+      shared_fill(table, store, is_counted ? bytes : 0, source, shape, subject.sources);
   suspects.push_back(std::move(suspect));
 }
 

@@ -67,7 +67,7 @@ void suspect_uniform_work(const Subject& subject, std::vector<Suspect>& suspects
   }
   const bool is_in_loop = (step.traits & on_loop) != 0;
   suspect.problem =
-      fmt::format("Every thread computes the same {} from {}{}{}.",
+      fmt::format("Every thread computes the same {} from what the host knows, such as {}{}{}.",
                   worst.has_function ? "function" : "quotient", suspect.value,
                   is_in_loop ? " and a loop's counter" : "",
                   others.empty() ? ""
@@ -78,7 +78,8 @@ void suspect_uniform_work(const Subject& subject, std::vector<Suspect>& suspects
   const char* type = is_integer ? "int" : worst.has_doubles ? "double" : "float";
   suspect.declaration = {
       is_in_loop ? fmt::format("__constant__ {} precomputed[ROUNDS];  // one for each round", type)
-                 : fmt::format("{} precomputed  // one more argument of the kernel", type)};
+                 : fmt::format("{} precomputed  // one more argument of the kernel for each result",
+                               type)};
   suspects.push_back(std::move(suspect));
 }
 

@@ -180,6 +180,7 @@ Value compared_integers(Inputs in, ptx::Scalar type, bool tests_equality) {
     result.counter = std::max(a.counter, b.counter);
     const Bits gap = a.counter > b.counter ? b.lanes[0] - a.lanes[0] : a.lanes[0] - b.lanes[0];
     result.gap = static_cast<double>(as_type(gap, {'s', type.bits}));
+    result.bound = plain_range(a.counter > b.counter ? b : a);
   }
   return result;
 }

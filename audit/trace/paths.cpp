@@ -110,6 +110,7 @@ void Paths::start_round(int counter) {
   carried.is_live = !definitions_[carried.reg].empty();
   if (!carried.is_live) return;
   Value value = read(carried.reg);
+  carried.start = value.object < 0 ? value.range : Range();
   value.traits |= on_loop | carried.traits;
   if (carried.is_uneven) value.lanes = carried.after;
   if (carried.is_uneven && (carried.traits & scattered) != 0) scatter(value);
@@ -192,7 +193,7 @@ void Paths::leave() {
          loop = flow_.loops[loop].outer) {
       rounds_[loop].exit_traits |= condition.traits & ~striding;
       rounds_[loop].exits.push_back(
-          {(condition.traits & guessed) == 0 ? condition.counter : -1, condition.gap});
+          {condition.counter, (condition.traits & guessed) != 0, condition.gap, condition.bound});
       ends_loop = true;
     }
   }
@@ -220,10 +221,16 @@ void Paths::finish_pass() {
       const Carried* carried = exit.counter < 0 ? nullptr : &carried_[exit.counter];
       const bool counts =
           carried != nullptr && carried->loop == loop && carried->is_counter && carried->step != 0;
-      rounds.is_counted &= counts;
-      rounds.count =
-          std::min(rounds.count, counts ? std::max(std::ceil(exit.gap / carried->step), 0.0) + 1
-                                        : assumed_rounds);
+      rounds.is_counted &= counts && !exit.is_guessed;
+      double count = assumed_rounds;
+      if (counts && !exit.is_guessed) {
+        count = std::max(std::ceil(exit.gap / carried->step), 0.0) + 1;
+      } else if (counts && carried->start.is_finite() && exit.bound.is_finite()) {
+        // As in the loop that takes what an unrolled one leaves over.
+        const Range way = carried->start.with(exit.bound);
+        count = std::clamp(std::ceil((way.high - way.low) / std::abs(carried->step)), 1.0, count);
+      }
+      rounds.count = std::min(rounds.count, count);
     }
   }
 }

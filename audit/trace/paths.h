@@ -46,12 +46,15 @@ class Paths {
     Traits traits = 0;
     Traits step_traits = 0;
     double step = 0;
+    Range start;
     Lanes before{};
     Lanes after{};
   };
   struct Exit {
     int counter = -1;
+    bool is_guessed = false;
     double gap = 0;
+    Range bound;
   };
   struct Rounds {
     std::vector<int> carried;

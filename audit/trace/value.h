@@ -55,6 +55,7 @@ struct Value {
 
   // Of a predicate.
   double gap = 0;     // from the counter to what it is compared with
+  Range bound;        // of that
   double chance = 0;  // of the outcome that no lane shows
 };
 

@@ -110,10 +110,36 @@ def test_what_depends_on_the_data_or_makes_no_difference_says_so(kernel):
     assert "does not show its size" in kernel("of_any_size")["notes"][0]["text"]
 
 
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("reads_a_part", ["__device__ float ramp[256];", "__shared__ float ramp_staged[128];"]),
+        ("reads_a_struct", ["__device__ Material materials[100];", "k < 100;"]),
+        ("reads_a_grid", ["__shared__ double grid_staged[16][16];", "k < 16 * 16;"]),
+        ("in_argument", ["The type is guessed"]),
+        ("stages_a_tile", ["own[k] = /* as in your loop */;"]),
+        ("whole", ["table[k] = source[k];"]),
+    ],
+)
+def test_a_declaration_keeps_the_type_the_size_and_the_meaning(kernel, name, lines):
+    (finding,) = kernel(name)["findings"]
+    assert [line for line in lines if line not in finding["advice"]] == []
+
+
+def test_arithmetic_in_a_staging_loop_hides_none_of_its_cost(kernel):
+    (plain,), (doubled,) = kernel("whole")["findings"], kernel("stages_doubled")["findings"]
+    assert doubled["factor"] == pytest.approx(plain["factor"], rel=0.3)
+
+
+def test_the_rounds_that_unrolling_leaves_over_are_only_a_note(kernel):
+    assert "#pragma unroll 1" in kernel("sweeps_unevenly")["notes"][0]["text"]
+
+
 def test_names_come_from_the_source(kernel):
     found = kernel("named")
     assert (found["name"], found["block"]) == ("cases_cu::outer::named<float, 3>", "128")
     assert list(values_of(found)) == ["first", "second", "argument 3", "last", "*first", "*second"]
+    assert list(values_of(kernel("reads_a_grid")))[:2] == ["x", "y"]
 
 
 def test_a_scale_is_in_the_constant_bank_either_way_except_on_sm_13(kernel):

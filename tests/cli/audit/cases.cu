@@ -221,6 +221,42 @@ __global__ void of_any_size(const float* values, const int* x, float* y) {
   y[INDEX] = sum;
 }
 
+// Declarations.
+
+struct Material {
+  float red, green, blue;
+  int kind;
+};
+__constant__ Material materials[100];
+__constant__ double grid[16][16];
+
+__global__ void reads_a_part(const int* x, float* y) {
+  y[INDEX] = ramp[64 + x[INDEX] % 64u];  // finds divergent-constant ramp shared
+}
+__global__ void reads_a_struct(const int* x, float* y) {
+  y[INDEX] = materials[x[INDEX]].green;  // finds divergent-constant materials shared
+}
+__global__ void reads_a_grid(const int2* x, double (*y)[2]) {
+  y[INDEX][0] = grid[x[INDEX].x][x[INDEX].y];  // finds divergent-constant grid shared
+}
+__global__ void stages_a_tile(const float* tiles, const unsigned char* x, float* y) {
+  __shared__ float own[256];
+  for (int k = 0; k < 256; ++k) own[k] = tiles[blockIdx.x * 256 + k];  // finds repeated-staging own shared
+  __syncthreads();
+  y[INDEX] = own[x[INDEX]];
+}
+__global__ void stages_doubled(const float* table, const int* x, float* y) {
+  __shared__ float twice[256];
+  for (int k = 0; k < 256; ++k) twice[k] = 2 * table[k];  // finds repeated-staging twice shared
+  __syncthreads();
+  y[INDEX] = twice[x[INDEX] & 255];
+}
+__global__ void sweeps_unevenly(const int* lengths, float* y) {
+  float sum = 0;
+  for (int k = 0, end = lengths[INDEX]; k < end; ++k) sum += ramp[k];
+  y[INDEX] = sum;
+}
+
 // Names.
 
 namespace outer {
