@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "backends/cpu/host_twins.h"
 #include "backends/cuda/codegen/host_work.h"
 #include "backends/cuda/codegen/kernel_source.h"
 #include "backends/cuda/export/thrust_source.h"
@@ -167,6 +168,16 @@ ChunkRequest chunk_request(const SharedState& shared, const PlanQuery& query,
   return request;
 }
 
+// A plan is still worth showing where it cannot run.
+void warn_of_native_ops(Plan& plan, const SharedState& shared) {
+  try {
+    if (!plan.target.is_gpu) cpu::require_host_twins(plan);
+    if (plan.target.is_gpu && shared.uses_thrust) cuda::refuse_callbacks(plan);
+  } catch (const Error& refusal) {
+    plan.warnings.push_back(refusal.message());
+  }
+}
+
 std::string format_plans(detail::Engine& engine, const PlanQuery& query,
                          const std::optional<MemoryQuery>& memory) {
   const Format format = format_of(query);
@@ -214,6 +225,7 @@ DryRun dry_run(detail::Engine& engine, const PlanQuery& query,
       planned_shapes.push_back(sample_of(input.expr.shape()));
     }
     Plan& plan = result.plans.emplace_back(make_plan(typed, target, request));
+    warn_of_native_ops(plan, shared);
     if (!memory) continue;
     ChunkRequest chunks = chunk_request(shared, query, *memory, target);
     streaming::apply_split(run.graph, planned_shapes, memory->split, chunks);

@@ -41,6 +41,17 @@ TEST(NativeOp, WithoutATwinTheCpuRefusesItByName) {
               HasSubstr("op \"rotate\" cannot run on the CPU: its callback has no host twin"));
 }
 
+TEST(NativeOp, APlanWarnsOfWhatItsRunWouldRefuse) {
+  const Pipeline shading = shading_by(shade_source);
+  EXPECT_THAT(shading.plan({.archs = {"cpu"}}), HasSubstr("warning: op \"shade\" cannot run"));
+  EXPECT_THAT(shading.plan({.archs = {"sm_90"}}), testing::Not(HasSubstr("warning")));
+  Options options{.device = "cpu", .ops = native_ops(copy_on_host)};
+  options.launcher = "thrust";
+  EXPECT_THAT(
+      Pipeline::parse(native_pipeline("rotate(x).rows"), options).plan({.archs = {"sm_90"}}),
+      HasSubstr("warning: Thrust source cannot hold"));
+}
+
 TEST(NativeOp, ACheckFindsThatATwinIsMissing) {
   const Pipeline running = Pipeline::parse(native_pipeline("x"), {.device = "cpu"});
   const Pipeline next = shading_by(shade_source);

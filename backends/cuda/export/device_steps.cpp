@@ -1,5 +1,6 @@
 #include "backends/cuda/codegen/element/statements.h"
 #include "backends/cuda/export/file_writer.h"
+#include "backends/cuda/export/thrust_source.h"
 #include "core/ir/native/native_op.h"
 
 namespace perch::cuda {
@@ -19,17 +20,6 @@ void check_constants(const Plan& plan) {
                        quote(operand.op), bytes_text(bytes)),
            "place a table in global memory.");
     }
-  }
-}
-
-void refuse_callbacks(const Plan& plan) {
-  for (const Algorithm& algorithm : plan.algorithms) {
-    if (!algorithm.native) continue;
-    fail(plan.buffers[algorithm.result].span,
-         fmt::format(
-             "Thrust source cannot hold op {}: its callback is compiled code of this process",
-             quote(algorithm.native->name)),
-         "run the pipeline with the launcher nvrtc.");
   }
 }
 
@@ -80,6 +70,17 @@ std::string step_comment(const Plan& plan, const Step& step) {
 }
 
 }  // namespace
+
+void refuse_callbacks(const Plan& plan) {
+  for (const Algorithm& algorithm : plan.algorithms) {
+    if (!algorithm.native) continue;
+    fail(plan.buffers[algorithm.result].span,
+         fmt::format(
+             "Thrust source cannot hold op {}: its callback is compiled code of this process",
+             quote(algorithm.native->name)),
+         "run the pipeline with the launcher nvrtc.");
+  }
+}
 
 void write_device_steps(FileWriter& out) {
   const Plan& plan = out.plan;

@@ -14,4 +14,7 @@ namespace perch::cuda {
 // That file as the launcher builds it: with entry points, and no value that may change.
 [[nodiscard]] std::string thrust_launcher_source(const Plan& plan);
 
+// Throws as those do, if the plan has a callback.
+void refuse_callbacks(const Plan& plan);
+
 }  // namespace perch::cuda
