@@ -43,11 +43,10 @@ Expr weighted_mean(const Call& call) {
   return call.flag("keepdims") ? with_unit_axes(mean, axes) : mean;
 }
 
-// Each element along the axis and the next, combined.
-Expr of_neighbours(Prim prim, const Expr& x, std::size_t axis) {
+// All elements along the axis but the last, and all but the first.
+std::pair<Expr, Expr> ends_of_steps(const Expr& x, std::size_t axis) {
   const Size count = maximum(x.shape()[axis] - 1, 0);
-  const Expr earlier = narrow(x, axis, 0, count);
-  return apply(prim, {narrow(x, axis, 1, count), earlier});
+  return {narrow(x, axis, 0, count), narrow(x, axis, 1, count)};
 }
 
 Expr trapezoid_sum(const Call& call) {
@@ -55,7 +54,8 @@ Expr trapezoid_sum(const Call& call) {
   const std::int64_t given_axis = call.integer("axis");
   const std::size_t axis = checked_axis(given_axis, y.rank());
   const Expr spacing = call[call.has("x") ? "x" : "dx"];
-  const Expr heights = of_neighbours(Prim::add, cast(y, Type::f64), axis);
+  const auto [left, right] = ends_of_steps(cast(y, Type::f64), axis);
+  const Expr heights = right + left;
   Expr widths = cast(spacing, Type::f64);
   if (call.has("x")) {
     const std::size_t own = widths.rank() == 1 ? 0 : checked_axis(given_axis, widths.rank());
@@ -63,7 +63,8 @@ Expr trapezoid_sum(const Call& call) {
       fail_shape(fmt::format("positions of shape {} do not fit values of shape {} along axis {}",
                              sample_of(widths.shape()), sample_of(y.shape()), given_axis));
     }
-    widths = of_neighbours(Prim::sub, widths, own);
+    const auto [from, to] = ends_of_steps(spacing, own);
+    widths = distance_between(to, from);
     if (widths.rank() == 1) widths = spread(widths, {axis}, heights.shape());
   }
   const Expr areas = widths * heights;
@@ -76,7 +77,7 @@ Expr highest_first(const Call& call) {
   if (given.rank() != 1) {
     fail_shape(fmt::format("\"p\" must have one axis, not the shape {}", sample_of(given.shape())));
   }
-  const Type type = common_type({given, call["x"]});
+  const Type type = product_type(given, call["x"]);
   const Expr p = coerce(given, type);
   const Expr x = coerce(call["x"], type);
   return loop(number(x.pool(), p.shape()[0]), {broadcast_to(typed(x, 0, type), x.shape())},
@@ -128,12 +129,14 @@ void add_numerics(Registry& registry) {
            param::uniform("dx", "That spacing.", "1.0"), param::option("axis", "The axis.", "-1")},
           trapezoid_sum,
           "that of `sum`"});
-  define(registry, {"polyval",
-                    group::lookups,
-                    "A polynomial, by Horner's rule. Integers stay integers.",
-                    {param::table("p", "The coefficients, the highest power first."),
-                     param::input("x", "The positions.")},
-                    highest_first});
+  define(registry,
+         {"polyval",
+          group::lookups,
+          "A polynomial, by Horner's rule. Integers stay integers, and a list of them counts "
+          "as i64.",
+          {param::table("p", "The coefficients, the highest power first."),
+           param::input("x", "The positions.")},
+          highest_first});
   const OpParameter x = param::input("x", "The first operand.");
   const OpParameter y = param::input("y", "The second one.");
   define(registry, {"isclose",

@@ -32,6 +32,17 @@ Expr mix(const Expr& a, const Expr& b, const Expr& fraction) {
   return where(is_finite(half_rise), on_line, a + b);
 }
 
+Expr distance_between(const Expr& a, const Expr& b) {
+  const Type type = is_float(a.type()) ? Type::f64 : Type::i64;
+  return cast(cast(a, type) - cast(b, type), Type::f64);
+}
+
+Type product_type(const Expr& a, const Expr& b) {
+  const Type type = common_type({a, b});
+  const auto is_list = [](const Expr& x) { return x.untyped() && x.rank() > 0; };
+  return is_integer(type) && size_of(type) < 8 && (is_list(a) || is_list(b)) ? Type::i64 : type;
+}
+
 Expr multiply_add(const Arg& a, const Arg& b, const Arg& c) { return apply(Prim::fma, {a, b, c}); }
 
 }  // namespace perch::ops

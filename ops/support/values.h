@@ -21,6 +21,12 @@ namespace perch::ops {
 // is, and NaN between opposite ones.
 [[nodiscard]] Expr mix(const Expr& a, const Expr& b, const Expr& fraction);
 
+// `a - b` as f64. Wide integers, such as times in nanoseconds, lose no digits on the way.
+[[nodiscard]] Expr distance_between(const Expr& a, const Expr& b);
+
+// The type in which NumPy would multiply these. It takes a list of integers for i64.
+[[nodiscard]] Type product_type(const Expr& a, const Expr& b);
+
 // `a * b + c`, rounded once.
 [[nodiscard]] Expr multiply_add(const Arg& a, const Arg& b, const Arg& c);
 

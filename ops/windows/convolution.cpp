@@ -25,7 +25,7 @@ Expr overlapped(const Call& call, bool correlates) {
   const Expr a = sequence(call, "a");
   const Expr v = sequence(call, "v");
   const std::string mode = call.choice("mode", {"full", "same", "valid"});
-  const Type type = common_type({a, v});
+  const Type type = product_type(a, v);
   const bool swaps = less(a.shape()[0], v.shape()[0]);
   const Expr& signal = swaps ? v : a;
   const Expr& taps = swaps ? a : v;
@@ -66,11 +66,15 @@ void add_convolution(Registry& registry) {
   };
   define(registry,
          {"convolve", group::windows,
-          "The sums of `a[i - k] * v[k]`, for arrays of one axis. Integers stay integers.",
+          "The sums of `a[i - k] * v[k]`, for arrays of one axis. Integers stay integers, and a "
+          "list of them counts "
+          "as i64.",
           parameters("\"full\""), [](const Call& call) { return overlapped(call, false); }});
   define(registry,
          {"correlate", group::windows,
-          "The sums of `a[i + k] * v[k]`, for arrays of one axis. Integers stay integers.",
+          "The sums of `a[i + k] * v[k]`, for arrays of one axis. Integers stay integers, and a "
+          "list of them counts "
+          "as i64.",
           parameters("\"valid\""), [](const Call& call) { return overlapped(call, true); }});
 }
 

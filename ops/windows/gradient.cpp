@@ -1,4 +1,5 @@
 #include "ops/support/declare.h"
+#include "ops/support/values.h"
 #include "ops/windows/arguments.h"
 #include "ops/windows/neighbours.h"
 
@@ -32,7 +33,7 @@ class Slopes {
 
   [[nodiscard]] Expr unevenly(const Expr& places, bool curves_at_ends) const {
     const auto distance = [&](std::int64_t offset) {
-      const Expr gap = moved(places, 0, offset, Type::f64) - cast(places, Type::f64);
+      const Expr gap = distance_between(moved(places, 0, offset, places.type()), places);
       return spread(cast(gap, type_), {axis_}, x_.shape());
     };
     const auto chord = [&](std::int64_t offset) { return (at(offset) - at(0)) / distance(offset); };

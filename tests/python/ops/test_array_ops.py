@@ -98,6 +98,21 @@ def test_averages_and_integrals(device, dtype, error):
     check(device, expressions, values, NOT_EMPTY, atol=error, reference=NUMPY)
 
 
+def test_times_in_nanoseconds_keep_their_steps(device):
+    steps = np.array([0, 100, 130, 1000, 1001])
+    y = np.array([1.0, 4, -2, 3, 8])
+    values = {"y": y, "t": steps + 1_700_000_000_000_000_000}
+    area, slopes = compute(device, ["trapezoid(y, t)", "gradient(y, t)"], **values)
+    np.testing.assert_allclose(area, np.trapezoid(y, steps))
+    np.testing.assert_allclose(slopes, np.gradient(y, steps))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4"])
+def test_a_list_of_integers_widens_sums_of_products(device, dtype):
+    expressions = ["convolve(x, [1, 2, -1])", "correlate([3, 70000], x)", "polyval([2, 0, -1], x)"]
+    check(device, expressions, {"x": sample(dtype, 50) // 2}, NOT_EMPTY, reference=NUMPY)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
 def test_polyval_and_isclose(device, dtype):
     values = {
