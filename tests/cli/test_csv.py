@@ -156,6 +156,12 @@ def test_the_advice_of_an_error_works(read, text, suffix, advised):
     assert [read(text, suffix + settings)[0] for settings in settings_in(said)] == advised
 
 
+def test_advice_sets_nothing_twice(read):
+    assert settings_in(read("t,v\n0,ERR\n1,OVL\n2,3.5\n3,4.5\n", ":v", status=2)[1]) == [
+        ":header=3"
+    ]
+
+
 def test_skipping_every_line_is_not_called_an_empty_file(read):
     assert "no row is left after skip=9" in read("t,v\n0,1\n", ":skip=9", status=2)[1]
 

@@ -17,8 +17,11 @@ std::vector<Advice> working_advice(const Refusal& refusal, const FileSpec& spec,
     } catch (const Refusal& next) {
       if (depth == 1) continue;
       for (const Advice& more : working_advice(next, advised, read, depth - 1)) {
-        working.push_back({fmt::format("{}, and {}", advice.condition, more.condition),
-                           advice.settings + more.settings});
+        // The same advice again replaces its first setting.
+        working.push_back(more.condition == advice.condition
+                              ? more
+                              : Advice{fmt::format("{}, and {}", advice.condition, more.condition),
+                                       advice.settings + more.settings});
       }
     } catch (const Error&) {
       continue;
