@@ -1,12 +1,10 @@
-#include <sys/stat.h>
-
 #include "io/modules/hdf5/handles.h"
+#include "io/modules/hdf5/storage.h"
 
 namespace perch::modules {
 namespace {
 
 constexpr std::size_t most_listed = 12;
-constexpr std::size_t most_name_bytes = 4096;
 
 // The first few datasets below `group`, with `prefix` before their names. A link to another file
 // counts as one.
@@ -111,12 +109,6 @@ int check_filters(hid_t creation, const std::string& name) {
   return count;
 }
 
-// -1 if there is no such file.
-double file_bytes(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 ? static_cast<double>(status.st_size) : -1;
-}
-
 class Hdf5Reader final : public Reader {
  public:
   explicit Hdf5Reader(const File& request) {
@@ -129,10 +121,14 @@ class Hdf5Reader final : public Reader {
     space_ = own(H5Dget_space(dataset_));
     if (H5Sget_simple_extent_type(space_) == H5S_NULL) throw Failure{name + " holds no array"};
     hsize_t extents[H5S_MAX_RANK] = {};
-    const int rank = checked(H5Sget_simple_extent_dims(space_, extents, nullptr));
+    hsize_t most[H5S_MAX_RANK] = {};
+    const int rank = checked(H5Sget_simple_extent_dims(space_, extents, most));
+    if (!std::equal(extents, extents + rank, most, std::less_equal())) {
+      throw Failure{name + " is damaged: its shape exceeds its own largest shape"};
+    }
     shape.assign(extents, extents + rank);
     const Id creation = own(H5Dget_create_plist(dataset_));
-    check_size(type, shape, stored_bytes(creation, name));
+    check_size(type, shape, stored_bytes(dataset_, name, request));
     H5D_fill_time_t fill_time = H5D_FILL_TIME_NEVER;
     H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
     checked(H5Pget_fill_time(creation, &fill_time));
@@ -179,30 +175,6 @@ class Hdf5Reader final : public Reader {
   }
 
  private:
-  // Of the files that hold the elements.
-  double stored_bytes(hid_t creation, const std::string& name) {
-    if (H5Pget_external_count(creation) > 0) return 0x1p60;
-    char text[most_name_bytes] = {};
-    checked(H5Fget_name(dataset_, text, sizeof text));
-    const std::string own_file = text;
-    const std::string folder = own_file.substr(0, own_file.rfind('/') + 1);
-    double bytes = file_bytes(own_file);
-    std::size_t sources = 0;
-    if (H5Pget_layout(creation) == H5D_VIRTUAL) checked(H5Pget_virtual_count(creation, &sources));
-    for (std::size_t at = 0; at < sources; ++at) {
-      checked(H5Pget_virtual_filename(creation, at, text, sizeof text - 1));
-      const std::string source = text;
-      if (source == ".") continue;
-      if (source.find('%') != std::string::npos) return 0x1p60;  // a pattern for many files
-      const double found = std::max({file_bytes(source), file_bytes(folder + source),
-                                     file_bytes(folder + source.substr(source.rfind('/') + 1))});
-      // HDF5 would fill in for it.
-      if (found < 0) throw Failure{"a part of " + name + " is in " + source + ", which is missing"};
-      bytes += found;
-    }
-    return bytes;
-  }
-
   // The cache holds all the compressed chunks at one position of the first axis, if they fit.
   Id access_with_cache(hid_t creation) {
     constexpr std::int64_t most_cache_bytes = 1 << 28;

@@ -81,6 +81,30 @@ def test_links_and_virtual_datasets(noise, reads_as, refusal):
     assert "link" in refusal("scan/master.h5:/one")
 
 
+def test_no_zeros_stand_in_for_missing_parts(refusal):
+    with h5py.File("source.h5", "w") as file:
+        file["other"] = [1, 2, 3]
+    Path("raw.bin").write_bytes(bytes(4))
+    with h5py.File("a.h5", "w") as file:
+        for name, source in [("lost", "source.h5"), ("data", ".")]:
+            layout = h5py.VirtualLayout((3,), "i8")
+            layout[:] = h5py.VirtualSource(source, "data", (3,))
+            file.create_virtual_dataset(name, layout)
+        file.create_dataset("raw", (8,), "u1", external=[("raw.bin", 0, 8)])
+    assert "source.h5:data, which is missing" in refusal("a.h5:/lost")
+    assert "leads back to itself" in refusal("a.h5:/data")
+    assert "raw.bin, which is cut short" in refusal("a.h5:/raw")
+
+
+def test_a_shape_beyond_the_largest_is_damage(refusal):
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("x", data=np.ones((23, 29), "u2"), chunks=(1, 29))
+    data, extents = Path("a.h5").read_bytes(), np.array([23, 29, 23, 29], "<u8").tobytes()
+    assert data.count(extents) == 1
+    Path("a.h5").write_bytes(data.replace(extents, b"\x18" + extents[1:]))
+    assert "damaged" in refusal("a.h5:/x")
+
+
 def test_a_wrong_name_gets_the_right_ones(refusal):
     with h5py.File("a.h5", "w") as file:
         file["entry/data"] = [1, 2]
