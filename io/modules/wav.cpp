@@ -95,7 +95,7 @@ class WavReader final : public Reader {
   }
 
   // libsndfile would give what is left of a file that was cut short.
-  void check_length(std::int64_t frame_bytes) const {
+  void check_length(std::int64_t frame_bytes) {
     std::uint64_t promised = chunk("data").datalen;
     if ((info_.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_RF64) {
       std::uint64_t sizes[2] = {};
@@ -104,17 +104,26 @@ class WavReader final : public Reader {
     } else if (promised == UINT32_MAX || (promised >= 0x7FFF0000 && promised <= 0x80000000)) {
       return;  // what ffmpeg, sox and arecord put in a pipe, where they cannot know the length
     }
-    if (info_.frames == 0 && (info_.format & SF_FORMAT_TYPEMASK) != SF_FORMAT_RF64) {
-      std::uint32_t rest = 0;
-      Cursor start(cursor_.descriptor);
-      start.seek(4, SEEK_SET);
-      start.read(&rest, sizeof rest);
-      if (rest != cursor_.size - 8) fail("its header is unfinished");
-    }
+    if ((info_.format & SF_FORMAT_TYPEMASK) != SF_FORMAT_RF64) check_end();
     const std::uint64_t held = frame_bytes > 0 ? info_.frames * frame_bytes : cursor_.size;
     if (promised <= held || promised - held < static_cast<std::uint64_t>(frame_bytes)) return;
     throw Failure{"the file is cut short: it has " + std::to_string(held) + " of its " +
                   std::to_string(promised) + " bytes of samples"};
+  }
+
+  // A recorder that dies leaves samples beyond the end that it last noted.
+  void check_end() {
+    std::uint32_t rest = 0;
+    Cursor start(cursor_.descriptor);
+    start.seek(4, SEEK_SET);
+    start.read(&rest, sizeof rest);
+    if ((info_.format & SF_FORMAT_ENDMASK) == SF_ENDIAN_BIG) rest = __builtin_bswap32(rest);
+    const std::int64_t beyond = cursor_.size - 8 - rest;
+    if (info_.frames == 0 && beyond != 0) fail("its header is unfinished");
+    if (beyond <= 1) return;  // a byte may pad the samples
+    warnings.push_back("the file goes on for " + std::to_string(beyond) +
+                       " bytes past the end that its header gives; if a recording was "
+                       "interrupted, those are samples, and are left out");
   }
 
   void read_frames(std::int64_t first, std::int64_t count, void* into) {

@@ -73,6 +73,14 @@ def test_rf64(noise, reads_as, refusal):
     assert "cut short" in refusal("a.wav")
 
 
+def test_samples_beyond_a_stale_header_are_told_of(noise, reads_as):
+    x = noise(10, "i2")
+    wavfile.write("a.wav", 8000, x)
+    Path("a.wav").write_bytes(Path("a.wav").read_bytes() + x.tobytes())
+    with pytest.warns(perch.PerchWarning, match="goes on for 20 bytes"):
+        reads_as("a.wav", x)
+
+
 def test_a_file_that_is_cut_short_is_refused(noise, refusal):
     wavfile.write("whole.wav", 8000, noise((20, 2), "i2"))
     data = Path("whole.wav").read_bytes()
