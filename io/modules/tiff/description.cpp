@@ -42,12 +42,38 @@ DescribedShape imagej_shape(std::string_view description, const Shape& page) {
   return {axes, images};
 }
 
+// Of the first image. Its order of axes has the fastest first, as in "XYCZT".
+DescribedShape ome_shape(std::string_view description, const Shape& page) {
+  std::string_view pixels = text_after(description, "Pixels ");
+  pixels = pixels.substr(0, pixels.find('>'));
+  Shape axes;
+  for (const char axis : text_after(pixels, "DimensionOrder=\"XY").substr(0, 3)) {
+    std::string_view rest = text_after(pixels, std::string("Size") + axis + "=\"");
+    const std::int64_t samples = axis == 'C' && page.size() == 3 ? page[2] : 1;
+    axes.insert(axes.begin(), take_number(rest) / samples);
+  }
+  const std::int64_t pages = axes.empty() ? 0 : page_count(axes);
+  std::erase(axes, 1);
+  axes.insert(axes.end(), page.begin(), page.end());
+  return {axes, pages};
+}
+
+bool is_ome(std::string_view description) {
+  return description.find("openmicroscopy.org/Schemas/OME") != std::string_view::npos;
+}
+
 }  // namespace
+
+bool has_planes_as_frames(std::string_view description, const Shape& planes) {
+  return !is_from_imagej(description) && !is_ome(description) &&
+         described_shape(description, planes).pages > 0;
+}
 
 bool is_from_imagej(std::string_view description) { return description.starts_with("ImageJ="); }
 
 DescribedShape described_shape(std::string_view description, const Shape& page) {
   if (is_from_imagej(description)) return imagej_shape(description, page);
+  if (is_ome(description)) return ome_shape(description, page);
   Shape whole;
   for (std::string_view rest = text_after(description, shape_key); !rest.empty();) {
     whole.push_back(take_number(rest));

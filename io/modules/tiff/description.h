@@ -3,7 +3,7 @@
 
 #include "io/modules/module.h"
 
-// The text that ImageJ and tifffile put in the first page, which says how the pages form axes.
+// The text that ImageJ, OME and tifffile put in the first page, which says how the pages form axes.
 namespace perch::modules {
 
 [[nodiscard]] bool is_from_imagej(std::string_view description);
@@ -14,6 +14,9 @@ struct DescribedShape {
 };
 
 [[nodiscard]] DescribedShape described_shape(std::string_view description, const Shape& page);
+
+// tifffile stores three or four frames as the planes of a colour image, and notes their shape.
+[[nodiscard]] bool has_planes_as_frames(std::string_view description, const Shape& planes);
 
 // As tifffile writes it.
 [[nodiscard]] std::string description_of(const Shape& shape);

@@ -58,9 +58,8 @@ class TiffReader final : public Reader {
   // In ImageJ, a palette only says how to show the measured values.
   [[nodiscard]] TiffPage current_page() const {
     TiffPage page(session_, is_from_imagej(description_));
-    // tifffile stores three or four frames as the planes of a colour image, and notes their shape.
-    if (page.planes > 1 && !is_from_imagej(description_) &&
-        described_shape(description_, {page.planes, page.height, page.width}).pages > 0) {
+    if (page.planes > 1 &&
+        has_planes_as_frames(description_, {page.planes, page.height, page.width})) {
       page.split_planes();
     }
     return page;
@@ -72,6 +71,11 @@ class TiffReader final : public Reader {
       session_.forget_errors();
       const bool is_preview_or_mask = (session_.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) &
                                        (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
+      if (number == 1 && is_preview_or_mask) {
+        warnings.emplace_back(
+            "the first page is marked as a preview, and is read; a full image below it, as in DNG, "
+            "is not");
+      }
       if (number == 1 || !is_preview_or_mask) {
         const TiffPage page = current_page();
         if (page.type != type || page.shape() != page_shape_) {

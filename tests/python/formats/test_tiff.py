@@ -195,3 +195,23 @@ def test_other_contents_are_refused(refusal):
     assert "not a TIFF file" in refusal("a.tif")
     tifffile.imwrite("a.tif", np.zeros((2, 2), "c8"))
     assert "complex" in refusal("a.tif")
+
+
+@pytest.mark.parametrize(
+    ("axes", "shape"),
+    [("TCYX", (3, 2, 5, 6)), ("CZTYX", (2, 5, 6, 7, 8)), ("TZYXS", (2, 5, 6, 7, 3))],
+)
+def test_ome_keeps_its_axes(axes, shape, noise, reads_as):
+    x = noise(shape, "u1")
+    photometric = "rgb" if "S" in axes else "minisblack"
+    tifffile.imwrite("a.ome.tif", x, metadata={"axes": axes}, photometric=photometric)
+    reads_as("a.ome.tif", x)
+
+
+def test_a_preview_in_place_of_the_image_is_told_of(noise, reads_as):
+    preview = noise((4, 4, 3), "u1")
+    with tifffile.TiffWriter("a.tif") as file:
+        file.write(preview, subifds=1, subfiletype=1)
+        file.write(noise((19, 23), "u2"))
+    with pytest.warns(perch.PerchWarning, match="marked as a preview"):
+        reads_as("a.tif", preview)
