@@ -4,6 +4,7 @@
 #include <cstring>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "core/base/system/stop.h"
@@ -30,6 +31,7 @@ class FrameStack final : public ArraySource {
     stored_type_ = first->stored_type();
     frame_shape_ = first->shape();
     sample_rate = first->sample_rate();
+    labels_ = first->held().labels;
     if (frame_shape_.size() == max_rank) {
       fail_in(files_[0], fmt::format("a frame can have at most {} axes", max_rank - 1));
     }
@@ -87,6 +89,19 @@ class FrameStack final : public ArraySource {
   }
 
   void check(std::size_t index, const ArrayReader& reader) const {
+    if (reader.sample_rate() != sample_rate) {
+      fail_in(files_[index],
+              fmt::format("this frame has {} samples a second, but the first, {}, has {}",
+                          reader.sample_rate(), quote(files_[0]), sample_rate));
+    }
+    const std::vector<std::string>& labels = reader.held().labels;
+    if (labels != labels_ && std::multiset(labels.begin(), labels.end()) ==
+                                 std::multiset(labels_.begin(), labels_.end())) {
+      fail_in(files_[index],
+              fmt::format("this frame has its columns in another order than the first, {}",
+                          quote(files_[0])),
+              "name the columns after the pattern.");
+    }
     if (reader.shape() == frame_shape_ && reader.stored_type() == stored_type_ &&
         reader.type() == type) {
       return;
@@ -119,6 +134,7 @@ class FrameStack final : public ArraySource {
   std::vector<std::string> files_;
   Type stored_type_ = Type::f32;
   Dims frame_shape_;
+  std::vector<std::string> labels_;
   std::mutex mutex_;  // for what follows
   std::vector<char> was_opened_;
   std::deque<std::pair<std::size_t, std::shared_ptr<ArrayReader>>> recent_;

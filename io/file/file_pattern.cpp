@@ -66,6 +66,10 @@ std::vector<std::string> frame_files(const std::string& pattern) {
   const bool is_folder = !pattern.empty() && path_exists(folder);
   if (!is_folder && path_exists(pattern)) return {pattern};
   std::vector<std::string> files = files_matching(is_folder ? folder + "*" : pattern);
+  // Windows hides these, as a dot does elsewhere.
+  std::erase_if(files, [&](const std::string& file) {
+    return is_folder && (file.ends_with("/Thumbs.db") || file.ends_with("/desktop.ini"));
+  });
   std::sort(files.begin(), files.end(), precedes_naturally);
   return files;
 }

@@ -137,3 +137,21 @@ def test_a_type_still_makes_any_other_file_raw(reads_as):
     Path("a.wav").write_bytes(b"RIFF")
     with pytest.warns(perch.PerchWarning, match="as raw bytes"):
         reads_as("a.wav:type=u8", np.frombuffer(b"RIFF", "u1"))
+
+
+def test_frames_that_only_look_alike():
+    for name, text, rate in [("1", "a,b\n1,2\n", 8000), ("2", "b,a\n4,3\n", 48000)]:
+        Path(f"{name}.csv").write_text(text)
+        perch.write_array(f"{name}.wav:rate={rate}", np.zeros(3, "i2"))
+    with pytest.raises(perch.Error, match=r"2\.wav.* 48000 samples a second"):
+        perch.read_array("*.wav:stack=yes")
+    with pytest.raises(perch.Error, match=r"2\.csv.* another order"):
+        perch.read_array("*.csv:stack=yes")
+    assert perch.read_array("*.csv:a,b:stack=yes").tolist() == [[[1, 2]], [[3, 4]]]
+
+
+def test_a_folder_that_windows_has_seen(reads_as):
+    Path("shots").mkdir()
+    np.save("shots/1.npy", [1, 2])
+    Path("shots/Thumbs.db").write_bytes(b"\xd0\xcf\x11\xe0")
+    reads_as("shots:stack=yes", np.array([[1, 2]]))
