@@ -134,6 +134,10 @@ def gauss17(xp: Any, x: Any, t: Any) -> Outputs:
     return fir(xp, fir(xp, x, t, 1)[0], t, 0)
 
 
+def contrast(xp: Any, x: Any, t: Any, axis: int) -> Outputs:
+    return (xp.sqrt(xp.var(gauss17(xp, x, t)[0], axis)),)
+
+
 def box(xp: Any, x: Any) -> Outputs:
     v = xp.real(x)
     v = v[:-2] + v[1:-1] + v[2:]

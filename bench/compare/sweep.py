@@ -56,6 +56,8 @@ window     fir5         u16  -1  64xn
 window     fir31        f32  1   nx1000 8xnx512
 window     fir31        f16  0   n
 window     fir31        f64  0   n
+window     contrast     f32  -1  nx4096
+window     contrast     u8   0   nx1921
 window     box          u8   -   nx4096 nx1921x3
 window     box          f16  -   nx2048
 window     dilate       u8   -   nx4095
@@ -130,6 +132,10 @@ FORMS: dict[str, tuple[str, Callable[..., Outputs]]] = {
     "std": ("std(x, axis=AXIS, keepdims=True)", lambda xp, x, axis: (xp.sqrt(xp.var(x, axis)),)),
     "fir5": ("fir(x, t, axis=AXIS)", formulas.fir),
     "fir31": ("fir(x, t, axis=AXIS)", formulas.fir),
+    "contrast": (
+        "std(fir(fir(v, t, axis=1), t, axis=0), axis=AXIS, keepdims=True)",
+        formulas.contrast,
+    ),
     "box": ("T((three[:, :-2] + three[:, 1:-1] + three[:, 2:]) / 9)", formulas.box),
     "dilate": ("maximum(maximum(most[:, :-2], most[:, 1:-1]), most[:, 2:])", formulas.dilate),
     "heat": (
@@ -162,6 +168,7 @@ LINES = {
     "softmax": 'nodes.e = "exp(v - max(v, axis=AXIS, keepdims=True))"',
     "fir5": 'tables.t = { expr = "1 / (i + 2)", size = 5 }',
     "fir31": 'tables.t = { expr = "1 / (i + 2)", size = 31 }',
+    "contrast": 'tables.t = { expr = "1 / (i + 2)", size = 7 }',
     "box": 'nodes.three = "v[:-2] + v[1:-1] + v[2:]"',
     "dilate": 'nodes.most = "maximum(maximum(x[:-2], x[1:-1]), x[2:])"',
     "upsample": 'nodes.two = "stack([x, x], axis=2)"\nnodes.four = "stack([two, two], axis=1)"',

@@ -7,6 +7,7 @@
 #include "core/ir/loop.h"
 #include "core/ir/native/native_op.h"
 #include "core/ir/walk.h"
+#include "planner/arrays/reduced_filters.h"
 #include "planner/arrays/repeats.h"
 
 namespace perch::planner {
@@ -79,6 +80,7 @@ class TimingFinder {
 
   std::vector<Timing> run() {
     for (const ExprId id : live_) store_what_is_needed_whole(id);
+    timings_ = store_reduced_filters(problem_, traits_, std::move(timings_));
     timings_ = store_costly_repeats(problem_, traits_, std::move(timings_));
     for (const ExprId id : live_) timings_[id].level = earliest_level(id);
     if (problem_.target.is_gpu && problem_.request.passes.fuse) {

@@ -162,6 +162,22 @@ def test_lanes_share_what_goes_down_first(eager_profile, formula, dtype, shapes)
     assert "shuffles" in str(pipeline.plan(shapes={"x": shapes[0]}))
 
 
+@pytest.mark.parametrize(
+    ("formula", "schedules"),
+    [
+        (f"max(abs({DOWN_FIRST}), axis=1)", ["window", "rows"]),
+        (f"max({DOWN_FIRST} * 2, axis=1) - min({DOWN_FIRST}, axis=1)", ["window", "rows"]),
+        ("cumsum(i32(fir(x, long) > 0), axis=1)", ["window", "march"]),
+        ("max(fir(x, five), axis=1)", ["rows"]),
+    ],
+)
+def test_a_wide_filter_is_stored_for_a_reduction(device, eager_profile, formula, schedules):
+    values = {"five": FIVE, "long": LONG, "x": sample("i2", (300, 1000))}
+    pipeline = load(formula, values, device=device, arch=eager_profile)
+    assert schedules_of(pipeline, values["x"]) == schedules
+    check(pipeline, formula, values)
+
+
 def test_narrow_extremes_go_in_pairs_where_there_is_an_instruction_for_it():
     pipeline = load(EXTREMES, {"x": sample("u1", (2, 2))}, device="cpu")
     for arch, is_paired in ("sm_90", True), ("sm_80", False):
