@@ -57,19 +57,25 @@ class ReducedFilters {
     return found == neighbours_.end() || is_kept(found->second.filter) ? nullptr : &found->second;
   }
 
-  // None unless it only shifts its source.
-  [[nodiscard]] Neighbours of_view(ExprId id) const {
-    const ExprNode& view = pool_[id];
-    const ExprId source = view.args[0];
+  [[nodiscard]] bool only_shifts(const ExprNode& view) const {
     const Footprint reaches = footprint(pool_, view, 0);
-    if (pool_[source].variation != Variation::element || reaches.size() != view.shape.size())
-      return {};
     for (std::size_t axis = 0; axis < reaches.size(); ++axis) {
       const std::optional<Reach>& reach = reaches[axis];
-      if (!reach || reach->axis != axis || reach->step != 1) return {};
+      if (!reach || reach->axis != axis || reach->step != 1) return false;
     }
-    const Neighbours* own = behind(source);
-    const double rounds = executions(pool_, id) / std::max(executions(pool_, source), 1.0);
+    return true;
+  }
+
+  [[nodiscard]] Neighbours of_view(ExprId id) const {
+    const ExprNode& view = pool_[id];
+    const ExprNode& source = pool_[view.args[0]];
+    if (source.variation != Variation::element || !only_shifts(view)) return {};
+    const Neighbours* own = behind(view.args[0]);
+    if (view.shape.size() != source.shape.size()) {
+      const bool adds_channels = without_channels(view.shape) == source.shape;
+      return adds_channels && own != nullptr ? *own : Neighbours();
+    }
+    const double rounds = executions(pool_, id) / std::max(executions(pool_, view.args[0]), 1.0);
     return {{{id, rounds * (own != nullptr ? own->count() : 1)}}, id};
   }
 
@@ -102,7 +108,10 @@ class ReducedFilters {
         problem_.target.is_gpu
             ? problem_.suits_window(without_channels(pool_[id].shape), typical_length(size))
             : size != SizeClass::small;
-    if (!pays || !is_storable(problem_, traits_[id], id) || is_kept(operand)) return;
+    // Broadcasting may have made it far larger than any input.
+    const bool fits =
+        element_count(pool_[id].shape).sample() / most_channels <= problem_.longest_input;
+    if (!pays || !fits || !is_storable(problem_, traits_[id], id) || is_kept(operand)) return;
     timings_[id].keep = Timing::Keep::for_all;
     timings_[id].reason = "it reads many neighbours, which a reduction or a scan cannot share";
   }

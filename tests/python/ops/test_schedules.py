@@ -178,6 +178,19 @@ def test_a_wide_filter_is_stored_for_a_reduction(device, eager_profile, formula,
     check(pipeline, formula, values)
 
 
+@pytest.mark.parametrize("arch", ["sm_90", "cpu"])
+def test_a_filter_that_gives_channels_is_stored_for_their_means(arch):
+    pipeline = load("mean(demosaic(x), axis=[0, 1])", {"x": sample("u2", (2, 2))}, device="cpu")
+    (stored,) = pipeline.plan(arch, shapes={"x": (1024, 1024)}).to_dict()["intermediates"][-1:]
+    assert stored["place"] == "memory" and "many neighbours" in stored["reason"]
+
+
+def test_an_outer_product_of_filters_is_not_stored():
+    formula = "sum(fir(x, long, axis=0) * fir(transpose(x), long, axis=1))"
+    pipeline = load(formula, {"x": sample("f4", (2, 1)), "long": LONG}, device="cpu")
+    assert pipeline.plan("sm_90", shapes={"x": (1 << 20, 1)}).to_dict()["device_bytes"] < 1 << 26
+
+
 def test_narrow_extremes_go_in_pairs_where_there_is_an_instruction_for_it():
     pipeline = load(EXTREMES, {"x": sample("u1", (2, 2))}, device="cpu")
     for arch, is_paired in ("sm_90", True), ("sm_80", False):
