@@ -102,6 +102,8 @@ class RandomPipeline {
   int names_ = 0;
 };
 
+constexpr std::uint64_t usual_seeds = 12;
+
 // PERCH_SEEDS runs more than the usual few.
 std::uint64_t seed_count() {
   const char* wanted = std::getenv("PERCH_SEEDS");
@@ -109,7 +111,7 @@ std::uint64_t seed_count() {
 #if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
   return 3;  // each takes some fifty times as long
 #else
-  return 12;
+  return usual_seeds;
 #endif
 }
 
@@ -136,6 +138,7 @@ TEST(RandomPipelines, PlanWithinBudgetsAndTheSameEachTime) {
       }
     }
   }
+  if (seed_count() < usual_seeds) return;  // too few to reach every choice
   for (const Placement space :
        {Placement::args, Placement::constant, Placement::shared, Placement::global}) {
     EXPECT_GT(seen[space], 0) << name_of(space);
