@@ -137,7 +137,7 @@ def _device_section(results: Row, device: str) -> str:
         parts += [f"Real data{setting}, tiled from {files}:", _table(Comparison(real))]
     if len(distinct(rows, "power")) > 1:
         parts += [f"Other sizes{setting}:", _sizes_table(where(rows, source=""))]
-    if any("first_ms" in row for row in rows):
+    if any("first_ms" in row for row in where(rows, peer="Perch")):
         parts += [f"The first call{setting}, with empty caches:", _first_calls(main)]
     versions = {f"{row['peer'].partition(', ')[0]} {row['version']}": None for row in everything}
     parts.append(f"Versions: {', '.join(versions)}.")

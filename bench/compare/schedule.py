@@ -128,6 +128,8 @@ def run(jobs: list[Job], setting: Setting, lanes: int = 1) -> Iterator[Row]:
                 count = min(len(slow), len(os.sched_getaffinity(0)), MOST_WORKERS)
                 more = [Worker(peer, setting) for _ in range(count - 1)]
                 _warm(slow, [worker, *more])
+                for job in jobs:  # another case may have the same kernels, which are now cached
+                    job.is_warmed |= job.peer is peer
                 note(f"{peer.name} compiled {len(slow)} cases in {count} processes")
                 for extra in more:
                     if peer is TorchCompile:
