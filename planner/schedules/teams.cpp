@@ -19,9 +19,9 @@ constexpr std::int64_t most_rows_across = 4;
 constexpr std::int64_t light_partials_bytes = 24;
 // What is held may be widened to a register an element.
 constexpr std::int64_t most_held_elements = 32;
-// With fewer elements, and fewer bytes, a thread spends most of its time merging.
-constexpr std::int64_t least_thread_elements = 8;
-constexpr std::int64_t least_thread_bytes = 24;
+// With fewer elements, a thread spends most of its time merging. Narrow ones are under a register.
+constexpr std::int64_t least_thread_elements = 6;
+constexpr std::int64_t least_narrow_elements = 8;
 // A thread loads a row of up to so many vectors by itself, and leaves the rest to the cache.
 constexpr std::int64_t most_strided_vectors = 12;
 constexpr double additions_an_instruction = 4;
@@ -289,10 +289,10 @@ class TeamChooser {
     // Rows that are stored an element at a time start anywhere in a sector.
     const bool has_short_pieces = static_cast<double>(threads * vector) < costs_.row_team_bytes ||
                                   (stores_in_pieces && width_ == 1 && threads < warp_threads);
-    const std::int64_t share = length_.sample() / (2 * threads);
+    const std::int64_t least =
+        loaded_bytes() < register_bytes ? least_narrow_elements : least_thread_elements;
     return has_few_rows(threads) || threads * vector < least_piece ||
-           ((is_crowded || has_short_pieces) &&
-            (share >= least_thread_elements || share * loaded_bytes() >= least_thread_bytes));
+           ((is_crowded || has_short_pieces) && length_.sample() >= 2 * threads * least);
   }
 
   // Sharing a short row that has no wide vectors would cost more in merges than the row has work.
