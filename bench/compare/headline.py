@@ -73,7 +73,8 @@ def _floors(comparison: Comparison) -> str:
         max(ratios, key=ratios.__getitem__),
     )
     return (
-        f"{near} of those {len(ratios)} take at most 1.2 times a plain copy of their bytes. "
+        f"Of the {len(ratios)} that read arrays, {near} take at most 1.2 times a plain copy of "
+        "their bytes. "
         f"The furthest is `{worst}`, at {ratios[worst]:.1f} times."
     )
 
