@@ -64,18 +64,16 @@ void add_convolution(Registry& registry) {
                       "longer has, or `\"valid\"` for whole overlaps.",
                       mode)};
   };
-  define(registry,
-         {"convolve", group::windows,
-          "The sums of `a[i - k] * v[k]`, for arrays of one axis. Integers stay integers, and a "
-          "list of them counts "
-          "as i64.",
-          parameters("\"full\""), [](const Call& call) { return overlapped(call, false); }});
-  define(registry,
-         {"correlate", group::windows,
-          "The sums of `a[i + k] * v[k]`, for arrays of one axis. Integers stay integers, and a "
-          "list of them counts "
-          "as i64.",
-          parameters("\"valid\""), [](const Call& call) { return overlapped(call, true); }});
+  const auto doc = [](const char* term) {
+    return fmt::format(
+        "The sums of `{}`, for arrays of one axis. Integers stay integers, and a "
+        "list of them counts as i64.",
+        term);
+  };
+  define(registry, {"convolve", group::windows, doc("a[i - k] * v[k]"), parameters("\"full\""),
+                    [](const Call& call) { return overlapped(call, false); }});
+  define(registry, {"correlate", group::windows, doc("a[i + k] * v[k]"), parameters("\"valid\""),
+                    [](const Call& call) { return overlapped(call, true); }});
 }
 
 }  // namespace perch::ops
